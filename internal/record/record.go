@@ -1,0 +1,119 @@
+package record
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Limits on one record.
+const (
+	// MaxBytes bounds a record's value, and any value that a step builds.
+	MaxBytes = 8_000_000
+	// MaxDepth bounds the nesting of lists and objects.
+	MaxDepth = 500
+)
+
+// NoTime is the watermark before any record has been read: nothing is late by it.
+const NoTime = math.MinInt64
+
+// Header is one Kafka header. A nil Value is a null header.
+type Header struct {
+	Name  string
+	Value []byte
+}
+
+// Meta is all of a record but its value. Records that a step derives from one input share its Meta.
+type Meta struct {
+	Key     Value  // $key
+	RawKey  []byte // what a sink writes by default; nil is no key
+	Headers []Header
+
+	Time      int64 // event time in epoch milliseconds
+	Watermark int64 // of the source partition just before this record was read; NoTime for a result
+
+	Topic     string // empty for a result of a step, whose $topic, $partition and $offset are null
+	Partition int32
+	Offset    int64
+
+	// Origin is the source or the step that made the record, and Place tells apart the records that stem from one
+	// offset or one step. They serve only to break ties in event-time order.
+	Origin string
+	Place  []byte
+
+	Arena  *Arena
+	Locals []Value // a stack of the variables that an expression binds while it runs
+}
+
+// Record is a value as it was decoded, plus the edits that steps have made to it since.
+//
+// Steps edit a record in place, emit it, and then undo their edits, so that several readers of one step need no
+// copies. Whoever is handed a Record leaves it as it was found.
+type Record struct {
+	*Meta
+
+	// Columns holds the current value of each top-level field that the topology reads or sets, by Field.Column.
+	Columns []Value
+	// Body is the value as decoded, and null in a record that a step builds from nothing. Edits turn a body that is
+	// no object into an object of just the edited fields.
+	Body      Value
+	Tombstone bool
+
+	edits []edit
+}
+
+type edit struct {
+	field *Field
+	was   Value
+	drop  bool
+}
+
+// New returns an empty record with a column for each of fields, to which no name may be added afterwards.
+func New(fields *Fields, meta *Meta) *Record {
+	return &Record{Meta: meta, Columns: make([]Value, fields.Len())}
+}
+
+// Set replaces a field in place, or adds it at the end.
+func (r *Record) Set(f *Field, v Value) {
+	r.edits = append(r.edits, edit{field: f, was: r.Columns[f.Column]})
+	r.Columns[f.Column] = v
+}
+
+// Drop removes a field.
+func (r *Record) Drop(f *Field) {
+	r.edits = append(r.edits, edit{field: f, was: r.Columns[f.Column], drop: true})
+	r.Columns[f.Column] = Value{}
+}
+
+// Mark returns the point to which Undo goes back.
+func (r *Record) Mark() int { return len(r.edits) }
+
+// Undo takes back every Set and Drop made since mark.
+func (r *Record) Undo(mark int) {
+	for i := len(r.edits) - 1; i >= mark; i-- {
+		r.Columns[r.edits[i].field.Column] = r.edits[i].was
+	}
+	r.edits = r.edits[:mark]
+}
+
+// PushPlace notes that the record is the nth of several made from one, until PopPlace.
+func (m *Meta) PushPlace(n int) { m.Place = binary.BigEndian.AppendUint32(m.Place, uint32(n)) }
+
+// PopPlace takes back the last PushPlace.
+func (m *Meta) PopPlace() { m.Place = m.Place[:len(m.Place)-4] }
+
+// AppendOrder appends bytes that sort as records do in event-time order.
+func (m *Meta) AppendOrder(dst []byte) []byte {
+	dst = AppendTime(dst, m.Time)
+	dst = append(append(dst, m.Origin...), 0)
+	dst = binary.BigEndian.AppendUint32(dst, uint32(m.Partition))
+	dst = binary.BigEndian.AppendUint64(dst, uint64(m.Offset))
+	return append(dst, m.Place...)
+}
+
+// AppendTime appends eight bytes that sort as times do.
+func AppendTime(dst []byte, t int64) []byte {
+	return binary.BigEndian.AppendUint64(dst, uint64(t)^1<<63)
+}
+
+// ReadTime returns the time that AppendTime wrote at the start of b.
+func ReadTime(b []byte) int64 { return int64(binary.BigEndian.Uint64(b) ^ 1<<63) }
