@@ -5,6 +5,8 @@ package record
 type Arena struct {
 	free  []byte
 	block []byte
+
+	canon canonizer // working space apart from the text, so that a key may be appended to Buffer
 }
 
 // Buffer returns an empty slice to append to and pass to Keep. Nothing else may use the arena between the two

@@ -58,7 +58,8 @@ type Record struct {
 	Body      Value
 	Tombstone bool
 
-	edits []edit
+	edits   []edit
+	outcome outcome // working space of AppendJSON
 }
 
 type edit struct {

@@ -36,7 +36,7 @@ func (k Kind) String() string { return kindNames[k] }
 // Whatever outlives that is copied.
 type Value struct {
 	text  string
-	bits  uint64
+	bits  uint64 // a scalar; for an Object, the buckets known to hold none of its names
 	kind  Kind
 	plain bool // the text is known to be valid UTF-8 that JSON need not escape
 }

@@ -1,0 +1,164 @@
+package record
+
+import "strings"
+
+// outcome is what a record's edits come to. It is worked out when the record is written, so that Set and Undo stay
+// a few stores each.
+type outcome struct {
+	fates []fate // by column, and meaningful only for the columns that have an edit
+	used  uint64 // the buckets of the edited names
+	heads [buckets]*Field
+	name  []byte // room to unescape a member's name
+}
+
+// fate is what becomes of one edited field.
+type fate struct {
+	next    *Field // the next edited field in its bucket
+	placing int    // the edit that puts it at the end; negative if it is dropped or has been written
+	dropped bool   // it has lost its place in the body
+	known   bool
+}
+
+func (o *outcome) resolve(edits []edit, columns int) {
+	if len(o.fates) < columns {
+		o.fates = make([]fate, columns)
+	}
+	for i := range edits {
+		o.fates[edits[i].field.Column].known = false
+	}
+	o.used = 0
+	for i := range edits {
+		f := edits[i].field
+		fa := &o.fates[f.Column]
+		if !fa.known {
+			*fa = fate{placing: -1, known: true}
+			if o.used>>f.bucket&1 != 0 {
+				fa.next = o.heads[f.bucket]
+			}
+			o.heads[f.bucket] = f
+			o.used |= 1 << f.bucket
+		}
+		if edits[i].drop {
+			fa.placing, fa.dropped = -1, true
+		} else if fa.placing < 0 {
+			fa.placing = i
+		}
+	}
+}
+
+// find returns the edited field of that name, or nil.
+func (o *outcome) find(name string) *Field {
+	bucket := bucketOf(name) % buckets
+	if o.used>>bucket&1 == 0 {
+		return nil
+	}
+	f := o.heads[bucket]
+	for f != nil && f.Name != name {
+		f = o.fates[f.Column].next
+	}
+	return f
+}
+
+// AppendJSON appends the body with the edits applied. A field that is set keeps its first place in the body, unless
+// it was dropped before; the others follow in the order in which they were set. It does not use the Arena.
+func (r *Record) AppendJSON(dst []byte) []byte {
+	if r.Tombstone {
+		return append(dst, "null"...)
+	}
+	if !r.edited() {
+		return r.Body.AppendJSON(dst)
+	}
+	o := &r.outcome
+	o.resolve(r.edits, len(r.Columns))
+	// Every member is written with a comma behind it, and the last comma becomes the brace.
+	dst = append(dst, '{')
+	if r.Body.kind == Object {
+		dst = r.appendBody(dst)
+	}
+	for i := range r.edits {
+		if f := r.edits[i].field; o.fates[f.Column].placing == i {
+			dst = r.appendField(dst, f)
+		}
+	}
+	if last := len(dst) - 1; dst[last] == ',' {
+		dst = dst[:last]
+	}
+	return append(dst, '}')
+}
+
+func (r *Record) appendField(dst []byte, f *Field) []byte {
+	return append(r.Columns[f.Column].AppendJSON(append(dst, f.label...)), ',')
+}
+
+// appendBody appends the body's members, copying each run of untouched ones whole.
+func (r *Record) appendBody(dst []byte) []byte {
+	o, s := &r.outcome, r.Body.text
+	start, more := nextItem(s, 0)
+	if more && o.used&^r.Body.bits == 0 { // the scanner saw no name that could be an edited one
+		return append(append(dst, s[start:len(s)-1]...), ',')
+	}
+	escapes := strings.IndexByte(s, '\\') >= 0
+	from, to := start, start
+	for more {
+		end := skipText(s, start)
+		name := s[start+1 : end-1]
+		if escapes {
+			o.name = appendUnescaped(o.name[:0], name)
+			name = String(o.name)
+		}
+		end = skipValue(s, afterName(s, end))
+		if s[end] == ',' && s[end+1] == '"' {
+			start = end + 1
+		} else {
+			start, more = nextItem(s, end)
+		}
+		f := o.find(name)
+		if f == nil {
+			to = end
+			continue
+		}
+		dst = appendRun(dst, s[from:to])
+		from, to = start, start
+		if fa := &o.fates[f.Column]; !fa.dropped && fa.placing >= 0 {
+			fa.placing = -1
+			dst = r.appendField(dst, f)
+		}
+	}
+	return appendRun(dst, s[from:to])
+}
+
+func appendRun(dst []byte, members string) []byte {
+	if members == "" {
+		return dst
+	}
+	return append(append(dst, members...), ',')
+}
+
+// Value returns the record as it now is, which for a tombstone is null. An edited record is rendered into the Arena.
+func (r *Record) Value() Value {
+	switch {
+	case r.Tombstone:
+		return Value{}
+	case r.edited():
+		return OfObject(r.Arena.Keep(r.AppendJSON(r.Arena.Buffer())))
+	}
+	return r.Body
+}
+
+// Text returns the content of Value where that is a Text. It renders nothing.
+func (r *Record) Text() (string, bool) {
+	if r.Tombstone || r.Body.kind != Text || r.edited() {
+		return "", false
+	}
+	return r.Body.text, true
+}
+
+// edited reports whether an edit bears on the body. Dropping a field from what is no object does not.
+func (r *Record) edited() bool {
+	for i := range r.edits {
+		if !r.edits[i].drop || r.Body.kind == Object {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,197 @@
+package record
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+)
+
+// ParseJSON returns the value that text spells, which must be JSON by RFC 8259, in UTF-8, and at most MaxDepth deep.
+// A leading byte-order mark and surrounding white space are ignored. The value aliases text or a.
+func ParseJSON(text string, a *Arena) (Value, error) {
+	start := skipLead(text)
+	end, f := checkValue(text, start, MaxDepth)
+	if f != sound {
+		return Value{}, f.at(text, end)
+	}
+	if i := skipSpace(text, end); i < len(text) {
+		return Value{}, wantEnd.at(text, i)
+	}
+	return valueOf(text[start:end], a), nil
+}
+
+func skipLead(s string) int {
+	const byteOrderMark = "\ufeff"
+	if strings.HasPrefix(s, byteOrderMark) {
+		return skipSpace(s, len(byteOrderMark))
+	}
+	return skipSpace(s, 0)
+}
+
+// Scanner validates JSON as ParseJSON does, and in the same pass fills the columns of chosen top-level fields.
+type Scanner struct {
+	columns  []int
+	used     uint64 // the buckets that are not empty
+	byBucket [buckets][]Field
+}
+
+// NewScanner returns a Scanner that fills the columns of reads.
+func NewScanner(reads []*Field) *Scanner {
+	sc := &Scanner{}
+	for _, f := range reads {
+		if !slices.Contains(sc.byBucket[f.bucket], *f) {
+			sc.columns = append(sc.columns, f.Column)
+			sc.used |= 1 << f.bucket
+			sc.byBucket[f.bucket] = append(sc.byBucket[f.bucket], *f)
+		}
+	}
+	return sc
+}
+
+// Clear makes the scanner's columns null.
+func (sc *Scanner) Clear(columns []Value) {
+	for _, c := range sc.columns {
+		columns[c] = Value{}
+	}
+}
+
+// Scan sets r's Body and the scanner's columns from text. Absent fields are null, and after an error all are.
+func (sc *Scanner) Scan(text string, r *Record) (err error) {
+	sc.Clear(r.Columns)
+	start := skipLead(text)
+	if peek(text, start) != '{' {
+		r.Body, err = ParseJSON(text, r.Arena)
+		return err
+	}
+	i, f := sc.object(text, start, r)
+	if f == sound {
+		if i = skipSpace(text, i); i == len(text) {
+			return nil
+		}
+		f = wantEnd
+	}
+	sc.Clear(r.Columns)
+	r.Body = Value{}
+	return f.at(text, i)
+}
+
+// object is the hottest loop in weir. Plain text and plain integers are therefore scanned in line, eight bytes at a
+// time, and anything else is handed from its start to the check function that knows the whole grammar.
+func (sc *Scanner) object(s string, open int, r *Record) (int, fault) {
+	var seen uint64
+	i := skipSpace(s, open+1)
+	for more := peek(s, i) != '}'; more; {
+		if peek(s, i) != '"' {
+			if i = skipSpace(s, i); peek(s, i) != '"' {
+				return i, wantName
+			}
+		}
+		start := i
+		for i++; i+8 <= len(s); i += 8 {
+			if m := special(word(s, i)); m != 0 {
+				i += bits.TrailingZeros64(m) >> 3
+				break
+			}
+		}
+		name := s[start+1 : i]
+		if peek(s, i) == '"' {
+			i++
+		} else {
+			var f fault
+			if i, _, f = checkText(s, start); f != sound {
+				return i, f
+			}
+			name = unquote(s[start:i], r.Arena)
+		}
+		if peek(s, i) != ':' {
+			if i = skipSpace(s, i); peek(s, i) != ':' {
+				return i, wantColon
+			}
+		}
+		bucket := bucketOf(name) % buckets
+		seen |= 1 << bucket
+		var column *Value
+		if sc.used>>bucket&1 != 0 {
+			for j := range sc.byBucket[bucket] {
+				if f := &sc.byBucket[bucket][j]; f.Name == name {
+					column = &r.Columns[f.Column]
+					break
+				}
+			}
+		}
+
+		i++
+		c := peek(s, i)
+		if c <= ' ' {
+			i = skipSpace(s, i)
+			c = peek(s, i)
+		}
+		start = i
+		switch {
+		case c == '"':
+			for i++; i+8 <= len(s); i += 8 {
+				if m := special(word(s, i)); m != 0 {
+					i += bits.TrailingZeros64(m) >> 3
+					break
+				}
+			}
+			escaped := false
+			if peek(s, i) == '"' {
+				i++
+			} else {
+				var f fault
+				if i, escaped, f = checkText(s, i-1); f != sound { // resumes: it does not look at its first byte
+					return i, f
+				}
+			}
+			if column != nil && escaped {
+				*column = OfText(unquote(s[start:i], r.Arena))
+			} else if column != nil {
+				*column = Value{kind: Text, text: s[start+1 : i-1], plain: true}
+			}
+		case isDigit(c) || c == '-':
+			for ; i+8 <= len(s); i += 8 {
+				if m := nonDigit(word(s, i)); m != 0 {
+					i += bits.TrailingZeros64(m) >> 3
+					break
+				}
+			}
+			if c <= '0' || peek(s, i) != ',' {
+				var f fault
+				if i, f = checkNumber(s, start); f != sound {
+					return i, f
+				}
+			}
+			if column != nil {
+				*column = numberOf(s[start:i])
+			}
+		default:
+			var f fault
+			if c == '{' || c == '[' {
+				i, f = checkValue(s, i, MaxDepth-1)
+			} else {
+				i, f = checkWord(s, i)
+			}
+			if f != sound {
+				return i, f
+			}
+			if column != nil {
+				*column = valueOf(s[start:i], r.Arena)
+			}
+		}
+
+		if peek(s, i) != ',' {
+			i = skipSpace(s, i)
+		}
+		if more = peek(s, i) == ','; more {
+			i++
+		} else if peek(s, i) != '}' {
+			return i, wantObjectEnd
+		}
+	}
+	r.Body = Value{kind: Object, text: s[open : i+1], bits: ^seen}
+	return i + 1, sound
+}
+
+// nonDigit sets the high bit of the first byte of w that is no digit. Bits above that one mean nothing.
+func nonDigit(w uint64) uint64 { return ((w + (0x7f-'9')*ones) | (w - '0'*ones)) & highs }
