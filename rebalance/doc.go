@@ -1,0 +1,47 @@
+// Package rebalance decides which instance runs each task and which ones keep
+// copies of its state, and encodes what the members of a group tell each other.
+// It is pure: no clock, goroutine or socket, and no dependence on the order of
+// its input. It may import the standard library and xxhash, and nothing of weir.
+//
+// [Assign] remembers nothing, because any member may lead the next round. It
+// plans afresh from what members own and what is on their disks, in three steps.
+//
+// # Targets
+//
+// Every task gets a target among the members that are not leaving, such that
+// the counts of each segment differ by at most one. Of all such plans the best
+// is found exactly, as a minimum-cost flow. Each aim only breaks the ties of
+// the one before:
+//
+//  1. the fewest bytes to restore, a Ready copy being free;
+//  2. the most even totals over all segments;
+//  3. the fewest moves;
+//  4. the most tasks on their first member on a consistent-hash ring.
+//
+// A task that has to go where it has no copy walks the ring to the first member
+// with room. Taking that walk for every task and then dropping needless moves
+// is simpler, but blind to size: it moves a large task where a small one would
+// do, and misses chains of free moves through standbys.
+//
+// A plan is stable because following it only makes it cheaper. To outlast sizes
+// that drift, bytes lacking from an existing copy count for four fifths. A plan
+// therefore restores at most 1.25 times the least possible, and a restore is
+// given up only for one that is a fifth shorter than its remainder. Even then
+// its copy is kept until all tasks have reached their targets.
+//
+// # Handoff
+//
+// The owner runs a task until the target's copy is Ready and the target has
+// room. The task is then withheld for one round, so that it never has two
+// owners. It does not bounce back: the release makes the plan one move cheaper,
+// and leaves every plan that returns the task at its old price. A task whose
+// owner is gone or leaving does not wait for its target. It goes to the best
+// copy there is, and is handed on from there.
+//
+// # Standbys
+//
+// Standbys are chosen among the existing copies, as evenly as those allow, and
+// missing ones come from the ring. Once no task is moving, standbys shift from
+// full members to empty ones until counts differ by at most a quarter of the
+// mean, or by one. A Ready copy stays until its replacement is Ready.
+package rebalance

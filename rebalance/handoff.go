@@ -1,0 +1,70 @@
+package rebalance
+
+// chooseRunners takes each task of a segment as far towards its target as is
+// safe in this round.
+func (g *group) chooseRunners(s *segment) {
+	running := make([]int, len(g.members))
+	var urgent, warmed []*task
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		best, copied := g.bestCopy(t)
+		switch {
+		case !s.Stateful, t.owner == none && !copied:
+			t.runner = t.target
+		case t.owner == none, !g.stays(t.owner) && best.ready:
+			urgent = append(urgent, t)
+			continue
+		default:
+			t.runner = t.owner
+			if t.owner != t.target && t.readyOn(t.target) {
+				warmed = append(warmed, t)
+			}
+		}
+		running[t.runner]++
+	}
+	for _, t := range urgent {
+		t.runner = g.successor(t, running)
+		running[t.runner]++
+	}
+	handOver(warmed, running)
+	for i := range s.tasks {
+		if t := &s.tasks[i]; t.owner != none && t.owner != t.runner {
+			t.withheld = true
+		}
+	}
+}
+
+// successor picks among the best copies of a task that cannot wait: the target
+// if it has one, or else the member that runs least.
+func (g *group) successor(t *task, running []int) int {
+	best, _ := g.bestCopy(t)
+	pick := best.member
+	for _, r := range t.copies {
+		if !g.stays(r.member) || r.compare(best) != 0 {
+			continue
+		}
+		if r.member == t.target {
+			return t.target
+		}
+		if running[r.member] < running[pick] {
+			pick = r.member
+		}
+	}
+	return pick
+}
+
+// handOver moves tasks to their Ready targets, where those have room. A chain of
+// moves thus waits for its far end: it overloads nobody, and has paused nothing
+// if the plan changes first. A best plan has no cycle, so there is such an end.
+func handOver(warmed []*task, running []int) {
+	for moved := true; moved; {
+		moved = false
+		for _, t := range warmed {
+			if t.runner != t.target && running[t.target] < t.segment.planned[t.target] {
+				running[t.runner]--
+				running[t.target]++
+				t.runner, moved = t.target, true
+			}
+		}
+	}
+}
