@@ -1,0 +1,153 @@
+// Package statestore keeps keyed state as bytes: one Pebble database per instance, and above it a write-back cache
+// for each shard of each step. It hands back what has changed and takes in what a changelog holds, but knows nothing
+// of Kafka and imports no other package of weir.
+package statestore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// ErrDamaged marks a database that cannot be trusted. Since it is only a copy, the mend is to delete and restore it.
+var ErrDamaged = errors.New("the local copy of state is damaged")
+
+// ID names one shard of one step.
+type ID struct {
+	Step  string
+	Shard int32
+}
+
+// DB is an instance's local copy of state. It is safe for concurrent use; a Shard is not.
+type DB struct {
+	pebble *pebble.DB
+	dir    string
+	log    *slog.Logger
+	cache  int64 // bytes, shared evenly by the open shards
+	shards atomic.Int64
+}
+
+// Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes.
+//
+// Pebble cannot go on after a failed write, so one ends the process, with a line in log that names the cause.
+func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
+	db := &DB{dir: dir, log: log, cache: memory / 2}
+	options := &pebble.Options{
+		FormatMajorVersion:          pebble.FormatValueSeparation,
+		CacheSize:                   memory / 4,
+		MemTableSize:                uint64(min(memory/12, 64<<20)),
+		MemTableStopWritesThreshold: 3,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       64, // a stalled write would stall the commit loop
+		Logger:                      pebbleLog{db},
+		EventListener: &pebble.EventListener{
+			BackgroundError: db.backgroundError,
+			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read that met it returns an error
+		},
+	}
+	options.TargetFileSizes[0] = 8 << 20
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	if dir == "" {
+		options.FS = vfs.NewMem()
+	}
+	var err error
+	if db.pebble, err = pebble.Open(dir, options); err != nil {
+		var errno syscall.Errno
+		if !errors.As(err, &errno) || errno == syscall.ENOENT { // not the system's refusal, so the files' content
+			err = fmt.Errorf("%w: %w", ErrDamaged, err)
+		}
+		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
+	}
+	return db, nil
+}
+
+// Close closes the database, whose shards must all be closed.
+func (db *DB) Close() error { return db.pebble.Close() }
+
+// Sync makes every Save so far survive a crash. One that does not survive only makes the next replay longer.
+func (db *DB) Sync() error {
+	defer db.stopOnPanic()
+	return db.pebble.LogData(nil, pebble.Sync)
+}
+
+// List returns the shards that have been saved.
+func (db *DB) List() ([]ID, error) {
+	it, err := db.pebble.NewIter(nil)
+	if err != nil {
+		return nil, db.failure(err)
+	}
+	var ids []ID
+	for it.First(); it.Valid(); {
+		name, rest, _ := bytes.Cut(it.Key(), []byte{0})
+		if len(rest) < 4 {
+			return nil, errors.Join(fmt.Errorf("%w: %s holds the stray key %q", ErrDamaged, db.dir, it.Key()), it.Close())
+		}
+		id := ID{Step: string(name), Shard: int32(binary.BigEndian.Uint32(rest))}
+		ids = append(ids, id)
+		it.SeekGE(id.limit())
+	}
+	return ids, db.failure(it.Close())
+}
+
+// Drop deletes a shard, which must not be open.
+func (db *DB) Drop(id ID) error {
+	defer db.stopOnPanic()
+	return db.failure(db.pebble.DeleteRange(id.prefix(), id.limit(), pebble.NoSync))
+}
+
+// A Pebble key is the step, a zero, the shard, and then the key as the changelog has it.
+func (id ID) prefix() []byte {
+	return binary.BigEndian.AppendUint32(append([]byte(id.Step), 0), uint32(id.Shard))
+}
+
+func (id ID) limit() []byte { return append(id.prefix(), 0xff) }
+
+func (db *DB) failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pebble.IsCorruptionError(err) || errors.Is(err, os.ErrNotExist) {
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return fmt.Errorf("using the state in %s: %w", db.dir, err)
+}
+
+// backgroundError stops on a full disk, where Pebble would retry its flush for ever and block every write.
+func (db *DB) backgroundError(err error) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+		db.stop(err)
+	}
+	db.log.Debug("state store background error", "error", err)
+}
+
+// stopOnPanic catches the panic with which Pebble reports a failed write to its log.
+func (db *DB) stopOnPanic() {
+	if cause := recover(); cause != nil {
+		db.stop(cause)
+	}
+}
+
+func (db *DB) stop(cause any) {
+	db.log.Error("cannot write the state directory; nothing is lost: free or mend the disk, and start again",
+		"dir", db.dir, "error", fmt.Sprint(cause))
+	os.Exit(1)
+}
+
+type pebbleLog struct{ db *DB }
+
+func (l pebbleLog) Infof(string, ...any) {}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.db.log.Warn("state store error", "error", fmt.Sprintf(format, args...))
+}
+
+func (l pebbleLog) Fatalf(format string, args ...any) { l.db.stop(fmt.Sprintf(format, args...)) }

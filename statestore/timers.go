@@ -1,0 +1,82 @@
+package statestore
+
+import (
+	"bytes"
+	"encoding/binary"
+	"slices"
+)
+
+const (
+	timeBytes = 8
+	pageSize  = 256
+)
+
+// timerPage holds the earliest timers in order, so that firing them takes one scan per page rather than per timer,
+// and asking when nothing is due takes none. It has every timer below end; a nil end means that nothing is known.
+type timerPage struct {
+	keys [][]byte
+	end  []byte
+}
+
+// SetTimer sets a timer. Setting it twice is the same as once.
+func (s *Shard) SetTimer(deadline int64, key []byte) {
+	name := s.timerKey(deadline, key)
+	s.change(&s.timers, name, []byte{})
+	page := &s.due
+	if bytes.Compare(name, page.end) >= 0 {
+		return
+	}
+	if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); !found {
+		page.keys = slices.Insert(page.keys, at, s.timers.byKey[string(name)].key)
+	}
+	if len(page.keys) > 2*pageSize {
+		page.keys, page.end = page.keys[:pageSize], page.keys[pageSize]
+	}
+}
+
+// ClearTimer removes a timer, if it is set.
+func (s *Shard) ClearTimer(deadline int64, key []byte) {
+	name := s.timerKey(deadline, key)
+	s.change(&s.timers, name, nil)
+	page := &s.due
+	if len(page.keys) > 0 && bytes.Equal(page.keys[0], name) {
+		page.keys = page.keys[1:]
+	} else if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); found {
+		page.keys = slices.Delete(page.keys, at, at+1)
+	}
+}
+
+// NextTimer returns the earliest timer, and among those the one with the least key. The key must not be changed.
+func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
+	page := &s.due
+	if len(page.keys) == 0 && (page.end == nil || page.end[0] == timerTag) {
+		s.turnPage()
+	}
+	if len(page.keys) == 0 {
+		return 0, nil, false
+	}
+	name := page.keys[0]
+	return int64(binary.BigEndian.Uint64(name[1:]) ^ 1<<63), name[1+timeBytes:], true
+}
+
+func (s *Shard) turnPage() {
+	all, page := []byte{timerTag}, &s.due
+	from := page.end
+	if from == nil {
+		from = all
+	}
+	*page = timerPage{keys: make([][]byte, 0, pageSize), end: []byte{timerTag + 1}}
+	s.scan(&s.timers, from, all, func(name, _ []byte) bool {
+		if len(page.keys) == pageSize {
+			page.end = bytes.Clone(name)
+			return false
+		}
+		page.keys = append(page.keys, bytes.Clone(name))
+		return true
+	})
+}
+
+func (s *Shard) timerKey(deadline int64, key []byte) []byte {
+	s.key = append(binary.BigEndian.AppendUint64(append(s.key[:0], timerTag), uint64(deadline)^1<<63), key...)
+	return s.key
+}
