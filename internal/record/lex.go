@@ -71,6 +71,18 @@ func word(s string, i int) uint64 {
 	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
+// padded loads s[i:i+8] with zeros past the end, which stop any search. From fewer than eight bytes it loads nothing.
+func padded(s string, i int) uint64 {
+	last := len(s) - 8
+	if i <= last {
+		return word(s, i)
+	}
+	if last < 0 {
+		return 0
+	}
+	return word(s, last) >> (8 * uint(i-last))
+}
+
 // special sets the high bit of the first byte of w that is a quote, a backslash, a control character or not ASCII.
 // Bits above that one mean nothing. Flipping bit 1 moves the quote next to the control characters, and every byte
 // from 0x80 keeps its high bit through at least one of the two subtractions.

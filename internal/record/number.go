@@ -55,7 +55,7 @@ func numberOf(s string) Value {
 
 // eightDigits returns the number that w spells, by joining digits into pairs, then fours, then all eight.
 func eightDigits(w uint64) uint64 {
-	w -= '0' * ones
+	w &= 0x0f * ones
 	w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
 	w = (w*100 + w>>16) & 0x0000ffff0000ffff
 	return (w*10000 + w>>32) & 0xffffffff

@@ -87,8 +87,8 @@ func (sc *Scanner) object(s string, open int, r *Record) (int, fault) {
 			}
 		}
 		start := i
-		for i++; i+8 <= len(s); i += 8 {
-			if m := special(word(s, i)); m != 0 {
+		for i++; ; i += 8 {
+			if m := special(padded(s, i)); m != 0 {
 				i += bits.TrailingZeros64(m) >> 3
 				break
 			}
@@ -129,8 +129,8 @@ func (sc *Scanner) object(s string, open int, r *Record) (int, fault) {
 		start = i
 		switch {
 		case c == '"':
-			for i++; i+8 <= len(s); i += 8 {
-				if m := special(word(s, i)); m != 0 {
+			for i++; ; i += 8 {
+				if m := special(padded(s, i)); m != 0 {
 					i += bits.TrailingZeros64(m) >> 3
 					break
 				}
@@ -150,20 +150,26 @@ func (sc *Scanner) object(s string, open int, r *Record) (int, fault) {
 				*column = Value{kind: Text, text: s[start+1 : i-1], plain: true}
 			}
 		case isDigit(c) || c == '-':
-			for ; i+8 <= len(s); i += 8 {
-				if m := nonDigit(word(s, i)); m != 0 {
+			for ; ; i += 8 {
+				if m := nonDigit(padded(s, i)); m != 0 {
 					i += bits.TrailingZeros64(m) >> 3
 					break
 				}
 			}
-			if c <= '0' || peek(s, i) != ',' {
+			if next := peek(s, i); c <= '0' || i-start > 16 || next != ',' && next != '}' {
 				var f fault
 				if i, f = checkNumber(s, start); f != sound {
 					return i, f
 				}
-			}
-			if column != nil {
-				*column = numberOf(s[start:i])
+				if column != nil {
+					*column = numberOf(s[start:i])
+				}
+			} else if column != nil { // shifting left puts zeros before the digits, to fill the word
+				n := eightDigits(padded(s, start) << (uint(start-i) * 8 % 64))
+				if i-start > 8 {
+					n = n*1e8 + eightDigits(word(s, i-8))
+				}
+				*column = Value{kind: Int, text: s[start:i], bits: n}
 			}
 		default:
 			var f fault

@@ -12,7 +12,7 @@ import (
 
 var jsonSeeds = []string{
 	bid, ``, ` `, `{}`, `{ }`, `[]`, `null`, `tru`, `"a"`, "\ufeff {\"a\":1}\r\n", " \ufeff1", `{"a":1,}`, `[1,]`, `{,}`, `{"a"}`,
-	`{"a":1}x`, `{"a":01,"b":22222222}`, `{"a":-,"b":22222222}`, `{"a":1.,"b":2}`, `{"a":1e,"b":2}`, `{"a":[1},"b":2}`,
+	`{"a":1}x`, `{"":""}`, `{"a"`, `{"a":01,"b":22222222}`, `{"a":-,"b":22222222}`, `{"a":1.,"b":2}`, `{"a":1e,"b":2}`, `{"a":[1},"b":2}`,
 	`{"a":1,"a":"two"}`, `{"\u0061":1,"":2,"é":3,"a\\b":4,"a\b":5}`, `{ "a" : [ 1 , { "b" : "]}\"" } , [ ] ] , "b" : false }`,
 	`{"a":"\ud83d\ude00 \ud83d \ude00\ud83d\u0041 \/\b\f\n\r\t"}`, `{"z":"\x"}`, `{"z":"\u12g4"}`, "{\"z\":\"tab\there!\"}",
 	"{\"z\":\"\xff________\"}", "{\"z\":\"\xed\xa0\x80\"}", "{\"z\":\"\xdc________\"}", "{\"z\":\"\x7f\ufffd\"}",
@@ -124,6 +124,22 @@ func FuzzJSON(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestScanIntegersOfEveryLength(t *testing.T) {
+	var fields Fields
+	a := fields.Named("a")
+	scanner, r := NewScanner([]*Field{a}), New(&fields, &Meta{Arena: new(Arena)})
+	const digits = "918273645546372819"
+	for n := range len(digits) {
+		want, _ := strconv.ParseInt(digits[:n+1], 10, 64)
+		for _, end := range []string{`}`, ` }`, `,"b":12345678}`} {
+			text := `{"a":` + digits[:n+1] + end
+			if err := scanner.Scan(text, r); err != nil || r.Columns[a.Column].Int() != want {
+				t.Errorf("%s: got %v, %v", text, r.Columns[a.Column], err)
+			}
+		}
+	}
 }
 
 func TestScanErrors(t *testing.T) {

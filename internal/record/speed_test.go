@@ -6,7 +6,7 @@ import (
 	"github.com/cockroachdb/apd/v3"
 )
 
-// bid has the shape of a Nexmark bid, in 213 bytes.
+// bid has the shape of a Nexmark bid.
 const bid = `{"auction":1048213,"bidder":350177,"price":7349012,"channel":"channel-4821",` +
 	`"url":"https://www.example.com/kqzt/mwab/item.htm?query=1&channel_id=77","dateTime":1700000012345,"extra":"tkwzqbnmhdrplsvcxjfgyeauiotk"}`
 
