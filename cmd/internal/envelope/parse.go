@@ -1,0 +1,167 @@
+// Package envelope reads and writes a Kafka record as one line of JSON. It does no I/O and imports no other package
+// of weir.
+package envelope
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// NoPartition is the partition of an envelope that names none.
+const NoPartition = -1
+
+// maxTimestamp is in the year 2262, the last that the Kafka client can count in nanoseconds.
+const maxTimestamp = math.MaxInt64 / int64(time.Millisecond)
+
+// Envelope is a record as a line describes it. Its Timestamp is zero where the line gives none.
+type Envelope struct {
+	kgo.Record
+	// Quoted says that Value is a JSON string, quotes included, that was given as value and not as raw.
+	Quoted bool
+}
+
+// Text returns the value for a topic that holds plain text, where a JSON string stands for its content.
+func (e *Envelope) Text() []byte {
+	if e.Quoted {
+		return content(e.Value)
+	}
+	return e.Value
+}
+
+// Parse reads one envelope. The result shares no memory with line.
+func Parse(line []byte) (*Envelope, error) {
+	if !utf8.Valid(line) {
+		return nil, errors.New("the line is not valid UTF-8; convert the file, or load such bytes with --input")
+	}
+	if !json.Valid(line) {
+		cause := json.Unmarshal(line, new(json.RawMessage))
+		return nil, fmt.Errorf(`the line is not valid JSON (%w); write each envelope on one line, and give a broken value as "raw"`, cause)
+	}
+	if bytes.TrimSpace(line)[0] != '{' {
+		return nil, errors.New(`an envelope is an object, such as {"topic": "t", "value": {"a": 1}}`)
+	}
+	e := &Envelope{Record: kgo.Record{Partition: NoPartition}}
+	var seen []string
+	err := eachMember(line, func(name string, value []byte) error {
+		if slices.Contains(seen, name) {
+			return fmt.Errorf("%q is given twice; keep one", name)
+		}
+		seen = append(seen, name)
+		return e.set(name, value)
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case !slices.Contains(seen, "topic"):
+		return nil, errors.New(`the envelope has no "topic"; add the one that the record belongs in`)
+	case slices.Contains(seen, "value") && slices.Contains(seen, "raw"):
+		return nil, errors.New(`both "value" and "raw" are given; keep "value" for JSON, or "raw" for exact bytes`)
+	}
+	return e, nil
+}
+
+func (e *Envelope) set(name string, value []byte) error {
+	switch name {
+	case "topic":
+		if !isString(value) {
+			return errors.New(`"topic" must be text in quotes`)
+		}
+		e.Topic = string(content(value))
+	case "key":
+		e.Key = content(value)
+	case "value":
+		if !isNull(value) {
+			e.Value, e.Quoted = value, isString(value)
+		}
+	case "raw":
+		if !isString(value) {
+			return errors.New(`"raw" must be text in quotes; give JSON, or null for a tombstone, as "value"`)
+		}
+		e.Value = content(value)
+	case "partition":
+		if n, ok := wholeNumber(value, math.MaxInt32); ok {
+			e.Partition = int32(n)
+		} else if !isNull(value) {
+			return errors.New(`"partition" must be a whole number, counted from 0`)
+		}
+	case "timestamp":
+		if n, ok := wholeNumber(value, maxTimestamp); ok {
+			e.Timestamp = time.UnixMilli(n)
+		} else if !isNull(value) {
+			return fmt.Errorf(`"timestamp" must be whole epoch milliseconds from 0 to %d, such as 1700000000000`, maxTimestamp)
+		}
+	case "headers":
+		return e.setHeaders(value)
+	default:
+		return fmt.Errorf(`unknown key %.40q; an envelope has topic, partition, key, value or raw, timestamp and headers (load bare values with --input)`, name)
+	}
+	return nil
+}
+
+func (e *Envelope) setHeaders(object []byte) error {
+	if isNull(object) {
+		return nil
+	}
+	if object[0] != '{' {
+		return errors.New(`"headers" must be an object, such as {"name": "text"}`)
+	}
+	return eachMember(object, func(name string, value []byte) error {
+		e.Headers = append(e.Headers, kgo.RecordHeader{Key: name, Value: content(value)})
+		return nil
+	})
+}
+
+// eachMember visits a valid JSON object in order, and hands out a copy of each value's own bytes.
+func eachMember(object []byte, visit func(name string, value []byte) error) error {
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return err
+	}
+	for decoder.More() {
+		token, err := decoder.Token()
+		if err != nil {
+			return err
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return err
+		}
+		if err := visit(token.(string), value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// content returns the bytes that a JSON value stands for: none for null, a string's text, or else compact JSON. The
+// value is valid, so neither conversion can fail.
+func content(value []byte) []byte {
+	switch {
+	case isNull(value):
+		return nil
+	case isString(value):
+		var text string
+		_ = json.Unmarshal(value, &text)
+		return []byte(text)
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, value)
+	return compact.Bytes()
+}
+
+func wholeNumber(value []byte, most int64) (int64, bool) {
+	n, err := strconv.ParseInt(string(value), 10, 64)
+	return n, err == nil && n >= 0 && n <= most
+}
+
+func isNull(value []byte) bool   { return value[0] == 'n' }
+func isString(value []byte) bool { return value[0] == '"' }

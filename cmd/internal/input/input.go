@@ -1,0 +1,157 @@
+// Package input turns the files of weir dev into Kafka records. Of weir it imports envelope, and record for its limit.
+package input
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/cmd/internal/envelope"
+)
+
+const stdinPath = "-"
+
+// File is a file of values for one topic or, where Topic is empty, a file of envelopes.
+type File struct{ Topic, Path string }
+
+// Name returns what messages call the file.
+func (f File) Name() string {
+	if f.Path == stdinPath {
+		return "stdin"
+	}
+	return f.Path
+}
+
+// Files lists files in the order that they are loaded in.
+type Files []File
+
+// AddValues adds a file of values, given as TOPIC=FILE.
+func (fs *Files) AddValues(text string) error {
+	topic, path, _ := strings.Cut(text, "=")
+	if topic == "" || path == "" {
+		return errors.New("use TOPIC=FILE, or TOPIC=- for standard input")
+	}
+	return fs.add(File{topic, path})
+}
+
+// AddEnvelopes adds a file of envelopes.
+func (fs *Files) AddEnvelopes(path string) error {
+	if path == "" {
+		return errors.New("name a file, or - for standard input")
+	}
+	return fs.add(File{Path: path})
+}
+
+func (fs *Files) add(file File) error {
+	if file.Path == stdinPath && slices.ContainsFunc(*fs, func(f File) bool { return f.Path == stdinPath }) {
+		return errors.New("standard input can be read only once; put the rest in a file")
+	}
+	*fs = append(*fs, file)
+	return nil
+}
+
+// Source is a topic that input may go to.
+type Source struct {
+	Name, Topic string
+	Text        bool // the values are plain text
+
+	dealt int // values so far, from all files
+}
+
+// Loader reads files and hands on their records, each with its topic and partition set.
+type Loader struct {
+	Sources    []Source
+	Partitions int
+	Stdin      io.Reader
+	Write      func(*kgo.Record)
+}
+
+// Load reads one file, and returns the number of its records.
+func (l *Loader) Load(file File) (int, error) {
+	parse := l.fromEnvelope
+	if file.Topic != "" {
+		source, err := l.source(file.Topic)
+		if err != nil {
+			return 0, fmt.Errorf("--input %s=%s: %w", file.Topic, file.Path, err)
+		}
+		parse = func(line []byte) (*kgo.Record, error) { return l.deal(source, line), nil }
+	}
+	reader := l.Stdin
+	if file.Path != stdinPath {
+		opened, err := os.Open(file.Path)
+		if err != nil {
+			return 0, fmt.Errorf("reading input: %w", err)
+		}
+		defer opened.Close()
+		reader = opened
+	}
+	count := 0
+	err := eachLine(file.Name(), reader, func(line []byte) error {
+		r, err := parse(line)
+		if err == nil {
+			l.Write(r)
+			count++
+		}
+		return err
+	})
+	return count, err
+}
+
+func (l *Loader) deal(source *Source, line []byte) *kgo.Record {
+	partition := source.dealt % l.Partitions
+	source.dealt++
+	return &kgo.Record{Topic: source.Topic, Partition: int32(partition), Value: bytes.Clone(line)}
+}
+
+func (l *Loader) fromEnvelope(line []byte) (*kgo.Record, error) {
+	e, err := envelope.Parse(line)
+	if err != nil {
+		return nil, err
+	}
+	source, err := l.source(e.Topic)
+	if err != nil {
+		return nil, err
+	}
+	r := &e.Record
+	r.Topic = source.Topic
+	if source.Text {
+		r.Value = e.Text()
+	}
+	switch {
+	case int(r.Partition) >= l.Partitions:
+		return nil, fmt.Errorf("partition %d is out of range, as the last is %d; lower it, or pass --partitions %d",
+			r.Partition, l.Partitions-1, int64(r.Partition)+1)
+	case r.Partition != envelope.NoPartition:
+	case r.Key == nil:
+		r.Partition = 0
+	default:
+		r.Partition = int32(kgo.StickyKeyPartitioner(nil).ForTopic(r.Topic).Partition(r, l.Partitions))
+	}
+	return r, nil
+}
+
+// source finds a source by its topic or, failing that, by its name.
+func (l *Loader) source(name string) (*Source, error) {
+	i := slices.IndexFunc(l.Sources, func(s Source) bool { return s.Topic == name })
+	if i < 0 {
+		i = slices.IndexFunc(l.Sources, func(s Source) bool { return s.Name == name })
+	}
+	if i >= 0 {
+		return &l.Sources[i], nil
+	}
+	var known []string
+	for _, s := range l.Sources {
+		if s.Name == s.Topic {
+			known = append(known, s.Topic)
+		} else {
+			known = append(known, fmt.Sprintf("%s (topic %s)", s.Name, s.Topic))
+		}
+	}
+	return nil, fmt.Errorf("no source reads topic %.250q; use one of the sources: %s", name, strings.Join(known, ", "))
+}
