@@ -25,18 +25,20 @@
 //
 // A plan is stable because following it only makes it cheaper. To outlast sizes
 // that drift, bytes lacking from an existing copy count for four fifths. A plan
-// therefore restores at most 1.25 times the least possible, and a restore is
-// given up only for one that is a fifth shorter than its remainder. Even then
-// its copy is kept until all tasks have reached their targets.
+// therefore restores at most 1.25 times the least possible, and trades a restore
+// for a new one only if that is a fifth shorter than what remains. A copy that
+// is given up half done is kept until all tasks have reached their targets.
 //
 // # Handoff
 //
 // The owner runs a task until the target's copy is Ready and the target has
 // room. The task is then withheld for one round, so that it never has two
 // owners. It does not bounce back: the release makes the plan one move cheaper,
-// and leaves every plan that returns the task at its old price. A task whose
-// owner is gone or leaving does not wait for its target. It goes to the best
-// copy there is, and is handed on from there.
+// and leaves every plan that returns the task at its old price. Only news
+// between the two rounds, such as another copy becoming Ready, can make its
+// return the cheaper plan. A task without an owner does not wait for its target:
+// it goes to the best copy there is, and is handed on from there. So does the
+// task of a leaving member, once any other copy is Ready.
 //
 // # Standbys
 //

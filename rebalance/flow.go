@@ -18,6 +18,8 @@ const (
 	prohibitive = 1 << 60
 	// pricingBlock is how many arcs compete to enter the tree at each pivot.
 	pricingBlock = 64
+	// pricingStride spaces those arcs out, since neighbours cost much the same.
+	pricingStride = 61
 )
 
 type arc struct {
@@ -57,7 +59,7 @@ type node struct {
 // drops from the tree an arc that blocks the cycle. Every node can always send
 // more flow to the root, which rules out endless pivots that push nothing.
 //
-// Successive shortest paths would be shorter to write, but search the whole
+// Successive shortest paths would be shorter to write, but can search the whole
 // group once for every task that moves.
 type network struct {
 	nodes  []node // node 0 is the root, and has artificial arcs only
@@ -92,6 +94,14 @@ func (n *network) guess(i int) {
 	n.attach(a.from, a.to, i)
 }
 
+// fill starts with an arc at its capacity, as another kind of guess.
+func (n *network) fill(i int) {
+	a := &n.arcs[i]
+	a.flow = a.capacity
+	n.nodes[a.from].supply -= a.flow
+	n.nodes[a.to].supply += a.flow
+}
+
 // solve sets the flow of every arc. Some flow must meet all supplies and demands.
 func (n *network) solve() {
 	n.prices = make([]cost, len(n.nodes))
@@ -117,12 +127,13 @@ func (n *network) solve() {
 // profitable returns the best arc of the next block that has a profitable one.
 func (n *network) profitable() int {
 	best, lowest := none, cost{}
+	stride := min(pricingStride, len(n.arcs))
 	for seen := range n.arcs {
 		if best != none && seen%pricingBlock == 0 {
 			break
 		}
-		if n.cursor++; n.cursor >= len(n.arcs) {
-			n.cursor = 0
+		if n.cursor += stride; n.cursor >= len(n.arcs) {
+			n.cursor = (n.cursor + 1) % stride
 		}
 		a := &n.arcs[n.cursor]
 		c := a.cost.plus(n.prices[a.from]).minus(n.prices[a.to])

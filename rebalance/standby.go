@@ -38,8 +38,8 @@ func (g *group) chooseStandbys(want int, moving bool) {
 	s.slack = max(1, s.mean/4)
 	s.reuse()
 	s.fill()
-	for !moving && s.level() {
-		continue
+	for uneven := !moving; uneven; {
+		uneven = s.level()
 	}
 }
 

@@ -48,7 +48,11 @@ func (g *group) addTotals(net *network) int {
 	for range g.staying {
 		total := net.node(0)
 		for k := range int64(most) {
-			net.arc(total, sink, 1, cost{minor: k * unevenCost})
+			// Costs count from the even share, so that a steady group needs no pivots.
+			over := k - int64(remainders/g.staying)
+			if a := net.arc(total, sink, 1, cost{minor: over * unevenCost}); over < 0 {
+				net.fill(a)
+			}
 		}
 	}
 	return sink + 1
@@ -60,14 +64,16 @@ func (g *group) addSegment(net *network, s *segment, totals int) placement {
 	for range g.staying {
 		net.arc(p.hub, net.node(-(len(s.tasks) / g.staying)), unbounded, cost{})
 	}
-	if len(s.tasks)%g.staying > 0 {
-		for m := range g.staying {
-			net.arc(p.cells+m, totals+m, 1, cost{})
-		}
-	}
 	for i := range s.tasks {
 		p.arcs[i] = len(net.arcs)
 		g.addTask(p, &s.tasks[i])
+	}
+	if len(s.tasks)%g.staying > 0 {
+		for m := range g.staying {
+			if a := net.arc(p.cells+m, totals+m, 1, cost{}); net.nodes[p.cells+m].supply > 0 {
+				net.fill(a)
+			}
+		}
 	}
 	return p
 }

@@ -25,7 +25,8 @@ type Copy struct {
 	Task Task
 	// Bytes is the size of the local copy.
 	Bytes int64
-	// Lacks estimates the changelog bytes that are not yet applied.
+	// Lacks estimates the changelog bytes that are not yet applied. Plans weigh
+	// it against the Bytes of other copies, so both should be on one scale.
 	Lacks int64
 	// Ready is set when the member runs the task, or follows its changelog
 	// and has caught up.
