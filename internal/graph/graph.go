@@ -1,0 +1,147 @@
+// Package graph is a checked topology, cut into segments. The planner builds it and the processor runs it. It
+// imports step, expr, format and record, and knows nothing of YAML or Kafka clients.
+package graph
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// Graph is a whole topology. It never changes once it is planned.
+type Graph struct {
+	Name    string
+	Shards  int // zero where the file leaves it to the first start
+	OnError OnError
+	Fields  *record.Fields
+
+	Sources  []*Source
+	Nodes    []*Node // every node stands after all that it reads
+	Sinks    []*Sink
+	Segments []*Segment // every segment stands after all that feed it
+}
+
+// OnError is what becomes of a record that cannot be processed.
+type OnError uint8
+
+// The values of on_error.
+const (
+	DeadLetter OnError = iota
+	Skip
+	Stop
+)
+
+// Source is a topic that is read. No two sources read one topic.
+type Source struct {
+	Name, Topic       string
+	Format, KeyFormat format.Format
+	Start             Start
+
+	Time      *expr.Expr // nil for the Kafka timestamp
+	Grace     time.Duration
+	IdleAfter time.Duration // zero for never
+	MaxFuture time.Duration
+	Advance   bool // when_idle: advance
+
+	KeyedBy []*expr.Expr
+	// Reads lists the fields of this source's records that some expression may read. Only these are decoded.
+	Reads   []*record.Field
+	Readers []Edge
+}
+
+// Start is where a partition is read from while the group has no offset for it: a time in epoch milliseconds, or
+// one of the constants.
+type Start int64
+
+// The ends of a partition, numbered as in Kafka's protocol.
+const (
+	Latest   Start = -1
+	Earliest Start = -2
+)
+
+// Node is a step and its place in the graph.
+type Node struct {
+	ID     string // as written, or made up from the kind and position where a stateless step has none
+	Kind   string
+	Step   step.Step
+	Traits step.Traits
+	// Outputs has the readers of each branch, or a single list where there are no branches.
+	Outputs [][]Edge
+	// Shuffled says that the step is keyed and its input is not yet partitioned by the key, so it heads a segment.
+	Shuffled bool
+}
+
+// Edge leads to a Node or to a Sink.
+type Edge struct {
+	Node *Node
+	Sink *Sink
+	// Merge is the edge's position, from 1, in the reader's list of several inputs, and zero for an only input.
+	Merge int
+}
+
+// Sink is a topic that is written. Several sinks may write one topic.
+type Sink struct {
+	ID                string // what a dead letter names as its step: the topic
+	Topic             string
+	Format, KeyFormat format.Format
+	Key, Timestamp    *expr.Expr // nil for the default
+	Headers           []Header
+	// Compact says that all input is a keyed updating stream, so a topic that weir creates is compacted.
+	Compact bool
+	// Windows says that some input is window results under the default key, which compaction would overwrite.
+	Windows bool
+}
+
+// Header is a header that a sink sets.
+type Header struct {
+	Name  string
+	Value *expr.Expr
+}
+
+// Segment is the part of the graph between shuffles: all that is reached from a source, or from a shuffled step,
+// without another shuffle. A stateless step that merges several segments runs in each of them.
+type Segment struct {
+	Name   string  // of its Source or its Head
+	Source *Source // nil where it has a Head
+	Head   *Node
+
+	Nodes    []*Node    // in the order of Graph.Nodes, Head included
+	Stores   []*Node    // those of Nodes that are keyed
+	Feeds    []*Node    // the shuffled steps that it sends to
+	Upstream []*Segment // those that send to Head
+	// Timed says that a step in this segment, or anywhere downstream of it, needs watermarks.
+	Timed bool
+}
+
+// DeadLetterTopic returns the topic of the topology's dead letters.
+func (g *Graph) DeadLetterTopic() string { return g.Name + ".dead-letters" }
+
+// MetaTopic returns the topic that records what the topology has stored.
+func (g *Graph) MetaTopic() string { return g.Name + ".meta" }
+
+// ShuffleTopic returns the topic that feeds a shuffled step.
+func (g *Graph) ShuffleTopic(n *Node) string { return g.Name + "." + n.ID + ".shuffle" }
+
+// ChangelogTopic returns the topic that holds a keyed step's state.
+func (g *Graph) ChangelogTopic(n *Node) string { return g.Name + "." + n.ID + ".changelog" }
+
+// InputTopic returns the topic that a segment's tasks read, one partition each.
+func (g *Graph) InputTopic(s *Segment) string {
+	if s.Source != nil {
+		return s.Source.Topic
+	}
+	return g.ShuffleTopic(s.Head)
+}
+
+// Sealed hides a Graph inside an exported type: topology.Plan is defined as one, so that weir's packages can open
+// a plan and a user's cannot.
+type Sealed struct{ graph *Graph }
+
+// Seal hides g.
+func Seal(g *Graph) Sealed { return Sealed{g} }
+
+// Open returns what Seal hid.
+func (s Sealed) Open() *Graph { return s.graph }

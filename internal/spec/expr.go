@@ -1,0 +1,106 @@
+package spec
+
+import (
+	"errors"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weirstream/weir/internal/expr"
+)
+
+// Expr compiles an expression. It returns nil where the node is absent or wrong.
+func (n Node) Expr() *expr.Expr {
+	source, ok := n.source()
+	if !ok {
+		return nil
+	}
+	e, err := expr.Compile(source, n.file.Fields)
+	if err != nil {
+		n.compileError(err)
+		return nil
+	}
+	n.file.written[e] = n
+	return e
+}
+
+// Aggregate compiles an expression over aggregate calls. It returns nil where the node is absent or wrong.
+func (n Node) Aggregate(isAggregate func(name string) bool) (*expr.Expr, []expr.Call) {
+	source, ok := n.source()
+	if !ok {
+		return nil, nil
+	}
+	e, calls, err := expr.CompileAggregate(source, n.file.Fields, isAggregate)
+	if err != nil {
+		n.compileError(err)
+		return nil, nil
+	}
+	n.file.written[e] = n
+	for _, call := range calls {
+		for _, arg := range call.Args {
+			n.file.written[arg] = n
+		}
+	}
+	return e, calls
+}
+
+// ErrorAt reports an error at an offset, in code points, inside the expression that n holds.
+func (n Node) ErrorAt(offset int, format string, args ...any) {
+	at := n.at
+	if n.is(yaml.ScalarNode) && !n.file.Full() {
+		at = n.file.text.position(n.file.text.inside(n.yaml, offset))
+	}
+	n.file.errorf(at, format, args...)
+}
+
+func (n Node) compileError(err error) {
+	offset, message := 0, err.Error()
+	if e, ok := errors.AsType[*expr.Error](err); ok {
+		offset, message = e.Offset, e.Message
+	}
+	if n.file.text.endsInComment(n.yaml) {
+		message += `; YAML takes " #" for the start of a comment, so if that is part of it, ` + quoteIt
+	}
+	n.ErrorAt(offset, "%s", message)
+}
+
+// source returns the text of an expression, unless YAML has made something else of it.
+func (n Node) source() (string, bool) {
+	if !n.readable() {
+		return "", false
+	}
+	switch y := n.yaml; {
+	case y.Kind != yaml.ScalarNode && y.Style&yaml.FlowStyle != 0:
+		n.Errorf("YAML takes the brackets of %s for its own; %s", n.name, quoteIt)
+	case y.Kind != yaml.ScalarNode:
+		n.mismatch("one expression")
+	case y.Anchor != "" && !n.file.aliased[y]:
+		n.Errorf("YAML takes &%s for an anchor, and no alias uses it; remove it, or %s", y.Anchor, quoteIt)
+	case isBlank(y) && n.file.text.endsInComment(y):
+		n.Errorf(`%s has no value, since YAML takes " #" for the start of a comment; write an expression, in quotes if it holds #`, n.name)
+	case isBlank(y):
+		n.mismatch("an expression")
+	case strings.TrimSpace(y.Value) == "":
+		n.Errorf(`%s is an empty expression, since YAML removes the quotes; for text, write '%q'`, n.name, y.Value)
+	case y.Tag == "!!timestamp":
+		n.Errorf(`%s would be read as arithmetic; for text, write '%[1]q'`, y.Value)
+	case y.Tag == "!!null":
+		return "null", true
+	case y.Tag == "!!bool":
+		return strings.ToLower(y.Value), true
+	default:
+		return y.Value, true
+	}
+	return "", false
+}
+
+// Value compiles an expression that gives a field its value. There a quoted word is refused: it looks like text,
+// but YAML removes the quotes and leaves a field or a subtraction.
+func (n Node) Value() *expr.Expr {
+	if n.readable() && isQuoted(n.yaml) && identifier.MatchString(n.yaml.Value) {
+		n.Errorf(`YAML removes the quotes of %q, which leaves an expression; for text, write '%[1]q', or else drop the quotes`,
+			brief(n.yaml.Value))
+		return nil
+	}
+	return n.Expr()
+}

@@ -1,0 +1,73 @@
+package step
+
+import (
+	"errors"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+// Limits on what a keyed step sends and stores. A record that would pass one is a too_large dead letter.
+const (
+	MaxKeyBytes = 64 << 10
+	MaxRowBytes = 4 << 20
+)
+
+// ErrLate is what Receive returns for a row whose time has passed.
+var ErrLate = errors.New("its window had already been closed")
+
+// Keyed is a step with state. It runs in two halves: a Sender wherever its input is, and a Receiver in the task that
+// owns the key. Rows, in an encoding of the step's own, pass between them through a shuffle, or by a function call
+// where the input is already partitioned by the key.
+type Keyed interface {
+	Step
+	Sender(Env, Shuffle) Sender
+	Receiver(Env, State) Receiver
+}
+
+// Sender evaluates keys, judges lateness and turns records into rows.
+type Sender interface {
+	Record(*record.Record)
+	// Flush sends whatever is held back. It is called before the batch ends.
+	Flush()
+}
+
+// Shuffle takes rows to the task that owns their key. It copies what it is given.
+type Shuffle interface {
+	// Send sends a row that cannot be late.
+	Send(key, row []byte)
+	// Floor returns the greatest watermark that a receiver may have reached without waiting for this task, which
+	// happens once the task has been idle. A row that a watermark of Floor would make late goes by SendTraced.
+	Floor() int64
+	// SendTraced sends a row that stands for r alone, together with all that r's dead letter would need.
+	SendTraced(key, row []byte, r *record.Record)
+}
+
+// Receiver keeps the state of one shard. An error other than ErrLate means damaged data, and stops the instance.
+type Receiver interface {
+	// Receive takes a row. The key is the sender's behind SlotBytes bytes of slot; every state key and timer that
+	// belongs to it must start with it, so that a slot can be moved as one range.
+	Receive(key, row []byte) error
+	// Fire is called once for each timer, in order, when the watermark reaches its deadline. Nothing that it emits
+	// may be earlier than the deadline less 1 ms.
+	Fire(deadline int64, key []byte) error
+	// Flush emits whatever is emitted once per batch.
+	Flush() error
+}
+
+// SlotBytes is the length of the slot that starts a state key.
+const SlotBytes = 2
+
+// State is the durable state of one step on one shard. It copies what it is given; what it returns is valid until
+// that key is next written.
+type State interface {
+	// Get returns nil where there is no entry.
+	Get(key []byte) []byte
+	Put(key, value []byte)
+	Delete(key []byte)
+	// Scan visits, in order, the entries whose keys start with prefix, until visit returns false. visit may get, put
+	// and delete, but not scan, and what it is given is valid only until it returns.
+	Scan(prefix []byte, visit func(key, value []byte) bool)
+	SetTimer(deadline int64, key []byte)
+	// Watermark returns the step's watermark, which never falls.
+	Watermark() int64
+}
