@@ -1,0 +1,130 @@
+// Command bench races weir against Kafka Streams on Nexmark queries; docs/performance.md gives the method. It sees
+// both engines only from outside, through internal/rig, and may import no other package of weir.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/weirstream/weir/internal/rig"
+)
+
+type options struct {
+	queries         []query
+	engines         []string
+	brokers         string
+	records, warmUp int
+	runs            int
+	seed            uint64
+	timeout         time.Duration
+	commits         []time.Duration
+	weirBinary      string
+	weirFlags       []string
+	profile         bool
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	opts, err := parseFlags()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench/run:", err)
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err = run(ctx, opts)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench/run:", err)
+		os.Exit(1)
+	}
+}
+
+// parseFlags also moves to the checkout, which every path from then on is relative to.
+func parseFlags() (options, error) {
+	var o options
+	flags := pflag.NewFlagSet("bench/run", pflag.ExitOnError)
+	flags.SortFlags = false
+	flags.Usage = func() {
+		fmt.Fprintf(os.Stderr, "usage: bench/run [flags] [QUERY...]\n\nQueries, all by default: %v\n\n%s", queries, flags.FlagUsages())
+	}
+	flags.IntVar(&o.records, "records", 3_000_000, "input records that are timed in each run")
+	flags.IntVar(&o.warmUp, "warm-up", 1_500_000, "input records before the clock starts")
+	flags.IntVar(&o.runs, "runs", 3, "runs of each query by each engine")
+	flags.StringSliceVar(&o.engines, "engines", engineNames, "who takes part")
+	flags.StringVar(&o.brokers, "brokers", "", "use these running brokers, and start none")
+	flags.Uint64Var(&o.seed, "seed", 1, "seed of the input")
+	flags.DurationSliceVar(&o.commits, "commit-intervals", []time.Duration{100 * time.Millisecond, time.Second}, "Kafka Streams tries each, and races with its best")
+	flags.StringVar(&o.weirBinary, "weir", "", "race this binary, and build none")
+	flags.StringArrayVar(&o.weirFlags, "weir-flag", nil, "a further flag for weir run, as in --weir-flag=--memory=64MiB (repeats)")
+	flags.BoolVar(&o.profile, "cpu-profile", false, "profile weir's last run of each query into bench/out/QUERY.pprof")
+	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "give up on a run after this long")
+	checkout := flags.String("checkout", ".", "top folder of weir's source; bench/run sets it")
+	err := flags.Parse(os.Args[1:])
+	if err != nil {
+		return o, err
+	}
+
+	if o.records < 1 || o.runs < 1 || o.warmUp < warmUpParts {
+		return o, fmt.Errorf("--records and --runs must be at least 1, and --warm-up at least %d", warmUpParts)
+	}
+	if len(o.engines) == 0 || slices.ContainsFunc(o.engines, func(e string) bool { return !slices.Contains(engineNames, e) }) {
+		return o, fmt.Errorf("--engines is %v: choose among %v", o.engines, engineNames)
+	}
+	if o.queries, err = findQueries(flags.Args()); err != nil {
+		return o, err
+	}
+	if o.weirBinary != "" {
+		if o.weirBinary, err = filepath.Abs(o.weirBinary); err != nil {
+			return o, err
+		}
+	}
+	return o, os.Chdir(*checkout)
+}
+
+func run(ctx context.Context, opts options) (err error) {
+	if err := os.MkdirAll(outDir, 0o755); err != nil {
+		return err
+	}
+	engines, err := buildEngines(ctx, opts)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "weir-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+
+	var cluster *rig.Cluster
+	if opts.brokers != "" {
+		cluster, err = rig.Connect(ctx, opts.brokers)
+	} else {
+		log.Print("starting Kafka")
+		cluster, err = rig.StartCluster(ctx, filepath.Join(scratch, "kafka"), 1)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+
+	r := race{options: opts, cluster: cluster, scratch: scratch}
+	var results []result
+	for _, q := range opts.queries {
+		res, err := r.runQuery(ctx, q, engines)
+		if err != nil {
+			return err
+		}
+		results = append(results, res)
+	}
+	return errors.Join(writeTable(os.Stdout, results), writeJSON(filepath.Join(outDir, "results.json"), results))
+}
