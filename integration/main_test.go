@@ -1,0 +1,63 @@
+//go:build integration
+
+package integration
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/weirstream/weir/internal/rig"
+)
+
+// What TestMain makes once for all tests.
+var (
+	cluster *rig.Cluster
+	binary  string
+	seed    uint64
+)
+
+func TestMain(m *testing.M) {
+	if err := runTests(m); err != nil {
+		fmt.Fprintln(os.Stderr, "integration:", err)
+		os.Exit(1)
+	}
+}
+
+// runTests leaves the tests' own verdict to the testing package, which exits with it once TestMain returns.
+func runTests(m *testing.M) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Minute)
+	defer cancel()
+	if seed, err = strconv.ParseUint(cmp.Or(os.Getenv("WEIR_TEST_SEED"), "1"), 10, 64); err != nil {
+		return fmt.Errorf("reading WEIR_TEST_SEED: %w", err)
+	}
+	if _, err := exec.LookPath("kcat"); err != nil {
+		return fmt.Errorf("the tests feed their input with kcat, so install it: %w", err)
+	}
+	dir, err := os.MkdirTemp("", "weir-integration-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if binary, err = rig.BuildWeir(ctx, dir); err != nil {
+		return err
+	}
+	if brokers := os.Getenv("WEIR_TEST_BROKERS"); brokers != "" {
+		cluster, err = rig.Connect(ctx, brokers)
+	} else {
+		cluster, err = rig.StartCluster(ctx, filepath.Join(dir, "kafka"), 1)
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cluster.Close()) }()
+	m.Run()
+	return nil
+}

@@ -1,0 +1,16 @@
+name: ${RUN}
+
+sources:
+  words:
+    topic: ${RUN}-words
+    idle_after: never
+
+steps:
+  - id: counts
+    aggregate:
+      by: word
+      fields:
+        seen: count()
+
+sinks:
+  - topic: ${RUN}-counts
