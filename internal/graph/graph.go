@@ -3,6 +3,7 @@
 package graph
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/expr"
@@ -74,6 +75,9 @@ type Node struct {
 	Shuffled bool
 }
 
+// Readers returns the edges of all branches.
+func (n *Node) Readers() []Edge { return slices.Concat(n.Outputs...) }
+
 // Edge leads to a Node or to a Sink.
 type Edge struct {
 	Node *Node
@@ -89,7 +93,8 @@ type Sink struct {
 	Format, KeyFormat format.Format
 	Key, Timestamp    *expr.Expr // nil for the default
 	Headers           []Header
-	// Compact says that all input is a keyed updating stream, so a topic that weir creates is compacted.
+	// Compact says that all that any sink writes to the topic is a keyed updating stream, without windows and under
+	// the default key, so a topic that weir creates is compacted.
 	Compact bool
 	// Windows says that some input is window results under the default key, which compaction would overwrite.
 	Windows bool

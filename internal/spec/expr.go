@@ -104,3 +104,31 @@ func (n Node) Value() *expr.Expr {
 	}
 	return n.Expr()
 }
+
+// Tuple compiles an expression, or a list of several as one expression whose value is a list. It also returns the
+// expressions as they were written. The first result is nil where the node is absent or wrong.
+func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
+	if n.IsEmpty() && n.IsList() {
+		n.mismatch("at least one expression in it")
+	}
+	var parts []*expr.Expr
+	var sources []string
+	items := n.OneOrList()
+	for _, item := range items {
+		if e := item.Expr(); e != nil {
+			source, _ := item.source()
+			parts, sources = append(parts, e), append(sources, "("+source+"\n)") // the break ends any // comment
+		}
+	}
+	switch {
+	case len(parts) == 0 || len(parts) < len(items):
+		return nil, parts
+	case len(parts) == 1:
+		return parts[0], parts
+	}
+	e, err := expr.Compile("["+strings.Join(sources, ",")+"]", n.file.Fields)
+	if err != nil {
+		n.Errorf("%s, as one list: %v", n.name, err)
+	}
+	return e, parts
+}

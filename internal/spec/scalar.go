@@ -67,12 +67,15 @@ func (n Node) Enum(values ...string) (string, bool) {
 
 var identifier = regexp.MustCompile(`^[\pL\pM\pN_-]+$`)
 
+// IsID reports whether s can name a source, a step or a branch.
+func IsID(s string) bool { return identifier.MatchString(s) }
+
 // ID reads the name of a source, a step or a branch. A misspelt one is still returned, so that what refers to it
 // gets no error of its own.
 func (n Node) ID() (string, bool) {
 	const want = "a name of letters, digits, - and _"
 	s, ok := n.Scalar(want)
-	if ok && !identifier.MatchString(s) {
+	if ok && !IsID(s) {
 		n.mismatch(want)
 		return s, false
 	}

@@ -1,0 +1,71 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
+)
+
+var explodeKind = step.Kind{
+	Name:  "explode",
+	Doc:   "emits the record once for each element of a list, with a field set to that element",
+	Type:  spec.NamedExprs,
+	Parse: parseExplode,
+}
+
+type explode struct {
+	element *record.Field
+	list    *expr.Expr
+}
+
+func parseExplode(n spec.Node) step.Step {
+	if n.IsEmpty() {
+		n.Errorf("explode is empty; write explode: {name: LIST}")
+		return explode{}
+	}
+	named := n.NamedExprs(spec.Node.Expr)
+	if len(named) == 0 {
+		return explode{}
+	}
+	for _, extra := range named[1:] {
+		extra.Node.Errorf("explode takes one list; give %q a step of its own", extra.Field.Name)
+	}
+	return explode{named[0].Field, named[0].Expr}
+}
+
+func (e explode) Traits() step.Traits {
+	return step.Traits{Reads: []*expr.Expr{e.list}, Sets: []*record.Field{e.element}, Cost: 150}
+}
+
+func (e explode) Build(env step.Env) step.Emit {
+	emit := env.Outputs[0]
+	return func(r *record.Record) {
+		if r.Tombstone {
+			env.Skip()
+			return
+		}
+		list, err := e.list.Eval(r)
+		if err == nil && !list.IsNull() && list.Kind() != record.List {
+			err = fmt.Errorf("explode needs a list, and got %s", list.Kind())
+		}
+		if err != nil {
+			env.Fail(r, step.Eval, fmt.Errorf("field %q: %w", e.element.Name, err))
+			return
+		}
+		mark, elements := r.Mark(), list.Elements()
+		for place := 0; ; place++ {
+			element, ok := elements.Next(r.Arena)
+			if !ok {
+				return
+			}
+			r.Set(e.element, element)
+			r.PushPlace(place)
+			emit(r)
+			r.PopPlace()
+			r.Undo(mark)
+		}
+	}
+}

@@ -1,0 +1,32 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
+)
+
+var filterKind = step.Kind{
+	Name:  "filter",
+	Doc:   "keeps the records for which an expression is true",
+	Type:  spec.Expr,
+	Parse: func(n spec.Node) step.Step { return filter{n.Expr()} },
+}
+
+type filter struct{ keep *expr.Expr }
+
+func (f filter) Traits() step.Traits { return step.Traits{Reads: []*expr.Expr{f.keep}, Cost: 40} }
+
+func (f filter) Build(env step.Env) step.Emit {
+	emit := env.Outputs[0]
+	return func(r *record.Record) {
+		if keep, err := f.keep.Test(r); err != nil {
+			env.Fail(r, step.Eval, fmt.Errorf("filter: %w", err))
+		} else if keep {
+			emit(r)
+		}
+	}
+}

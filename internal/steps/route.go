@@ -1,0 +1,55 @@
+package steps
+
+import (
+	"fmt"
+
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
+)
+
+var routeKind = step.Kind{
+	Name:  "route",
+	Doc:   "sends each record down the first branch whose expression is true, and drops the rest",
+	Type:  spec.NamedExprs,
+	Parse: parseRoute,
+}
+
+type route struct {
+	branches []string
+	tests    []*expr.Expr
+}
+
+func parseRoute(n spec.Node) step.Step {
+	var r route
+	if n.IsEmpty() {
+		n.Errorf("route is empty; write route: {branch: EXPRESSION}")
+		return r
+	}
+	for _, p := range n.Pairs("{branch: EXPRESSION}") {
+		name, _ := p.Key.ID()
+		r.branches, r.tests = append(r.branches, name), append(r.tests, p.Value.Expr())
+	}
+	return r
+}
+
+func (rt route) Traits() step.Traits {
+	return step.Traits{Reads: rt.tests, Branches: rt.branches, Cost: 100}
+}
+
+func (rt route) Build(env step.Env) step.Emit {
+	return func(r *record.Record) {
+		for i, test := range rt.tests {
+			taken, err := test.Test(r)
+			if err != nil {
+				env.Fail(r, step.Eval, fmt.Errorf("branch %q: %w", rt.branches[i], err))
+				return
+			}
+			if taken {
+				env.Outputs[i](r)
+				return
+			}
+		}
+	}
+}

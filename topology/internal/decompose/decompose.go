@@ -1,0 +1,138 @@
+// Package decompose splits a graph into the largest subgraphs that are each of one kind. It imports only graph.
+package decompose
+
+import "github.com/weirstream/weir/internal/graph"
+
+// Kind is the shape of a subgraph.
+type Kind string
+
+// The kinds of subgraph.
+const (
+	// SplitJoin runs from a split to where its branches meet again. A split that never meets, or a meeting of
+	// separate sources, is one by itself.
+	SplitJoin Kind = "split-join"
+	// Pulse is a chain.
+	Pulse Kind = "pulse"
+)
+
+// Subgraph is a set of steps, in the order of Graph.Nodes.
+type Subgraph struct {
+	Kind  Kind
+	Nodes []*graph.Node
+}
+
+// dag numbers sources, steps and sinks so that every edge leads to a higher number. Branches can part at a source
+// and meet at a sink, although a subgraph lists only steps.
+type dag struct {
+	next   [][]int
+	inputs []int
+	leader []int // a union-find forest
+}
+
+// Subgraphs puts every step of g in exactly one subgraph.
+func Subgraphs(g *graph.Graph) []Subgraph {
+	d := newDAG(g)
+	branching := make([]bool, len(d.next))
+	for v, next := range d.next {
+		branching[v] = branching[v] || len(next) > 1 || d.inputs[v] > 1
+		if len(next) > 1 {
+			for _, w := range d.region(v) {
+				branching[w] = true
+				d.unite(v, w)
+			}
+		}
+	}
+	for v, next := range d.next {
+		if len(next) == 1 && !branching[v] && !branching[next[0]] {
+			d.unite(v, next[0])
+		}
+	}
+
+	var subgraphs []Subgraph
+	index := map[int]int{}
+	for i, n := range g.Nodes {
+		v := len(g.Sources) + i
+		at, ok := index[d.find(v)]
+		if !ok {
+			at, index[d.find(v)] = len(subgraphs), len(subgraphs)
+			subgraphs = append(subgraphs, Subgraph{Kind: Pulse})
+			if branching[v] {
+				subgraphs[at].Kind = SplitJoin
+			}
+		}
+		subgraphs[at].Nodes = append(subgraphs[at].Nodes, n)
+	}
+	return subgraphs
+}
+
+func newDAG(g *graph.Graph) *dag {
+	number := map[graph.Edge]int{}
+	var readers [][]graph.Edge
+	for _, s := range g.Sources {
+		readers = append(readers, s.Readers)
+	}
+	for _, n := range g.Nodes {
+		number[graph.Edge{Node: n}] = len(readers)
+		readers = append(readers, n.Readers())
+	}
+	for _, s := range g.Sinks {
+		number[graph.Edge{Sink: s}] = len(readers)
+		readers = append(readers, nil)
+	}
+	d := &dag{next: make([][]int, len(readers)), inputs: make([]int, len(readers))}
+	for v, edges := range readers {
+		d.leader = append(d.leader, v)
+		for _, e := range edges {
+			w := number[graph.Edge{Node: e.Node, Sink: e.Sink}]
+			d.next[v] = append(d.next[v], w)
+			d.inputs[w]++
+		}
+	}
+	return d
+}
+
+// region returns the vertices on the paths from a split to wherever its branches meet, in time linear in the graph.
+//
+// Each edge from the split starts a colour, which flows downstream. A vertex that two colours reach is a meeting,
+// and starts a colour of its own, so that a later diamond is not taken for another meeting of this split.
+func (d *dag) region(split int) []int {
+	colour := make([]int, len(d.next)) // zero where the split does not reach
+	inside := make([]bool, len(d.next))
+	paint := func(v, c int) {
+		if colour[v] != 0 && colour[v] != c {
+			c, inside[v] = v, true
+		}
+		colour[v] = c
+	}
+	for i, v := range d.next[split] {
+		paint(v, -1-i)
+	}
+	for v := split + 1; v < len(d.next); v++ {
+		if colour[v] != 0 {
+			for _, w := range d.next[v] {
+				paint(w, colour[v])
+			}
+		}
+	}
+
+	var region []int
+	for v := len(d.next) - 1; v > split; v-- {
+		for _, w := range d.next[v] {
+			inside[v] = inside[v] || colour[v] != 0 && inside[w]
+		}
+		if inside[v] {
+			region = append(region, v)
+		}
+	}
+	return region
+}
+
+func (d *dag) find(v int) int {
+	for d.leader[v] != v {
+		d.leader[v] = d.leader[d.leader[v]]
+		v = d.leader[v]
+	}
+	return v
+}
+
+func (d *dag) unite(v, w int) { d.leader[d.find(w)] = d.find(v) }

@@ -1,0 +1,60 @@
+package parse
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/spec"
+)
+
+// sorter walks from each step to its inputs, depth first.
+type sorter struct {
+	file    *spec.File
+	path    []input       // the inputs that are being followed
+	depth   map[*part]int // where a step's input stands in path, while it is open
+	done    map[*part]bool
+	ordered []*part
+}
+
+// order returns the steps, each after those that it reads and otherwise as in the file. It reports cycles.
+func (p *parser) order() []*part {
+	s := sorter{file: p.file, depth: map[*part]int{}, done: map[*part]bool{}}
+	for _, pt := range p.steps {
+		s.visit(pt)
+	}
+	return s.ordered
+}
+
+func (s *sorter) visit(pt *part) {
+	if pt.node == nil || s.done[pt] {
+		return
+	}
+	if start, open := s.depth[pt]; open {
+		s.reportCycle(s.path[start:])
+		return
+	}
+	s.depth[pt] = len(s.path)
+	for _, in := range pt.inputs {
+		s.path = append(s.path, in)
+		s.visit(in.part)
+		s.path = s.path[:len(s.path)-1]
+	}
+	s.done[pt] = true
+	s.ordered = append(s.ordered, pt)
+}
+
+// reportCycle points at a from that was written. There is one, since a default only ever leads backwards.
+func (s *sorter) reportCycle(cycle []input) {
+	at := cycle[slices.IndexFunc(cycle, func(in input) bool { return in.written })].at
+	if len(cycle) == 1 {
+		at.Errorf("%s reads itself, which is a cycle; name another source or step", cycle[0].part.label)
+		return
+	}
+	if s.file.Full() {
+		return
+	}
+	var labels []string
+	for _, in := range slices.Backward(cycle) {
+		labels = append(labels, in.part.label)
+	}
+	at.Errorf("%s read each other in a cycle; let one of them read something else", spec.Join(labels, "and"))
+}

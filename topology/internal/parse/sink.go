@@ -1,0 +1,51 @@
+package parse
+
+import (
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/spec"
+)
+
+var sinkOptions = []spec.Option{
+	{Name: "topic", Type: spec.Text, Required: true, Doc: "the topic to write"},
+	fromOption,
+	{Name: "format", Type: spec.Enum, Default: "json", Values: format.Names(), Doc: "the encoding of values"},
+	{Name: "key", Type: spec.Exprs, Doc: "the key, where it is not $key"},
+	{Name: "key_format", Type: spec.Enum, Default: "text", Values: format.Names(), Doc: "the encoding of keys"},
+	{Name: "headers", Type: spec.NamedExprs, Doc: "headers to set"},
+	{Name: "timestamp", Type: spec.Expr, Doc: "the Kafka timestamp, where it is not the time of writing"},
+}
+
+func (p *parser) readSinks(n spec.Node) {
+	var items []spec.Node
+	if n.IsEmpty() {
+		n.Errorf("sinks is empty; name a topic to write, as in - topic: results")
+	} else {
+		items, _ = p.items(n, "- topic: results")
+	}
+	p.lostReader = p.lostReader || len(items) == 0
+	for _, item := range items {
+		p.sinks = append(p.sinks, p.readSink(item.Called("a sink").Mapping(sinkOptions)))
+	}
+}
+
+func (p *parser) readSink(m spec.Mapping) *part {
+	s := &graph.Sink{}
+	pt := &part{sink: s, at: m.Node, topic: m.Get("topic"), from: m.Get("from"), unknown: !m.IsMapping()}
+	p.lostReader = p.lostReader || pt.unknown
+
+	s.Topic = p.readTopic(pt.topic)
+	s.ID = s.Topic
+	s.Format, s.KeyFormat = readFormat(m.Get("format")), readFormat(m.Get("key_format"))
+	s.Key, pt.reads = m.Get("key").Tuple()
+	s.Timestamp = m.Get("timestamp").Expr()
+	pt.reads = append(pt.reads, s.Timestamp)
+	for _, pair := range m.Get("headers").Pairs("{name: EXPRESSION}") {
+		if pair.Name == "" {
+			pair.Key.Errorf("a header has no name; give it one")
+		}
+		h := graph.Header{Name: pair.Name, Value: pair.Value.Expr()}
+		s.Headers, pt.reads = append(s.Headers, h), append(pt.reads, h.Value)
+	}
+	return pt
+}

@@ -1,0 +1,136 @@
+package parse
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+)
+
+var idlePolicies = []string{"wait", "advance"}
+
+var sourceOptions = []spec.Option{
+	{Name: "topic", Type: spec.Text, Doc: "the topic to read, where it differs from the source's name"},
+	{Name: "format", Type: spec.Enum, Default: "json", Values: format.Names(), Doc: "the encoding of values"},
+	{Name: "key_format", Type: spec.Enum, Default: "text", Values: format.Names(), Doc: "the encoding of keys"},
+	{Name: "start", Type: spec.Text, Default: "earliest", Doc: "earliest, latest or a time: where a new group begins"},
+	{Name: "time", Type: spec.Expr, Doc: "the event time, where it is not the Kafka timestamp"},
+	{Name: "grace", Type: spec.Duration, Default: "5s", Doc: "the disorder that is allowed within a partition"},
+	{Name: "idle_after", Type: spec.Text, Default: "10s", Doc: "the silence after which a partition is idle, or never"},
+	{Name: "when_idle", Type: spec.Enum, Default: "wait", Values: idlePolicies, Doc: "what event time does while all partitions are idle"},
+	{Name: "max_future", Type: spec.Duration, Default: "1m", Doc: "how far an event time may be ahead of the clock"},
+	{Name: "keyed_by", Type: spec.Names, Doc: "the fields, or $key, by which the topic is already partitioned"},
+}
+
+func (p *parser) readSources(n spec.Node) {
+	var pairs []spec.Pair
+	ok := p.sound(func() {
+		if n.IsEmpty() {
+			n.Errorf("sources is empty; name a topic to read, as in sources: {orders: {}}")
+		} else if pairs = n.Pairs("a mapping, as in sources: {orders: {}}"); len(pairs) > maxParts {
+			pairs[maxParts].Key.Errorf("this source passes the limit of %d; split the topology", maxParts)
+			pairs = nil
+		}
+	})
+	p.lostName = !ok || !n.Exists()
+	for _, pair := range pairs {
+		pt := p.readSource(pair)
+		p.declare(pt, pair.Name, pair.Key)
+		p.sources = append(p.sources, pt)
+	}
+}
+
+func (p *parser) readSource(pair spec.Pair) *part {
+	s := &graph.Source{Name: pair.Name}
+	pt := &part{source: s, label: fmt.Sprintf("source %q", s.Name), at: pair.Key, topic: pair.Key}
+	m := pair.Value.Called(pt.label).Mapping(sourceOptions)
+	pt.unknown = !m.Sound
+
+	named := spec.IsID(s.Name)
+	if !named {
+		pair.Key.Errorf("a source's name takes only letters, digits, - and _; choose such a name, and add topic: %q", s.Name)
+	}
+	if m.Has("topic") {
+		pt.topic = m.Get("topic")
+		s.Topic = p.readTopic(pt.topic)
+	} else if named && legalTopic(pair.Key, s.Name) {
+		s.Topic = s.Name
+	}
+
+	s.Format, s.KeyFormat = readFormat(m.Get("format")), readFormat(m.Get("key_format"))
+	s.Start = readStart(m.Get("start"))
+	s.Time = m.Get("time").Expr()
+	s.Grace, _ = m.Get("grace").Duration()
+	s.MaxFuture, _ = m.Get("max_future").Duration()
+	s.IdleAfter, s.Advance = readIdleness(m)
+	s.KeyedBy = readKeyedBy(m.Get("keyed_by"))
+	pt.reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
+	return pt
+}
+
+func readFormat(n spec.Node) format.Format {
+	name, _ := n.Enum(format.Names()...)
+	f, _ := format.Parse(name)
+	return f
+}
+
+func readStart(n spec.Node) graph.Start {
+	const want = "earliest, latest, or a time from 1970 on, as 2024-01-15T08:00:00Z or in epoch milliseconds"
+	text, ok := n.Scalar(want)
+	switch {
+	case !ok, strings.EqualFold(text, "earliest"):
+		return graph.Earliest
+	case strings.EqualFold(text, "latest"):
+		return graph.Latest
+	}
+	value := record.OfText(text)
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
+		value = record.OfInt(ms)
+	}
+	ms, err := record.EventTime(value)
+	if err != nil || ms < 0 {
+		n.Errorf("start is %q; write %s", text, want)
+	}
+	return graph.Start(ms)
+}
+
+func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
+	policy, _ := m.Get("when_idle").Enum(idlePolicies...)
+	advance = policy == "advance"
+	n := m.Get("idle_after")
+	switch text, ok := n.Scalar("a duration, or never"); {
+	case !ok:
+	case !strings.EqualFold(text, "never"):
+		idleAfter, _ = n.PositiveDuration()
+	case advance:
+		m.Get("when_idle").Errorf("time cannot advance when idle, since idle_after is never; remove one of the two")
+	}
+	return idleAfter, advance
+}
+
+func readKeyedBy(n spec.Node) []*expr.Expr {
+	if n.IsEmpty() {
+		n.Errorf("keyed_by is empty; write a field, a list of fields or $key")
+		return nil
+	}
+	var keys []*expr.Expr
+	for _, item := range n.OneOrList() {
+		if !item.LooksLikeExpr() {
+			if item.Field() != nil {
+				keys = append(keys, item.Fields()[0].Expr)
+			}
+		} else if e := item.Expr(); e != nil {
+			if _, isPath := e.Path(); !isPath && !e.IsKey() {
+				item.Errorf("keyed_by cannot compute; write a field, a path such as user.id, or $key")
+			}
+			keys = append(keys, e)
+		}
+	}
+	return keys
+}

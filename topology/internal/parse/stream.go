@@ -1,0 +1,155 @@
+package parse
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/record"
+)
+
+// stream is what the file tells of the records at one point of the graph.
+type stream struct {
+	// fields has a bit for each column that may be present. It is negative, with ones without end, where a source's
+	// own fields still pass.
+	fields *big.Int
+	// updates is a step whose updates are among the records, if there is one.
+	updates *part
+	// compactable says that every record replaces the one before it with the same $key, which is not absent.
+	compactable bool
+	// windows says that some records are results that share their $key with those of other windows.
+	windows bool
+}
+
+func anyRecords() *stream { return &stream{fields: big.NewInt(-1)} }
+
+func (s *stream) has(f *record.Field) bool { return s.fields.Bit(f.Column) == 1 }
+
+// follow carries streams from the sources to the sinks, and checks each part against the stream that reaches it.
+func (p *parser) follow(ordered []*part) {
+	for _, pt := range p.sources {
+		pt.output = anyRecords()
+		if pt.source.Format == format.Text {
+			pt.output.fields = new(big.Int)
+		}
+		p.checkNames(pt, pt.output)
+	}
+	for _, pt := range ordered {
+		if pt.unknown {
+			continue
+		}
+		in := merged(pt.inputs)
+		p.checkNames(pt, in)
+		if pt.node.Traits.NeedsInserts && in.updates != nil {
+			pt.kind.Errorf("%s cannot read the updating stream of %s, since it would count a result and its updates alike; "+
+				"give that step a window, and let it emit final results", pt.node.Kind, in.updates.label)
+		}
+		pt.output = through(pt, in)
+	}
+
+	appended := map[string]bool{}
+	for _, pt := range p.sinks {
+		in := merged(pt.inputs)
+		p.checkNames(pt, in)
+		defaultKey := pt.sink.Key == nil || pt.sink.Key.IsKey()
+		pt.sink.Windows = in.windows && defaultKey
+		if !in.compactable || !defaultKey {
+			appended[pt.sink.Topic] = true
+		}
+	}
+	for _, pt := range p.sinks {
+		pt.sink.Compact = !appended[pt.sink.Topic]
+	}
+}
+
+func merged(inputs []input) *stream {
+	all := &stream{fields: new(big.Int), compactable: true}
+	for _, in := range inputs {
+		s := in.part.output
+		if s == nil || in.part.unknown { // nil in a cycle
+			s = anyRecords()
+		}
+		all.fields.Or(all.fields, s.fields)
+		if all.updates == nil {
+			all.updates = s.updates
+		}
+		all.compactable = all.compactable && s.compactable
+		all.windows = all.windows || s.windows
+	}
+	return all
+}
+
+// through turns the stream that enters a step into the one that leaves it.
+func through(pt *part, s *stream) *stream {
+	t := pt.node.Traits
+	if t.Originates {
+		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed && len(t.Key) > 0}
+	}
+	if t.Updates {
+		s.updates = pt
+	}
+	if t.Replaces {
+		s.fields = new(big.Int)
+	}
+	s.fields.AndNot(s.fields, columns(t.Drops))
+	s.fields.Or(s.fields, columns(t.Sets))
+	return s
+}
+
+func columns(fields []*record.Field) *big.Int {
+	bits := new(big.Int)
+	for _, f := range fields {
+		bits.SetBit(bits, f.Column, 1)
+	}
+	return bits
+}
+
+// checkNames reports the fields that a part names and that cannot be there.
+func (p *parser) checkNames(pt *part, in *stream) {
+	for _, e := range pt.reads {
+		if e == nil {
+			continue
+		}
+		for _, use := range e.Fields() {
+			if in.has(use.Field) || p.file.Full() {
+				continue
+			}
+			if n, ok := p.file.Where(e); ok {
+				n.ErrorAt(use.Offset, "%s", p.whyAbsent(pt, use.Field))
+			} else {
+				pt.at.Errorf("%s", p.whyAbsent(pt, use.Field))
+			}
+		}
+	}
+	if pt.node != nil {
+		for _, f := range pt.node.Traits.Drops {
+			if !in.has(f) && !p.file.Full() {
+				pt.body.Item(f.Name).Errorf("%s", p.whyAbsent(pt, f))
+			}
+		}
+	}
+}
+
+// whyAbsent walks upstream to where a field was lost. Every input lacks it, so the first will do.
+func (p *parser) whyAbsent(pt *part, f *record.Field) string {
+	problem := fmt.Sprintf("the field %q cannot exist here", f.Name)
+	var added []string
+	for pt.source == nil {
+		pt = pt.inputs[0].part
+		if pt.source != nil {
+			break
+		}
+		t := pt.node.Traits
+		for _, set := range t.Sets {
+			added = append(added, set.Name)
+		}
+		switch {
+		case slices.Contains(t.Drops, f):
+			return fmt.Sprintf("%s, since %s drops it; drop it later", problem, pt.label)
+		case t.Replaces:
+			return fmt.Sprintf("%s, since %s leaves it out; %s", problem, pt.label, p.file.Suggest(f.Name, added))
+		}
+	}
+	return fmt.Sprintf("%s, since %s is text and has no fields; read $value, or use format: json", problem, pt.label)
+}
