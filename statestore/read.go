@@ -2,15 +2,17 @@ package statestore
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// Scan visits, in order, the entries whose keys start with prefix, until visit returns false. visit may get, put and
-// delete, though the scan may not see that; it may not scan. What it is given is valid until it returns.
-func (s *Shard) Scan(prefix []byte, visit func(key, value []byte) bool) {
-	from := append(append(make([]byte, 0, 1+len(prefix)), entryTag), prefix...)
-	s.scan(&s.entries, from, from, func(key, value []byte) bool { return visit(key[1:], value) })
+// Scan visits, in order, the entries whose keys start with prefix and go on with from or more, until visit returns
+// false. visit may get, put and delete, though the scan may not see that; it may not scan. What it is given is valid
+// until it returns.
+func (s *Shard) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
+	first := slices.Concat([]byte{entryTag}, prefix, from)
+	s.scan(&s.entries, first, first[:1+len(prefix)], func(key, value []byte) bool { return visit(key[1:], value) })
 }
 
 // scan merges Pebble with the unsaved entries, which hide what Pebble has under the same key.

@@ -43,9 +43,9 @@ type twin struct {
 
 func (m twin) clone() twin { return twin{maps.Clone(m.entries), maps.Clone(m.timers)} }
 
-func (m twin) scan(prefix string) (pairs []string) {
+func (m twin) scan(prefix, from string) (pairs []string) {
 	for _, key := range slices.Sorted(maps.Keys(m.entries)) {
-		if strings.HasPrefix(key, prefix) {
+		if strings.HasPrefix(key, prefix) && key >= prefix+from {
 			pairs = append(pairs, key+"="+m.entries[key])
 		}
 	}
@@ -61,8 +61,8 @@ func (m twin) next() (first timer, ok bool) {
 	return first, ok
 }
 
-func scanned(s *Shard, prefix string) (pairs []string) {
-	s.Scan([]byte(prefix), func(key, value []byte) bool {
+func scanned(s *Shard, prefix, from string) (pairs []string) {
+	s.Scan([]byte(prefix), []byte(from), func(key, value []byte) bool {
 		pairs = append(pairs, string(key)+"="+string(value))
 		return true
 	})
@@ -113,8 +113,8 @@ func runTwin(t *testing.T, random *rand.Rand) {
 				t.Fatalf("Get(%q) = %q, want %q, exists %v", key, got, want, exists)
 			}
 		case n < 560:
-			prefix := key[:random.IntN(3)]
-			if got, want := scanned(s, prefix), model.scan(prefix); !slices.Equal(got, want) {
+			prefix, from := key[:random.IntN(3)], "5"[:random.IntN(2)]
+			if got, want := scanned(s, prefix, from), model.scan(prefix, from); !slices.Equal(got, want) {
 				t.Fatalf("Scan(%q) gave %d entries, want %d", prefix, len(got), len(want))
 			}
 		case n < 830:

@@ -26,6 +26,7 @@ type Header struct {
 type Meta struct {
 	Key     Value  // $key
 	RawKey  []byte // what a sink writes by default; nil is no key
+	Group   Value  // of a result: its group as a value, for a key format that has types
 	Headers []Header
 
 	Time      int64 // event time in epoch milliseconds

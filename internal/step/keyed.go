@@ -64,9 +64,9 @@ type State interface {
 	Get(key []byte) []byte
 	Put(key, value []byte)
 	Delete(key []byte)
-	// Scan visits, in order, the entries whose keys start with prefix, until visit returns false. visit may get, put
-	// and delete, but not scan, and what it is given is valid only until it returns.
-	Scan(prefix []byte, visit func(key, value []byte) bool)
+	// Scan visits, in order, the entries whose keys start with prefix and go on with from or more, until visit returns
+	// false. visit may get, put and delete, but not scan, and what it is given is valid only until it returns.
+	Scan(prefix, from []byte, visit func(key, value []byte) bool)
 	SetTimer(deadline int64, key []byte)
 	// Watermark returns the step's watermark, which never falls.
 	Watermark() int64

@@ -21,9 +21,8 @@ type Emit func(*record.Record)
 
 // Env is what an operator is given by its task.
 type Env struct {
+	ID     string // of the step
 	Fields *record.Fields
-	// Arena is the task's, for the Meta of records that the operator originates.
-	Arena *record.Arena
 	// Outputs has one entry for each of Traits.Branches, or a single one where there are none.
 	Outputs []Emit
 	// Fail takes a record that the step could not process, as the step saw it, and applies on_error to it.

@@ -1,0 +1,133 @@
+package aggregate
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+// function is one aggregate function. It is never given a null argument: such a record is skipped.
+type function struct {
+	usage       string
+	least, most int // arguments
+	// ordered says that lift needs the record's place in event-time order.
+	ordered bool
+	// items says that the values are kept beside the cell, an entry each, since there is no bound on their number.
+	items itemKind
+
+	lift   func(c *cell, args [2]record.Value, order []byte) error
+	merge  func(into, from *cell, arena *record.Arena)
+	result func(c *cell, arena *record.Arena) (record.Value, error)
+}
+
+type itemKind uint8
+
+const (
+	noItems       itemKind = iota
+	distinctItems          // keyed by value; the cell counts them
+	orderedItems           // keyed by event-time order; the result lists them
+)
+
+var functions = map[string]*function{
+	"count":          {usage: "count() or count(x)", most: 1, lift: liftOne, merge: mergeCounts, result: countResult},
+	"count_if":       {usage: "count_if(condition)", least: 1, most: 1, lift: liftIf, merge: mergeCounts, result: countResult},
+	"count_distinct": {usage: "count_distinct(x)", least: 1, most: 1, items: distinctItems, merge: mergeCounts, result: countResult},
+	"collect":        {usage: "collect(x)", least: 1, most: 1, ordered: true, items: orderedItems, merge: mergeCounts},
+	"sum":            {usage: "sum(x)", least: 1, most: 1, lift: liftNumber, merge: mergeSums, result: sumResult},
+	"avg":            {usage: "avg(x)", least: 1, most: 1, lift: liftNumber, merge: mergeSums, result: averageResult},
+	"min":            {usage: "min(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, -1), result: chosenResult},
+	"max":            {usage: "max(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, +1), result: chosenResult},
+	"first":          {usage: "first(x)", least: 1, most: 1, ordered: true, lift: liftValue, merge: choose(byOrder, -1), result: chosenResult},
+	"last":           {usage: "last(x)", least: 1, most: 1, ordered: true, lift: liftValue, merge: choose(byOrder, +1), result: chosenResult},
+	"min_by":         {usage: "min_by(x, key)", least: 2, most: 2, ordered: true, lift: liftRanked(1), merge: choose(byKey, -1), result: chosenResult},
+	"max_by":         {usage: "max_by(x, key)", least: 2, most: 2, ordered: true, lift: liftRanked(1), merge: choose(byKey, +1), result: chosenResult},
+}
+
+func liftOne(c *cell, _ [2]record.Value, _ []byte) error {
+	c.count = 1
+	return nil
+}
+
+func liftIf(c *cell, args [2]record.Value, _ []byte) error {
+	if args[0].Kind() != record.Bool {
+		return fmt.Errorf("needs a boolean, not %v", args[0].Kind())
+	}
+	if args[0].Bool() {
+		c.count = 1
+	}
+	return nil
+}
+
+func mergeCounts(into, from *cell, _ *record.Arena) { into.count += from.count }
+
+func countResult(c *cell, _ *record.Arena) (record.Value, error) { return record.OfInt(c.count), nil }
+
+func liftValue(c *cell, args [2]record.Value, order []byte) error {
+	c.refer(args[0], args[1], order)
+	return nil
+}
+
+// liftRanked is liftValue where one argument is going to be compared.
+func liftRanked(ranked int) func(*cell, [2]record.Value, []byte) error {
+	return func(c *cell, args [2]record.Value, order []byte) error {
+		if kind := args[ranked].Kind(); kind == record.List || kind == record.Object {
+			return fmt.Errorf("needs a number, text or boolean to compare, not %v", kind)
+		}
+		return liftValue(c, args, order)
+	}
+}
+
+// ranking compares two kept values. Where they rank alike, tie is negative if a is to be preferred.
+type ranking func(a, b *kept) (rank, tie int, err error)
+
+// byValue prefers, of 4 and 4.0, the integer, so that the choice does not depend on which came first.
+func byValue(a, b *kept) (rank, tie int, err error) {
+	if rank, err = record.Compare(a.value, b.value); rank == 0 {
+		tie = cmp.Or(cmp.Compare(a.value.Kind(), b.value.Kind()), strings.Compare(a.value.Text(), b.value.Text()))
+	}
+	return rank, tie, err
+}
+
+func byKey(a, b *kept) (rank, tie int, err error) {
+	if rank, err = record.Compare(a.by, b.by); rank == 0 {
+		tie = bytes.Compare(a.order, b.order)
+	}
+	return rank, tie, err
+}
+
+func byOrder(a, b *kept) (rank, tie int, err error) { return bytes.Compare(a.order, b.order), 0, nil }
+
+// choose returns the merge that keeps the lowest by a ranking, or with a positive sign the highest.
+func choose(compare ranking, sign int) func(into, from *cell, _ *record.Arena) {
+	return func(into, from *cell, _ *record.Arena) {
+		if into.has |= from.has & spoilt; from.has&hasKept == 0 {
+			return
+		}
+		if into.has&hasKept != 0 {
+			rank, tie, err := compare(from.kept, into.kept)
+			if err != nil {
+				into.has |= spoilt
+			}
+			if err != nil || rank*sign < 0 || rank == 0 && tie >= 0 {
+				return
+			}
+		}
+		into.keep(from.kept.value, from.kept.by, from.kept.order)
+	}
+}
+
+var errMixed = errors.New("cannot compare values of different types, such as text and numbers; convert them to one")
+
+func chosenResult(c *cell, _ *record.Arena) (record.Value, error) {
+	switch {
+	case c.has&spoilt != 0:
+		return record.Value{}, errMixed
+	case c.has&hasKept != 0:
+		return c.kept.value, nil
+	}
+	return record.Value{}, nil
+}

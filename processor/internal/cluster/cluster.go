@@ -1,0 +1,167 @@
+// Package cluster reaches a Kafka cluster: its clients, what it says of topics, and who leads each partition. It
+// imports no other package of weir.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+)
+
+// connectTimeout is how long brokers may take to answer at start. Later they are waited for without end.
+const connectTimeout = 5 * time.Second
+
+// Cluster is safe for concurrent use.
+type Cluster struct {
+	// Client is for requests that are answered at once. Those that wait take a NewClient.
+	Client *kgo.Client
+	Admin  *kadm.Client
+	Log    *slog.Logger
+	// ImplicitAdds says that the cluster speaks version 2 of the transaction protocol, in which a write joins its
+	// partition to the transaction, and every transaction has an epoch of its own.
+	ImplicitAdds bool
+
+	seeds []string
+
+	refreshing sync.Mutex
+	mu         sync.RWMutex
+	topics     map[string]topicState
+	warned     time.Time
+}
+
+// Connect reaches the cluster, or says within seconds why it cannot.
+func Connect(ctx context.Context, brokers []string, log *slog.Logger) (*Cluster, error) {
+	c := &Cluster{seeds: brokers, Log: log, topics: map[string]topicState{}}
+	probe, err := kgo.NewClient(kgo.SeedBrokers(brokers...), kgo.DialTimeout(connectTimeout/2), kgo.RequestRetries(0))
+	if err != nil {
+		return nil, fmt.Errorf("reading the brokers' addresses: %w", err)
+	}
+	defer probe.Close()
+	versions, err := firstAnswer(ctx, probe)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach Kafka at %s: %w; check --brokers, and that they are up", strings.Join(brokers, ","), err)
+	}
+	for _, feature := range versions.FinalizedFeatures {
+		c.ImplicitAdds = c.ImplicitAdds || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
+	}
+	if c.Client, err = c.NewClient(); err != nil {
+		return nil, err
+	}
+	c.Admin = kadm.NewClient(c.Client)
+	return c, nil
+}
+
+// firstAnswer also asks a broker by the address that it advertises, which is the one that all work goes to.
+func firstAnswer(ctx context.Context, probe *kgo.Client) (*kmsg.ApiVersionsResponse, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	cause := errors.New("no answer")
+	for tries := 0; ; tries++ {
+		ask := kmsg.NewPtrMetadataRequest()
+		ask.Topics = []kmsg.MetadataRequestTopic{}
+		_, err := ask.RequestWith(ctx, probe)
+		if err == nil {
+			request := kmsg.NewPtrApiVersionsRequest()
+			request.ClientSoftwareName, request.ClientSoftwareVersion = "weir", "1"
+			var versions *kmsg.ApiVersionsResponse
+			if versions, err = request.RequestWith(ctx, probe); err == nil {
+				return versions, nil
+			}
+			err = fmt.Errorf("at the address that a broker advertises: %w", err)
+		}
+		if ctx.Err() == nil {
+			cause = err
+		}
+		if !Pause(ctx, tries) {
+			return nil, cause
+		}
+	}
+}
+
+// NewClient returns a client with connections of its own.
+func (c *Cluster) NewClient() (*kgo.Client, error) {
+	versions := kversion.Stable()
+	// Offsets go by topic name, and the version of a write says which transaction protocol it follows.
+	limits := map[kmsg.Key]int16{kmsg.OffsetFetch: 9, kmsg.TxnOffsetCommit: 5, kmsg.AddPartitionsToTxn: 3}
+	if !c.ImplicitAdds {
+		limits[kmsg.Produce], limits[kmsg.TxnOffsetCommit], limits[kmsg.EndTxn] = 11, 4, 4
+	}
+	for key, version := range limits {
+		versions.SetMaxKeyVersion(int16(key), version)
+	}
+	return kgo.NewClient(
+		kgo.SeedBrokers(c.seeds...),
+		kgo.ClientID("weir"),
+		kgo.MaxVersions(versions),
+		kgo.MetadataMinAge(20*time.Millisecond),
+		kgo.RetryBackoffFn(backoff),
+		kgo.RetryTimeout(3*time.Second), // callers retry, and say meanwhile what they wait for
+		kgo.DialTimeout(3*time.Second),
+		kgo.DisableClientMetrics(),
+	)
+}
+
+// Close closes Client.
+func (c *Cluster) Close() { c.Client.Close() }
+
+func backoff(tries int) time.Duration {
+	return min(2*time.Millisecond<<min(tries, 8), 250*time.Millisecond)
+}
+
+// Pause waits before a retry, longer with each, and reports whether ctx still allows one.
+func Pause(ctx context.Context, tries int) bool {
+	select {
+	case <-time.After(backoff(tries)):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Passing reports whether err may go away by itself: any failure to get an answer, and any answer that says so.
+func Passing(err error) bool {
+	if _, denied := errors.AsType[*kadm.AuthError](err); denied {
+		return false
+	}
+	if shards, ok := errors.AsType[*kadm.ShardErrors](err); ok && len(shards.Errs) > 0 {
+		err = shards.Errs[0].Err
+	}
+	answer, ok := errors.AsType[*kerr.Error](err)
+	return !ok || answer.Retriable || answer == kerr.ConcurrentTransactions
+}
+
+// Retry calls try until it succeeds, fails for good, or ctx ends. doing names the work in errors and in the log.
+func (c *Cluster) Retry(ctx context.Context, doing string, try func() error) error {
+	began := time.Now()
+	for tries := 0; ; tries++ {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if !Passing(err) || !Pause(ctx, tries) {
+			return fmt.Errorf("%s: %w", doing, err)
+		}
+		c.Waiting(began, doing, err)
+	}
+}
+
+// Waiting tells the user, now and then, of work that has been failing since began.
+func (c *Cluster) Waiting(began time.Time, doing string, err error) {
+	const patience, repeat = 3 * time.Second, 10 * time.Second
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(began) > patience && time.Since(c.warned) > repeat {
+		c.warned = time.Now()
+		c.Log.Warn("waiting for Kafka", "while", doing, "error", err)
+	}
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Topic is one life of a topic: one that is deleted and made again has another ID.
+type Topic struct {
+	Name       string
+	ID         [16]byte
+	Partitions int32
+}
+
+// Leader is the broker that serves a partition.
+type Leader struct{ Broker, Epoch int32 }
+
+// NoBroker leads a partition whose leader is not known.
+const NoBroker = -1
+
+type topicState struct {
+	leaders []Leader
+	asked   time.Time
+}
+
+// Describe returns those of the named topics that exist, and learns their leaders.
+func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	for _, name := range names {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+	}
+	asked := time.Now()
+	response, err := request.RequestWith(ctx, c.Client)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]Topic{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range response.Topics {
+		if t.Topic == nil || t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+			continue
+		}
+		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+			return nil, fmt.Errorf("topic %s: %w", *t.Topic, err)
+		}
+		leaders := make([]Leader, len(t.Partitions))
+		for _, p := range t.Partitions {
+			if p.Partition >= 0 && int(p.Partition) < len(leaders) {
+				leaders[p.Partition] = Leader{p.Leader, p.LeaderEpoch}
+			}
+		}
+		c.topics[*t.Topic] = topicState{leaders, asked}
+		found[*t.Topic] = Topic{*t.Topic, t.TopicID, int32(len(leaders))}
+	}
+	return found, nil
+}
+
+// Leader returns the leader of a partition as last learnt.
+func (c *Cluster) Leader(topic string, partition int32) Leader {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if leaders := c.topics[topic].leaders; int(partition) < len(leaders) {
+		return leaders[partition]
+	}
+	return Leader{NoBroker, -1}
+}
+
+// Relearn asks again who leads the topics, unless someone else has asked since this call began. Where that fails,
+// the request that needed it fails again, and says why.
+func (c *Cluster) Relearn(ctx context.Context, topics []string) {
+	began := time.Now()
+	c.refreshing.Lock()
+	defer c.refreshing.Unlock()
+	stale := map[string]bool{}
+	var names []string
+	c.mu.RLock()
+	for _, name := range topics {
+		if !stale[name] && c.topics[name].asked.Before(began) {
+			stale[name], names = true, append(names, name)
+		}
+	}
+	c.mu.RUnlock()
+	if len(names) > 0 {
+		_, _ = c.Describe(ctx, names...)
+	}
+}
+
+// The ends of a partition, for Offsets.
+const (
+	End   = -1
+	Start = -2
+)
+
+// Offsets returns an offset for each partition of the topics: its Start, its End with open transactions included,
+// or the first at or after a time in epoch milliseconds.
+func (c *Cluster) Offsets(ctx context.Context, at int64, topics ...string) (map[string][]int64, error) {
+	offsets := map[string][]int64{}
+	if len(topics) == 0 {
+		return offsets, nil
+	}
+	var listed kadm.ListedOffsets
+	err := c.Retry(ctx, fmt.Sprint("listing the offsets of ", topics), func() (err error) {
+		switch at {
+		case Start:
+			listed, err = c.Admin.ListStartOffsets(ctx, topics...)
+		case End:
+			listed, err = c.Admin.ListEndOffsets(ctx, topics...)
+		default:
+			listed, err = c.Admin.ListOffsetsAfterMilli(ctx, at, topics...)
+		}
+		if err != nil {
+			return err
+		}
+		return listed.Error()
+	})
+	if err != nil {
+		return nil, err
+	}
+	for topic, partitions := range listed {
+		for p := range int32(len(partitions)) {
+			offsets[topic] = append(offsets[topic], partitions[p].Offset)
+		}
+	}
+	return offsets, nil
+}
+
+// Offset is Offsets for one partition.
+func (c *Cluster) Offset(ctx context.Context, at int64, topic string, partition int32) (offset int64, err error) {
+	err = c.Retry(ctx, "finding a partition of "+topic, func() error {
+		all, err := c.Offsets(ctx, at, topic)
+		if err == nil && int(partition) >= len(all[topic]) {
+			err = kerr.UnknownTopicOrPartition
+		}
+		if err == nil {
+			offset = all[topic][partition]
+		}
+		return err
+	})
+	return offset, err
+}

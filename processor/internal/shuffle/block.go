@@ -1,0 +1,112 @@
+package shuffle
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/processor/internal/watermark"
+)
+
+const version = 1
+
+// What a record holds, after its version.
+const (
+	rowsTag     = 'r'
+	progressTag = 'p'
+)
+
+// Format is the encoding of one step's shuffle. Every record carries it, so that neither a stray record nor one for
+// another definition of the step is taken for rows.
+type Format uint64
+
+// FormatOf returns the Format of a step of that kind and definition.
+func FormatOf(kind, definition string) Format {
+	return Format(xxhash.Sum64String(kind + " " + definition))
+}
+
+func (f Format) header(dst []byte, tag byte) []byte {
+	return binary.BigEndian.AppendUint64(append(dst, version, tag), uint64(f))
+}
+
+// Row is what a step sends for a key.
+type Row struct {
+	// Key starts with its slot.
+	Key, Data []byte
+	// Trace is empty, or what the row's dead letter needs should it prove late.
+	Trace []byte
+}
+
+// AppendRow adds a row to a block, which may be empty.
+func (f Format) AppendRow(block []byte, row Row) []byte {
+	if len(block) == 0 {
+		block = f.header(block, rowsTag)
+	}
+	return codec.AppendBytes(codec.AppendBytes(codec.AppendBytes(block, row.Key), row.Data), row.Trace)
+}
+
+// Report is the progress of one task.
+type Report struct {
+	Segment   string
+	Partition int32
+	watermark.Progress
+}
+
+// AppendReport adds a report to a progress record, which may be empty.
+func (f Format) AppendReport(message []byte, r Report) []byte {
+	if len(message) == 0 {
+		message = f.header(message, progressTag)
+	}
+	return r.Append(message)
+}
+
+// Append appends the report alone, as state keeps it.
+func (r Report) Append(dst []byte) []byte {
+	var idle byte
+	if r.Idle {
+		idle = 1
+	}
+	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
+	return binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), idle), r.Ended)
+}
+
+// maxPartition keeps a damaged number from sizing a table.
+const maxPartition = 1 << 20
+
+// ReadReport reads what Append wrote.
+func ReadReport(in *codec.Reader) Report {
+	segment, partition := string(in.Bytes()), in.Uvarint()
+	if partition > maxPartition {
+		in.Fail(codec.ErrBroken)
+	}
+	return Report{segment, int32(partition), watermark.Progress{Watermark: in.Varint(), Idle: in.Byte() != 0, Ended: in.Uvarint()}}
+}
+
+// Read hands what a record holds to one of the two functions, and stops at an error from either.
+func (f Format) Read(message []byte, onRow func(Row) error, onReport func(Report)) error {
+	in := codec.Read(message)
+	written, tag, format := in.Byte(), in.Byte(), Format(in.Uint64())
+	switch {
+	case in.Err() != nil || tag != rowsTag && tag != progressTag:
+		return errors.New("it is not a record that weir writes")
+	case written != version:
+		return fmt.Errorf("it has format version %d, and this weir knows only %d", written, version)
+	case format != f:
+		return errors.New("it was not written for this step as it is now defined")
+	}
+	for in.More() {
+		if tag == progressTag {
+			if report := ReadReport(&in); in.Err() == nil {
+				onReport(report)
+			}
+		} else if row := (Row{Key: in.Bytes(), Data: in.Bytes(), Trace: in.Bytes()}); len(row.Key) < 2 {
+			in.Fail(codec.ErrBroken)
+		} else if in.Err() == nil {
+			in.Fail(onRow(row))
+		}
+	}
+	return in.Err()
+}

@@ -1,0 +1,150 @@
+package task
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+const (
+	// cutBytes is what is kept of the key and the value of a dead letter that is too large.
+	cutBytes      = 1 << 10
+	maxErrorBytes = 1 << 10
+	// maxTraceBytes leaves a traced row room in its shuffle topic.
+	maxTraceBytes = 3 << 20
+	cutHeader     = "weir-cut-from"
+)
+
+// fault is why a record cannot go on.
+type fault struct {
+	step   string
+	reason step.Reason
+	err    error
+}
+
+// letter is a record on its way to the dead-letter topic.
+type letter struct {
+	record.Message
+	topic     string // empty for a step's result
+	partition int32
+}
+
+// describe returns the letter for r: its original message where the task still has that, or else r as it is.
+func (t *Task) describe(r *record.Record) *letter {
+	l := &t.letter
+	l.topic, l.partition, l.Offset, l.Key = r.Topic, r.Partition, r.Offset, r.RawKey
+	l.Headers = append(l.Headers[:0], r.Headers...)
+	switch {
+	case t.current != nil && r.Topic != "":
+		l.Value = t.current.Value
+	case r.Tombstone:
+		l.Value = nil
+	default:
+		l.Value = r.AppendJSON(nil)
+	}
+	return l
+}
+
+func (l *letter) where() string {
+	if l.topic == "" {
+		return "a result"
+	}
+	return fmt.Sprintf("offset %d of %s, partition %d", l.Offset, l.topic, l.partition)
+}
+
+// cut keeps the start of the key and value, drops the headers, and notes how long the value was.
+func (l *letter) cut() {
+	if len(l.Headers) == 0 || l.Headers[0].Name != cutHeader {
+		l.Headers = append(l.Headers[:0], record.Header{Name: cutHeader, Value: strconv.AppendInt(nil, int64(len(l.Value)), 10)})
+	}
+	l.Key, l.Value, l.Headers = l.Key[:min(len(l.Key), cutBytes)], l.Value[:min(len(l.Value), cutBytes)], l.Headers[:1]
+}
+
+func (t *Task) reject(r *record.Record, f fault) { t.post(t.describe(r), f) }
+
+// rejectTraced rejects the record behind a row. A row lacks a trace only if offsets were moved by hand.
+func (t *Task) rejectTraced(trace []byte, f fault) error {
+	l := &t.letter
+	if *l = (letter{Message: record.Message{Headers: l.Headers[:0]}}); len(trace) > 0 {
+		if err := l.readTrace(trace); err != nil {
+			return err
+		}
+	}
+	t.post(l, f)
+	return nil
+}
+
+// post applies on_error.
+func (t *Task) post(l *letter, f fault) {
+	if t.Graph.OnError == graph.Stop {
+		t.fail(fmt.Errorf("%s failed on %s (%s): %w; on_error is stop: mend the topology, or set on_error to dead_letter",
+			f.step, l.where(), f.reason, f.err))
+		return
+	}
+	if t.tally.add(f.step, string(f.reason)) {
+		t.Notices.rejected(f, l.where())
+	}
+	if t.Graph.OnError == graph.Skip {
+		return
+	}
+	topic := t.Topics[t.Graph.DeadLetterTopic()]
+	if room := topic.MaxBytes - 2*maxErrorBytes; l.Size() > room || f.reason == step.TooLarge && l.topic == "" {
+		l.cut()
+	}
+	var partition, offset string
+	if l.topic != "" {
+		partition, offset = strconv.Itoa(int(l.partition)), strconv.FormatInt(l.Offset, 10)
+	}
+	message := f.err.Error()
+	for _, h := range [][2]string{
+		{"weir-reason", string(f.reason)}, {"weir-error", strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], "")},
+		{"weir-step", f.step}, {"weir-topic", l.topic}, {"weir-partition", partition}, {"weir-offset", offset},
+	} {
+		l.Headers = slices.DeleteFunc(l.Headers, func(old record.Header) bool { return old.Name == h[0] }) // from an earlier try
+		l.Headers = append(l.Headers, record.Header{Name: h[0], Value: textBytes(h[1])})
+	}
+	l.Timestamp = t.now
+	t.write(topic.Index, t.out.Place(topic.Index, l.Key, t.partition), &l.Message)
+}
+
+func (l *letter) appendTrace(dst []byte) []byte {
+	if l.Size() > maxTraceBytes {
+		l.cut()
+	}
+	dst = binary.AppendUvarint(codec.AppendBytes(dst, l.topic), uint64(l.partition))
+	dst = appendNullable(appendNullable(binary.AppendVarint(dst, l.Offset), l.Key), l.Value)
+	for _, h := range l.Headers {
+		dst = appendNullable(codec.AppendBytes(dst, h.Name), h.Value)
+	}
+	return dst
+}
+
+func (l *letter) readTrace(trace []byte) error {
+	in := codec.Read(trace)
+	l.topic, l.partition, l.Offset = string(in.Bytes()), int32(in.Uvarint()), in.Varint()
+	for l.Key, l.Value = readNullable(&in), readNullable(&in); in.More(); {
+		l.Headers = append(l.Headers, record.Header{Name: record.String(in.Bytes()), Value: readNullable(&in)})
+	}
+	return in.Err()
+}
+
+func appendNullable(dst, b []byte) []byte {
+	if b == nil {
+		return append(dst, 0)
+	}
+	return append(binary.AppendUvarint(dst, uint64(len(b))+1), b...)
+}
+
+func readNullable(in *codec.Reader) []byte {
+	if n := in.Uvarint(); n > 0 {
+		return in.Take(n - 1)
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package task
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+)
+
+// tombstones is counted beside the reasons for dead letters.
+const tombstones = "tombstone"
+
+type count struct {
+	step, what string
+	n          int64
+}
+
+// tally counts the records that did not go on. It has few entries.
+type tally []count
+
+// add counts one record, and reports whether it is the first of its kind.
+func (t *tally) add(step, what string) bool { return t.addCount(count{step, what, 1}) }
+
+func (t *tally) addCount(c count) (first bool) {
+	for i := range *t {
+		if known := &(*t)[i]; known.step == c.step && known.what == c.what {
+			known.n += c.n
+			return false
+		}
+	}
+	*t = append(*t, c)
+	return true
+}
+
+// Notices tells the user, once each, of what is likely a mistake, and keeps count of the records that did not go on.
+// It is safe for concurrent use.
+type Notices struct {
+	graph *graph.Graph
+	log   *slog.Logger
+
+	mu     sync.Mutex
+	said   map[[2]string]bool
+	counts tally // since the last Summarise
+	early  map[*graph.Source]*early
+}
+
+// NewNotices returns the Notices for all tasks of a graph.
+func NewNotices(g *graph.Graph, log *slog.Logger) *Notices {
+	n := &Notices{graph: g, log: log, said: map[[2]string]bool{}, early: map[*graph.Source]*early{}}
+	for _, source := range g.Sources {
+		n.early[source] = &early{source: source, log: log, absent: slices.Clone(source.Reads)}
+	}
+	return n
+}
+
+func (n *Notices) once(subject, topic string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	first := !n.said[[2]string{subject, topic}]
+	n.said[[2]string{subject, topic}] = true
+	return first
+}
+
+func (n *Notices) rejected(f fault, where string) {
+	fate := "a record goes to " + n.graph.DeadLetterTopic()
+	if n.graph.OnError == graph.Skip {
+		fate = "a record is skipped"
+	}
+	if n.once(f.step, string(f.reason)) {
+		n.log.Warn(fate+"; more like it are only counted", "step", f.step, "reason", f.reason, "record", where, "error", f.err)
+	}
+}
+
+func (n *Notices) waiting(step string) {
+	advances := slices.ContainsFunc(n.graph.Sources, func(s *graph.Source) bool { return s.Advance })
+	if !advances && n.once(step, "waiting") {
+		n.log.Info("results wait: the input is idle, and only a later record closes a window; "+
+			"set `when_idle: advance` on the source to close them by the clock", "step", step)
+	}
+}
+
+// count takes over a task's committed counts.
+func (n *Notices) count(t *tally) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for i, c := range *t {
+		n.counts.addCount(c)
+		(*t)[i].n = 0
+	}
+}
+
+// Summarise logs the counts since it was last called, and judges the early records of sources that have had few.
+func (n *Notices) Summarise() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, c := range n.counts {
+		switch {
+		case c.n == 0:
+		case c.what == tombstones:
+			n.log.Info("tombstones were passed over", "step", c.step, "records", c.n)
+		case n.graph.OnError == graph.Skip:
+			n.log.Warn("records were skipped", "step", c.step, "reason", c.what, "records", c.n)
+		default:
+			n.log.Warn("records became dead letters", "step", c.step, "reason", c.what, "records", c.n)
+		}
+	}
+	n.counts = nil
+	for _, source := range n.graph.Sources {
+		n.early[source].conclude()
+	}
+}
+
+func (n *Notices) watch(source *graph.Source) *early { return n.early[source] }
+
+// earlyRecords is how many of a source's records are looked at for signs of a mistake.
+const earlyRecords = 1000
+
+// early watches the first records of a source.
+type early struct {
+	source *graph.Source
+	log    *slog.Logger
+
+	mu             sync.Mutex
+	records        int
+	absent         []*record.Field
+	times, seconds int
+	done           bool
+}
+
+// inspect reports whether it wants further records.
+func (e *early) inspect(r *record.Record, timed bool) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.done || r.Tombstone {
+		return !e.done
+	}
+	if r.Body.Kind() == record.Object && len(e.absent) > 0 {
+		members := r.Body.Members()
+		for name, _, ok := members.Next(r.Arena); ok; name, _, ok = members.Next(r.Arena) {
+			e.absent = slices.DeleteFunc(e.absent, func(f *record.Field) bool { return f.Name == name })
+		}
+	}
+	if timed {
+		if e.times++; r.Time > 5e8 && r.Time < 5e9 { // as seconds 1985 to 2128; as milliseconds, early 1970
+			e.seconds++
+		}
+	}
+	if e.records++; e.records == earlyRecords {
+		e.warn()
+	}
+	return !e.done
+}
+
+func (e *early) conclude() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if !e.done && e.records > 0 {
+		e.warn()
+	}
+}
+
+func (e *early) warn() {
+	e.done = true
+	for _, f := range e.absent {
+		e.log.Warn("a field that the topology reads is absent from all early records, so it is null; check its spelling and letter case",
+			"source", e.source.Name, "field", f.Name, "records", e.records)
+	}
+	if e.times > 0 && e.seconds == e.times {
+		e.log.Warn("event times fall in early 1970 and look like epoch seconds; `time` takes milliseconds, so multiply it by 1000",
+			"source", e.source.Name)
+	}
+}

@@ -1,0 +1,72 @@
+package task
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/processor/internal/watermark"
+)
+
+// shard reads a partition of a shuffle into the segment's first step, and keeps the upstream tasks' progress in that
+// step's state.
+type shard struct {
+	task     *Task
+	head     *store
+	format   shuffle.Format
+	upstream *watermark.Tracker
+	key      []byte
+}
+
+func newShard(t *Task) (*shard, error) {
+	var names []string
+	for _, segment := range t.segment.Upstream {
+		names = append(names, segment.Name)
+	}
+	s := &shard{task: t, head: t.stores[0], format: FormatOf(t.segment.Head), upstream: watermark.NewTracker(names...)}
+	var err error
+	s.head.Scan(progressPrefix, nil, func(_, value []byte) bool {
+		in := codec.Read(value)
+		report := shuffle.ReadReport(&in)
+		if err = in.Err(); err == nil {
+			s.upstream.Hear(report.Segment, report.Partition, report.Progress)
+		}
+		return err == nil
+	})
+	return s, s.head.damage(err)
+}
+
+func (s *shard) process(m *record.Message) error {
+	if err := s.format.Read(m.Value, s.receive, s.hear); err != nil {
+		t := s.task
+		return fmt.Errorf("cannot use the record at offset %d of %s, partition %d: %w; only weir may write to that topic",
+			m.Offset, t.Graph.ShuffleTopic(t.segment.Head), t.partition, err)
+	}
+	return nil
+}
+
+func (s *shard) receive(row shuffle.Row) error {
+	err := s.head.receiver.Receive(row.Key, row.Data)
+	if errors.Is(err, step.ErrLate) {
+		return s.task.rejectTraced(row.Trace, fault{s.head.node.ID, step.Late, err})
+	}
+	return err
+}
+
+func (s *shard) hear(report shuffle.Report) {
+	s.upstream.Hear(report.Segment, report.Partition, report.Progress)
+	s.key = codec.AppendBytes(append(s.key[:0], progressPrefix...), report.Segment)
+	s.key = binary.BigEndian.AppendUint32(s.key, uint32(report.Partition))
+	s.head.Put(s.key, report.Append(nil))
+}
+
+func (s *shard) progress(o Outlook) watermark.Progress {
+	for _, segment := range s.task.segment.Upstream {
+		s.upstream.Expect(segment.Name, o.Tasks[segment.Name])
+	}
+	return s.upstream.Merged(o.Run)
+}

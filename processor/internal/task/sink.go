@@ -1,0 +1,129 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// sink encodes records for a topic. It turns away what the broker would, since a refused write could only be tried
+// again for ever.
+type sink struct {
+	*graph.Sink
+	task  *Task
+	topic Topic
+
+	message    record.Message
+	key, value []byte // never nil, which would mean no key, or a tombstone
+	headers    []record.Header
+}
+
+func newSink(t *Task, spec *graph.Sink) *sink {
+	return &sink{Sink: spec, task: t, topic: t.Topics[spec.Topic], key: []byte{}, value: []byte{}}
+}
+
+func (s *sink) write(r *record.Record) {
+	t, m := s.task, &s.message
+	if reason, err := s.encode(r); err != nil {
+		t.reject(r, fault{s.ID, reason, err})
+		return
+	}
+	t.write(s.topic.Index, t.out.Place(s.topic.Index, m.Key, t.partition), m)
+}
+
+func (s *sink) encode(r *record.Record) (step.Reason, error) {
+	m := &s.message
+	m.Value, m.Headers, m.Timestamp = nil, r.Headers, s.task.now
+	if err := s.encodeKey(r); err != nil {
+		return step.Eval, fmt.Errorf("key: %w", err)
+	}
+	if len(s.Headers) > 0 {
+		if err := s.encodeHeaders(r); err != nil {
+			return step.Eval, err
+		}
+	}
+	if s.Timestamp != nil {
+		if reason, err := s.encodeTimestamp(r); err != nil {
+			return reason, fmt.Errorf("timestamp: %w", err)
+		}
+	}
+	if !r.Tombstone {
+		s.value = format.AppendValue(s.value[:0], s.Format, r)
+		m.Value = s.value
+	}
+	if size := m.Size(); size > s.topic.MaxBytes {
+		return step.TooLarge, fmt.Errorf("the record has %d bytes, and max.message.bytes of %s is %d", size, s.Topic, s.topic.MaxBytes)
+	}
+	if m.Key == nil && s.topic.Compacted {
+		return step.Encode, errors.New("the record has no key, which a compacted topic needs; give the sink a `key`")
+	}
+	return "", nil
+}
+
+func (s *sink) encodeKey(r *record.Record) (err error) {
+	m, key := &s.message, r.Key
+	switch {
+	case s.Key != nil:
+		if key, err = s.Key.Eval(r); err != nil {
+			return err
+		}
+	case s.KeyFormat == format.Text:
+		m.Key = r.RawKey
+		return nil
+	case !r.Group.IsNull():
+		key = r.Group
+	}
+	if m.Key = nil; !key.IsNull() {
+		s.key = format.AppendKey(s.key[:0], s.KeyFormat, key)
+		m.Key = s.key
+	}
+	return nil
+}
+
+// encodeHeaders puts each of the sink's headers in place of any of that name. A null one is left out.
+func (s *sink) encodeHeaders(r *record.Record) error {
+	s.headers = append(s.headers[:0], r.Headers...)
+	for _, h := range s.Headers {
+		v, err := h.Value.Eval(r)
+		if err != nil {
+			return fmt.Errorf("header %s: %w", h.Name, err)
+		}
+		s.headers = slices.DeleteFunc(s.headers, func(old record.Header) bool { return old.Name == h.Name })
+		if !v.IsNull() {
+			s.headers = append(s.headers, record.Header{Name: h.Name, Value: textBytes(r.Arena.Keep(v.AppendText(r.Arena.Buffer())))})
+		}
+	}
+	s.message.Headers = s.headers
+	return nil
+}
+
+// textBytes is record.Bytes, but never nil.
+func textBytes(text string) []byte {
+	if text == "" {
+		return []byte{}
+	}
+	return record.Bytes(text)
+}
+
+func (s *sink) encodeTimestamp(r *record.Record) (step.Reason, error) {
+	v, err := s.Timestamp.Eval(r)
+	if err != nil || v.IsNull() && r.Tombstone {
+		return step.Eval, err
+	}
+	at, err := record.EventTime(v)
+	switch now := s.task.now; {
+	case err != nil:
+		return step.Encode, err
+	case at < 0:
+		return step.Encode, fmt.Errorf("%d is before 1970, which Kafka cannot hold", at)
+	case now-at > s.topic.Before || at-now > s.topic.After:
+		return step.Encode, fmt.Errorf("%d is further from the clock than the message.timestamp settings of %s allow", at, s.Topic)
+	}
+	s.message.Timestamp = at
+	return "", nil
+}

@@ -1,0 +1,110 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/watermark"
+)
+
+// advanceStep is how often, in milliseconds, event time follows the clock under when_idle: advance.
+const advanceStep = 1000
+
+// source decodes a partition's messages, gives them their event time, and keeps the partition's watermark.
+type source struct {
+	*graph.Source
+	task    *Task
+	decoder *format.Decoder
+	record  *record.Record
+	emit    step.Emit
+	early   *early
+
+	grace, maxFuture int64
+}
+
+func newSource(t *Task, spec *graph.Source, emit step.Emit) *source {
+	meta := &record.Meta{Topic: spec.Topic, Partition: t.partition, Origin: spec.Name, Arena: &record.Arena{}}
+	return &source{
+		Source: spec, task: t, decoder: format.NewDecoder(spec.Format, spec.Reads), emit: emit,
+		record: record.New(t.Graph.Fields, meta), early: t.Notices.watch(spec),
+		grace: spec.Grace.Milliseconds(), maxFuture: spec.MaxFuture.Milliseconds(),
+	}
+}
+
+func (s *source) process(m *record.Message) error {
+	t, r := s.task, s.record
+	r.Arena.Reset()
+	r.RawKey, r.Headers, r.Time, r.Offset, r.Watermark = m.Key, m.Headers, m.Timestamp, m.Offset, t.position.Watermark
+	t.current, t.position.Heard = m, t.now
+	if reason, err := s.admit(m); err != nil {
+		t.reject(r, fault{s.Name, reason, err})
+	} else {
+		s.emit(r)
+	}
+	t.current = nil
+	return nil
+}
+
+func (s *source) admit(m *record.Message) (_ step.Reason, err error) {
+	t, r := s.task, s.record
+	if len(m.Value) > record.MaxBytes {
+		return step.TooLarge, fmt.Errorf("the value has %d bytes, and the limit is %d", len(m.Value), record.MaxBytes)
+	}
+	if err := s.decoder.Decode(m.Value, r); err != nil {
+		return step.Decode, err
+	}
+	if r.Key, err = format.DecodeKey(s.KeyFormat, m.Key, r.Arena); err != nil {
+		return step.Decode, fmt.Errorf("the key: %w", err)
+	}
+	timed, err := s.readTime()
+	if s.early != nil && !s.early.inspect(r, timed && s.Time != nil) {
+		s.early = nil
+	}
+	switch {
+	case err != nil:
+		return step.Time, err
+	case r.Time > t.now+s.maxFuture:
+		return step.Future, fmt.Errorf("its time, %s, is more than max_future (%v) ahead of the clock",
+			time.UnixMilli(r.Time).UTC().Format(time.RFC3339), s.MaxFuture)
+	case timed:
+		t.position.Watermark = max(t.position.Watermark, r.Time-s.grace)
+	}
+	return "", nil
+}
+
+// readTime sets the record's event time. A tombstone has no fields to read one from: it is not timed, keeps its
+// Kafka timestamp, and moves no watermark.
+func (s *source) readTime() (timed bool, err error) {
+	r := s.record
+	if s.Time == nil {
+		if r.Time < 0 {
+			return false, errors.New("it has no Kafka timestamp; name its time with the source's `time`")
+		}
+		return true, nil
+	}
+	v, err := s.Time.Eval(r)
+	if err != nil || v.IsNull() && r.Tombstone {
+		return false, err
+	}
+	r.Time, err = record.EventTime(v)
+	return err == nil, err
+}
+
+func (s *source) progress(o Outlook) watermark.Progress {
+	at := &s.task.position
+	p := watermark.Progress{Watermark: at.Watermark}
+	if o.AtEnd {
+		p.Ended = o.Run
+	}
+	if silence := o.CaughtUp - at.Heard; s.IdleAfter > 0 && silence >= s.IdleAfter.Milliseconds() {
+		if p.Idle = true; s.Advance && p.Watermark != record.NoTime {
+			p.Watermark += silence - silence%advanceStep
+		}
+	}
+	return p
+}

@@ -1,0 +1,131 @@
+package task
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/statestore"
+)
+
+// The task's own entries in a step's state, under a slot that no key has.
+var (
+	watermarkKey   = []byte{0xff, 0xff, 'w'}
+	progressPrefix = []byte{0xff, 0xff, 'p'}
+)
+
+// One turn fires at most so many timers, and stops once it has written so many bytes, so that a transaction stays
+// short however many windows close at once.
+const (
+	timersPerTurn = 2048
+	bytesPerTurn  = 8 << 20
+)
+
+// store runs a keyed step on its state. Where the step needs no shuffle, it is also the sender's step.Shuffle.
+type store struct {
+	*statestore.Shard
+	task      *Task
+	node      *graph.Node
+	receiver  step.Receiver
+	sender    step.Sender // nil behind a shuffle
+	watermark int64
+	logged    int64 // the watermark as state has it
+	key       []byte
+}
+
+func newStore(t *Task, node *graph.Node, shard *statestore.Shard) *store {
+	s := &store{Shard: shard, task: t, node: node, watermark: record.NoTime}
+	if stored := shard.Get(watermarkKey); len(stored) == 8 {
+		s.watermark = record.ReadTime(stored)
+	} else if stored != nil {
+		t.fail(s.damage(codec.ErrBroken))
+	}
+	s.logged = s.watermark
+	return s
+}
+
+func (s *store) Watermark() int64 { return s.watermark }
+
+func (s *store) Floor() int64 { return s.watermark }
+
+func (s *store) Send(key, row []byte) { s.task.fail(s.damage(s.receive(key, row))) }
+
+func (s *store) SendTraced(key, row []byte, r *record.Record) {
+	if err := s.receive(key, row); errors.Is(err, step.ErrLate) {
+		s.task.reject(r, fault{s.node.ID, step.Late, err})
+	} else {
+		s.task.fail(s.damage(err))
+	}
+}
+
+func (s *store) receive(key, row []byte) error {
+	s.key = append(binary.BigEndian.AppendUint16(s.key[:0], shuffle.Slot(key)), key...)
+	return s.receiver.Receive(s.key, row)
+}
+
+// advance fires the timers up to a watermark, or with closing all that close windows. It returns the watermark that
+// the step can pass on, and whether it got through them.
+func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done bool) {
+	t, traits := s.task, &s.node.Traits
+	if s.sender != nil {
+		s.sender.Flush()
+	}
+	passed, done = to, true
+	if traits.Timed {
+		s.watermark = max(s.watermark, to)
+		passed, done = s.fire(closing && traits.Windowed)
+	}
+	if endOfBatch {
+		t.fail(s.damage(s.receiver.Flush()))
+	}
+	return passed, done
+}
+
+func (s *store) fire(closing bool) (passed int64, done bool) {
+	t := s.task
+	for fired := 0; t.err == nil; fired++ {
+		deadline, key, ok := s.NextTimer()
+		if !ok {
+			break
+		}
+		if deadline > s.watermark && !closing {
+			if t.seen.Idle && s.node.Traits.Windowed {
+				t.Notices.waiting(s.node.ID)
+			}
+			break
+		}
+		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.Full()) {
+			return deadline - 1, false
+		}
+		s.watermark = max(s.watermark, deadline) // a window that is closed early is closed for good
+		s.ClearTimer(deadline, key)
+		t.fail(s.damage(s.receiver.Fire(deadline, key)))
+	}
+	return s.watermark, true
+}
+
+func (s *store) logChanges() {
+	if s.watermark != s.logged {
+		s.Put(watermarkKey, record.AppendTime(nil, s.watermark))
+		s.logged = s.watermark
+	}
+	t := s.task
+	topic, m := t.Topics[t.Graph.ChangelogTopic(s.node)].Index, &record.Message{Timestamp: t.now}
+	s.Changes(func(key, value []byte) {
+		m.Key, m.Value = key, value
+		t.write(topic, t.partition, m)
+	})
+}
+
+func (s *store) damage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot use the state of %s from %s, partition %d: %w; only weir may write to that topic",
+		s.node.ID, s.task.Graph.ChangelogTopic(s.node), s.task.partition, err)
+}

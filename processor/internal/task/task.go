@@ -1,0 +1,232 @@
+// Package task runs one segment on one partition as a single fused stage: every step is a function call on the
+// goroutine that has the task's turn. It is handed messages and the time, writes through an interface, and knows no
+// Kafka client. It imports the graph and its parts, statestore, shuffle and watermark.
+package task
+
+import (
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/processor/internal/watermark"
+	"github.com/weirstream/weir/statestore"
+)
+
+// Setup is what all the tasks of an instance share.
+type Setup struct {
+	Graph  *graph.Graph
+	Slots  *shuffle.Distribution
+	Topics map[string]Topic // all that are written, by name
+	// Combine lets a step hold rows back until the batch ends, to send fewer.
+	Combine bool
+	Notices *Notices
+}
+
+// Topic is a topic that is written, and what it would refuse.
+type Topic struct {
+	Index     int
+	MaxBytes  int
+	Compacted bool
+	// A timestamp may be at most so many milliseconds before and after the clock.
+	Before, After int64
+}
+
+// Writer takes a task's output, and copies it.
+type Writer interface {
+	// Place returns the partition for a key, or for no key written by the task of partition from.
+	Place(topic int, key []byte, from int32) int32
+	Write(topic int, partition int32, m *record.Message)
+}
+
+// UnknownFloor is the floor of a task whose receivers may have gone on to any watermark without it.
+const UnknownFloor = math.MaxInt64
+
+// Position is what a task commits beside its offset.
+type Position struct {
+	// Watermark is the partition's own in a source task, and the first step's in any other.
+	Watermark int64 `json:"watermark"`
+	// Floor is the greatest watermark that a receiver may have reached while it did not wait for this task.
+	Floor int64 `json:"floor"`
+	// Heard is when a source task last read a record, or first ran, in epoch milliseconds.
+	Heard int64 `json:"heard,omitempty"`
+	// Ended is the run whose input the task has finished.
+	Ended uint64 `json:"ended,omitempty"`
+}
+
+// Outlook is what a task cannot learn from its messages.
+type Outlook struct {
+	// Run identifies a run to the end of the input, and is zero without one. Close says that it closes every window.
+	Run   uint64
+	Close bool
+	// AtEnd says that a source task has been given all of the run's input.
+	AtEnd bool
+	// CaughtUp is when, in epoch milliseconds, the partition was last seen to hold nothing unread. It is zero while it
+	// does.
+	CaughtUp int64
+	// Tasks is the number of tasks in each segment.
+	Tasks map[string]int32
+}
+
+// input is the head of a task: a source, or a shuffle.
+type input interface {
+	process(*record.Message) error
+	// progress returns that of all that has been processed.
+	progress(Outlook) watermark.Progress
+}
+
+// Task is for one goroutine at a time. After any error it is of no further use.
+//
+// A turn is Begin, any number of Process, and Advance. The last turn of a batch has EndBatch for Advance.
+type Task struct {
+	*Setup
+	segment   *graph.Segment
+	partition int32
+	input     input
+	stores    []*store // in the order of the graph
+	feeds     []*feed
+
+	out     Writer
+	now     int64
+	written int             // bytes in this turn
+	current *record.Message // the source's message that is being processed
+	letter  letter
+	err     error
+	tally   tally
+
+	position Position
+	outlook  Outlook
+	seen     watermark.Progress // of the input, when the steps were last advanced
+	made     watermark.Progress // of the output, likewise
+	sent     *watermark.Progress
+	firing   bool
+}
+
+// New builds a task on the shards of its segment's stores, in their order.
+func New(setup *Setup, segment *graph.Segment, partition int32, shards []*statestore.Shard, at Position) (*Task, error) {
+	t := &Task{Setup: setup, segment: segment, partition: partition, position: at, seen: watermark.None, made: watermark.None}
+	return t, t.build(shards)
+}
+
+// Begin starts a turn.
+func (t *Task) Begin(out Writer, now time.Time) { t.out, t.now, t.written = out, now.UnixMilli(), 0 }
+
+// Process takes the next message of the task's partition.
+func (t *Task) Process(m *record.Message) error {
+	if err := t.input.process(m); err != nil {
+		return err
+	}
+	return t.err
+}
+
+// Observe tells the task how things stand, and reports whether that gives it work to do without a message.
+func (t *Task) Observe(o Outlook) bool {
+	t.outlook = o
+	return t.firing || t.inputProgress() != t.seen
+}
+
+// inputProgress leaves out time where nothing needs it, so that it is no cause for a transaction.
+func (t *Task) inputProgress() watermark.Progress {
+	p := t.input.progress(t.outlook)
+	if !t.segment.Timed {
+		return watermark.Progress{Watermark: record.NoTime, Ended: p.Ended}
+	}
+	return p
+}
+
+// Firing reports whether timers are due that the last turn had no room for. Such a task should get no input.
+func (t *Task) Firing() bool { return t.firing }
+
+// Full reports whether the batch should end, for the state that it has pinned.
+func (t *Task) Full() bool {
+	for _, s := range t.stores {
+		if s.Full() {
+			return true
+		}
+	}
+	return false
+}
+
+// Advance brings the steps up to the input's watermark, as far as one turn allows.
+func (t *Task) Advance() error { return t.advance(false) }
+
+// EndBatch is Advance, after which all that is held back and every change of state is written.
+func (t *Task) EndBatch() error {
+	if err := t.advance(true); err != nil {
+		return err
+	}
+	for _, f := range t.feeds {
+		f.flush()
+	}
+	for _, s := range t.stores {
+		s.logChanges()
+	}
+	if t.position.Ended = t.made.Ended; t.released() {
+		t.position.Floor = UnknownFloor
+	}
+	return t.failure()
+}
+
+func (t *Task) advance(endOfBatch bool) error {
+	t.seen, t.firing = t.inputProgress(), false
+	t.made = t.seen
+	for _, s := range t.stores {
+		closing := t.made.Ended != 0 && t.outlook.Close
+		passed, done := s.advance(t.made.Watermark, closing, endOfBatch)
+		if t.made.Watermark = min(t.made.Watermark, passed); !done {
+			t.made.Ended, t.made.Idle, t.firing = 0, false, true
+		}
+	}
+	if t.segment.Head != nil {
+		t.position.Watermark = t.stores[0].watermark
+	}
+	return t.failure()
+}
+
+func (t *Task) fail(err error) {
+	if t.err == nil {
+		t.err = err
+	}
+}
+
+// failure puts a store's error first, since a failed read looks like missing state to whatever came after it.
+func (t *Task) failure() error {
+	for _, s := range t.stores {
+		if err := s.Err(); err != nil {
+			return err
+		}
+	}
+	return t.err
+}
+
+// Report returns the task's progress as of EndBatch, if it is news. It must reach every shard of every feed, behind
+// the batch's rows and in its transaction.
+func (t *Task) Report() (report shuffle.Report, news bool) {
+	made := t.made
+	news, t.sent = t.sent == nil || *t.sent != made, &made
+	return shuffle.Report{Segment: t.segment.Name, Partition: t.partition, Progress: made}, news
+}
+
+// Position returns what to commit with the batch that has ended.
+func (t *Task) Position() Position { return t.position }
+
+// Committed tells the task that its batch has been committed.
+func (t *Task) Committed() { t.Notices.count(&t.tally) }
+
+// released reports whether the task has told its receivers not to wait for it.
+func (t *Task) released() bool { return t.made.Idle || t.made.Ended != 0 && t.outlook.Close }
+
+// SeeksFloor reports whether the task, as of EndBatch, is waited for again but does not know how far its receivers
+// went meanwhile. Until SetFloor says so, it sends every record as a row of its own, which is slow.
+func (t *Task) SeeksFloor() bool {
+	return t.position.Floor == UnknownFloor && t.segment.Timed && len(t.feeds) > 0 && !t.released()
+}
+
+// SetFloor takes the greatest watermark among the receivers, each as of some time after it heard of the task's return.
+func (t *Task) SetFloor(floor int64) { t.position.Floor = floor }
+
+func (t *Task) write(topic int, partition int32, m *record.Message) {
+	t.written += len(m.Value)
+	t.out.Write(topic, partition, m)
+}

@@ -1,0 +1,151 @@
+package transaction
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Offset is how far a partition has been processed.
+type Offset struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Metadata  string
+}
+
+// Member is the group member that commits. The coordinator refuses one of an old generation, which is what keeps an
+// instance that has lost its tasks from committing for them.
+type Member interface {
+	// Identity returns the current generation for as long as the member has certainly kept its tasks.
+	Identity() (group, id string, generation int32, err error)
+}
+
+// Flush returns once the brokers have every record that Writers have drained. An error is a *Failure.
+func (p *Producer) Flush() error {
+	for _, part := range p.touched {
+		if !part.open.Empty() {
+			sealed := part.open.Seal(&p.scratch)
+			p.mu.Lock()
+			p.enqueue(part, sealed)
+			p.mu.Unlock()
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.dispatch(); p.queued > 0 && p.err == nil; {
+		p.changed.Wait()
+	}
+	return p.err
+}
+
+// Commit ends the transaction, after a Flush, with the offsets as part of it. An error is a *Failure.
+//
+// Offsets go through a transaction even where nothing was written: a plain commit is not fenced by the epoch, so one
+// that the network had delayed could set them back.
+func (p *Producer) Commit(member Member, offsets []Offset) error {
+	p.mu.Lock()
+	p.begin()
+	p.mu.Unlock()
+	var err error
+	if len(offsets) > 0 {
+		err = p.sendOffsets(member, offsets)
+	}
+	if err == nil {
+		err = p.end()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.watchdog.Stop()
+	if p.watchdog = nil; err != nil {
+		p.fail(err)
+		return p.err
+	}
+	return nil
+}
+
+func (p *Producer) sendOffsets(member Member, offsets []Offset) error {
+	var topics []kmsg.TxnOffsetCommitRequestTopic
+	index := map[string]int{}
+	for _, o := range offsets {
+		if _, ok := index[o.Topic]; !ok {
+			index[o.Topic], topics = len(topics), append(topics, kmsg.TxnOffsetCommitRequestTopic{Topic: o.Topic})
+		}
+		t := &topics[index[o.Topic]]
+		t.Partitions = append(t.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{
+			Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: &o.Metadata,
+		})
+	}
+	added := p.cluster.ImplicitAdds
+	return p.cluster.Retry(p.ctx, "committing offsets", func() (err error) {
+		request := kmsg.NewPtrTxnOffsetCommitRequest()
+		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Topics = p.id, p.number, p.epoch, topics
+		if request.Group, request.MemberID, request.Generation, err = member.Identity(); err != nil {
+			return err
+		}
+		if !added {
+			if err := p.addOffsets(request.Group); err != nil {
+				return err
+			}
+			added = true
+		}
+		response, err := request.RequestWith(p.ctx, p.client)
+		if err != nil {
+			return err
+		}
+		return firstRefusal(response)
+	})
+}
+
+func firstRefusal(response *kmsg.TxnOffsetCommitResponse) error {
+	for _, t := range response.Topics {
+		for _, answer := range t.Partitions {
+			err := kerr.ErrorForCode(answer.ErrorCode)
+			if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
+				return errors.New("the group is between two generations") // passing: the member is about to hear of it
+			}
+			if err != nil {
+				return fmt.Errorf("topic %s: %w", t.Topic, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Producer) addOffsets(group string) error {
+	request := kmsg.NewPtrAddOffsetsToTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = p.id, p.number, p.epoch, group
+	response, err := request.RequestWith(p.ctx, p.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+func (p *Producer) end() error {
+	var response *kmsg.EndTxnResponse
+	err := p.cluster.Retry(p.ctx, "committing the transaction", func() (err error) {
+		request := kmsg.NewPtrEndTxnRequest()
+		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = p.id, p.number, p.epoch, true
+		if response, err = request.RequestWith(p.ctx, p.client); err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+	if err != nil {
+		return err
+	}
+	newEpoch := response.Version >= 5 && response.ProducerID >= 0
+	if newEpoch {
+		p.number, p.epoch = response.ProducerID, response.ProducerEpoch
+	}
+	for _, part := range p.touched {
+		if part.touched, part.added = false, false; newEpoch {
+			part.sequence = 0
+		}
+	}
+	p.touched = p.touched[:0]
+	return nil
+}

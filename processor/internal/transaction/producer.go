@@ -1,0 +1,192 @@
+// Package transaction writes records and offsets to Kafka, all or none. It imports cluster, wire and record.
+//
+// A Producer is one epoch of one transactional id. Workers write through a Writer each; full batches go out while
+// they work, one request in flight per broker and one batch per partition, so a retry is the same bytes under the same
+// sequence number and the broker drops a repeat. Flush waits for the rest, and Commit adds the offsets and ends the
+// transaction.
+//
+// There is one way back from every failure, including a commit whose outcome is unknown: make a new Producer, which
+// has the coordinator settle what the old one left open, and read the committed offsets to learn what it settled on.
+// Nothing is ever inferred from an error.
+//
+// Locks: a partition's lock is held while its batch is built and compressed, and then the Producer's may be taken,
+// never the other way round. Neither is held during I/O.
+package transaction
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/wire"
+)
+
+// Timeout is how long a transaction may stay open before the coordinator aborts it.
+const Timeout = 20 * time.Second
+
+// batchBytes is the size, before compression, at which a batch is sent without waiting for the commit.
+const batchBytes = 512 << 10
+
+// Topic is one that a Producer may write.
+type Topic struct {
+	cluster.Topic
+	MaxBytes int
+}
+
+// Producer is safe for concurrent use through Writers. Its own methods are for one goroutine, while none writes.
+type Producer struct {
+	cluster *cluster.Cluster
+	client  *kgo.Client
+	id      string
+	budget  int
+	topics  []topic
+	scratch []byte
+	ctx     context.Context
+	cancel  context.CancelFunc
+	senders sync.WaitGroup
+	adding  sync.Mutex // the coordinator takes one addition at a time
+
+	mu       sync.Mutex
+	changed  sync.Cond
+	number   int64
+	epoch    int16
+	touched  []*partition // written in this transaction
+	busy     map[int32]bool
+	queued   int // bytes
+	err      error
+	began    time.Time
+	watchdog *time.Timer
+}
+
+type topic struct {
+	Topic
+	partitions []*partition
+}
+
+type partition struct {
+	topic  Topic
+	number int32
+
+	building sync.Mutex
+	open     wire.Builder
+	touched  bool
+
+	// The Producer's lock guards the rest, unless sending is set: then they belong to the sender, but for queue.
+	queue    []wire.Sealed
+	sending  bool
+	added    bool
+	sequence int32
+	end      int64 // the offset after the last record written
+}
+
+// NewProducer fences every earlier Producer of id, and has its open transaction settled. topics are named by their
+// index from then on, and writers wait while more than budget bytes are unsent.
+func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []Topic, budget int) (*Producer, error) {
+	identity, err := initialise(ctx, c, id)
+	if err != nil {
+		return nil, err
+	}
+	client, err := c.NewClient()
+	if err != nil {
+		return nil, err
+	}
+	p := &Producer{
+		cluster: c, client: client, id: id, budget: budget, topics: make([]topic, len(topics)),
+		number: identity.ProducerID, epoch: identity.ProducerEpoch, busy: map[int32]bool{},
+	}
+	p.changed.L = &p.mu
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	for i, t := range topics {
+		p.topics[i].Topic = t
+		p.Grow(i, t.Partitions)
+	}
+	return p, nil
+}
+
+// Fence has the open transaction of id aborted now rather than at its timeout, and stops its producer for good.
+func Fence(ctx context.Context, c *cluster.Cluster, id string) error {
+	_, err := initialise(ctx, c, id)
+	return err
+}
+
+func initialise(ctx context.Context, c *cluster.Cluster, id string) (response *kmsg.InitProducerIDResponse, err error) {
+	err = c.Retry(ctx, "taking the transactional id "+id, func() (err error) {
+		request := kmsg.NewPtrInitProducerIDRequest()
+		request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(Timeout.Milliseconds())
+		if response, err = request.RequestWith(ctx, c.Client); err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+	return response, err
+}
+
+// Grow takes note that a topic now has that many partitions.
+func (p *Producer) Grow(index int, partitions int32) {
+	t := &p.topics[index]
+	for n := int32(len(t.partitions)); n < partitions; n++ {
+		t.partitions = append(t.partitions, &partition{topic: t.Topic, number: n})
+	}
+}
+
+// End returns the offset after the last record that was flushed to a partition, or zero if none was.
+func (p *Producer) End(index int, partition int32) int64 {
+	return p.topics[index].partitions[partition].end
+}
+
+// Interrupt fails the Producer. It may be called from any goroutine.
+func (p *Producer) Interrupt(cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fail(cause)
+}
+
+// Close drops all that is unsent. An open transaction stays open until its id is fenced.
+func (p *Producer) Close() {
+	p.Interrupt(errors.New("the producer is closed"))
+	p.senders.Wait()
+	p.client.Close()
+}
+
+func (p *Producer) fail(err error) {
+	if p.err == nil {
+		p.err = &Failure{err}
+		p.cancel()
+		p.changed.Broadcast()
+	}
+}
+
+// begin starts the clock on a transaction, if it is not running: past its timeout it cannot commit.
+func (p *Producer) begin() {
+	if p.watchdog == nil {
+		p.began = time.Now()
+		p.watchdog = time.AfterFunc(Timeout, func() { p.Interrupt(fmt.Errorf("the transaction took more than %v", Timeout)) })
+	}
+}
+
+// Failure is the error of a transaction that may or may not have committed.
+type Failure struct{ cause error }
+
+func (f *Failure) Error() string { return f.cause.Error() }
+
+func (f *Failure) Unwrap() error { return f.cause }
+
+// Lasting reports whether a new Producer would fail in the same way, until someone changes the cluster.
+func (f *Failure) Lasting() bool {
+	answer, _ := errors.AsType[*kerr.Error](f.cause)
+	switch answer {
+	case kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed,
+		kerr.TransactionalIDAuthorizationFailed, kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord,
+		kerr.InvalidTimestamp, kerr.InvalidTopicException, kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize,
+		kerr.UnsupportedForMessageFormat, kerr.UnsupportedCompressionType, kerr.UnsupportedVersion, kerr.PolicyViolation:
+		return true
+	}
+	return false
+}

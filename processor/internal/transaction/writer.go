@@ -1,0 +1,103 @@
+package transaction
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/wire"
+)
+
+// stagedBytes is how much a Writer gathers before it takes any lock. It fits the processor's cache.
+const stagedBytes = 128 << 10
+
+// Writer adds one goroutine's records to the open transaction. A failure shows in the Producer's Flush.
+type Writer struct {
+	producer *Producer
+	staged   [][]wire.Staged // by topic and partition
+	used     []place
+	bytes    int
+	scratch  []byte
+
+	murmur2 kgo.TopicPartitioner
+	keyed   kgo.Record
+}
+
+type place struct {
+	topic     int
+	partition int32
+}
+
+// NewWriter returns a Writer for one goroutine.
+func (p *Producer) NewWriter() *Writer {
+	return &Writer{producer: p, staged: make([][]wire.Staged, len(p.topics)), murmur2: kgo.StickyKeyPartitioner(nil).ForTopic("")}
+}
+
+// Place returns the partition for a key, as Java clients choose it. Without a key it follows from, the writing
+// task's partition, so that a task's records stay in order.
+func (w *Writer) Place(topic int, key []byte, from int32) int32 {
+	partitions := len(w.producer.topics[topic].partitions)
+	if key == nil {
+		return from % int32(partitions)
+	}
+	w.keyed.Key = key
+	return int32(w.murmur2.Partition(&w.keyed, partitions))
+}
+
+// Write copies m for a partition.
+func (w *Writer) Write(topic int, partition int32, m *record.Message) {
+	if lacking := int(partition) + 1 - len(w.staged[topic]); lacking > 0 {
+		w.staged[topic] = append(w.staged[topic], make([]wire.Staged, lacking)...)
+	}
+	staged := &w.staged[topic][partition]
+	before := len(*staged)
+	if before == 0 {
+		w.used = append(w.used, place{topic, partition})
+	}
+	*staged = staged.Append(m)
+	if w.bytes += len(*staged) - before; w.bytes >= stagedBytes {
+		w.Drain()
+	}
+}
+
+// Drain hands over what has been written. It must be called before another Writer writes for the same task, and
+// before the Producer's Flush. It waits while the brokers are behind.
+func (w *Writer) Drain() {
+	if len(w.used) == 0 {
+		return
+	}
+	p := w.producer
+	for _, at := range w.used {
+		staged := &w.staged[at.topic][at.partition]
+		p.fill(p.topics[at.topic].partitions[at.partition], *staged, &w.scratch)
+		if *staged = (*staged)[:0]; cap(*staged) > 4*stagedBytes/len(w.used) {
+			*staged = nil
+		}
+	}
+	w.used, w.bytes = w.used[:0], 0
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.queued > p.budget && p.err == nil {
+		p.changed.Wait()
+	}
+}
+
+func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
+	part.building.Lock()
+	defer part.building.Unlock()
+	if !part.touched {
+		part.touched = true
+		p.mu.Lock()
+		p.begin()
+		p.touched = append(p.touched, part)
+		p.mu.Unlock()
+	}
+	// The open batches of a topic share the budget, so that a topic of many partitions holds no more than one of few.
+	limit := min(max(p.budget/int(part.topic.Partitions), 16<<10), batchBytes, part.topic.MaxBytes)
+	for staged = part.open.Fill(staged, limit); len(staged) > 0; staged = part.open.Fill(staged, limit) {
+		sealed := part.open.Seal(scratch)
+		p.mu.Lock()
+		p.enqueue(part, sealed)
+		p.dispatch()
+		p.mu.Unlock()
+	}
+}

@@ -1,0 +1,78 @@
+// Package watermark works out how far event time has come in a task that reads a shuffle, from what the tasks that
+// write it have reported. It is pure, and imports only record.
+package watermark
+
+import (
+	"math"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+// Progress is a task's word on the rows that it has yet to send.
+type Progress struct {
+	// Watermark is the time before which no window will get another row from it, unless it has been idle.
+	Watermark int64
+	// Idle says that the task is not to be waited for.
+	Idle bool
+	// Ended is the run whose input the task has sent whole, or zero.
+	Ended uint64
+}
+
+// None is the progress of a task that has not been heard from. It holds time back.
+var None = Progress{Watermark: record.NoTime}
+
+// Tracker holds the last Progress of every upstream task.
+type Tracker struct {
+	segments map[string][]Progress
+}
+
+// NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
+func NewTracker(segments ...string) *Tracker {
+	t := &Tracker{segments: map[string][]Progress{}}
+	for _, name := range segments {
+		t.segments[name] = nil
+	}
+	return t
+}
+
+// Expect notes that a segment has at least that many tasks.
+func (t *Tracker) Expect(segment string, tasks int32) {
+	known, feeds := t.segments[segment]
+	for feeds && len(known) < int(tasks) {
+		known = append(known, None)
+		t.segments[segment] = known
+	}
+}
+
+// Hear notes a task's progress. A segment that no longer feeds the shuffle is ignored.
+func (t *Tracker) Hear(segment string, partition int32, p Progress) {
+	if t.Expect(segment, partition+1); t.segments[segment] != nil {
+		t.segments[segment][partition] = p
+	}
+}
+
+// Merged returns the progress of all the upstream tasks as one.
+//
+// The watermark is the least among those that are not idle. Where all are, it is the greatest: that is where it would
+// stand had the task that got furthest been the last to fall silent, so the order in which they did is of no account.
+func (t *Tracker) Merged(run uint64) Progress {
+	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run}
+	greatest := int64(record.NoTime)
+	for _, tasks := range t.segments {
+		if len(tasks) == 0 {
+			return None
+		}
+		for _, p := range tasks {
+			if greatest = max(greatest, p.Watermark); !p.Idle {
+				all.Watermark, all.Idle = min(all.Watermark, p.Watermark), false
+			}
+			if p.Ended != run {
+				all.Ended = 0
+			}
+		}
+	}
+	if all.Idle {
+		all.Watermark = greatest
+	}
+	return all
+}
