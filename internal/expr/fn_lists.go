@@ -1,0 +1,227 @@
+package expr
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/weirstream/weir/internal/record"
+)
+
+var listFunctions = []function{
+	{name: "join", params: params(list("list"), optional(text("separator"))), run: joinElements,
+		doc: "The elements as text, with `separator` between. Nulls are skipped."},
+	{name: "reverse", params: params(textOrList("x")), run: reverse,
+		doc: "A list, or the code points of text, backwards."},
+	{name: "sort", params: params(list("list"), optional(text("order"))), prepare: prepareSort,
+		doc: "The list in order, `\"asc\"` (the default) or `\"desc\"`, with nulls last."},
+	{name: "distinct", params: params(list("list")), run: distinct,
+		doc: "The list with only the first of equal elements."},
+	{name: "flatten", params: params(list("list")), run: flatten,
+		doc: "The list with each list in it replaced by its elements, one level deep."},
+	{name: "list_sum", params: params(list("list")), run: listSum,
+		doc: "The sum of the elements. This and the next three skip nulls, and give null if nothing is left."},
+	{name: "list_avg", params: params(list("list")), run: listAverage,
+		doc: "Their mean."},
+	{name: "list_min", params: params(list("list")), run: listExtreme(-1),
+		doc: "The least of them."},
+	{name: "list_max", params: params(list("list")), run: listExtreme(1),
+		doc: "The greatest of them."},
+}
+
+func joinElements(arena *record.Arena, args []record.Value) (record.Value, error) {
+	b, between := newText(), ""
+	defer b.release()
+	for _, v := range elements(args[0], arena) {
+		if !v.IsNull() {
+			b.write(between)
+			b.add(v)
+			between = textOr(args, 1, "")
+		}
+	}
+	return b.finish(arena)
+}
+
+func joinLists(arena *record.Arena, lists []record.Value) (record.Value, error) {
+	b := newList()
+	defer b.release()
+	for _, l := range lists {
+		b.addAll(l, arena)
+	}
+	return b.finish(arena)
+}
+
+func (b *builder) addAll(list record.Value, arena *record.Arena) {
+	for _, v := range elements(list, arena) {
+		b.add(v)
+	}
+}
+
+func flatten(arena *record.Arena, args []record.Value) (record.Value, error) {
+	b := newList()
+	defer b.release()
+	for _, v := range elements(args[0], arena) {
+		if v.Kind() == record.List {
+			b.addAll(v, arena)
+		} else {
+			b.add(v)
+		}
+	}
+	return b.finish(arena)
+}
+
+func distinct(arena *record.Arena, args []record.Value) (record.Value, error) {
+	b, seen := newList(), map[string]bool{}
+	defer b.release()
+	for _, v := range elements(args[0], arena) {
+		if key := arena.Keep(record.AppendKey(arena.Buffer(), v, arena)); !seen[key] {
+			seen[key] = true
+			b.add(v)
+		}
+	}
+	return b.finish(arena)
+}
+
+// keyed is an element and what it is sorted by.
+type keyed struct{ element, key record.Value }
+
+func keyedElements(arena *record.Arena, list record.Value) ([]keyed, error) {
+	n := list.Len()
+	if n > maxItems {
+		return nil, fmt.Errorf("the list has %w", errTooMany)
+	}
+	items := make([]keyed, 0, n)
+	for _, v := range elements(list, arena) {
+		items = append(items, keyed{v, v})
+	}
+	return items, nil
+}
+
+func listOf(arena *record.Arena, items []keyed) (record.Value, error) {
+	b := newList()
+	defer b.release()
+	for _, item := range items {
+		b.add(item.element)
+	}
+	return b.finish(arena)
+}
+
+func reverse(arena *record.Arena, args []record.Value) (record.Value, error) {
+	if args[0].Kind() == record.Text {
+		b := arena.Buffer()
+		for s := args[0].Text(); s != ""; {
+			_, size := utf8.DecodeLastRuneInString(s)
+			b, s = append(b, s[len(s)-size:]...), s[:len(s)-size]
+		}
+		return keepText(arena, b), nil
+	}
+	items, err := keyedElements(arena, args[0])
+	if err != nil {
+		return record.Value{}, err
+	}
+	slices.Reverse(items)
+	return listOf(arena, items)
+}
+
+func readDirection(order string) (int, error) {
+	switch order {
+	case "asc":
+		return 1, nil
+	case "desc":
+		return -1, nil
+	}
+	return 0, fmt.Errorf(`the order is "asc" or "desc", not %s`, quoted(order))
+}
+
+func prepareSort(known []code) (body, error) {
+	order, err := newSetting(known, 1, "asc", readDirection)
+	return func(arena *record.Arena, args []record.Value) (record.Value, error) {
+		direction, err := order.get(args)
+		if err != nil {
+			return record.Value{}, err
+		}
+		items, err := keyedElements(arena, args[0])
+		if err != nil {
+			return record.Value{}, err
+		}
+		return sorted(arena, items, direction)
+	}, err
+}
+
+func sorted(arena *record.Arena, items []keyed, direction int) (record.Value, error) {
+	var failure error
+	slices.SortStableFunc(items, func(a, b keyed) int {
+		if a.key.IsNull() || b.key.IsNull() {
+			return int(truthOf(a.key.IsNull())) - int(truthOf(b.key.IsNull()))
+		}
+		if failure != nil {
+			return 0
+		}
+		var order int
+		order, failure = record.Compare(a.key, b.key)
+		return order * direction
+	})
+	if failure != nil {
+		return record.Value{}, failure
+	}
+	return listOf(arena, items)
+}
+
+// total sums numbers and skips nulls.
+type total struct {
+	sum   record.Value
+	count int64
+}
+
+func (t *total) add(arena *record.Arena, v record.Value) (err error) {
+	switch {
+	case v.IsNull():
+		return nil
+	case !v.IsNumber():
+		return fmt.Errorf("cannot add up %s", aKind(v.Kind()))
+	case t.count == 0:
+		t.sum = v
+	default:
+		t.sum, err = add(arena, t.sum, v)
+	}
+	t.count++
+	return err
+}
+
+func (t *total) addAll(arena *record.Arena, list record.Value) error {
+	for _, v := range elements(list, arena) {
+		if err := t.add(arena, v); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func listSum(arena *record.Arena, args []record.Value) (record.Value, error) {
+	var t total
+	err := t.addAll(arena, args[0])
+	return t.sum, err
+}
+
+func listAverage(arena *record.Arena, args []record.Value) (record.Value, error) {
+	var t total
+	if err := t.addAll(arena, args[0]); err != nil {
+		return record.Value{}, err
+	}
+	return divide(arena, t.sum, record.OfInt(t.count))
+}
+
+func listExtreme(direction int) body {
+	return func(arena *record.Arena, args []record.Value) (best record.Value, err error) {
+		for _, v := range elements(args[0], arena) {
+			if best.IsNull() {
+				best = v
+			} else if !v.IsNull() {
+				if best, err = further(direction, best, v); err != nil {
+					break
+				}
+			}
+		}
+		return best, err
+	}
+}
