@@ -15,10 +15,11 @@ var parsed = map[string]kgo.Record{
 	`{"topic":"t"}`: {Partition: NoPartition},
 	`{"topic":"t","partition":null,"key":null,"value":null,"timestamp":null,"headers":null}`: {Partition: NoPartition},
 
-	` { "topic" : "t", "partition": 3, "value": {"a": 1.10, "b": 1e400} } `: {Partition: 3, Value: []byte(`{"a": 1.10, "b": 1e400}`)},
-	`{"topic":"t","partition":0,"key":"","raw":""}`:                         {Key: []byte{}, Value: []byte{}},
-	`{"topic":"t","partition":0,"key":"\u00e9","raw":"{\n"}`:                {Key: []byte("é"), Value: []byte("{\n")},
-	`{"topic":"t","partition":0,"key":[7.0, "<a b>"],"timestamp":0}`:        {Key: []byte(`[7.0,"<a b>"]`), Timestamp: time.UnixMilli(0)},
+	` { "topic" : "t", "partition": 3, "value": {"a": 1.10, "b": 1e400} } `:     {Partition: 3, Value: []byte(`{"a": 1.10, "b": 1e400}`)},
+	`{"t\u006fpic":"t","value":["\\",{",":"\"}"}],"headers":{ },"partition":0}`: {Value: []byte(`["\\",{",":"\"}"}]`)},
+	`{"topic":"t","partition":0,"key":"","raw":""}`:                             {Key: []byte{}, Value: []byte{}},
+	`{"topic":"t","partition":0,"key":"\u00e9","raw":"{\n"}`:                    {Key: []byte("é"), Value: []byte("{\n")},
+	`{"topic":"t","partition":0,"key":[7.0, "<a b>"],"timestamp":0}`:            {Key: []byte(`[7.0,"<a b>"]`), Timestamp: time.UnixMilli(0)},
 	`{"topic":"t","partition":0,"headers":{"z":"","a":null,"z":12}}`: {
 		Headers: []kgo.RecordHeader{{Key: "z", Value: []byte{}}, {Key: "a"}, {Key: "z", Value: []byte("12")}},
 	},
@@ -84,7 +85,8 @@ func TestLine(t *testing.T) {
 	}
 }
 
-// FuzzParse checks that whatever is accepted prints as one line of JSON that reads back as the same record.
+// FuzzParse checks that whatever is accepted has the value that encoding/json finds, and prints as one line of JSON
+// that reads back as the same record.
 func FuzzParse(f *testing.F) {
 	for line := range parsed {
 		f.Add([]byte(line))
@@ -96,6 +98,13 @@ func FuzzParse(f *testing.F) {
 		e, err := Parse(line)
 		if err != nil {
 			return
+		}
+		var members map[string]json.RawMessage
+		if err := json.Unmarshal(line, &members); err != nil {
+			t.Fatal(err)
+		}
+		if value := members["value"]; value != nil && string(value) != "null" && !bytes.Equal(e.Value, value) {
+			t.Fatalf("got value %q, want %q", e.Value, value)
 		}
 		e.Partition = max(e.Partition, 0)
 		if e.Timestamp.IsZero() {

@@ -46,12 +46,13 @@ func Parse(line []byte) (*Envelope, error) {
 		cause := json.Unmarshal(line, new(json.RawMessage))
 		return nil, fmt.Errorf(`the line is not valid JSON (%w); write each envelope on one line, and give a broken value as "raw"`, cause)
 	}
-	if bytes.TrimSpace(line)[0] != '{' {
+	object := bytes.Clone(bytes.TrimSpace(line))
+	if object[0] != '{' {
 		return nil, errors.New(`an envelope is an object, such as {"topic": "t", "value": {"a": 1}}`)
 	}
 	e := &Envelope{Record: kgo.Record{Partition: NoPartition}}
-	var seen []string
-	err := eachMember(line, func(name string, value []byte) error {
+	seen := make([]string, 0, 8)
+	err := eachMember(object, func(name string, value []byte) error {
 		if slices.Contains(seen, name) {
 			return fmt.Errorf("%q is given twice; keep one", name)
 		}
@@ -120,48 +121,7 @@ func (e *Envelope) setHeaders(object []byte) error {
 	})
 }
 
-// eachMember visits a valid JSON object in order, and hands out a copy of each value's own bytes.
-func eachMember(object []byte, visit func(name string, value []byte) error) error {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	if _, err := decoder.Token(); err != nil {
-		return err
-	}
-	for decoder.More() {
-		token, err := decoder.Token()
-		if err != nil {
-			return err
-		}
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil {
-			return err
-		}
-		if err := visit(token.(string), value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// content returns the bytes that a JSON value stands for: none for null, a string's text, or else compact JSON. The
-// value is valid, so neither conversion can fail.
-func content(value []byte) []byte {
-	switch {
-	case isNull(value):
-		return nil
-	case isString(value):
-		var text string
-		_ = json.Unmarshal(value, &text)
-		return []byte(text)
-	}
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, value)
-	return compact.Bytes()
-}
-
 func wholeNumber(value []byte, most int64) (int64, bool) {
 	n, err := strconv.ParseInt(string(value), 10, 64)
 	return n, err == nil && n >= 0 && n <= most
 }
-
-func isNull(value []byte) bool   { return value[0] == 'n' }
-func isString(value []byte) bool { return value[0] == '"' }

@@ -74,7 +74,8 @@ type Loader struct {
 
 // Load reads one file, and returns the number of its records.
 func (l *Loader) Load(file File) (int, error) {
-	parse := l.fromEnvelope
+	byKey := kgo.StickyKeyPartitioner(nil).ForTopic("") // murmur2, alike for all topics
+	parse := func(line []byte) (*kgo.Record, error) { return l.fromEnvelope(line, byKey) }
 	if file.Topic != "" {
 		source, err := l.source(file.Topic)
 		if err != nil {
@@ -109,7 +110,7 @@ func (l *Loader) deal(source *Source, line []byte) *kgo.Record {
 	return &kgo.Record{Topic: source.Topic, Partition: int32(partition), Value: bytes.Clone(line)}
 }
 
-func (l *Loader) fromEnvelope(line []byte) (*kgo.Record, error) {
+func (l *Loader) fromEnvelope(line []byte, byKey kgo.TopicPartitioner) (*kgo.Record, error) {
 	e, err := envelope.Parse(line)
 	if err != nil {
 		return nil, err
@@ -131,7 +132,7 @@ func (l *Loader) fromEnvelope(line []byte) (*kgo.Record, error) {
 	case r.Key == nil:
 		r.Partition = 0
 	default:
-		r.Partition = int32(kgo.StickyKeyPartitioner(nil).ForTopic(r.Topic).Partition(r, l.Partitions))
+		r.Partition = int32(byKey.Partition(r, l.Partitions))
 	}
 	return r, nil
 }
