@@ -109,7 +109,7 @@ func (n Node) Value() *expr.Expr {
 // expressions as they were written. The first result is nil where the node is absent or wrong.
 func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
 	if n.IsEmpty() && n.IsList() {
-		n.mismatch("at least one expression in it")
+		n.Errorf("%s is an empty list; write at least one expression, or remove it", n.name)
 	}
 	var parts []*expr.Expr
 	var sources []string

@@ -131,6 +131,8 @@ func (n Node) Mapping(options []Option) Mapping {
 			m.pairs[meant] = Pair{meant, p.Key, n.child(stand, meant)}
 		}
 	}
+	// Where every key is unknown, the message above has already listed what to write.
+	complete = complete && (m.Sound || len(m.pairs) > 0)
 	for _, o := range options {
 		if complete && o.Required && !m.Has(o.Name) {
 			n.Errorf("%s lacks the key %q; add it: %s", n.name, o.Name, o.Doc)

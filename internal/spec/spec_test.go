@@ -149,6 +149,7 @@ func TestMappings(t *testing.T) {
 		{"topic: a\nschema: b", "2:1:", "use topic or grace"},
 		{"topic: a\ntopic: b", "2:1:", "first on line 1"},
 		{"grace: 1s", "1:1:", `lacks the key "topic"`},
+		{"schema: b", "1:1:", "use topic or grace"},
 		{"[a]", "1:1:", "is a list"},
 		{"topic: a\n<<: 1", "2:5:", "alias of a mapping"},
 		{"topic: a\n\"x\\ny\": 1", "2:1:", `x\ny`},

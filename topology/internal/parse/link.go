@@ -56,7 +56,7 @@ func (p *parser) linkDefault(reader, previous *part) bool {
 	if previous == nil {
 		if len(p.sources) != 1 {
 			if len(p.sources) > 1 && !reader.unknown && !slices.ContainsFunc(p.sources, isUnknown) {
-				reader.at.Errorf("there are several sources; add from, with %s or a list of them",
+				reader.at.Errorf("there are several sources; add from: %s, or a list to merge them",
 					spec.Join(p.names[:len(p.sources)], "or"))
 			}
 			return false
@@ -113,7 +113,7 @@ func (p *parser) resolve(reader *part, reference string, at spec.Node) bool {
 	from := p.byName[name]
 	if from == nil {
 		if !p.lostName {
-			at.Errorf("no source or step is called %q; %s", name, p.file.Suggest(name, p.names))
+			at.Errorf("from names %q, which is no source or step; %s", name, p.file.Suggest(name, p.names))
 		}
 		return false
 	}
