@@ -129,12 +129,27 @@ func isIn(arena *record.Arena, v, collection record.Value) (record.Value, error)
 }
 
 func placeIn(arena *record.Arena, list, v record.Value) int {
+	const short = 64
+	if v.Kind() != record.Text && len(v.Text()) > short { // Equal would read all of v again for every element
+		key := keyOf(arena, v)
+		for i, element := range elements(list, arena) {
+			if keyOf(arena, element) == key {
+				return i
+			}
+		}
+		return -1
+	}
 	for i, element := range elements(list, arena) {
 		if record.Equal(v, element, arena) {
 			return i
 		}
 	}
 	return -1
+}
+
+// keyOf returns a string that is the same for equal values.
+func keyOf(arena *record.Arena, v record.Value) string {
+	return arena.Keep(record.AppendKey(arena.Buffer(), v, arena))
 }
 
 // constantSet answers "in" for a list known at compile time. A short list is scanned, which beats hashing.
@@ -154,14 +169,14 @@ func newConstantSet(list record.Value) *constantSet {
 	}
 	s.keys = map[string]bool{}
 	for _, v := range elements(list, arena) {
-		s.keys[string(record.AppendKey(nil, v, arena))] = true
+		s.keys[keyOf(arena, v)] = true
 	}
 	return s
 }
 
 func (s *constantSet) has(v record.Value, arena *record.Arena) bool {
 	if s.keys != nil {
-		return s.keys[arena.Keep(record.AppendKey(arena.Buffer(), v, arena))]
+		return s.keys[keyOf(arena, v)]
 	}
 	for _, element := range s.few {
 		if record.Equal(v, element, arena) {

@@ -70,11 +70,13 @@ func largeArithmetic(arena *record.Arena, operator string, a, b record.Value) (r
 
 // readDecimal sets d to any number. It looks at the length first, since reading digits takes quadratic time.
 func readDecimal(d *apd.Decimal, v record.Value) error {
-	if len(v.Text()) > 2*maxDigits+16 || v.AsDecimal(d) != nil || !inRange(d) {
+	if isOverlong(v) || v.AsDecimal(d) != nil || !inRange(d) {
 		return errDecimalRange
 	}
 	return nil
 }
+
+func isOverlong(v record.Value) bool { return v.IsNumber() && len(v.Text()) > 2*maxDigits+16 }
 
 func inRange(d *apd.Decimal) bool {
 	return d.Form == apd.Finite && d.Exponent >= -maxDigits && d.NumDigits()+int64(d.Exponent) <= maxDigits

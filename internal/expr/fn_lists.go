@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -74,7 +75,7 @@ func distinct(arena *record.Arena, args []record.Value) (record.Value, error) {
 	b, seen := newList(), map[string]bool{}
 	defer b.release()
 	for _, v := range elements(args[0], arena) {
-		if key := arena.Keep(record.AppendKey(arena.Buffer(), v, arena)); !seen[key] {
+		if key := keyOf(arena, v); !seen[key] {
 			seen[key] = true
 			b.add(v)
 		}
@@ -171,6 +172,7 @@ func sorted(arena *record.Arena, items []keyed, direction int) (record.Value, er
 type total struct {
 	sum   record.Value
 	count int64
+	bytes int // of all the sums so far, which as decimals each stay in the arena
 }
 
 func (t *total) add(arena *record.Arena, v record.Value) (err error) {
@@ -185,6 +187,9 @@ func (t *total) add(arena *record.Arena, v record.Value) (err error) {
 		t.sum, err = add(arena, t.sum, v)
 	}
 	t.count++
+	if t.bytes += len(t.sum.Text()); t.bytes > 8*record.MaxBytes {
+		return errors.New("too many long decimals to add up; convert them with float()")
+	}
 	return err
 }
 

@@ -141,6 +141,9 @@ func rounding(mode apd.Rounder, toWhole func(float64) float64) body {
 
 // further returns b if it lies beyond a in that direction, else a.
 func further(direction int, a, b record.Value) (record.Value, error) {
+	if isOverlong(a) { // it would be read again for every element of a list
+		return record.Value{}, errDecimalRange
+	}
 	order, err := record.Compare(b, a)
 	if err != nil {
 		return record.Value{}, fmt.Errorf("cannot order %s and %s", a.Kind(), b.Kind())

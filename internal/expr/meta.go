@@ -2,7 +2,6 @@ package expr
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/internal/record"
 )
@@ -54,9 +53,9 @@ func headerCode(name code) code {
 		if v.Kind() != record.Text {
 			return record.Value{}, fmt.Errorf("the name of a header is text, not %s", aKind(v.Kind()))
 		}
-		for _, h := range slices.Backward(r.Headers) {
-			if h.Name == v.Text() {
-				return headerValue(h), nil
+		for i := len(r.Headers) - 1; i >= 0; i-- {
+			if r.Headers[i].Name == v.Text() {
+				return headerValue(r.Headers[i]), nil
 			}
 		}
 		return record.Value{}, nil
