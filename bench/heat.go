@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"time"
 
@@ -77,9 +78,12 @@ func (h *heat) measure(ctx context.Context) (sample, error) {
 	ctx, cancel := h.process.WhileRunning(ctx)
 	defer cancel()
 	for range warmUpParts {
-		if _, err := h.runPart(ctx, h.warmUp/warmUpParts); err != nil {
+		part, err := h.runPart(ctx, h.warmUp/warmUpParts)
+		if err != nil {
 			return sample{}, fmt.Errorf("warming up: %w", err)
 		}
+		// Shown so that a reader can tell whether the rate had settled before the timed part.
+		log.Print("  warm-up: ", part)
 	}
 	return h.runPart(ctx, h.records)
 }
