@@ -229,7 +229,7 @@ func FuzzExpression(f *testing.F) {
 		fields := new(record.Fields)
 		e, _, err := CompileAggregate(source, fields, isAggregate)
 		if err != nil {
-			checkCompileError(t, source, err)
+			_ = checkCompileError(t, source, err)
 			return
 		}
 		again, calls, err := CompileAggregate(e.String(), new(record.Fields), isAggregate)

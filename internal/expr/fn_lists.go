@@ -10,23 +10,23 @@ import (
 )
 
 var listFunctions = []function{
-	{name: "join", params: params(list("list"), optional(text("separator"))), run: joinElements,
+	{name: "join", params: params(listParam, optional(text("separator"))), run: joinElements,
 		doc: "The elements as text, with `separator` between. Nulls are skipped."},
 	{name: "reverse", params: params(textOrList("x")), run: reverse,
 		doc: "A list, or the code points of text, backwards."},
-	{name: "sort", params: params(list("list"), optional(text("order"))), prepare: prepareSort,
+	{name: "sort", params: params(listParam, optional(text("order"))), prepare: prepareSort,
 		doc: "The list in order, `\"asc\"` (the default) or `\"desc\"`, with nulls last."},
-	{name: "distinct", params: params(list("list")), run: distinct,
+	{name: "distinct", params: params(listParam), run: distinct,
 		doc: "The list with only the first of equal elements."},
-	{name: "flatten", params: params(list("list")), run: flatten,
+	{name: "flatten", params: params(listParam), run: flatten,
 		doc: "The list with each list in it replaced by its elements, one level deep."},
-	{name: "list_sum", params: params(list("list")), run: listSum,
+	{name: "list_sum", params: params(listParam), run: listSum,
 		doc: "The sum of the elements. This and the next three skip nulls, and give null if nothing is left."},
-	{name: "list_avg", params: params(list("list")), run: listAverage,
+	{name: "list_avg", params: params(listParam), run: listAverage,
 		doc: "Their mean."},
-	{name: "list_min", params: params(list("list")), run: listExtreme(-1),
+	{name: "list_min", params: params(listParam), run: listExtreme(-1),
 		doc: "The least of them."},
-	{name: "list_max", params: params(list("list")), run: listExtreme(1),
+	{name: "list_max", params: params(listParam), run: listExtreme(1),
 		doc: "The greatest of them."},
 }
 

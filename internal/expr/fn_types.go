@@ -19,24 +19,20 @@ var typeFunctions = []function{
 		doc: "Null where `x == y`, else `x`."},
 	{name: "type", params: params(nullable(value("x"))), run: typeName,
 		doc: "One of `\"null\"`, `\"boolean\"`, `\"integer\"`, `\"float\"`, `\"decimal\"`, `\"text\"`, `\"list\"` and `\"object\"`."},
-	{name: "int", params: params(scalar("x")), run: toInt,
+	{name: "int", params: params(scalarParam), run: toInt,
 		doc: "A number, the text of one or a boolean as an integer. A fraction is cut off."},
-	{name: "float", params: params(scalar("x")), run: toFloat,
+	{name: "float", params: params(scalarParam), run: toFloat,
 		doc: "The same as the nearest float."},
-	{name: "decimal", params: params(scalar("x")), prepare: prepareDecimal,
+	{name: "decimal", params: params(scalarParam), prepare: prepareDecimal,
 		doc: "The same as a decimal. A float gives the digits it was written with."},
 	{name: "string", params: params(value("x")), run: toText,
 		doc: "Text as it is, and anything else as JSON."},
-	{name: "bool", params: params(scalar("x")), run: toBool,
+	{name: "bool", params: params(scalarParam), run: toBool,
 		doc: "True for `\"true\"` in any case, `\"1\"` and numbers but 0. False for `\"false\"`, `\"0\"` and 0."},
 	{name: "try_int", params: params(value("x")), run: orNull(toInt),
 		doc: "As `int`, but null where that is an error."},
 	{name: "try_float", params: params(value("x")), run: orNull(toFloat),
 		doc: "As `float`, but null where that is an error."},
-}
-
-func scalar(name string) param {
-	return param{name: name, accepts: numbers | textKind | 1<<record.Bool, wanted: "a number, text or a boolean"}
 }
 
 func nullIf(arena *record.Arena, args []record.Value) (record.Value, error) {

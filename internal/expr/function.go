@@ -68,11 +68,13 @@ func integer(name string) param {
 	return param{name: name, accepts: wholeOnly, wanted: "a whole number"}
 }
 func number(name string) param { return param{name: name, accepts: numbers, wanted: "a number"} }
-func list(name string) param   { return param{name: name, accepts: listKind, wanted: "a list"} }
-func object(name string) param {
-	return param{name: name, accepts: 1 << record.Object, wanted: "an object"}
-}
-func value(name string) param { return param{name: name, accepts: notNull} }
+func value(name string) param  { return param{name: name, accepts: notNull} }
+
+var (
+	listParam   = param{name: "list", accepts: listKind, wanted: "a list"}
+	objectParam = param{name: "object", accepts: 1 << record.Object, wanted: "an object"}
+	scalarParam = param{name: "x", accepts: numbers | textKind | 1<<record.Bool, wanted: "a number, text or a boolean"}
+)
 
 func textOrList(name string) param {
 	return param{name: name, accepts: textKind | listKind, wanted: "text or a list"}
