@@ -1,0 +1,25 @@
+package cmd
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/topology"
+)
+
+func newCheck() *cobra.Command {
+	return &cobra.Command{
+		Use:   "check FILE",
+		Short: "Report every error in a topology file",
+		Args:  oneTopology,
+		RunE: func(command *cobra.Command, args []string) error {
+			plan, err := topology.Load(args[0])
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s: topology %s is ok\n", args[0], plan.Name())
+			return failed(err)
+		},
+	}
+}

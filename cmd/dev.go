@@ -1,0 +1,151 @@
+package cmd
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/cmd/internal/broker"
+	"github.com/weirstream/weir/cmd/internal/envelope"
+	"github.com/weirstream/weir/cmd/internal/input"
+	"github.com/weirstream/weir/cmd/internal/settings"
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/topology"
+)
+
+// dev is one call of weir dev. It has nothing to save, so it leaves signals to end the process.
+type dev struct {
+	files      input.Files
+	partitions int
+	config     processor.Config
+}
+
+func newDev() *cobra.Command {
+	d := dev{partitions: 1, config: processor.DefaultConfig()}
+	d.config.StateDir = ""
+	d.config.Standbys = 0
+	d.config.UntilEnd, d.config.CloseWindows = true, true
+
+	command := &cobra.Command{
+		Use:   "dev FILE",
+		Short: "Run a topology over files, with no Kafka installed",
+		Long: `Run a topology over files, with no Kafka installed.
+
+The input is loaded into a broker in memory and processed to its end, and every window is closed.
+Each result and dead letter is then printed as an envelope, one line of JSON:
+
+  {"topic":"t","partition":0,"key":"k","value":{"a":1},"timestamp":1700000000000,"headers":{"h":"v"}}`,
+		Example: "  weir dev configs/page-views/topology.yaml --input views=configs/page-views/views.jsonl",
+		Args:    oneTopology,
+	}
+	flags := command.Flags()
+	flags.Var(settings.Repeated(d.files.AddValues), "input", "`TOPIC=FILE` with one value a line; - is standard input (repeats)")
+	flags.Var(settings.Repeated(d.files.AddEnvelopes), "records", "`FILE` with one envelope a line; - is standard input (repeats)")
+	flags.Var(settings.Int(&d.partitions, 1, broker.MaxPartitions), "partitions", "give every topic `N` partitions")
+	addNoOptimize(flags, &d.config)
+	logs := addLogFlags(flags, slog.LevelWarn)
+
+	command.RunE = func(command *cobra.Command, args []string) error {
+		plan, err := topology.Load(args[0])
+		if err != nil {
+			return err
+		}
+		d.config.Logger = logs.logger(command.ErrOrStderr())
+		return d.run(command.Context(), plan, command.InOrStdin(), command.OutOrStdout())
+	}
+	return command
+}
+
+func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, stdout io.Writer) error {
+	g := graph.Sealed(*plan).Open()
+	if len(d.files) == 0 {
+		return fmt.Errorf("dev has no input; add --input %s=FILE for one value a line (- is standard input), or --records FILE for envelopes", g.Sources[0].Topic)
+	}
+	b, err := broker.Start(0, d.topics(g))
+	if err != nil {
+		return failed(err)
+	}
+	defer b.Close()
+	if err := d.load(ctx, b, g, stdin); err != nil {
+		return err
+	}
+	d.config.Brokers = []string{b.Address()}
+	// What was committed before a failure is printed too: it shows how far the run came.
+	err = processor.Run(ctx, plan, d.config)
+	return failed(errors.Join(err, printResults(ctx, b, g, stdout)))
+}
+
+// topics lists what dev creates. Sinks keep Kafka's default limit on size, so that a result too large for a real
+// cluster shows here. A dead letter holds a whole input record, and needs as much room.
+func (d *dev) topics(g *graph.Graph) []broker.Topic {
+	var topics []broker.Topic
+	add := func(name string, large bool) {
+		if !slices.ContainsFunc(topics, func(t broker.Topic) bool { return t.Name == name }) {
+			topics = append(topics, broker.Topic{Name: name, Partitions: d.partitions, Large: large})
+		}
+	}
+	for _, source := range g.Sources {
+		add(source.Topic, true)
+	}
+	add(g.DeadLetterTopic(), true)
+	for _, sink := range g.Sinks {
+		add(sink.Topic, false)
+	}
+	return topics
+}
+
+func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin io.Reader) error {
+	writer, err := b.NewWriter(ctx)
+	if err != nil {
+		return failed(err)
+	}
+	defer writer.Close()
+	loader := input.Loader{Partitions: d.partitions, Stdin: stdin, Write: writer.Write}
+	for _, s := range g.Sources {
+		loader.Sources = append(loader.Sources, input.Source{Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text})
+	}
+	for _, file := range d.files {
+		count, err := loader.Load(file)
+		if err != nil {
+			return err
+		}
+		if count == 0 {
+			d.config.Logger.Warn("input holds no records", "file", file.Name())
+		}
+	}
+	return failed(writer.Flush())
+}
+
+func printResults(ctx context.Context, b *broker.Broker, g *graph.Graph, stdout io.Writer) error {
+	var topics []string
+	raw := map[string]bool{g.DeadLetterTopic(): true}
+	for _, sink := range g.Sinks {
+		if _, listed := raw[sink.Topic]; !listed {
+			topics = append(topics, sink.Topic)
+		}
+		raw[sink.Topic] = raw[sink.Topic] || sink.Format == format.Text
+	}
+	records, err := b.Committed(ctx, append(topics, g.DeadLetterTopic()))
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(stdout, 64<<10)
+	var printer envelope.Printer
+	for _, r := range records {
+		if _, err := out.Write(printer.Line(r, raw[r.Topic])); err != nil {
+			break // Flush returns the same error.
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return fmt.Errorf("printing the results: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"runtime/pprof"
+	"syscall"
+)
+
+// untilSignal returns a context that SIGINT or SIGTERM cancels. A second signal ends the process, which is as safe as
+// any crash.
+func untilSignal(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancel(parent)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		os.Exit(exitFailure)
+	}()
+	return ctx
+}
+
+// tuneGC spends the memory budget on fewer collections: most of the heap is buffers that die with their batch.
+func tuneGC(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(budget)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+}
+
+// profiled calls work, and writes its CPU profile to path unless that is empty.
+func profiled(path string, work func() error) error {
+	if path == "" {
+		return work()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return fmt.Errorf("creating the CPU profile: %w", err)
+	}
+	if err = pprof.StartCPUProfile(file); err != nil {
+		return failed(errors.Join(fmt.Errorf("starting the CPU profile: %w", err), file.Close()))
+	}
+	err = work()
+	pprof.StopCPUProfile()
+	return errors.Join(err, failed(file.Close()))
+}

@@ -1,0 +1,69 @@
+package cmd
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/weirstream/weir/cmd/internal/settings"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/topology"
+)
+
+const minMemory = 64 << 20
+
+func newRun(logs *logSettings) *cobra.Command {
+	config := processor.DefaultConfig()
+	var profile string
+	command := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Run a topology against a Kafka cluster",
+		Long: `Run a topology against a Kafka cluster. Instances that run the same file share the work.
+
+SIGINT or SIGTERM stops the instance in good order. A second signal ends it at once.`,
+		Example: "  weir run topology.yaml --brokers kafka-1:9092,kafka-2:9092 --state-dir /var/lib/weir",
+		Args:    oneTopology,
+		RunE: func(command *cobra.Command, args []string) error {
+			if config.CloseWindows && !config.UntilEnd {
+				return errors.New("--close-windows acts at the end of the input; add --until-end")
+			}
+			plan, err := topology.Load(args[0])
+			if err != nil {
+				return err
+			}
+			config.Logger = logs.logger(command.ErrOrStderr())
+			tuneGC(config.Memory)
+			ctx := untilSignal(command.Context())
+			return profiled(profile, func() error { return failed(processor.Run(ctx, plan, config)) })
+		},
+	}
+	addRunFlags(command.Flags(), &config)
+	command.Flags().StringVar(&profile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`, for go tool pprof")
+	return command
+}
+
+func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
+	flags.Var(settings.Addresses(&c.Brokers), "brokers", "`HOST:PORT` of one or more brokers, with commas between")
+	flags.StringVar(&c.StateDir, "state-dir", c.StateDir, "`DIR` for the local copy of state; empty keeps it in memory")
+	flags.StringVar(&c.Instance, "instance", c.Instance, "this instance's `ID`, unique among those running (default: kept in the state directory)")
+
+	flags.Var(settings.Duration(&c.BatchInterval, time.Millisecond), "batch-interval", "`DURATION` for which input is gathered into one transaction")
+	flags.Var(settings.Size(&c.Memory, minMemory), "memory", "`SIZE` of the budget for caches and buffers")
+	addNoOptimize(flags, c)
+
+	flags.Var(settings.Int(&c.Standbys, 0, math.MaxInt16), "standbys", "keep a copy of each task's state on `N` further instances")
+	flags.Var(settings.Duration(&c.GroupTimeout, time.Second), "group-timeout", "`DURATION` of silence after which others take an instance's tasks")
+	flags.Var(settings.Duration(&c.ShutdownTimeout, 0), "shutdown-timeout", "longest `DURATION` that a stopping instance waits for others to take over")
+	flags.Var(settings.Int(&c.ReplicationFactor, 0, math.MaxInt16), "replication-factor", "`N` replicas for the topics that weir creates (default: the broker's)")
+
+	flags.BoolVar(&c.UntilEnd, "until-end", c.UntilEnd, "exit once the input that was there at the start has reached the sinks")
+	flags.BoolVar(&c.CloseWindows, "close-windows", c.CloseWindows, "with --until-end, close every open window before exiting; they never reopen")
+	flags.BoolVar(&c.SkipMissingInput, "skip-missing-input", c.SkipMissingInput, "go on when input was deleted before it was read")
+}
+
+func addNoOptimize(flags *pflag.FlagSet, c *processor.Config) {
+	flags.BoolVar(&c.NoOptimize, "no-optimize", c.NoOptimize, "turn off the rewrites that only save work")
+}
