@@ -45,6 +45,7 @@ func (s *Shard) Save(at Checkpoint) error {
 	}
 	if s.fail(err); s.err == nil {
 		s.saved = at
+		s.db.unsynced.Store(true)
 		s.evict()
 	}
 	return s.err

@@ -29,11 +29,12 @@ type ID struct {
 
 // DB is an instance's local copy of state. It is safe for concurrent use; a Shard is not.
 type DB struct {
-	pebble *pebble.DB
-	dir    string
-	log    *slog.Logger
-	cache  int64 // bytes, shared evenly by the open shards
-	shards atomic.Int64
+	pebble   *pebble.DB
+	dir      string
+	log      *slog.Logger
+	cache    int64 // bytes, shared evenly by the open shards
+	shards   atomic.Int64
+	unsynced atomic.Bool
 }
 
 // Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes.
@@ -75,6 +76,9 @@ func (db *DB) Close() error { return db.pebble.Close() }
 
 // Sync makes every Save so far survive a crash. One that does not survive only makes the next replay longer.
 func (db *DB) Sync() error {
+	if !db.unsynced.Swap(false) {
+		return nil
+	}
 	defer db.stopOnPanic()
 	return db.pebble.LogData(nil, pebble.Sync)
 }

@@ -117,14 +117,8 @@ func (a *aggregate) parseFields(n spec.Node) {
 			field.Node.Errorf("the result has a field %q already, from `by` or the window; choose another name", field.Field.Name)
 		}
 		from := len(a.calls)
-		for i, c := range callsOf[field.Expr] {
-			repeats := 0
-			for _, earlier := range callsOf[field.Expr][:i] {
-				if earlier.Text == c.Text {
-					repeats++
-				}
-			}
-			hash := xxhash.Sum64String(fmt.Sprintf("%s\x00%s\x00%d", field.Field.Name, c.Text, repeats))
+		for _, c := range callsOf[field.Expr] {
+			hash := xxhash.Sum64String(field.Field.Name + "\x00" + c.Text)
 			a.calls = append(a.calls, call{functions[c.Name], c.Name, c.Args, [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))})
 		}
 		a.outputs = append(a.outputs, output{field, from, len(a.calls)})

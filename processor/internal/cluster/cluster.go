@@ -108,6 +108,7 @@ func (c *Cluster) NewClient() (*kgo.Client, error) {
 		kgo.RetryTimeout(3*time.Second), // callers retry, and say meanwhile what they wait for
 		kgo.DialTimeout(3*time.Second),
 		kgo.DisableClientMetrics(),
+		kgo.ProducerLinger(0),
 	)
 }
 

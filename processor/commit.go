@@ -1,0 +1,132 @@
+package processor
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/task"
+	"github.com/weirstream/weir/processor/internal/transaction"
+)
+
+const (
+	// firstBatchTime bounds the batch in which a task starts, since its results have already waited for a handoff.
+	firstBatchTime = 10 * time.Millisecond
+	// saveTime is how long the loop spends, between two batches, on saves that could wait.
+	saveTime = 10 * time.Millisecond
+)
+
+// batch is the transaction that is being gathered.
+type batch struct {
+	due    time.Time // zero while there is none
+	rounds int
+}
+
+func (b *batch) open() bool { return !b.due.IsZero() }
+
+// include opens the batch if need be, for tasks that are about to have a turn.
+func (b *batch) include(tasks []*running, interval time.Duration) {
+	now := time.Now()
+	if !b.open() {
+		b.due = now.Add(interval)
+	}
+	for _, r := range tasks {
+		if soon := now.Add(firstBatchTime); r.fresh && soon.Before(b.due) {
+			b.due = soon
+		}
+	}
+}
+
+// commit ends the batch: its output, its changes of state, its progress and its offsets become visible as one.
+func (in *instance) commit() error {
+	if !in.batch.open() {
+		return nil
+	}
+	var dirty []*running
+	for _, r := range in.running {
+		if r.dirty {
+			dirty = append(dirty, r)
+		}
+	}
+	err := in.pool.each(len(dirty), func(w *worker, i int) error {
+		defer w.writer.Drain()
+		dirty[i].task.Begin(w.writer, time.Now())
+		return dirty[i].task.EndBatch()
+	})
+	if err != nil {
+		return err
+	}
+	in.writeProgress(dirty)
+	if err := in.producer.Flush(); err != nil {
+		return err
+	}
+	offsets := make([]transaction.Offset, len(dirty))
+	for i, r := range dirty {
+		if offsets[i], err = in.offsetOf(r); err != nil {
+			return err
+		}
+	}
+	if len(dirty) > 0 {
+		if err := in.producer.Commit(in.grant.Tenure, offsets); err != nil {
+			return err
+		}
+	}
+	in.batch.due = time.Time{}
+	for _, r := range dirty {
+		r.task.Committed()
+		r.committed, r.ended, r.dirty, r.fresh = r.offset, r.task.Position().Ended, false, false
+		in.seekFloor(r)
+	}
+	return nil
+}
+
+// writeProgress sends each shuffle one message, to every shard, with the news of all the tasks that feed it.
+func (in *instance) writeProgress(dirty []*running) {
+	messages := map[*graph.Node][]byte{}
+	for _, r := range dirty {
+		if report, news := r.task.Report(); news {
+			for _, node := range r.segment.Feeds {
+				messages[node] = task.FormatOf(node).AppendReport(messages[node], report)
+			}
+		}
+	}
+	w := in.pool.workers[0].writer
+	for node, message := range messages {
+		topic := in.setup.Topics[in.graph.ShuffleTopic(node)].Index
+		for shard := range in.setup.Slots.Shards {
+			w.Write(topic, shard, &record.Message{Value: message, Timestamp: time.Now().UnixMilli()})
+		}
+	}
+	w.Drain()
+}
+
+func (in *instance) offsetOf(r *running) (transaction.Offset, error) {
+	metadata, err := json.Marshal(bookmark{
+		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Status().Bytes,
+		Changelogs: r.replica.Offsets(func(topic string) int64 { return in.written(topic, r.id.Partition) }),
+	})
+	return transaction.Offset{Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, Metadata: string(metadata)}, err
+}
+
+// written returns the offset after the last record that the instance has flushed to a partition.
+func (in *instance) written(topic string, partition int32) int64 {
+	return in.producer.End(in.setup.Topics[topic].Index, partition)
+}
+
+// save writes committed state to disk: that of every task whose cache is full, and in turn those that are due.
+func (in *instance) save() error {
+	var due []*running
+	began := time.Now()
+	for _, r := range in.running {
+		if !r.dirty && (r.task.Full() || r.replica.SaveDue(began)) {
+			due = append(due, r)
+		}
+	}
+	return in.pool.each(len(due), func(_ *worker, i int) error {
+		if due[i].task.Full() || time.Since(began) < saveTime {
+			return due[i].replica.Save()
+		}
+		return nil
+	})
+}

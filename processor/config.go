@@ -1,0 +1,85 @@
+package processor
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+)
+
+// Config is how one instance runs. Start from DefaultConfig.
+type Config struct {
+	// Brokers are the host:port addresses that the cluster is first reached at.
+	Brokers []string
+	// StateDir holds a folder for each topology, with its local copy of state and the instance's id. Losing it costs
+	// a restore and nothing else. Empty keeps state in memory.
+	StateDir string
+	// Instance is the id that places this instance on the ring. Empty takes the one in the state directory, which is
+	// made up at first start. No two running instances may share one.
+	Instance string
+
+	// BatchInterval is how long input is gathered into one transaction. Shorter means earlier results and more work
+	// per record.
+	BatchInterval time.Duration
+	// Memory is the budget in bytes for caches and buffers. State beyond it is read from disk.
+	Memory int64
+	// NoOptimize turns off the rewrites that only save work, such as combining aggregates before a shuffle.
+	NoOptimize bool
+
+	// Standbys is the number of further instances that keep a copy of each task's state. With none, a crash is
+	// followed by a full restore.
+	Standbys int
+	// GroupTimeout is how long an instance may be silent before the others take its tasks. Brokers refuse less than
+	// their group.min.session.timeout.ms, which is 6 s by default.
+	GroupTimeout time.Duration
+	// ShutdownTimeout is how long a stopping instance waits for others to take over its tasks without a pause.
+	ShutdownTimeout time.Duration
+	// ReplicationFactor is that of the topics that weir creates. Zero takes the broker's default.
+	ReplicationFactor int
+
+	// UntilEnd makes Run return once all input present at its start is committed through to the sinks.
+	UntilEnd bool
+	// CloseWindows, with UntilEnd, then also closes every open window, for good.
+	CloseWindows bool
+	// SkipMissingInput goes on from the oldest record that is left when input was deleted before it was read.
+	// Otherwise that stops the instance, since results would silently lack those records.
+	SkipMissingInput bool
+
+	// Logger receives the instance's log. Nil discards it.
+	Logger *slog.Logger
+}
+
+// DefaultConfig returns the settings that the weir command starts from.
+func DefaultConfig() Config {
+	return Config{
+		Brokers:         []string{"localhost:9092"},
+		StateDir:        "weir-state",
+		BatchInterval:   100 * time.Millisecond,
+		Memory:          256 << 20,
+		Standbys:        1,
+		GroupTimeout:    6 * time.Second,
+		ShutdownTimeout: 25 * time.Second,
+	}
+}
+
+// maxBatchInterval keeps a batch well inside the transaction's timeout.
+const maxBatchInterval = 10 * time.Second
+
+func (c Config) check() error {
+	switch {
+	case len(c.Brokers) == 0:
+		return errors.New("no brokers are given")
+	case c.BatchInterval <= 0 || c.BatchInterval > maxBatchInterval:
+		return errors.New("the batch interval must be above zero and at most " + maxBatchInterval.String())
+	case c.Memory < 1<<20 || c.GroupTimeout <= 0:
+		return errors.New("the memory budget or the group timeout is not set; start from DefaultConfig")
+	case c.CloseWindows && !c.UntilEnd:
+		return errors.New("windows can be closed only by a run until the end")
+	}
+	return nil
+}
+
+// How Memory is shared out. The rest is the garbage collector's room.
+func (c Config) stateMemory() int64 { return c.Memory / 2 }
+func (c Config) inputMemory() int   { return int(c.Memory / 8) }
+func (c Config) restoreMemory() int { return int(c.Memory / 16) }
+func (c Config) outputMemory() int  { return int(c.Memory / 16) }

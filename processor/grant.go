@@ -1,0 +1,115 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/transaction"
+	"github.com/weirstream/weir/rebalance"
+)
+
+// apply gives every task the role that the group has decided on.
+func (in *instance) apply(change group.Change) error {
+	if change.Err != nil {
+		return change.Err
+	}
+	roles := map[rebalance.Task]role{}
+	for r, tasks := range map[role][]rebalance.Task{
+		owner: change.Assignment.Run, follower: slices.Concat(change.Assignment.Standby, change.Assignment.Warm), shelved: change.Assignment.Keep,
+	} {
+		for _, id := range tasks {
+			roles[id] = r
+			in.slot(id)
+		}
+	}
+	if err := in.release(change.Tenure, roles); err != nil {
+		return err
+	}
+	previous := in.grant
+	in.grant, in.tasks = change, map[string]int32{}
+	for _, s := range change.Segments {
+		in.tasks[s.Name] = s.Tasks
+	}
+	gained := false
+	for id, s := range in.slots {
+		gained = gained || roles[id] == owner && s.role != owner
+		in.assume(s, roles[id])
+	}
+	if in.UntilEnd && change.Run != nil {
+		in.claim.change(func() { in.claim.Run = change.Run }) // so that the run outlives whoever asked for most
+	}
+	if gained {
+		in.fenceAbsent(change.Instances)
+	}
+	if !slices.Equal(previous.Assignment.Run, change.Assignment.Run) || len(previous.Instances) != len(change.Instances) {
+		in.Logger.Info("tasks assigned", "running", len(change.Assignment.Run), "warming", len(change.Assignment.Warm),
+			"standby", len(change.Assignment.Standby), "instances", len(change.Instances))
+	}
+	change.Done()
+	in.nudge()
+	return nil
+}
+
+// release stops the tasks that the instance may no longer run. Their last commit is the barrier of the handoff.
+func (in *instance) release(tenure group.Tenure, roles map[rebalance.Task]role) error {
+	if in.grant.Done != nil && tenure != in.grant.Tenure {
+		in.Logger.Warn("the group went on without this instance for a while; going on from the last commit")
+		in.rollBack()
+		for _, s := range in.slots {
+			if s.role == owner { // a load that is under way may have read an offset that is now old
+				in.assume(s, follower)
+			}
+		}
+		return nil
+	}
+	if slices.ContainsFunc(in.running, func(r *running) bool { return r.dirty && roles[r.id] != owner }) {
+		return in.recover(in.commit())
+	}
+	return nil
+}
+
+// fenceAbsent aborts the open transactions of instances that are not in the group. Until then, or their timeout, the
+// offsets and changelogs of their tasks are unstable, and readers of their sinks wait.
+func (in *instance) fenceAbsent(present []string) {
+	in.jobs.Go(func() {
+		ctx, cancel := context.WithTimeout(in.background, transaction.Timeout)
+		defer cancel()
+		open, err := in.cluster.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
+		for id := range open {
+			if instance, ours := strings.CutPrefix(id, in.transactionalID("")); ours && !slices.Contains(present, instance) {
+				in.Logger.Info("aborting the transaction of an instance that is gone", "instance", instance)
+				err = errors.Join(err, transaction.Fence(ctx, in.cluster, id))
+			}
+		}
+		if err != nil && in.background.Err() == nil {
+			in.Logger.Warn("could not look for abandoned transactions; any that there are will time out", "after", transaction.Timeout.String(), "error", err)
+		}
+	})
+}
+
+// askForHandoff starts a round as soon as a copy that the group waits for has caught up.
+func (in *instance) askForHandoff() {
+	warm := &in.grant.Assignment.Warm
+	if slices.ContainsFunc(*warm, func(id rebalance.Task) bool { return in.slots[id].replica.Status().Ready() }) {
+		*warm = nil
+		in.member.Rejoin()
+	}
+}
+
+// startLeaving asks the group to take over the instance's tasks while it goes on running them.
+func (in *instance) startLeaving() {
+	in.claim.change(func() { in.claim.Member.Leaving = true })
+	if len(in.grant.Instances) > 1 {
+		in.Logger.Info("handing tasks over", "tasks", len(in.grant.Assignment.Run), "within", in.ShutdownTimeout.Round(time.Millisecond).String())
+		in.member.Rejoin()
+	}
+}
+
+// handingOver reports whether a leaving instance still has tasks, and someone to give them to.
+func (in *instance) handingOver() bool {
+	return len(in.grant.Assignment.Run) > 0 && len(in.grant.Instances) > 1 && in.grant.Staying > 0
+}

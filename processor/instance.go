@@ -1,0 +1,177 @@
+package processor
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/replica"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/processor/internal/statedir"
+	"github.com/weirstream/weir/processor/internal/task"
+	"github.com/weirstream/weir/processor/internal/topics"
+	"github.com/weirstream/weir/processor/internal/transaction"
+	"github.com/weirstream/weir/rebalance"
+	"github.com/weirstream/weir/statestore"
+)
+
+// farewellTimeout bounds each thing that a stopping instance does only to spare the others a wait.
+const farewellTimeout = 2 * time.Second
+
+// instance is one process's part in the group.
+//
+// One goroutine, the loop, owns all of it. Whatever may wait on the network for long runs in the background, and sends
+// the loop a function to call with its result. Workers run tasks only while the loop waits for them.
+type instance struct {
+	Config
+	graph   *graph.Graph
+	dir     *statedir.Dir
+	cluster *cluster.Cluster
+	layout  *topics.Layout
+	db      *statestore.DB
+	site    *replica.Site
+	input   *fetch.Fetcher
+	setup   *task.Setup
+	outputs []transaction.Topic // by task.Topic.Index
+
+	background context.Context
+	quit       context.CancelFunc
+	jobs       sync.WaitGroup
+	results    chan func() error
+	wake       chan struct{} // there is input, or a replica has caught up
+
+	member *group.Member
+	claim  *claim
+	grant  group.Change
+	tasks  map[string]int32 // by segment, as granted
+
+	slots    map[rebalance.Task]*slot
+	running  []*running
+	producer *transaction.Producer // nil before the first grant, and after a failure
+	pool     pool
+	batch    batch
+	chores   []*chore
+
+	finished bool // the run has reached its end everywhere
+}
+
+func (in *instance) open(ctx context.Context) (err error) {
+	in.background, in.quit = context.WithCancel(context.Background())
+	in.results, in.wake, in.slots = make(chan func() error), make(chan struct{}, 1), map[rebalance.Task]*slot{}
+	if in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor); err != nil {
+		return err
+	}
+	in.setUpTasks()
+	if in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger); err != nil {
+		return err
+	}
+	if in.input, err = fetch.New(in.cluster, in.inputMemory()); err != nil {
+		return err
+	}
+	restores, err := fetch.New(in.cluster, in.restoreMemory())
+	if err != nil {
+		return err
+	}
+	in.site = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.nudge})
+	in.claim = newClaim(in.dir.Instance, in.graph, in.layout)
+	if err := in.findCopies(ctx); err != nil {
+		return err
+	}
+	if in.UntilEnd {
+		ends, err := in.cluster.Offsets(ctx, cluster.End, slices.Collect(maps.Keys(in.layout.Sources))...)
+		if err != nil {
+			return err
+		}
+		in.claim.Run = &group.Run{ID: rand.Uint64() | 1, Close: in.CloseWindows, Ends: ends}
+	}
+	in.chores = in.listChores()
+	in.Logger.Info("starting", "topology", in.graph.Name, "instance", in.dir.Instance, "shards", in.layout.Manifest.Shards)
+	in.member, err = group.Join(in.cluster, group.Options{
+		Group: in.graph.Name, Timeout: in.GroupTimeout, Standbys: in.Standbys,
+		Claim: in.claim.current, Former: in.dir.Member(), Joined: in.dir.SetMember,
+	})
+	return err
+}
+
+func (in *instance) setUpTasks() {
+	in.setup = &task.Setup{
+		Graph: in.graph, Slots: shuffle.Distribute(in.layout.Manifest.Shards), Topics: map[string]task.Topic{},
+		Combine: !in.NoOptimize, Notices: task.NewNotices(in.graph, in.Logger),
+	}
+	for name, t := range in.layout.Written {
+		in.setup.Topics[name] = task.Topic{Index: len(in.outputs), MaxBytes: t.MaxBytes, Compacted: t.Compacted(), Before: t.Before, After: t.After}
+		in.outputs = append(in.outputs, transaction.Topic{Topic: t.Topic, MaxBytes: t.MaxBytes})
+	}
+}
+
+// transactionalID has a part that no other program's is likely to, since instances fence whatever has their prefix.
+func (in *instance) transactionalID(instance string) string {
+	return in.graph.Name + ".weir." + instance
+}
+
+func (in *instance) nudge() {
+	select {
+	case in.wake <- struct{}{}:
+	default:
+	}
+}
+
+// post hands the loop a result, unless ctx ends first.
+func (in *instance) post(ctx context.Context, result func() error) {
+	select {
+	case in.results <- result:
+	case <-ctx.Done():
+	}
+}
+
+// close undoes as much of open as was done. The group comes first, since others may be waiting for these tasks.
+func (in *instance) close() (err error) {
+	if in.cluster == nil {
+		return nil
+	}
+	defer in.cluster.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+	defer cancel()
+	uncommitted := in.batch.open()
+	if in.producer != nil {
+		if in.producer.Close(); uncommitted {
+			_ = transaction.Fence(ctx, in.cluster, in.transactionalID(in.dir.Instance))
+		}
+	}
+	if in.member != nil {
+		in.member.Leave(ctx)
+		in.dir.SetMember("")
+	}
+	in.quit()
+	in.jobs.Wait()
+	if in.member != nil {
+		in.signOff(ctx)
+		in.setup.Notices.Summarise()
+	}
+	for _, s := range in.slots {
+		if uncommitted && s.running != nil || err != nil {
+			s.replica.Close()
+		} else {
+			err = s.replica.Shelve()
+		}
+	}
+	if in.site != nil {
+		in.site.Fetcher.Close()
+	}
+	if in.input != nil {
+		in.input.Close()
+	}
+	if in.db != nil {
+		if closeErr := in.db.Close(); err == nil {
+			err = closeErr
+		}
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+// Package group is an instance's membership of its consumer group, by Kafka's classic protocol: the leader hears
+// every member's Claim and answers each with a Grant. It imports cluster and rebalance.
+//
+// The protocol is cooperative. A member goes on working and committing while a round is under way, and a task changes
+// hands only in a round in which nobody claims it. The loop is our own because the client's is tied to its consumer.
+package group
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/rebalance"
+)
+
+// version is that of claims and grants. Fields may be added without raising it.
+const version = 1
+
+// Segment is a segment and the topic whose partitions are its tasks.
+type Segment struct {
+	Name     string `json:"name"`
+	Topic    string `json:"topic"`
+	Tasks    int32  `json:"tasks"`
+	Stateful bool   `json:"stateful"`
+}
+
+// Run is a request to process the input up to given ends, and no further.
+type Run struct {
+	ID    uint64             `json:"id"`
+	Close bool               `json:"close"` // every window, at the end
+	Ends  map[string][]int64 `json:"ends"`  // by topic and partition
+}
+
+// Claim is what a member says when it joins a round.
+type Claim struct {
+	Version int `json:"version"`
+	// Round differs in every claim, since a coordinator answers a repeated one without starting a round.
+	Round int64 `json:"round"`
+	// Seated says that a leader has admitted this process before. Started is when it began, in epoch milliseconds.
+	Seated  bool  `json:"seated"`
+	Started int64 `json:"started"`
+	// Plan is a digest of the topology's shuffles and stores, on which all members must agree.
+	Plan     string    `json:"plan"`
+	Segments []Segment `json:"segments"`
+	Run      *Run      `json:"run,omitempty"`
+
+	Member rebalance.Member `json:"-"`
+	Packed []byte           `json:"member"`
+}
+
+// Grant is the leader's answer.
+type Grant struct {
+	Version int `json:"version"`
+	// Refusal says why the member may not take part. Nothing else is then set.
+	Refusal  string    `json:"refusal,omitempty"`
+	Segments []Segment `json:"segments"`
+	Run      *Run      `json:"run,omitempty"`
+	// Instances lists the group, and Staying counts those of them that are not leaving.
+	Instances []string `json:"instances"`
+	Staying   int      `json:"staying"`
+
+	Assignment rebalance.Assignment `json:"-"`
+	Packed     []byte               `json:"assignment"`
+}
+
+// Claims and grants travel inside the consumer protocol's own messages, so that Kafka's tools show the group as any
+// other, and its offsets do not expire while it runs.
+
+func (c Claim) encode() (_ []byte, err error) {
+	c.Version = version
+	if c.Packed, err = c.Member.MarshalBinary(); err != nil {
+		return nil, err
+	}
+	message := kmsg.NewConsumerMemberMetadata()
+	for _, s := range c.Segments {
+		message.Topics = append(message.Topics, s.Topic)
+	}
+	message.UserData, err = json.Marshal(c)
+	return message.AppendTo(nil), err
+}
+
+// ReadClaim reads a member's metadata.
+func ReadClaim(metadata []byte) (c Claim, err error) {
+	var message kmsg.ConsumerMemberMetadata
+	if err := message.ReadFrom(metadata); err != nil {
+		return c, err
+	}
+	if err := unmarshal(message.UserData, &c); err != nil {
+		return c, err
+	}
+	err = c.Member.UnmarshalBinary(c.Packed)
+	return c, err
+}
+
+func (g Grant) encode() (_ []byte, err error) {
+	g.Version = version
+	if g.Packed, err = g.Assignment.MarshalBinary(); err != nil {
+		return nil, err
+	}
+	message := kmsg.NewConsumerMemberAssignment()
+	for _, s := range g.Segments {
+		topic := kmsg.ConsumerMemberAssignmentTopic{Topic: s.Topic}
+		for _, task := range g.Assignment.Run {
+			if task.Segment == s.Name {
+				topic.Partitions = append(topic.Partitions, task.Partition)
+			}
+		}
+		message.Topics = append(message.Topics, topic)
+	}
+	message.UserData, err = json.Marshal(g)
+	return message.AppendTo(nil), err
+}
+
+// ReadGrant reads a member's assignment.
+func ReadGrant(assignment []byte) (g Grant, err error) {
+	var message kmsg.ConsumerMemberAssignment
+	if err := message.ReadFrom(assignment); err != nil {
+		return g, err
+	}
+	if err := unmarshal(message.UserData, &g); err != nil {
+		return g, err
+	}
+	err = g.Assignment.UnmarshalBinary(g.Packed)
+	return g, err
+}
+
+func unmarshal(data []byte, into any) error {
+	var head struct{ Version int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return err
+	}
+	if head.Version != version {
+		return fmt.Errorf("it has version %d, and this weir knows only %d", head.Version, version)
+	}
+	return json.Unmarshal(data, into)
+}

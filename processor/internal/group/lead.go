@@ -1,0 +1,114 @@
+package group
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/weirstream/weir/rebalance"
+)
+
+// lead decides a round. Claims and grants are by member id.
+func lead(claims map[string]Claim, standbys int) map[string]Grant {
+	grants := map[string]Grant{}
+	admitted := admit(claims, grants)
+	if len(admitted) == 0 {
+		return grants
+	}
+	var (
+		common   Grant
+		all      []Claim
+		members  []rebalance.Member
+		segments []rebalance.Segment
+	)
+	for _, id := range admitted {
+		c := claims[id]
+		all, members = append(all, c), append(members, c.Member)
+		if common.Instances = append(common.Instances, c.Member.Instance); !c.Member.Leaving {
+			common.Staying++
+		}
+	}
+	common.Segments, common.Run = sharedSegments(all), mergeRuns(all)
+	for _, s := range common.Segments {
+		segments = append(segments, rebalance.Segment{Name: s.Name, Tasks: s.Tasks, Stateful: s.Stateful})
+	}
+	assignments := rebalance.Assign(segments, members, standbys)
+	for _, id := range admitted {
+		common.Assignment = assignments[claims[id].Member.Instance]
+		grants[id] = common
+	}
+	return grants
+}
+
+// admit returns the members that may take part, and grants the rest a refusal. In a conflict the one that was there
+// first stays.
+func admit(claims map[string]Claim, grants map[string]Grant) (admitted []string) {
+	newcomer := map[bool]int{true: 0, false: 1}
+	ids := slices.SortedFunc(maps.Keys(claims), func(a, b string) int {
+		return cmp.Or(newcomer[claims[a].Seated]-newcomer[claims[b].Seated], cmp.Compare(claims[a].Started, claims[b].Started), cmp.Compare(a, b))
+	})
+	taken := map[string]bool{}
+	for _, id := range ids {
+		switch c, senior := claims[id], claims[ids[0]]; {
+		case taken[c.Member.Instance]:
+			grants[id] = Grant{Refusal: fmt.Sprintf("another running instance has the id %q; "+
+				"give each its own --instance, and a state directory that is not a copy of another's", c.Member.Instance)}
+		case c.Plan != senior.Plan:
+			grants[id] = Grant{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles; "+
+				"stop every instance before starting the new file", senior.Member.Instance)}
+		default:
+			taken[c.Member.Instance], admitted = true, append(admitted, id)
+		}
+	}
+	return admitted
+}
+
+// sharedSegments returns the segments that every member can run, so a source that a rolling deploy adds starts when
+// the deploy ends. Each has as many tasks as anyone has seen partitions.
+func sharedSegments(claims []Claim) []Segment {
+	shared := slices.Clone(claims[0].Segments)
+	for _, c := range claims[1:] {
+		kept := shared[:0]
+		for _, s := range shared {
+			if at := slices.IndexFunc(c.Segments, func(o Segment) bool { return o.Name == s.Name && o.Topic == s.Topic }); at >= 0 {
+				s.Tasks = max(s.Tasks, c.Segments[at].Tasks)
+				kept = append(kept, s)
+			}
+		}
+		shared = kept
+	}
+	return shared
+}
+
+// mergeRuns returns a run that covers all that are asked for. It has a new id unless it is one of them, so that the
+// end of a shorter run is never taken for its end.
+func mergeRuns(claims []Claim) *Run {
+	merged := &Run{Ends: map[string][]int64{}}
+	var asked []*Run
+	for _, c := range claims {
+		if c.Run == nil || slices.ContainsFunc(asked, func(r *Run) bool { return r.ID == c.Run.ID }) {
+			continue
+		}
+		asked = append(asked, c.Run)
+		merged.ID, merged.Close = merged.ID*31+c.Run.ID|1, merged.Close || c.Run.Close
+		for topic, ends := range c.Run.Ends {
+			known := merged.Ends[topic]
+			known = append(known, make([]int64, max(len(ends)-len(known), 0))...)
+			for partition, end := range ends {
+				known[partition] = max(known[partition], end)
+			}
+			merged.Ends[topic] = known
+		}
+	}
+	for _, r := range asked {
+		if r.Close == merged.Close && reflect.DeepEqual(r.Ends, merged.Ends) {
+			return r
+		}
+	}
+	if len(asked) == 0 {
+		return nil
+	}
+	return merged
+}

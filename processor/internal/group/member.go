@@ -1,0 +1,220 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/rebalance"
+)
+
+const (
+	protocolType, protocolName = "consumer", "weir"
+	// heartbeatInterval is also how long a member may take to hear that a round has begun.
+	heartbeatInterval = 100 * time.Millisecond
+	// roundTimeout is how long a round waits for a live member, which may first have to finish a transaction.
+	roundTimeout = time.Minute
+)
+
+// Options is what a Member needs.
+type Options struct {
+	Group    string
+	Timeout  time.Duration
+	Standbys int
+	// Claim describes the instance, but for Owns, Round and Seated. It is called from the Member's goroutine, and
+	// again says that this round is the second half of a handoff.
+	Claim func(again bool) Claim
+	// Former is the member id of this instance's last process, which is dead. Joined is told of each new id.
+	Former string
+	Joined func(id string)
+}
+
+// Change is a new Grant, or the failure that has ended the membership. The instance must stop working on every task
+// that the grant does not let it run, and then call Done.
+type Change struct {
+	Grant
+	Err error
+	// Tenure is the one under which the granted tasks are held. Where it is not the last Change's, the earlier tasks
+	// may have been someone else's in between, and nothing of them that is uncommitted or cached still counts.
+	Tenure Tenure
+	Done   func()
+}
+
+// Member is safe for concurrent use.
+type Member struct {
+	Options
+	cluster *cluster.Cluster
+	client  *kgo.Client
+	changes chan Change
+	rejoin  chan struct{}
+	cancel  context.CancelFunc
+	stopped chan struct{}
+
+	owns   []rebalance.Task
+	rounds int64
+	seated bool
+
+	mu         sync.Mutex
+	id         string
+	generation int32 // zero before the first round of a tenure
+	tenure     int
+}
+
+// Tenure is a span in which a member has been in every generation of the group. Its claims were then heard in every
+// round, so none of its tasks can have been given away.
+type Tenure struct {
+	member *Member
+	number int
+}
+
+// Identity returns what a commit under this tenure must carry, or an error once the tenure is over.
+func (t Tenure) Identity() (group, id string, generation int32, err error) {
+	m := t.member
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.tenure != t.number {
+		return "", "", 0, fmt.Errorf("the group went on without this instance: %w", kerr.UnknownMemberID)
+	}
+	return m.Group, m.id, m.generation, nil
+}
+
+// Join starts taking part in the group, until Leave.
+func Join(c *cluster.Cluster, o Options) (*Member, error) {
+	client, err := c.NewClient()
+	if err != nil {
+		return nil, err
+	}
+	m := &Member{Options: o, cluster: c, client: client, changes: make(chan Change), rejoin: make(chan struct{}, 1), stopped: make(chan struct{})}
+	var ctx context.Context
+	ctx, m.cancel = context.WithCancel(context.Background())
+	go func() {
+		defer close(m.stopped)
+		m.evict(ctx, m.Former) // or the group would wait out its timeout
+		select {
+		case m.changes <- Change{Err: m.run(ctx)}:
+		case <-ctx.Done():
+		}
+	}()
+	return m, nil
+}
+
+// Changes delivers each Change.
+func (m *Member) Changes() <-chan Change { return m.changes }
+
+// Rejoin asks for a round, because the claim has changed.
+func (m *Member) Rejoin() {
+	select {
+	case m.rejoin <- struct{}{}:
+	default:
+	}
+}
+
+// Leave ends the membership, and has the others take over at once.
+func (m *Member) Leave(ctx context.Context) {
+	m.cancel()
+	<-m.stopped
+	m.evict(ctx, m.id)
+	m.client.Close()
+}
+
+// evict is only a short cut: where it fails, the member's timeout does the same.
+func (m *Member) evict(ctx context.Context, id string) {
+	if id != "" {
+		request := kmsg.NewPtrLeaveGroupRequest()
+		request.Group, request.MemberID, request.Members = m.Group, id, []kmsg.LeaveGroupRequestMember{{MemberID: id}}
+		_, _ = request.RequestWith(ctx, m.client)
+	}
+}
+
+func (m *Member) run(ctx context.Context) error {
+	for again := false; ; {
+		var grant Grant
+		err := m.cluster.Retry(ctx, "joining the group "+m.Group, func() (err error) {
+			grant, err = m.round(ctx, again)
+			return m.interpret(err)
+		})
+		switch {
+		case errors.Is(err, kerr.InconsistentGroupProtocol):
+			return fmt.Errorf("the group %s has consumers that are not weir; give the topology another name", m.Group)
+		case errors.Is(err, kerr.InvalidSessionTimeout):
+			return fmt.Errorf("the brokers refuse a group timeout of %v; see their group.min.session.timeout.ms, and set --group-timeout", m.Timeout)
+		case err != nil:
+			return err
+		case grant.Refusal != "":
+			return errors.New(grant.Refusal)
+		}
+		m.seated, again = true, grant.Assignment.Again
+		if err := m.hold(ctx, grant); err != nil {
+			return err
+		}
+	}
+}
+
+var errAnotherRound = errors.New("the group is forming")
+
+// interpret turns the answers that only call for another round into a passing error.
+func (m *Member) interpret(err error) error {
+	switch {
+	case errors.Is(err, kerr.UnknownMemberID):
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.id, m.generation, m.owns = "", 0, nil
+		m.tenure++
+		return errAnotherRound
+	case errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.MemberIDRequired):
+		return errAnotherRound
+	}
+	return err
+}
+
+// hold hands over a grant and sends heartbeats until the next round is due. That never begins before the instance has
+// applied the grant, so the tasks that it claims are always all that it can commit for.
+func (m *Member) hold(ctx context.Context, grant Grant) error {
+	applied := make(chan struct{})
+	change := Change{Grant: grant, Tenure: Tenure{m, m.tenure}, Done: func() { close(applied) }}
+	m.owns = grant.Assignment.Run
+	beat := time.NewTicker(heartbeatInterval)
+	defer beat.Stop()
+	deliver, pending, due := m.changes, (<-chan struct{})(applied), grant.Assignment.Again
+	for pending != nil || !due {
+		select {
+		case deliver <- change:
+			deliver = nil
+		case <-pending:
+			pending = nil
+		case <-m.rejoin:
+			due = true
+		case <-beat.C:
+			err := m.interpret(m.heartbeat(ctx))
+			if err != nil && !cluster.Passing(err) {
+				return fmt.Errorf("staying in the group %s: %w", m.Group, err)
+			}
+			due = due || errors.Is(err, errAnotherRound)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (m *Member) heartbeat(ctx context.Context) error {
+	if m.id == "" {
+		return errAnotherRound
+	}
+	ctx, cancel := context.WithTimeout(ctx, m.Timeout/2) // a dead connection must not cost the whole session
+	defer cancel()
+	request := kmsg.NewPtrHeartbeatRequest()
+	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
+	response, err := request.RequestWith(ctx, m.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}

@@ -1,0 +1,74 @@
+package group
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+)
+
+// Partition names a partition of a topic.
+type Partition struct {
+	Topic  string
+	Number int32
+}
+
+// Committed is a partition's committed offset.
+type Committed struct {
+	Offset   int64
+	Metadata string
+}
+
+// Offsets returns the group's offsets for those of the partitions that have one. With stable, it waits until no
+// transaction that holds one of them is open, as whoever takes over a task must.
+func Offsets(ctx context.Context, c *cluster.Cluster, group string, partitions []Partition, stable bool) (map[Partition]Committed, error) {
+	var topics []kmsg.OffsetFetchRequestGroupTopic
+	for _, p := range partitions {
+		if len(topics) == 0 || topics[len(topics)-1].Topic != p.Topic {
+			topics = append(topics, kmsg.OffsetFetchRequestGroupTopic{Topic: p.Topic})
+		}
+		last := &topics[len(topics)-1]
+		last.Partitions = append(last.Partitions, p.Number)
+	}
+	found := map[Partition]Committed{}
+	err := c.Retry(ctx, "reading the offsets of the group "+group, func() error {
+		ask := kmsg.NewOffsetFetchRequestGroup()
+		ask.Group, ask.Topics = group, topics
+		request := kmsg.NewPtrOffsetFetchRequest()
+		request.Groups, request.RequireStable = []kmsg.OffsetFetchRequestGroup{ask}, stable
+		response, err := request.RequestWith(ctx, c.Client)
+		if err != nil {
+			return err
+		}
+		if len(response.Groups) != 1 {
+			return errors.New("the coordinator's answer lacks the group")
+		}
+		return collect(response.Groups[0], found)
+	})
+	return found, err
+}
+
+func collect(answer kmsg.OffsetFetchResponseGroup, found map[Partition]Committed) error {
+	if answer.ErrorCode != 0 && answer.ErrorCode != kerr.GroupIDNotFound.Code {
+		return kerr.ErrorForCode(answer.ErrorCode)
+	}
+	for _, t := range answer.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return fmt.Errorf("%s, partition %d: %w", t.Topic, p.Partition, err)
+			}
+			if p.Offset >= 0 {
+				committed := Committed{Offset: p.Offset}
+				if p.Metadata != nil {
+					committed.Metadata = *p.Metadata
+				}
+				found[Partition{t.Topic, p.Partition}] = committed
+			}
+		}
+	}
+	return nil
+}

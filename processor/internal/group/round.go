@@ -1,0 +1,100 @@
+package group
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// round joins, leads if it falls to this member, and returns its grant.
+func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
+	joined, err := m.join(ctx, again)
+	if err != nil {
+		return Grant{}, err
+	}
+	request := kmsg.NewPtrSyncGroupRequest()
+	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
+	request.ProtocolType, request.Protocol = kmsg.StringPtr(protocolType), kmsg.StringPtr(protocolName)
+	if joined.LeaderID == m.id {
+		if request.GroupAssignment, err = m.answer(joined.Members); err != nil {
+			return Grant{}, err
+		}
+	}
+	response, err := request.RequestWith(ctx, m.client)
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if err != nil {
+		return Grant{}, err
+	}
+	grant, err := ReadGrant(response.MemberAssignment)
+	if err != nil {
+		grant = Grant{Refusal: fmt.Sprintf("cannot read the answer of the group's leader: %v; run the same version of weir everywhere", err)}
+	}
+	return grant, nil
+}
+
+func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse, error) {
+	select {
+	case <-m.rejoin: // this claim is the one that was asked for
+	default:
+	}
+	claim := m.Claim(again)
+	m.rounds++
+	claim.Member.Owns, claim.Round, claim.Seated = m.owns, m.rounds, m.seated
+	metadata, err := claim.encode()
+	if err != nil {
+		return nil, err
+	}
+	request := kmsg.NewPtrJoinGroupRequest()
+	request.Group, request.MemberID, request.ProtocolType = m.Group, m.id, protocolType
+	request.SessionTimeoutMillis, request.RebalanceTimeoutMillis = int32(m.Timeout.Milliseconds()), int32(roundTimeout.Milliseconds())
+	request.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: metadata}}
+	response, err := request.RequestWith(ctx, m.client)
+	if err != nil {
+		return nil, err
+	}
+	if response.ErrorCode != 0 && response.ErrorCode != kerr.MemberIDRequired.Code {
+		return nil, kerr.ErrorForCode(response.ErrorCode)
+	}
+	if response.MemberID != m.id {
+		m.Joined(response.MemberID)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.id = response.MemberID; response.ErrorCode != 0 {
+		return nil, kerr.MemberIDRequired
+	}
+	// A generation that this member did not see may have formed on an old claim of its, which the network had delayed.
+	if m.generation != 0 && response.Generation > m.generation+1 {
+		m.tenure++
+		m.owns = nil
+	}
+	m.generation = response.Generation
+	return response, nil
+}
+
+func (m *Member) answer(members []kmsg.JoinGroupResponseMember) (answers []kmsg.SyncGroupRequestGroupAssignment, err error) {
+	claims, unread := map[string]Claim{}, map[string]error{}
+	for _, member := range members {
+		if claim, err := ReadClaim(member.ProtocolMetadata); err != nil {
+			unread[member.MemberID] = err
+		} else {
+			claims[member.MemberID] = claim
+		}
+	}
+	grants := lead(claims, m.Standbys)
+	for id, err := range unread {
+		grants[id] = Grant{Refusal: fmt.Sprintf("the group's leader cannot read this instance's claim: %v; run the same version of weir everywhere", err)}
+	}
+	for id, grant := range grants {
+		encoded, err := grant.encode()
+		if err != nil {
+			return nil, err
+		}
+		answers = append(answers, kmsg.SyncGroupRequestGroupAssignment{MemberID: id, MemberAssignment: encoded})
+	}
+	return answers, nil
+}

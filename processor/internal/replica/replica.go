@@ -1,0 +1,219 @@
+// Package replica keeps the local copy of a task's state in step with its changelogs: as a standby, as the target of
+// a handoff, and for the last stretch before the task runs. It imports statestore, topics, fetch, cluster and wire.
+package replica
+
+import (
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/topics"
+	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/statestore"
+)
+
+const (
+	// saveInterval bounds the tail that is replayed after a crash.
+	saveInterval = time.Second
+	// renewInterval is how often an unchanged copy is saved, to note that it is still fresh.
+	renewInterval = time.Minute
+)
+
+// Site is what the replicas of an instance share.
+type Site struct {
+	DB      *statestore.DB
+	Cluster *cluster.Cluster
+	Fetcher *fetch.Fetcher
+	Log     *slog.Logger
+	// Ready is called when a replica that follows has caught up.
+	Ready func()
+
+	// A replica applies records only while it holds a reader. Those that merely follow share few, which leaves cores
+	// to the running tasks, and never keeps a task that is about to run waiting.
+	following, loading chan *wire.Reader
+}
+
+// NewSite completes a Site.
+func NewSite(s Site) *Site {
+	readers := func(n int) chan *wire.Reader {
+		pool := make(chan *wire.Reader, n)
+		for range n {
+			pool <- wire.NewReader()
+		}
+		return pool
+	}
+	cores := runtime.GOMAXPROCS(0)
+	s.following, s.loading = readers(max(cores/2, 1)), readers(cores)
+	return &s
+}
+
+// Changelog is that of one keyed step.
+type Changelog struct {
+	Step  string
+	Topic topics.Topic
+}
+
+// Replica is for one goroutine at a time, but for Status.
+type Replica struct {
+	site      *Site
+	name      string
+	partition int32
+	stores    []*store
+	wake      chan struct{}
+	saved     time.Time
+
+	mu     sync.Mutex
+	status Status
+}
+
+type store struct {
+	Changelog
+	shard  *statestore.Shard // nil while closed
+	stream *fetch.Stream
+	at     statestore.Checkpoint // of what the shard holds, saved or not
+	end    int64                 // of the changelog, as last heard
+}
+
+// New returns the closed replica of a task.
+func (s *Site) New(name string, partition int32, logs []Changelog) *Replica {
+	r := &Replica{site: s, name: name, partition: partition, wake: make(chan struct{}, 1)}
+	for _, log := range logs {
+		r.stores = append(r.stores, &store{Changelog: log})
+	}
+	return r
+}
+
+// open starts from what is saved, unless that cannot be brought up to date.
+func (r *Replica) open() (err error) {
+	for _, s := range r.stores {
+		if s.shard != nil {
+			continue
+		}
+		if s.shard, err = r.site.DB.Shard(r.id(s)); err != nil {
+			return err
+		}
+		switch s.at = s.shard.Saved(); {
+		case s.at == statestore.Checkpoint{}:
+			s.begin()
+		case s.at.Log != s.Topic.ID:
+			err = r.wipe(s, "its changelog has been made anew")
+		case time.Now().UnixMilli()-s.at.Fresh > s.Topic.Tombstones:
+			err = r.wipe(s, "it is older than the changelog's delete.retention.ms, and may have missed deletions")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *store) begin() { s.at = statestore.Checkpoint{Log: s.Topic.ID, Fresh: time.Now().UnixMilli()} }
+
+func (r *Replica) wipe(s *store, why string) (err error) {
+	r.site.Log.Info("discarding the local copy of state", "task", r.name, "step", s.Step, "why", why)
+	s.close()
+	if err := r.site.DB.Drop(r.id(s)); err != nil {
+		return err
+	}
+	s.begin()
+	s.shard, err = r.site.DB.Shard(r.id(s))
+	return err
+}
+
+func (r *Replica) id(s *store) statestore.ID { return statestore.ID{Step: s.Step, Shard: r.partition} }
+
+// Shards returns the open shards, for the task to work on.
+func (r *Replica) Shards() (shards []*statestore.Shard) {
+	for _, s := range r.stores {
+		shards = append(shards, s.shard)
+	}
+	return shards
+}
+
+// Offsets returns, by step, how much of each changelog the shards hold. written gives the offset after the last
+// record that the task has written to a changelog, and all of those must be about to be committed.
+func (r *Replica) Offsets(written func(topic string) int64) map[string]int64 {
+	offsets := map[string]int64{}
+	for _, s := range r.stores {
+		s.at.Offset = max(s.at.Offset, written(s.Topic.Name))
+		offsets[s.Step] = s.at.Offset
+	}
+	return offsets
+}
+
+// SaveDue reports whether it is time to Save.
+func (r *Replica) SaveDue(now time.Time) bool {
+	age := now.Sub(r.saved)
+	for _, s := range r.stores {
+		if age >= renewInterval || age >= saveInterval && s.at.Offset != s.shard.Saved().Offset {
+			return true
+		}
+	}
+	return false
+}
+
+// Save writes the shards of a running task to disk. It must have nothing uncommitted.
+func (r *Replica) Save() error {
+	for _, s := range r.stores {
+		s.at.Fresh = time.Now().UnixMilli() // its owner misses nothing
+	}
+	return r.save()
+}
+
+func (r *Replica) save() error {
+	r.saved = time.Now()
+	var size int64
+	for _, s := range r.stores {
+		if s.shard == nil {
+			return nil
+		}
+		if err := s.shard.Save(s.at); err != nil {
+			return err
+		}
+		size += s.shard.Size()
+	}
+	r.update(func(status *Status) { status.Bytes = size })
+	return nil
+}
+
+// Shelve saves a replica that has nothing uncommitted, and closes it.
+func (r *Replica) Shelve() error {
+	defer r.Close()
+	return r.save()
+}
+
+// Close forgets all that is not saved.
+func (r *Replica) Close() {
+	for _, s := range r.stores {
+		s.close()
+	}
+	r.update(func(status *Status) { *status = Status{Bytes: status.Bytes, Lacks: status.Lacks} })
+}
+
+func (s *store) close() {
+	if s.closeStream(); s.shard != nil {
+		s.shard.Close()
+		s.shard = nil
+	}
+}
+
+func (s *store) closeStream() {
+	if s.stream != nil {
+		s.stream.Close()
+		s.stream = nil
+	}
+}
+
+// Drop closes the replica and deletes it from disk.
+func (r *Replica) Drop() (err error) {
+	r.Close()
+	for _, s := range r.stores {
+		err = errors.Join(err, r.site.DB.Drop(r.id(s)))
+	}
+	r.update(func(status *Status) { *status = Status{} })
+	return err
+}

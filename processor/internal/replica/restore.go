@@ -1,0 +1,200 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/wire"
+)
+
+// reportInterval is how often a long restore is logged.
+const reportInterval = 5 * time.Second
+
+// restore is one stretch of replaying.
+type restore struct {
+	*Replica
+	readers         chan *wire.Reader
+	began, reported time.Time
+	from, entries   int64
+}
+
+func (r *Replica) newRestore(readers chan *wire.Reader) (*restore, error) {
+	if err := r.open(); err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	held, _ := r.behind()
+	r.saved = now
+	return &restore{Replica: r, readers: readers, began: now, reported: now, from: held}, nil
+}
+
+// Follow applies the changelogs as they grow, until ctx ends.
+func (r *Replica) Follow(ctx context.Context) error {
+	re, err := r.newRestore(r.site.following)
+	if err != nil {
+		return err
+	}
+	r.update(func(status *Status) {
+		if status.running { // it has just been handed over, with all that there is
+			status.running, status.caughtUp = false, time.Now()
+		}
+	})
+	return re.run(ctx, func() bool { return false })
+}
+
+// Load applies the changelogs up to the offsets that the task's last owner committed, by step. Where one is not
+// known, it takes the changelog's end, and so waits for any transaction that is open there.
+func (r *Replica) Load(ctx context.Context, committed map[string]int64) error {
+	if len(r.stores) == 0 {
+		return nil
+	}
+	re, err := r.newRestore(r.site.loading)
+	if err != nil {
+		return err
+	}
+	targets := make([]int64, len(r.stores))
+	for i, s := range r.stores {
+		target, known := committed[s.Step]
+		if !known {
+			if target, err = r.site.Cluster.Offset(ctx, cluster.End, s.Topic.Name, r.partition); err != nil {
+				return err
+			}
+		}
+		targets[i], s.end = target, max(s.end, target)
+	}
+	err = re.run(ctx, func() bool {
+		for i, s := range r.stores {
+			if s.at.Offset < targets[i] {
+				return false
+			}
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range r.stores {
+		s.closeStream()
+	}
+	r.update(func(status *Status) { *status = Status{Bytes: status.Bytes, running: true} })
+	r.site.Log.Info("task restored", "task", r.name, "entries", re.entries, "rebuilt", re.from == 0 && re.entries > 0,
+		"took", time.Since(re.began).Round(time.Millisecond).String())
+	return nil
+}
+
+func (re *restore) run(ctx context.Context, finished func() bool) error {
+	tick := time.NewTicker(saveInterval)
+	defer tick.Stop()
+	for !finished() {
+		select {
+		case reader := <-re.readers:
+			more, err := re.step(ctx, reader)
+			if re.readers <- reader; err != nil {
+				return err
+			}
+			if more || finished() {
+				continue
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		select {
+		case <-re.wake:
+		case <-tick.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// step applies what has been fetched, and reports whether there may be more at once.
+func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, err error) {
+	asked, full := time.Now(), false
+	for _, s := range re.stores {
+		if s.stream == nil {
+			s.stream = re.site.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
+		}
+		batches, status := s.stream.Peek()
+		taken := 0
+		for ; taken < len(batches) && !full && ctx.Err() == nil; taken++ {
+			if err := re.apply(s, reader, batches[taken]); err != nil {
+				return false, err
+			}
+			full = s.shard.Full()
+		}
+		s.stream.Pop(taken)
+		more, s.end = more || taken < len(batches), max(s.end, status.Stable)
+		if status.Err != nil && taken == len(batches) {
+			return true, re.recover(s, status.Err)
+		}
+		if s.at.Offset < status.Stable || status.Asked.IsZero() {
+			asked = time.Time{}
+		} else if s.at.Fresh = status.Asked.UnixMilli(); status.Asked.Before(asked) {
+			asked = status.Asked
+		}
+	}
+	if (full || re.SaveDue(time.Now())) && ctx.Err() == nil {
+		err = re.save()
+	}
+	re.report(asked)
+	return more, errors.Join(err, ctx.Err())
+}
+
+func (re *restore) apply(s *store, reader *wire.Reader, b wire.Batch) error {
+	err := reader.Read(b, s.at.Offset, math.MaxInt64, func(m *record.Message) error {
+		re.entries++
+		if err := s.shard.Apply(m.Key, m.Value); err != nil {
+			return fmt.Errorf("offset %d: %w; only weir may write to that topic", m.Offset, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("restoring from %s, partition %d: %w", s.Topic.Name, re.partition, err)
+	}
+	s.at.Offset = b.Next
+	return nil
+}
+
+// recover starts again from the log's start where the copy is from before it. Any other failure is for good.
+func (re *restore) recover(s *store, err error) error {
+	gap, ok := errors.AsType[*fetch.OutOfRange](err)
+	if !ok || gap.Offset > gap.End {
+		return fmt.Errorf("restoring from %s, partition %d: %w", s.Topic.Name, re.partition, err)
+	}
+	if s.closeStream(); s.at.Offset > 0 {
+		if err := re.wipe(s, "its changelog now starts later"); err != nil {
+			return err
+		}
+	}
+	s.at.Offset, re.from = gap.Start, 0
+	return nil
+}
+
+// report updates the status. caughtUp is when the replica was found to hold all, and zero if it does not.
+func (re *restore) report(caughtUp time.Time) {
+	now := time.Now()
+	held, lacking := re.behind()
+	was := re.Status()
+	status := Status{Bytes: was.Bytes, Lacks: re.lacks(was.Bytes), Done: held - re.from, Total: held - re.from + lacking, caughtUp: was.caughtUp}
+	if status.Done > 0 {
+		status.Left = time.Duration(float64(now.Sub(re.began)) * float64(lacking) / float64(status.Done))
+	}
+	if !caughtUp.IsZero() {
+		status.caughtUp, re.reported = caughtUp, now
+	}
+	re.update(func(s *Status) { *s = status })
+	if status.Ready() && !was.Ready() {
+		re.site.Ready()
+	}
+	if now.Sub(re.reported) >= reportInterval && status.Total > 0 {
+		re.reported = now
+		re.site.Log.Info("restoring", "task", re.name, "percent", 100*status.Done/status.Total, "left", status.Left.Round(time.Second).String())
+	}
+}

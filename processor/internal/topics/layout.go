@@ -1,0 +1,233 @@
+package topics
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/transaction"
+)
+
+// Layout is a topology's topics as they were found at start.
+type Layout struct {
+	Manifest Manifest
+	Meta     Meta
+	Sources  map[string]cluster.Topic
+	Written  map[string]Topic
+}
+
+// Input returns the topic that a segment reads.
+func (l *Layout) Input(g *graph.Graph, s *graph.Segment) cluster.Topic {
+	if s.Source != nil {
+		return l.Sources[s.Source.Topic]
+	}
+	return l.Written[g.InputTopic(s)].Topic
+}
+
+type preparer struct {
+	cluster     *cluster.Cluster
+	graph       *graph.Graph
+	replication int16
+	meta        Topic
+	layout      Layout
+}
+
+// Prepare makes the topics that g writes, and refuses where g does not fit what is stored. replication is that of
+// new topics, or zero for the brokers' default.
+func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replication int) (*Layout, error) {
+	p := &preparer{cluster: c, graph: g, replication: int16(replication)}
+	if replication == 0 {
+		p.replication = -1
+	}
+	var err error
+	if p.layout.Sources, err = findSources(ctx, c, g); err != nil {
+		return nil, err
+	}
+	made, err := ensure(ctx, c, []need{{metaRole, g.MetaTopic(), 1}}, p.replication)
+	if err != nil {
+		return nil, err
+	}
+	p.meta = made[g.MetaTopic()]
+	// Most starts have nothing to record, and must not fence one that has.
+	if recorded, err := p.attempt(ctx, nil); recorded || err != nil {
+		return &p.layout, err
+	}
+	for tries := 1; ; tries++ {
+		err := p.record(ctx)
+		if failure, ok := errors.AsType[*transaction.Failure](err); !ok || failure.Lasting() {
+			return &p.layout, err
+		}
+		select { // another first start has come between
+		case <-time.After(rand.N(time.Duration(min(tries, 20)) * 100 * time.Millisecond)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func findSources(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (found map[string]cluster.Topic, err error) {
+	var names []string
+	for _, source := range g.Sources {
+		names = append(names, source.Topic)
+	}
+	for tries := range 9 { // about a second, since brokers learn of a new topic one by one
+		err = c.Retry(ctx, "finding the source topics", func() (err error) {
+			found, err = c.Describe(ctx, names...)
+			return err
+		})
+		if err != nil || len(found) == len(names) || !cluster.Pause(ctx, tries) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var faults []error
+	for _, source := range g.Sources {
+		if _, ok := found[source.Topic]; !ok {
+			faults = append(faults, fmt.Errorf("the source topic %s does not exist; create it, or correct `topic` in the source %s", source.Topic, source.Name))
+		}
+	}
+	return found, errors.Join(faults...)
+}
+
+// record changes the manifest under a transactional id that all instances share. Whoever takes the id between this
+// read and this write makes the write fail, so first starts that race agree.
+func (p *preparer) record(ctx context.Context) error {
+	producer, err := transaction.NewProducer(ctx, p.cluster, p.graph.MetaTopic(), []transaction.Topic{{Topic: p.meta.Topic, MaxBytes: ownMaxBytes}}, ownMaxBytes)
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	_, err = p.attempt(ctx, producer)
+	return err
+}
+
+// attempt fills in the layout, and reports whether the meta topic says the same. Without a producer it changes no
+// part of the manifest, and makes no topic for a store.
+func (p *preparer) attempt(ctx context.Context, producer *transaction.Producer) (recorded bool, err error) {
+	l := &p.layout
+	if l.Meta, err = ReadMeta(ctx, p.cluster, p.meta.Topic); err != nil {
+		return false, err
+	}
+	old, err := l.Meta.Manifest()
+	if err != nil {
+		return false, err
+	}
+	if l.Manifest, err = extend(old, p.graph, l.Sources); err != nil {
+		return false, err
+	}
+	if recorded = reflect.DeepEqual(old, l.Manifest); !recorded && producer == nil {
+		return false, nil
+	}
+	if err := p.makeTopics(ctx); err != nil || recorded {
+		return recorded, err
+	}
+	encoded, err := json.Marshal(l.Manifest)
+	if err != nil {
+		return false, err
+	}
+	w := producer.NewWriter()
+	w.Write(0, 0, &record.Message{Key: []byte(manifestKey), Value: encoded, Timestamp: time.Now().UnixMilli()})
+	w.Drain()
+	if err := producer.Flush(); err != nil {
+		return false, err
+	}
+	return true, producer.Commit(nil, nil)
+}
+
+func (p *preparer) makeTopics(ctx context.Context) (err error) {
+	g, l := p.graph, &p.layout
+	if err := p.checkStored(ctx); err != nil {
+		return err
+	}
+	needs, owners := map[string]need{}, map[string]string{}
+	if g.OnError == graph.DeadLetter {
+		needs[g.DeadLetterTopic()] = need{lettersRole, g.DeadLetterTopic(), 1}
+	}
+	for _, sink := range g.Sinks {
+		n := need{compactedRole, sink.Topic, l.Manifest.Shards}
+		if slices.ContainsFunc(g.Sinks, func(s *graph.Sink) bool { return s.Topic == sink.Topic && !s.Compact }) {
+			n.role = sinkRole
+		}
+		needs[n.name] = n
+	}
+	for _, node := range g.Nodes {
+		store, keyed := l.Manifest.Stores[node.ID]
+		if keyed {
+			name := g.ChangelogTopic(node)
+			needs[name], owners[name] = need{changelogRole, name, store.Partitions}, node.ID
+		}
+		if node.Shuffled {
+			name := g.ShuffleTopic(node)
+			needs[name], owners[name] = need{shuffleRole, name, store.Partitions}, node.ID
+		}
+	}
+	if l.Written, err = ensure(ctx, p.cluster, slices.Collect(maps.Values(needs)), p.replication); err != nil {
+		return err
+	}
+	for name, id := range owners {
+		store := l.Manifest.Stores[id]
+		if store.Topics == nil {
+			store.Topics = map[string]string{}
+		}
+		store.Topics[name] = fmt.Sprintf("%x", l.Written[name].ID)
+		l.Manifest.Stores[id] = store
+	}
+	for _, sink := range g.Sinks {
+		if sink.Windows && l.Written[sink.Topic].Compacted() {
+			p.cluster.Log.Warn("windows go to a compacted topic under their group's key, so each will erase the one before; "+
+				"give the sink a `key` that holds window_start", "topic", sink.Topic)
+		}
+	}
+	return nil
+}
+
+// checkStored refuses where a topic that held state has been deleted: to make it again would hide the loss.
+func (p *preparer) checkStored(ctx context.Context) error {
+	ids := map[string]string{}
+	for _, store := range p.layout.Manifest.Stores {
+		maps.Copy(ids, store.Topics)
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(ids))
+	var faults []error
+	for tries := range 9 { // a broker may not yet know of topics that another instance has just made
+		var found map[string]cluster.Topic
+		err := p.cluster.Retry(ctx, "finding the topics that hold state", func() (err error) {
+			found, err = p.cluster.Describe(ctx, names...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		faults = nil
+		for _, name := range names {
+			if t, ok := found[name]; !ok || fmt.Sprintf("%x", t.ID) != ids[name] {
+				faults = append(faults, fmt.Errorf("the topic %s has been deleted since weir stored state in it, and that state is lost; "+
+					"give the topology a new name to start from nothing", name))
+			}
+		}
+		if len(faults) == 0 || !cluster.Pause(ctx, tries) {
+			break
+		}
+	}
+	return errors.Join(faults...)
+}
+
+// Check says whether g still fits what is stored, once l.Sources has changed.
+func Check(l *Layout, g *graph.Graph) error {
+	_, err := extend(l.Manifest, g, l.Sources)
+	return err
+}

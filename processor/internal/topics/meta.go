@@ -1,0 +1,93 @@
+package topics
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/wire"
+)
+
+// Meta is the last value of each key in the meta topic.
+type Meta map[string][]byte
+
+const manifestKey = "manifest"
+
+// StartedKey is the key of the record which says that the group has had an offset for a partition, so that an offset
+// which has expired is not taken for a first start.
+func StartedKey(topic cluster.Topic, partition int32) string {
+	return fmt.Sprintf("started/%s/%x/%d", topic.Name, topic.ID, partition)
+}
+
+// InstanceKey is the key under which an instance tells of its copies of state.
+func InstanceKey(instance string) string { return "instance/" + instance }
+
+// ReadMeta reads the meta topic to its end.
+func ReadMeta(ctx context.Context, c *cluster.Cluster, topic cluster.Topic) (Meta, error) {
+	meta := Meta{}
+	end, err := c.Offset(ctx, cluster.End, topic.Name, 0)
+	if err != nil || end == 0 {
+		return meta, err
+	}
+	at, err := c.Offset(ctx, cluster.Start, topic.Name, 0)
+	if err != nil {
+		return nil, err
+	}
+	fetcher, err := fetch.New(c, 4<<20)
+	if err != nil {
+		return nil, err
+	}
+	defer fetcher.Close()
+	wake, reader := make(chan struct{}, 1), wire.NewReader()
+	for stream := fetcher.Open(topic, 0, at, wake); at < end && err == nil; {
+		select {
+		case <-wake:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("reading %s: %w", topic.Name, ctx.Err())
+		}
+		batches, status := stream.Peek()
+		for _, b := range batches {
+			if err := reader.Read(b, at, math.MaxInt64, meta.take); err != nil {
+				return nil, fmt.Errorf("reading %s: %w", topic.Name, err)
+			}
+			at = b.Next
+		}
+		if stream.Pop(len(batches)); status.Err != nil {
+			err = fmt.Errorf("reading %s: %w", topic.Name, status.Err)
+		}
+	}
+	return meta, err
+}
+
+func (m Meta) take(message *record.Message) error {
+	if m[string(message.Key)] = slices.Clone(message.Value); message.Value == nil {
+		delete(m, string(message.Key))
+	}
+	return nil
+}
+
+// Manifest returns the manifest, which is zero before the first start.
+func (m Meta) Manifest() (manifest Manifest, err error) {
+	if encoded := m[manifestKey]; encoded != nil {
+		if err = json.Unmarshal(encoded, &manifest); err != nil {
+			err = fmt.Errorf("the manifest in the meta topic is damaged: %w; only weir may write to that topic", err)
+		}
+	}
+	return manifest, err
+}
+
+// Write adds m's records to the meta topic, outside any transaction. A nil value deletes.
+func (m Meta) Write(ctx context.Context, c *cluster.Cluster, topic string) error {
+	var records []*kgo.Record
+	for key, value := range m {
+		records = append(records, &kgo.Record{Topic: topic, Key: []byte(key), Value: value})
+	}
+	return c.Client.ProduceSync(ctx, records...).FirstErr()
+}

@@ -1,0 +1,166 @@
+package topics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+)
+
+// ownMaxBytes holds any record that weir reads, with the headers of a dead letter.
+const ownMaxBytes = 8 << 20
+
+// Topic is a topic that weir writes, and those of its settings that matter. Durations are in milliseconds.
+type Topic struct {
+	cluster.Topic
+	MaxBytes int
+	Policy   string
+	// Tombstones is how long a compacted topic keeps them.
+	Tombstones int64
+	// Before and After bound how far a record's timestamp may be from the clock.
+	Before, After int64
+	// Expires says that records are deleted by age or size.
+	Expires bool
+}
+
+// Compacted reports whether records need keys.
+func (t Topic) Compacted() bool { return strings.Contains(t.Policy, "compact") }
+
+// role is what a topic is for.
+type role struct {
+	configs map[string]string
+	// own says that only weir writes the topic, and that it must be as weir would have made it.
+	own bool
+}
+
+// Small segments let compaction and deletion, which spare the newest, keep up; the time to restore depends on that.
+const segmentBytes = "67108864"
+
+var (
+	changelogRole = role{own: true, configs: map[string]string{
+		"cleanup.policy": "compact", "max.message.bytes": strconv.Itoa(ownMaxBytes), "segment.bytes": segmentBytes,
+	}}
+	metaRole = role{own: true, configs: map[string]string{
+		"cleanup.policy": "compact", "max.message.bytes": strconv.Itoa(ownMaxBytes), "segment.ms": "3600000",
+	}}
+	shuffleRole = role{own: true, configs: map[string]string{
+		"cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(ownMaxBytes), "segment.bytes": segmentBytes,
+		"retention.ms": "-1", "retention.bytes": "-1",
+	}}
+	lettersRole   = role{configs: map[string]string{"cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(ownMaxBytes)}}
+	sinkRole      = role{configs: map[string]string{"cleanup.policy": "delete"}}
+	compactedRole = role{configs: map[string]string{"cleanup.policy": "compact"}}
+)
+
+// need is a topic that must exist.
+type need struct {
+	role
+	name       string
+	partitions int32
+}
+
+// check says how an existing topic would lose data in its role.
+func (n need) check(t Topic) error {
+	mend := func(setting string) error {
+		return fmt.Errorf("the topic %s needs %s=%s, or weir would lose data in it; set that with kafka-configs", n.name, setting, n.configs[setting])
+	}
+	switch {
+	case !n.own:
+	case t.Partitions != n.partitions:
+		return fmt.Errorf("the topic %s has %d partitions, and weir needs %d; if it was made by hand and holds nothing, delete it and weir will make it",
+			n.name, t.Partitions, n.partitions)
+	case t.Policy != n.configs["cleanup.policy"]:
+		return mend("cleanup.policy")
+	case t.MaxBytes < ownMaxBytes:
+		return mend("max.message.bytes")
+	case t.Expires && !t.Compacted():
+		return errors.Join(mend("retention.ms"), mend("retention.bytes"))
+	}
+	return nil
+}
+
+// ensure makes those of the topics that are missing, and checks all.
+func ensure(ctx context.Context, c *cluster.Cluster, needs []need, replication int16) (map[string]Topic, error) {
+	var names []string
+	for _, n := range needs {
+		names = append(names, n.name)
+	}
+	var found map[string]Topic
+	err := c.Retry(ctx, "preparing topics", func() error {
+		existing, err := c.Describe(ctx, names...)
+		if err != nil {
+			return err
+		}
+		for _, n := range needs {
+			if _, ok := existing[n.name]; !ok {
+				if err := create(ctx, c, n, replication); err != nil {
+					return err
+				}
+			}
+		}
+		if len(existing) < len(needs) {
+			return errors.New("new topics have yet to appear")
+		}
+		found, err = readConfigs(ctx, c, existing)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var faults []error
+	for _, n := range needs {
+		faults = append(faults, n.check(found[n.name]))
+	}
+	return found, errors.Join(faults...)
+}
+
+func create(ctx context.Context, c *cluster.Cluster, n need, replication int16) error {
+	configs := map[string]*string{}
+	for name, value := range n.configs {
+		configs[name] = &value
+	}
+	answer, err := c.Admin.CreateTopic(ctx, n.partitions, replication, configs, n.name)
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return fmt.Errorf("creating %s: %w %s", n.name, err, answer.ErrMessage)
+	}
+	return nil
+}
+
+func readConfigs(ctx context.Context, c *cluster.Cluster, existing map[string]cluster.Topic) (map[string]Topic, error) {
+	answers, err := c.Admin.DescribeTopicConfigs(ctx, slices.Collect(maps.Keys(existing))...)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]Topic{}
+	for _, answer := range answers {
+		if answer.Err != nil {
+			return nil, fmt.Errorf("reading the settings of %s: %w", answer.Name, answer.Err)
+		}
+		settings := map[string]string{}
+		for _, config := range answer.Configs {
+			settings[config.Key] = config.MaybeValue()
+		}
+		number := func(name string, absent int64) int64 {
+			if n, err := strconv.ParseInt(settings[name], 10, 64); err == nil {
+				return n
+			}
+			return absent
+		}
+		either := number("message.timestamp.difference.max.ms", math.MaxInt64) // older brokers have one setting for both
+		found[answer.Name] = Topic{
+			Topic: existing[answer.Name], Policy: settings["cleanup.policy"], MaxBytes: int(number("max.message.bytes", 1<<20)),
+			Tombstones: number("delete.retention.ms", 24*3600*1000),
+			Before:     number("message.timestamp.before.max.ms", either), After: number("message.timestamp.after.max.ms", either),
+			Expires: number("retention.ms", -1) != -1 || number("retention.bytes", -1) != -1,
+		}
+	}
+	return found, nil
+}

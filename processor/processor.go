@@ -1,0 +1,69 @@
+// Package processor runs a plan against Kafka, exactly-once, as one instance of a consumer group.
+//
+// This package is the loop and the wiring; its parts are in internal. It may import any package of weir but cmd.
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/statedir"
+	"github.com/weirstream/weir/statestore"
+	"github.com/weirstream/weir/topology"
+)
+
+// maxWipes is how often a damaged state directory is rebuilt before the disk is held to be at fault.
+const maxWipes = 3
+
+// Run runs one instance until ctx ends, and then hands its tasks over and returns nil. With Config.UntilEnd it returns
+// nil at the end of the input, and an error if ctx ends first.
+//
+// A broker that goes down is waited for. Whatever Run returns, nothing is lost or repeated by running again.
+func Run(ctx context.Context, plan *topology.Plan, config Config) error {
+	if err := config.check(); err != nil {
+		return err
+	}
+	if config.Logger == nil {
+		config.Logger = slog.New(slog.DiscardHandler)
+	}
+	g := graph.Sealed(*plan).Open()
+	dir, err := statedir.Open(config.StateDir, g.Name, config.Instance)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for wipes := 0; ; wipes++ {
+		err := runOnce(ctx, g, config, dir)
+		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
+			return err
+		}
+		config.Logger.Warn("deleting the local copy of state, to restore it from the changelogs", "error", err)
+		if err := dir.WipeDatabase(); err != nil {
+			return fmt.Errorf("deleting damaged state: %w", err)
+		}
+	}
+}
+
+var errCutShort = errors.New("stopped before the end of the input; run again to go on from here")
+
+func runOnce(ctx context.Context, g *graph.Graph, config Config, dir *statedir.Dir) (err error) {
+	in := &instance{Config: config, graph: g, dir: dir}
+	defer func() { err = errors.Join(err, in.close()) }()
+	if in.cluster, err = cluster.Connect(ctx, config.Brokers, config.Logger); err == nil {
+		err = in.open(ctx)
+	}
+	switch {
+	case err == nil:
+		err = in.loop(ctx)
+	case ctx.Err() != nil:
+		err = nil
+	}
+	if err == nil && config.UntilEnd && !in.finished {
+		return errCutShort
+	}
+	return err
+}

@@ -1,0 +1,81 @@
+package processor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"maps"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/topics"
+)
+
+// copyReport is what an instance says in the meta topic of a task that it holds but does not run yet.
+type copyReport struct {
+	Ready       bool  `json:"ready"`
+	Percent     int64 `json:"percent"`
+	SecondsLeft int64 `json:"seconds_left"`
+}
+
+// instanceReport is the record under topics.InstanceKey. It changes only while something is being restored.
+type instanceReport struct {
+	Version int                   `json:"version"`
+	Copies  map[string]copyReport `json:"copies"` // by task
+}
+
+// publish is the chore that writes what has changed in the instance's report, and which tasks have had a first commit.
+func (in *instance) publish() errand {
+	if in.grant.Done == nil {
+		return nil
+	}
+	news := in.newlyStarted()
+	report := instanceReport{Version: 1, Copies: map[string]copyReport{}}
+	for id, s := range in.slots {
+		if s.running != nil || s.role < follower || len(s.segment.Stores) == 0 {
+			continue
+		}
+		c := copyReport{Ready: true, Percent: 100}
+		if status := s.replica.Status(); !status.Ready() {
+			c = copyReport{Percent: 100 * status.Done / max(status.Total, 1), SecondsLeft: int64(status.Left.Round(time.Second).Seconds())}
+		}
+		report.Copies[id.String()] = c
+	}
+	key := topics.InstanceKey(in.dir.Instance)
+	encoded, err := json.Marshal(report)
+	if len(report.Copies) == 0 {
+		encoded = nil
+	}
+	if err == nil && !bytes.Equal(encoded, in.layout.Meta[key]) {
+		news[key] = encoded
+	}
+	if len(news) == 0 {
+		return nil
+	}
+	return func(ctx context.Context) (func() error, error) {
+		return func() error {
+			maps.Copy(in.layout.Meta, news)
+			return nil
+		}, news.Write(ctx, in.cluster, in.graph.MetaTopic())
+	}
+}
+
+func (in *instance) newlyStarted() topics.Meta {
+	news := topics.Meta{}
+	for _, r := range in.running {
+		if key := topics.StartedKey(r.input, r.id.Partition); !r.fresh && in.layout.Meta[key] == nil {
+			news[key] = []byte(`{"version":1}`)
+		}
+	}
+	return news
+}
+
+// signOff writes what publish has yet to, and withdraws the instance's report.
+func (in *instance) signOff(ctx context.Context) {
+	news := in.newlyStarted()
+	if key := topics.InstanceKey(in.dir.Instance); in.grant.Done != nil && in.layout.Meta[key] != nil {
+		news[key] = nil
+	}
+	if len(news) > 0 {
+		_ = news.Write(ctx, in.cluster, in.graph.MetaTopic()) // whoever runs the tasks next writes it otherwise
+	}
+}

@@ -1,0 +1,153 @@
+package processor
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/task"
+	"github.com/weirstream/weir/processor/internal/wire"
+)
+
+// turnTime is how long a task keeps a worker while it has input, give or take one Kafka batch.
+const turnTime = 5 * time.Millisecond
+
+// running is a task that the instance runs, and its place in its partition.
+type running struct {
+	*slot
+	task   *task.Task
+	input  cluster.Topic
+	stream *fetch.Stream
+
+	offset    int64 // the next to process
+	committed int64
+	purged    int64
+	ended     uint64 // as committed
+	fresh     bool   // has yet to commit
+	dirty     bool   // has had a turn in this batch
+	floor     *floorSearch
+
+	// Set before each turn.
+	queue   []wire.Batch
+	status  fetch.Status
+	limit   int64 // the offset at which the run ends
+	outlook task.Outlook
+}
+
+// round gives a turn to each task that has input or other work, until the batch is due.
+func (in *instance) round() (worked bool, err error) {
+	var ready []*running
+	in.batch.rounds++ // a batch that ends midway must not always leave out the same tasks
+	for i := range in.running {
+		r := in.running[(i+in.batch.rounds)%len(in.running)]
+		has, err := in.hasWork(r)
+		if err != nil {
+			return false, err
+		}
+		if has {
+			ready = append(ready, r)
+		}
+	}
+	if len(ready) == 0 {
+		return false, nil
+	}
+	in.batch.include(ready, in.BatchInterval)
+	err = in.pool.each(len(ready), func(w *worker, i int) error {
+		if now := time.Now(); i < len(in.pool.workers) || now.Before(in.batch.due) {
+			return ready[i].turn(w, now)
+		}
+		return nil
+	})
+	for _, r := range ready {
+		if r.task.Full() {
+			in.batch.due = time.Now()
+		}
+	}
+	return true, err
+}
+
+func (in *instance) hasWork(r *running) (bool, error) {
+	r.queue, r.status = r.stream.Peek()
+	r.limit, r.outlook = math.MaxInt64, task.Outlook{Tasks: in.tasks}
+	if run := in.grant.Run; run != nil {
+		r.outlook.Run, r.outlook.Close = run.ID, run.Close
+		if ends := run.Ends[r.input.Name]; r.segment.Source != nil {
+			if r.limit = 0; int(r.id.Partition) < len(ends) {
+				r.limit = ends[r.id.Partition]
+			}
+		}
+	}
+	if r.status.Err != nil && len(r.queue) == 0 {
+		return false, in.mendInput(r)
+	}
+	return r.observe() || len(r.queue) > 0 && r.offset < r.limit || r.fresh && !r.dirty && !r.status.Asked.IsZero(), nil
+}
+
+func (r *running) observe() bool {
+	if r.outlook.AtEnd, r.outlook.CaughtUp = r.offset >= r.limit, 0; !r.status.Asked.IsZero() && r.offset >= r.status.End {
+		r.outlook.CaughtUp = r.status.Asked.UnixMilli()
+	}
+	return r.task.Observe(r.outlook)
+}
+
+// mendInput says why a task's partition cannot be read, or skips a gap where the user has allowed that.
+func (in *instance) mendInput(r *running) error {
+	gap, ok := errors.AsType[*fetch.OutOfRange](r.status.Err)
+	where := fmt.Sprintf("%s, partition %d", r.input.Name, r.id.Partition)
+	switch {
+	case !ok:
+		return fmt.Errorf("reading %s: %w", where, r.status.Err)
+	case gap.Offset > gap.End:
+		return fmt.Errorf("%s, has lost records that were processed: %w; set the group's offset with kafka-consumer-groups", where, gap)
+	case r.segment.Source == nil:
+		return fmt.Errorf("%s, has lost rows that were not processed: %w; only weir may delete from that topic", where, gap)
+	case !in.SkipMissingInput:
+		return fmt.Errorf("offsets %d to %d of %s, were deleted before they were read; --skip-missing-input goes on without them",
+			gap.Offset, gap.Start-1, where)
+	}
+	in.Logger.Warn("skipping input that was deleted before it was read", "topic", r.input.Name, "partition", r.id.Partition,
+		"from", gap.Offset, "to", gap.Start-1)
+	r.stream.Close()
+	r.offset, r.fresh, r.stream = gap.Start, true, in.input.Open(r.input, r.id.Partition, gap.Start, in.wake)
+	return nil
+}
+
+// turn processes queued input, and then whatever time has made due. Timers that are overdue come before more input.
+func (r *running) turn(w *worker, now time.Time) error {
+	r.dirty = true
+	r.task.Begin(w.writer, now)
+	taken := 0
+	for _, b := range r.queue {
+		if r.task.Firing() || r.offset >= r.limit {
+			break
+		}
+		if err := w.reader.Read(b, r.offset, r.limit, r.task.Process); err != nil {
+			return fmt.Errorf("task %v: %w", r.id, err)
+		}
+		if r.offset = min(b.Next, r.limit); r.offset == b.Next {
+			taken++
+		}
+		if b.Data != nil && (r.task.Full() || time.Since(now) > turnTime) {
+			break
+		}
+	}
+	r.stream.Pop(taken)
+	r.queue = nil
+	r.observe()
+	err := r.task.Advance()
+	w.writer.Drain()
+	return err
+}
+
+// inputExhausted reports whether a run has nothing more for these source tasks, so that a batch need not wait.
+func (in *instance) inputExhausted() bool {
+	for _, r := range in.running {
+		if r.segment.Source != nil && r.offset < r.limit {
+			return false
+		}
+	}
+	return in.grant.Run != nil
+}
