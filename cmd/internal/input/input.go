@@ -74,14 +74,12 @@ type Loader struct {
 
 // Load reads one file, and returns the number of its records.
 func (l *Loader) Load(file File) (int, error) {
-	byKey := kgo.StickyKeyPartitioner(nil).ForTopic("") // murmur2, alike for all topics
-	parse := func(line []byte) (*kgo.Record, error) { return l.fromEnvelope(line, byKey) }
+	var source *Source // nil for envelopes
 	if file.Topic != "" {
-		source, err := l.source(file.Topic)
-		if err != nil {
+		var err error
+		if source, err = l.source(file.Topic); err != nil {
 			return 0, fmt.Errorf("--input %s=%s: %w", file.Topic, file.Path, err)
 		}
-		parse = func(line []byte) (*kgo.Record, error) { return l.deal(source, line), nil }
 	}
 	reader := l.Stdin
 	if file.Path != stdinPath {
@@ -93,11 +91,16 @@ func (l *Loader) Load(file File) (int, error) {
 		reader = opened
 	}
 	count := 0
+	byKey := kgo.StickyKeyPartitioner(nil).ForTopic("") // murmur2, alike for all topics
 	err := eachLine(file.Name(), reader, func(line []byte) error {
-		r, err := parse(line)
+		count++
+		if source != nil {
+			l.Write(l.deal(source, line))
+			return nil
+		}
+		r, err := l.fromEnvelope(line, byKey)
 		if err == nil {
 			l.Write(r)
-			count++
 		}
 		return err
 	})
