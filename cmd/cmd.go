@@ -47,7 +47,7 @@ and failing that from the --config file.`,
 	})
 	root.PersistentFlags().String(settings.FileFlag, "", "read further settings from this YAML `FILE`")
 	logs := addLogFlags(root.PersistentFlags(), slog.LevelInfo)
-	root.AddCommand(newRun(logs), newDev(), newBroker(), newCheck(), newPlan(), newVersion())
+	root.AddCommand(newRun(logs), newDev(), newBroker(), newCheck(), newPlan(), newStatus(logs), newVersion())
 	return root
 }
 

@@ -32,7 +32,7 @@ func tuneGC(budget int64) {
 		debug.SetMemoryLimit(budget)
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
+		debug.SetGCPercent(200)
 	}
 }
 

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -13,7 +14,10 @@ import (
 	"github.com/weirstream/weir/topology"
 )
 
-const minMemory = 64 << 20
+const (
+	minMemory        = 64 << 20
+	maxBatchInterval = 10 * time.Second
+)
 
 func newRun(logs *logSettings) *cobra.Command {
 	config := processor.DefaultConfig()
@@ -29,6 +33,9 @@ SIGINT or SIGTERM stops the instance in good order. A second signal ends it at o
 		RunE: func(command *cobra.Command, args []string) error {
 			if config.CloseWindows && !config.UntilEnd {
 				return errors.New("--close-windows acts at the end of the input; add --until-end")
+			}
+			if config.BatchInterval > maxBatchInterval {
+				return fmt.Errorf("--batch-interval is at most %v, since a transaction must end well before it times out", maxBatchInterval)
 			}
 			plan, err := topology.Load(args[0])
 			if err != nil {
@@ -46,7 +53,7 @@ SIGINT or SIGTERM stops the instance in good order. A second signal ends it at o
 }
 
 func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
-	flags.Var(settings.Addresses(&c.Brokers), "brokers", "`HOST:PORT` of one or more brokers, with commas between")
+	addBrokers(flags, c)
 	flags.StringVar(&c.StateDir, "state-dir", c.StateDir, "`DIR` for the local copy of state; empty keeps it in memory")
 	flags.StringVar(&c.Instance, "instance", c.Instance, "this instance's `ID`, unique among those running (default: kept in the state directory)")
 
@@ -62,6 +69,10 @@ func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
 	flags.BoolVar(&c.UntilEnd, "until-end", c.UntilEnd, "exit once the input that was there at the start has reached the sinks")
 	flags.BoolVar(&c.CloseWindows, "close-windows", c.CloseWindows, "with --until-end, close every open window before exiting; they never reopen")
 	flags.BoolVar(&c.SkipMissingInput, "skip-missing-input", c.SkipMissingInput, "go on when input was deleted before it was read")
+}
+
+func addBrokers(flags *pflag.FlagSet, c *processor.Config) {
+	flags.Var(settings.Addresses(&c.Brokers), "brokers", "`HOST:PORT` of one or more brokers, with commas between")
 }
 
 func addNoOptimize(flags *pflag.FlagSet, c *processor.Config) {

@@ -103,7 +103,7 @@ func (in *instance) writeProgress(dirty []*running) {
 
 func (in *instance) offsetOf(r *running) (transaction.Offset, error) {
 	metadata, err := json.Marshal(bookmark{
-		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Status().Bytes,
+		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Measure(),
 		Changelogs: r.replica.Offsets(func(topic string) int64 { return in.written(topic, r.id.Partition) }),
 	})
 	return transaction.Offset{Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, Metadata: string(metadata)}, err

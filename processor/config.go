@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"time"
@@ -77,6 +78,8 @@ func (c Config) check() error {
 	}
 	return nil
 }
+
+func (c Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)) }
 
 // How Memory is shared out. The rest is the garbage collector's room.
 func (c Config) stateMemory() int64 { return c.Memory / 2 }

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/cluster"
@@ -27,9 +26,7 @@ func Run(ctx context.Context, plan *topology.Plan, config Config) error {
 	if err := config.check(); err != nil {
 		return err
 	}
-	if config.Logger == nil {
-		config.Logger = slog.New(slog.DiscardHandler)
-	}
+	config.Logger = config.logger()
 	g := graph.Sealed(*plan).Open()
 	dir, err := statedir.Open(config.StateDir, g.Name, config.Instance)
 	if err != nil {

@@ -47,6 +47,7 @@ func (s *Shard) Save(at Checkpoint) error {
 		s.saved = at
 		s.db.unsynced.Store(true)
 		s.evict()
+		s.measure()
 	}
 	return s.err
 }
@@ -93,12 +94,17 @@ func (s *Shard) readCheckpoint() (found bool, err error) {
 	if _, err := binary.Decode(encoded, binary.BigEndian, &s.saved); err != nil {
 		return false, fmt.Errorf("%w: reading a checkpoint in %s: %w", ErrDamaged, s.db.dir, err)
 	}
-	return true, nil
+	s.measure()
+	return true, s.err
 }
 
-// Size estimates the bytes that the shard takes on disk, or in the cache while it is small.
-func (s *Shard) Size() int64 {
-	onDisk, err := s.db.pebble.EstimateDiskUsage(s.prefix, successor(bytes.Clone(s.prefix)))
+func (s *Shard) measure() {
+	size, err := s.db.pebble.EstimateDiskUsage(s.prefix, successor(bytes.Clone(s.prefix)))
 	s.fail(err)
-	return max(int64(onDisk), s.bytes-entryOverhead*int64(len(s.entries.byKey)+len(s.timers.byKey)))
+	s.diskBytes = int64(size)
+}
+
+// Size estimates the bytes that the shard took on disk when it was last saved, or takes in the cache if that is more.
+func (s *Shard) Size() int64 {
+	return max(s.diskBytes, s.bytes-entryOverhead*int64(len(s.entries.byKey)+len(s.timers.byKey)))
 }

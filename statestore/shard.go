@@ -35,6 +35,7 @@ type Shard struct {
 	due             timerPage
 	changed         []*entry
 	bytes           int64 // held by the cache
+	diskBytes       int64
 
 	reader, scanner *pebble.Iterator // opened on demand, and closed before Pebble changes
 	key, diskKey    []byte           // scratch

@@ -61,6 +61,21 @@ func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Top
 	return found, nil
 }
 
+// Find is Describe, waiting for the cluster. It gives a missing topic a second to appear, since brokers learn of a new
+// one each in its own time.
+func (c *Cluster) Find(ctx context.Context, names ...string) (found map[string]Topic, err error) {
+	for tries := range 10 {
+		err = c.Retry(ctx, fmt.Sprint("finding the topics ", names), func() (err error) {
+			found, err = c.Describe(ctx, names...)
+			return err
+		})
+		if err != nil || len(found) == len(names) || !Pause(ctx, tries) {
+			break
+		}
+	}
+	return found, err
+}
+
 // Leader returns the leader of a partition as last learnt.
 func (c *Cluster) Leader(topic string, partition int32) Leader {
 	c.mu.RLock()

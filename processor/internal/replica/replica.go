@@ -166,7 +166,6 @@ func (r *Replica) Save() error {
 
 func (r *Replica) save() error {
 	r.saved = time.Now()
-	var size int64
 	for _, s := range r.stores {
 		if s.shard == nil {
 			return nil
@@ -174,10 +173,18 @@ func (r *Replica) save() error {
 		if err := s.shard.Save(s.at); err != nil {
 			return err
 		}
+	}
+	r.Measure()
+	return nil
+}
+
+// Measure returns the size of the open shards, and notes it in the status.
+func (r *Replica) Measure() (size int64) {
+	for _, s := range r.stores {
 		size += s.shard.Size()
 	}
 	r.update(func(status *Status) { status.Bytes = size })
-	return nil
+	return size
 }
 
 // Shelve saves a replica that has nothing uncommitted, and closes it.

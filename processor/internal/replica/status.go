@@ -40,9 +40,9 @@ func (r *Replica) Survey(ends map[string][]int64) error {
 	if err := r.open(); err != nil {
 		return err
 	}
-	var size int64
+	size := r.Measure()
 	for _, s := range r.stores {
-		if size += s.shard.Size(); int(r.partition) < len(ends[s.Topic.Name]) {
+		if int(r.partition) < len(ends[s.Topic.Name]) {
 			s.end = ends[s.Topic.Name][r.partition]
 		}
 	}

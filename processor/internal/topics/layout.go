@@ -74,20 +74,12 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	}
 }
 
-func findSources(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (found map[string]cluster.Topic, err error) {
+func findSources(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (map[string]cluster.Topic, error) {
 	var names []string
 	for _, source := range g.Sources {
 		names = append(names, source.Topic)
 	}
-	for tries := range 9 { // about a second, since brokers learn of a new topic one by one
-		err = c.Retry(ctx, "finding the source topics", func() (err error) {
-			found, err = c.Describe(ctx, names...)
-			return err
-		})
-		if err != nil || len(found) == len(names) || !cluster.Pause(ctx, tries) {
-			break
-		}
-	}
+	found, err := c.Find(ctx, names...)
 	if err != nil {
 		return nil, err
 	}
@@ -202,25 +194,15 @@ func (p *preparer) checkStored(ctx context.Context) error {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(ids))
+	found, err := p.cluster.Find(ctx, names...)
+	if err != nil {
+		return err
+	}
 	var faults []error
-	for tries := range 9 { // a broker may not yet know of topics that another instance has just made
-		var found map[string]cluster.Topic
-		err := p.cluster.Retry(ctx, "finding the topics that hold state", func() (err error) {
-			found, err = p.cluster.Describe(ctx, names...)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		faults = nil
-		for _, name := range names {
-			if t, ok := found[name]; !ok || fmt.Sprintf("%x", t.ID) != ids[name] {
-				faults = append(faults, fmt.Errorf("the topic %s has been deleted since weir stored state in it, and that state is lost; "+
-					"give the topology a new name to start from nothing", name))
-			}
-		}
-		if len(faults) == 0 || !cluster.Pause(ctx, tries) {
-			break
+	for _, name := range names {
+		if t, ok := found[name]; !ok || fmt.Sprintf("%x", t.ID) != ids[name] {
+			faults = append(faults, fmt.Errorf("the topic %s has been deleted since weir stored state in it, and that state is lost; "+
+				"give the topology a new name to start from nothing", name))
 		}
 	}
 	return errors.Join(faults...)

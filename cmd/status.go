@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/topology"
+)
+
+func newStatus(logs *logSettings) *cobra.Command {
+	config := processor.DefaultConfig()
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status FILE",
+		Short: "Show a topology's instances, tasks, lag and restores",
+		Args:  oneTopology,
+		RunE: func(command *cobra.Command, args []string) error {
+			plan, err := topology.Load(args[0])
+			if err != nil {
+				return err
+			}
+			config.Logger = logs.logger(command.ErrOrStderr())
+			status, err := processor.Inspect(command.Context(), plan, config)
+			if err != nil {
+				return failed(err)
+			}
+			if asJSON {
+				return failed(json.NewEncoder(command.OutOrStdout()).Encode(status))
+			}
+			return failed(printStatus(command.OutOrStdout(), status))
+		},
+	}
+	addBrokers(command.Flags(), &config)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON instead of tables")
+	return command
+}
+
+func printStatus(out io.Writer, status *processor.Status) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "%s is %s, with %d shards\n", status.Topology, status.State, status.Shards)
+	if len(status.Instances) > 0 {
+		fmt.Fprintln(w, "\nINSTANCE\tHOST\tRUNNING\tSTANDBY\tWARMING")
+	}
+	for _, in := range status.Instances {
+		if in.Leaving {
+			in.ID += " (leaving)"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\n", in.ID, in.Host, in.Running, in.Standby, in.Warming)
+	}
+	fmt.Fprintln(w, "\nTASK\tOWNER\tOFFSET\tLAG\tWATERMARK\tSTATE\tCOPIES")
+	for _, t := range status.Tasks {
+		offset, watermark, state := "-", "-", "-"
+		if t.Offset != nil {
+			offset = strconv.FormatInt(*t.Offset, 10)
+		}
+		if t.Watermark != nil {
+			watermark = time.UnixMilli(*t.Watermark).UTC().Format(time.RFC3339)
+		}
+		if t.StateBytes > 0 {
+			state = humanize.IBytes(uint64(t.StateBytes))
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", t.Task, cmp.Or(t.Owner, "-"), offset, t.Lag, watermark, state, describeCopies(t.Copies))
+	}
+	return w.Flush()
+}
+
+func describeCopies(copies []processor.CopyStatus) string {
+	var parts []string
+	for _, c := range copies {
+		part := c.Role + " on " + c.Instance
+		if !c.Ready {
+			part += fmt.Sprintf(" (%d%%, %v left)", c.Percent, time.Duration(c.SecondsLeft)*time.Second)
+		}
+		parts = append(parts, part)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "-")
+}

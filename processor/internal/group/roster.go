@@ -1,0 +1,76 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/rebalance"
+)
+
+// Roster is a group as seen from outside.
+type Roster struct {
+	State string // "running", "stopped" or "rebalancing"
+	Seats []Seat
+}
+
+// Seat is an admitted member, with its last claim and grant.
+type Seat struct {
+	Host       string
+	Member     rebalance.Member
+	Assignment rebalance.Assignment
+}
+
+// ReadRoster describes a group. The coordinator shows claims and grants only between rounds, so it waits a little
+// for one to end.
+func ReadRoster(ctx context.Context, c *cluster.Cluster, name string) (Roster, error) {
+	for tries := range 12 {
+		described, err := describe(ctx, c, name)
+		switch {
+		case err != nil:
+			return Roster{}, err
+		case len(described.Members) == 0:
+			return Roster{State: "stopped"}, nil
+		case described.State == "Stable":
+			return readSeats(described)
+		}
+		cluster.Pause(ctx, tries)
+	}
+	return Roster{State: "rebalancing"}, nil
+}
+
+func describe(ctx context.Context, c *cluster.Cluster, name string) (described kmsg.DescribeGroupsResponseGroup, err error) {
+	err = c.Retry(ctx, "describing the group "+name, func() error {
+		request := kmsg.NewPtrDescribeGroupsRequest()
+		request.Groups = []string{name}
+		response, err := request.RequestWith(ctx, c.Client)
+		if err != nil || len(response.Groups) == 0 || response.Groups[0].ErrorCode == kerr.GroupIDNotFound.Code {
+			return err
+		}
+		described = response.Groups[0]
+		return kerr.ErrorForCode(described.ErrorCode)
+	})
+	return described, err
+}
+
+func readSeats(described kmsg.DescribeGroupsResponseGroup) (Roster, error) {
+	roster := Roster{State: "running"}
+	for _, member := range described.Members {
+		claim, err := ReadClaim(member.ProtocolMetadata)
+		var grant Grant
+		if err == nil {
+			grant, err = ReadGrant(member.MemberAssignment)
+		}
+		if err != nil {
+			return roster, fmt.Errorf("the group %s has a member that is not this version of weir: %w", described.Group, err)
+		}
+		if grant.Refusal == "" {
+			roster.Seats = append(roster.Seats, Seat{strings.TrimPrefix(member.ClientHost, "/"), claim.Member, grant.Assignment})
+		}
+	}
+	return roster, nil
+}

@@ -1,0 +1,178 @@
+package processor
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/topics"
+	"github.com/weirstream/weir/rebalance"
+	"github.com/weirstream/weir/topology"
+)
+
+// Status is how a topology stands on a cluster.
+type Status struct {
+	Topology string `json:"topology"`
+	// State is "running", "stopped", or "rebalancing" where the group is taking long to agree. Only a running
+	// topology has instances and owners.
+	State     string           `json:"state"`
+	Shards    int32            `json:"shards"`
+	Instances []InstanceStatus `json:"instances"`
+	Tasks     []TaskStatus     `json:"tasks"`
+}
+
+// InstanceStatus is one instance, and how many tasks it has in each role.
+type InstanceStatus struct {
+	ID      string `json:"id"`
+	Host    string `json:"host"`
+	Leaving bool   `json:"leaving"`
+	Running int    `json:"running"`
+	Standby int    `json:"standby"`
+	Warming int    `json:"warming"`
+}
+
+// TaskStatus is one task as of its last commit.
+type TaskStatus struct {
+	Task      string `json:"task"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Owner     string `json:"owner,omitempty"`
+	// Offset is nil before the first commit, and Watermark, in epoch milliseconds, until event time has begun.
+	Offset     *int64       `json:"offset,omitempty"`
+	Lag        int64        `json:"lag"`
+	Watermark  *int64       `json:"watermark,omitempty"`
+	StateBytes int64        `json:"state_bytes"`
+	Copies     []CopyStatus `json:"copies"`
+}
+
+// CopyStatus is a copy of a task's state that is not being worked on.
+type CopyStatus struct {
+	Instance string `json:"instance"`
+	// Role is "standby", "warming" where the group waits for it, or "restoring" on the task's owner.
+	Role        string `json:"role"`
+	Ready       bool   `json:"ready"`
+	Percent     int64  `json:"percent"`
+	SecondsLeft int64  `json:"seconds_left"`
+}
+
+// inspectTimeout is longer than a transaction can hold up the meta topic.
+const inspectTimeout = 30 * time.Second
+
+// Inspect reads a topology's status from the cluster that config names, and changes nothing.
+func Inspect(ctx context.Context, plan *topology.Plan, config Config) (*Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	c, err := cluster.Connect(ctx, config.Brokers, config.logger())
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	s := survey{graph: graph.Sealed(*plan).Open()}
+	if err := s.gather(ctx, c); err != nil {
+		return nil, err
+	}
+	return s.status()
+}
+
+// survey is what Kafka knows of a topology.
+type survey struct {
+	graph        *graph.Graph
+	meta         topics.Meta
+	roster       group.Roster
+	segments     []group.Segment
+	commits      map[group.Partition]commit
+	starts, ends map[string][]int64
+}
+
+func (s *survey) gather(ctx context.Context, c *cluster.Cluster) error {
+	g := s.graph
+	var inputs []string
+	for _, segment := range g.Segments {
+		inputs = append(inputs, g.InputTopic(segment))
+	}
+	found, err := c.Find(ctx, append(inputs, g.MetaTopic())...)
+	if err != nil {
+		return err
+	}
+	if _, ok := found[g.MetaTopic()]; !ok {
+		return fmt.Errorf("the topology %s has never run on this cluster, which has no topic %s; check `name` and --brokers", g.Name, g.MetaTopic())
+	}
+	for i, segment := range g.Segments {
+		if _, ok := found[inputs[i]]; !ok {
+			return fmt.Errorf("the topic %s does not exist, so this file is not the one that has run as %s", inputs[i], g.Name)
+		}
+		s.segments = append(s.segments, group.Segment{Name: segment.Name, Topic: inputs[i], Tasks: found[inputs[i]].Partitions})
+	}
+	var errs [5]error
+	s.roster, errs[0] = group.ReadRoster(ctx, c, g.Name)
+	s.meta, errs[1] = topics.ReadMeta(ctx, c, found[g.MetaTopic()])
+	s.commits, errs[2] = readCommits(ctx, c, g.Name, s.segments)
+	s.starts, errs[3] = c.Offsets(ctx, cluster.Start, inputs...)
+	s.ends, errs[4] = c.Offsets(ctx, cluster.End, inputs...)
+	return errors.Join(errs[:]...)
+}
+
+func (s *survey) status() (*Status, error) {
+	manifest, err := s.meta.Manifest()
+	if err != nil {
+		return nil, err
+	}
+	status := &Status{Topology: s.graph.Name, State: s.roster.State, Shards: manifest.Shards, Instances: []InstanceStatus{}}
+	places := map[rebalance.Task]int{}
+	for _, segment := range s.segments {
+		for n := range segment.Tasks {
+			id := rebalance.Task{Segment: segment.Name, Partition: n}
+			places[id], status.Tasks = len(status.Tasks), append(status.Tasks, s.task(id, segment.Topic))
+		}
+	}
+	slices.SortFunc(s.roster.Seats, func(a, b group.Seat) int { return cmp.Compare(a.Member.Instance, b.Member.Instance) })
+	for _, seat := range s.roster.Seats {
+		instance, granted := seat.Member.Instance, seat.Assignment
+		status.Instances = append(status.Instances, InstanceStatus{
+			ID: instance, Host: seat.Host, Leaving: seat.Member.Leaving,
+			Running: len(granted.Run), Standby: len(granted.Standby), Warming: len(granted.Warm),
+		})
+		var report instanceReport
+		_ = json.Unmarshal(s.meta[topics.InstanceKey(instance)], &report) // there is none while all its tasks run
+		for role, ids := range map[string][]rebalance.Task{"restoring": granted.Run, "standby": granted.Standby, "warming": granted.Warm} {
+			for _, id := range ids {
+				if at, ok := places[id]; ok {
+					status.Tasks[at].add(instance, role, report)
+				}
+			}
+		}
+	}
+	return status, nil
+}
+
+func (t *TaskStatus) add(instance, role string, report instanceReport) {
+	c, reported := report.Copies[t.Task]
+	if role == "restoring" {
+		if t.Owner = instance; !reported || c.Ready {
+			return
+		}
+	}
+	t.Copies = append(t.Copies, CopyStatus{Instance: instance, Role: role, Ready: c.Ready, Percent: c.Percent, SecondsLeft: c.SecondsLeft})
+}
+
+func (s *survey) task(id rebalance.Task, topic string) TaskStatus {
+	t := TaskStatus{Task: id.String(), Topic: topic, Partition: id.Partition, Copies: []CopyStatus{}}
+	c, committed := s.commits[group.Partition{Topic: topic, Number: id.Partition}]
+	if committed {
+		if t.Offset, t.StateBytes = &c.offset, c.Bytes; c.Watermark != record.NoTime {
+			t.Watermark = &c.Watermark
+		}
+	}
+	if n := int(id.Partition); n < len(s.ends[topic]) && n < len(s.starts[topic]) {
+		t.Lag = max(s.ends[topic][n]-max(c.offset, s.starts[topic][n]), 0)
+	}
+	return t
+}
