@@ -3,9 +3,7 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -14,17 +12,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/rig"
 )
-
-const deadLetters = ".dead-letters"
 
 // Every variant is held to the same model, the undisturbed one included, so all are equal to each other too.
 func TestResultsAreExactlyOnce(t *testing.T) {
 	t.Parallel()
 	const rounds, perRound = 8, 3000
-	messages := makeOrders(rounds * perRound)
-	want := expectedOutcome(messages)
+	messages := orders.NewGenerator(seed).Take(rounds * perRound)
+	want := orders.Expected(messages)
 
 	for i, variant := range []struct {
 		name           string
@@ -73,10 +70,9 @@ func TestResultsAreExactlyOnce(t *testing.T) {
 			j.terminate(running[1])
 			j.awaitExit(j.start(instances[0], "--until-end", "--close-windows"), 0)
 
-			got := readOutcome(j)
-			for _, topic := range slices.Sorted(maps.Keys(want)) {
-				compareLines(t, topic, got[topic], want[topic])
-			}
+			got, err := orders.Read(j.ctx, cluster, j.name)
+			j.must(err)
+			j.must(got.Compare(want))
 		})
 	}
 }
@@ -85,14 +81,14 @@ func TestResultsAreExactlyOnce(t *testing.T) {
 const feedTime = 600 * time.Millisecond
 
 // feedOrders spreads the messages over some time, so that they fall into many transactions.
-func feedOrders(j *job, messages []message) error {
+func feedOrders(j *job, messages []orders.Message) error {
 	const bursts = 6
 	pace := time.NewTicker(feedTime / bursts)
 	defer pace.Stop()
 	for burst := range slices.Chunk(messages, len(messages)/bursts) {
 		var lines [partitions][]string
 		for _, m := range burst {
-			lines[m.partition] = append(lines[m.partition], m.key+"|"+m.text)
+			lines[m.Partition] = append(lines[m.Partition], m.Key+"|"+m.Text)
 		}
 		for partition := range lines {
 			// The model knows each record's offset, so a retry must neither repeat nor reorder.
@@ -104,62 +100,4 @@ func feedOrders(j *job, messages []message) error {
 		<-pace.C
 	}
 	return nil
-}
-
-func readOutcome(j *job) outcome {
-	parse := func(value []byte) (r row) {
-		j.must(json.Unmarshal(value, &r))
-		return r
-	}
-	got := outcome{}
-	for _, r := range j.read("-copy") {
-		got.add("-copy", string(r.Key), string(r.Value))
-	}
-	for _, topic := range []string{"-short", "-long"} {
-		for _, r := range j.read(topic) {
-			got.add(topic, string(r.Key), toJSON(parse(r.Value)))
-		}
-	}
-	for _, r := range j.read(deadLetters) {
-		h := map[string]string{}
-		for _, header := range r.Headers {
-			h[header.Key] = string(header.Value)
-		}
-		got.add(deadLetters, string(r.Key),
-			fmt.Sprintf("%s %s %s@%s %s", h["weir-reason"], h["weir-step"], h["weir-partition"], h["weir-offset"], r.Value))
-	}
-
-	// Which updates appear depends on the batches. But each must be news, and the last is the total.
-	last := map[string]row{}
-	for _, r := range j.read("-totals") {
-		update := parse(r.Value)
-		before, _ := last[string(r.Key)]["orders"].(float64)
-		if now, _ := update["orders"].(float64); now <= before {
-			j.t.Errorf("the update %s follows one with %v orders", r.Value, before)
-		}
-		last[string(r.Key)] = update
-	}
-	for key, update := range last {
-		got.add("-totals", key, toJSON(update))
-	}
-	return got
-}
-
-func compareLines(t *testing.T, topic string, got, want []string) {
-	t.Helper()
-	surplus := map[string]int{}
-	for _, line := range got {
-		surplus[line]++
-	}
-	for _, line := range want {
-		surplus[line]--
-	}
-	maps.DeleteFunc(surplus, func(_ string, n int) bool { return n == 0 })
-	if len(surplus) == 0 {
-		return
-	}
-	t.Errorf("%s has %d records, want %d, and %d lines differ; + is surplus and - is missing:", topic, len(got), len(want), len(surplus))
-	for _, line := range slices.Sorted(maps.Keys(surplus))[:min(8, len(surplus))] {
-		t.Logf("  %+d %s", surplus[line], line)
-	}
 }

@@ -1,5 +1,5 @@
-// Package integration tests the built weir binary against Apache Kafka, from outside: it may import internal/rig and
-// no other package of weir. The tests need kcat, and run with
+// Package integration tests the built weir binary against Apache Kafka, from outside: it may import internal/rig, its own
+// internal packages and no other package of weir. The tests need kcat, and run with
 //
 //	go test -tags integration ./integration
 //

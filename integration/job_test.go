@@ -12,10 +12,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/rig"
 )
 
-const partitions = 4
+const partitions = orders.Partitions
 
 // A job is one deployment of a topology, with a group and topics of its own. Its methods fail the test on any error.
 type job struct {

@@ -74,7 +74,7 @@ func TestCrashReplaysOnlyATail(t *testing.T) {
 	countAgain(p, 1)
 	// Checkpoints go by the clock, about once a second. A trickle of other words outlasts a few, and makes the tail.
 	for i := range 30 {
-		j.must(j.kcat("-words", []string{toJSON(row{"word": word(keys + i)})}))
+		j.must(j.kcat("-words", []string{wordLine(keys + i)}))
 		time.Sleep(100 * time.Millisecond)
 	}
 	j.kill(p)
@@ -98,11 +98,13 @@ func TestCrashReplaysOnlyATail(t *testing.T) {
 
 func word(i int) string { return fmt.Sprint("w", i) }
 
+func wordLine(i int) string { return fmt.Sprintf(`{"word":%q}`, word(i)) }
+
 // makeWords returns input for testdata/counts.yaml, with each word once.
 func makeWords(n int) []string {
 	lines := make([]string, n)
 	for i := range lines {
-		lines[i] = toJSON(row{"word": word(i)})
+		lines[i] = wordLine(i)
 	}
 	return lines
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/rig"
 )
 
@@ -57,7 +58,7 @@ func TestSinkKeysArePlacedByMurmur2(t *testing.T) {
 	if len(want) != keys {
 		t.Fatalf("kcat wrote %d keys, want %d", len(want), keys)
 	}
-	compareLines(t, "-counts", placement("-counts"), want)
+	j.must(orders.CompareLines("-counts", placement("-counts"), want))
 }
 
 func TestUnreachableBrokerIsNamed(t *testing.T) {

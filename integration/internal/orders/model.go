@@ -1,75 +1,11 @@
-//go:build integration
-
-package integration
+package orders
 
 import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 )
-
-// The input of testdata/orders.yaml, and a naive model of what the file should make of it.
-
-type order struct {
-	ID       int     `json:"id"`
-	At       int64   `json:"at,omitempty"`
-	Region   string  `json:"region"`
-	Customer string  `json:"customer"`
-	Item     int     `json:"item"`
-	Amount   int     `json:"amount"`
-	Coupon   *string `json:"coupon,omitempty"`
-}
-
-// A message is an order as it is sent. Its text may be broken.
-type message struct {
-	order
-	partition int
-	key, text string
-	broken    bool
-}
-
-// makeOrders returns orders that are mostly within the grace, and now and then late, broken or without a time. No two
-// share a time or an amount, so no aggregate has a tie to break.
-func makeOrders(n int) []message {
-	const start, step = 1_700_000_000_000, 20
-	random := rand.New(rand.NewPCG(seed, 1))
-	amounts, taken := random.Perm(n), map[int64]bool{}
-	messages := make([]message, n)
-	for i := range messages {
-		customer := random.IntN(1 + random.IntN(200))
-		o := order{
-			ID: i, At: start + int64(i)*step - random.Int64N(1500), Region: fmt.Sprint("r", customer%7),
-			Customer: fmt.Sprint("c", customer), Item: random.IntN(5), Amount: amounts[i],
-		}
-		if random.IntN(3) == 0 {
-			o.Coupon = new("été")
-		}
-		fault := random.IntN(200)
-		if fault < 4 {
-			o.At -= random.Int64N(20_000)
-		}
-		for taken[o.At] {
-			o.At--
-		}
-		taken[o.At] = true
-		if fault == 4 {
-			o.At = 0
-		}
-		m := message{order: o, partition: random.IntN(partitions), key: fmt.Sprint("o", i), text: toJSON(o), broken: fault == 5}
-		if m.broken {
-			m.text = m.text[:1+random.IntN(len(m.text)-1)]
-		}
-		messages[i] = m
-	}
-	return messages
-}
-
-// An outcome holds, for each output topic, a line for each record in any order.
-type outcome map[string][]string
-
-func (o outcome) add(topic, key, value string) { o[topic] = append(o[topic], key+" "+value) }
 
 type row = map[string]any
 
@@ -78,33 +14,34 @@ type group struct {
 	start            int64
 }
 
-func expectedOutcome(messages []message) outcome {
+// Expected returns what the topology must make of the messages, once every window is closed.
+func Expected(messages []Message) Outcome {
 	const grace = 2000
-	want := outcome{}
+	want := Outcome{}
 	totals, short, long := map[string][]order{}, map[group][]order{}, map[group][]order{}
-	var latest [partitions]int64
-	var offsets [partitions]int
+	var latest [Partitions]int64
+	var offsets [Partitions]int
 	for _, m := range messages {
-		origin := fmt.Sprintf("%d@%d %s", m.partition, offsets[m.partition], m.text)
-		offsets[m.partition]++
+		origin := fmt.Sprintf("%d@%d %s", m.Partition, offsets[m.Partition], m.Text)
+		offsets[m.Partition]++
 		switch {
 		case m.broken:
-			want.add(deadLetters, m.key, "decode orders "+origin)
+			want.add(deadLetters, m.Key, "decode orders "+origin)
 			continue
 		case m.At == 0:
-			want.add(deadLetters, m.key, "time orders "+origin)
+			want.add(deadLetters, m.Key, "time orders "+origin)
 			continue
 		}
-		want.add("-copy", m.key, m.text)
+		want.add("-copy", m.Key, m.Text)
 		totals[m.Customer] = append(totals[m.Customer], m.order)
 
 		s, l := group{m.Region, m.Customer, m.At / 10_000 * 10_000}, group{m.Region, "", m.At / 60_000 * 60_000}
-		if latest[m.partition]-grace >= s.start+10_000 {
-			want.add(deadLetters, m.key, "late short "+origin)
+		if latest[m.Partition]-grace >= s.start+10_000 {
+			want.add(deadLetters, m.Key, "late short "+origin)
 		} else {
 			short[s], long[l] = append(short[s], m.order), append(long[l], m.order)
 		}
-		latest[m.partition] = max(latest[m.partition], m.At)
+		latest[m.Partition] = max(latest[m.Partition], m.At)
 	}
 	for customer, orders := range totals {
 		want.add("-totals", customer, toJSON(row{"customer": customer, "orders": len(orders), "spent": spent(orders)}))
