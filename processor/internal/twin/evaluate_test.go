@@ -1,0 +1,179 @@
+package twin
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// row is a record between two steps. A watermark of zero is before every time.
+type row struct {
+	fields    object
+	tombstone bool
+	key       []byte
+	time      int64
+	watermark int64    // of its partition, just before it was read
+	due       int64    // the watermark that brings it out
+	from      *message // nil for a result
+	origin    string   // its source or aggregate
+	place     []any    // its group, and then its place in each exploded list
+}
+
+func byEventTime(a, b row) int {
+	c := cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.origin, b.origin))
+	if c == 0 && a.from != nil {
+		c = cmp.Or(a.from.partition-b.from.partition, a.from.offset-b.from.offset)
+	}
+	return cmp.Or(c, slices.CompareFunc(a.place, b.place, order))
+}
+
+// outcome is all that a job gives once its windows are closed.
+type outcome struct {
+	lines []string
+	// settled are the lines that must be there even while windows are open.
+	settled   []string
+	watermark int64 // the least of all partitions
+	features  tally
+}
+
+func (o *outcome) add(r row, line string, updating bool) {
+	if o.lines = append(o.lines, line); !updating && r.due <= o.watermark {
+		if o.settled = append(o.settled, line); r.due > 0 {
+			o.features["closed by a watermark"]++
+		}
+	}
+}
+
+// evaluate runs each step once, over all of its input.
+func (j *job) evaluate(input []*message) *outcome {
+	o := &outcome{watermark: math.MaxInt64, features: tally{}}
+	failAt := func(step string) failer {
+		return func(r row, reason string) {
+			if !j.skipErrors {
+				o.add(r, letterOf(r, step, reason).String(), false)
+				o.features[reason+" letter"]++
+			}
+		}
+	}
+	streams := map[string][]row{}
+	for _, s := range j.sources {
+		for partition := range s.partitions {
+			rows, watermark := s.read(input, partition, failAt(s.name))
+			streams[s.name], o.watermark = append(streams[s.name], rows...), min(o.watermark, watermark)
+		}
+	}
+	readers := tally{}
+	for _, s := range j.steps {
+		var in []row
+		for _, name := range s.from {
+			if in, readers[name] = append(in, streams[name]...), readers[name]+1; readers[name] > 1 && len(streams[name]) > 0 {
+				o.features["fan-out"]++
+			}
+		}
+		for i, rows := range s.run(in, failAt(s.id)) {
+			streams[s.outputs[i].name()] = rows
+			for _, feature := range s.features {
+				o.features[feature] += len(rows)
+			}
+		}
+	}
+	for _, s := range j.sinks {
+		for _, r := range streams[s.from.name()] {
+			o.add(r, s.write(r, o.features).String(), s.from.updating)
+		}
+	}
+	return o
+}
+
+func (s *source) read(input []*message, partition int, fail failer) (rows []row, watermark int64) {
+	for _, m := range input {
+		if m.source != s || m.partition != partition {
+			continue
+		}
+		fields, err := parseObject(m.value)
+		r := row{fields: fields, tombstone: m.value == nil, key: m.key, time: m.timestamp, watermark: watermark, from: m, origin: s.name}
+		t, readable := fields.get("t").(float64)
+		if s.timed && readable {
+			r.time = int64(t)
+		}
+		switch {
+		case r.tombstone && s.timed: // it has no time to move the watermark with
+			rows = append(rows, r)
+		case !r.tombstone && err != nil:
+			fail(r, "decode")
+		case s.timed && !readable:
+			fail(r, "time")
+		case r.time == farFuture:
+			fail(r, "future")
+		default:
+			rows, watermark = append(rows, r), max(watermark, r.time-s.grace)
+		}
+	}
+	return rows, watermark
+}
+
+func (s sink) write(r row, features tally) output {
+	out := output{topic: s.topic, key: r.key, value: spell(r.fields)}
+	if s.key != nil {
+		key, _ := s.key.eval(r) // none that can fail is generated
+		out.key = keyOf(key)
+		features["sink key"]++
+	}
+	if r.tombstone {
+		out.value = verbatim(nil)
+		features["tombstone"]++
+	}
+	if s.stamped {
+		out.timestamp = r.time
+	}
+	out.headers = r.headers()
+	return out
+}
+
+func (r row) headers() []string {
+	if r.from == nil || r.from.header == "" {
+		return nil
+	}
+	return []string{"h=" + r.from.header}
+}
+
+const deadLetters = jobName + ".dead-letters"
+
+func letterOf(r row, step, reason string) output {
+	out := output{topic: deadLetters, key: r.key, value: spell(r.fields), headers: append(r.headers(), "weir-reason="+reason, "weir-step="+step)}
+	if m := r.from; m != nil {
+		out.value = verbatim(m.value)
+		out.headers = append(out.headers, "weir-topic="+m.source.name, fmt.Sprint("weir-partition=", m.partition), fmt.Sprint("weir-offset=", m.offset))
+	}
+	return out
+}
+
+// output is what is compared of a record that was written.
+type output struct {
+	topic     string
+	key       []byte
+	value     string
+	headers   []string
+	timestamp int64 // zero where it is the time of writing
+}
+
+func (o output) String() string {
+	return fmt.Sprintf("%s %s key=%s %v time=%d", o.topic, o.value, verbatim(o.key), slices.Sorted(slices.Values(o.headers)), o.timestamp)
+}
+
+func verbatim(b []byte) string {
+	if b == nil {
+		return "none"
+	}
+	return "`" + string(b) + "`"
+}
+
+// tally counts what has happened, by name.
+type tally map[string]int
+
+func (t tally) add(other tally) {
+	for name, n := range other {
+		t[name] += n
+	}
+}

@@ -1,0 +1,236 @@
+package twin
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+)
+
+// sort is what a field usually holds. Each name has one sort in every stream, so any streams can be merged.
+type sort int
+
+const (
+	number  sort = iota // now and then text, which makes expressions fail
+	text                // never anything else but null
+	mixed               // 7, 7.0, "7" and the like
+	ratio               // inexact, so never summed or grouped by
+	list                // a few numbers, and now and then no list
+	history             // a list of any length
+	instant             // a window's bound
+)
+
+var names = map[sort][]string{
+	number: {"a", "b", "c", "d"}, text: {"s", "u"}, mixed: {"k", "j"}, ratio: {"r"}, list: {"xs"}, history: {"ys"},
+	instant: {"window_start", "window_end"},
+}
+
+func sortOf(name string) sort {
+	for s, all := range names {
+		if slices.Contains(all, name) {
+			return s
+		}
+	}
+	return instant
+}
+
+// expr is an expression as the file spells it, and what that means.
+type expr struct {
+	text string
+	eval func(row) (any, error)
+}
+
+// yaml leaves a field's name bare, since the file refuses one in quotes.
+func (e expr) yaml() string {
+	if !strings.ContainsAny(e.text, "([$") {
+		return e.text
+	}
+	return "'" + e.text + "'"
+}
+
+func leaf(text string, eval func(row) any) expr {
+	return expr{text, func(r row) (any, error) { return eval(r), nil }}
+}
+
+func literal(v any) expr { return leaf(spell(v), func(row) any { return v }) }
+
+func read(name string) expr { return leaf(name, func(r row) any { return r.fields.get(name) }) }
+
+var (
+	keyExpr = leaf("$key", func(r row) any {
+		if r.key == nil {
+			return nil
+		}
+		return string(r.key)
+	})
+	offsetExpr = leaf("$offset", func(r row) any {
+		if r.from == nil {
+			return nil
+		}
+		return float64(r.from.offset)
+	})
+	millisExpr = leaf("($time % 1000)", func(r row) any { return float64(r.time % 1000) })
+)
+
+func binary(x expr, op string, y expr) expr {
+	return expr{"(" + x.text + " " + op + " " + y.text + ")", func(r row) (any, error) {
+		a, err := x.eval(r)
+		if err != nil || op == "and" && a == false || op == "or" && a == true || op == "??" && a != nil {
+			return a, err
+		}
+		b, err := y.eval(r)
+		if err != nil {
+			return nil, err
+		}
+		return operate(a, op, b)
+	}}
+}
+
+func operate(a any, op string, b any) (any, error) {
+	switch {
+	case op == "==" || op == "!=":
+		return (spell(a) == spell(b)) == (op == "=="), nil
+	case op == "??" || op == "and" && b == false || op == "or" && b == true:
+		return b, nil
+	case a == nil || b == nil:
+		return nil, nil
+	case op == "and" || op == "or":
+		return b, nil
+	case op == "<" || op == ">=":
+		c, err := compare(a, b)
+		return (c < 0) == (op == "<"), err
+	}
+	return calculate(a, op, b)
+}
+
+func calculate(a any, op string, b any) (any, error) {
+	if s, ok := a.(string); ok && op == "+" && rank(a) == rank(b) {
+		return s + b.(string), nil
+	}
+	x, ok := a.(float64)
+	y, alsoOK := b.(float64)
+	switch {
+	case !ok || !alsoOK:
+		return nil, errKind
+	case op == "+":
+		return x + y, nil
+	case op == "-":
+		return x - y, nil
+	case op == "*":
+		return x * y, nil
+	case y == 0:
+		return nil, errors.New("division by zero")
+	case op == "%":
+		return math.Mod(x, y), nil
+	}
+	return x / y, nil
+}
+
+func not(x expr) expr {
+	return expr{"(not " + x.text + ")", func(r row) (any, error) {
+		v, err := x.eval(r)
+		if v == nil || err != nil {
+			return nil, err
+		}
+		return v == false, nil
+	}}
+}
+
+func either(test, yes, no expr) expr {
+	return expr{"(" + test.text + " ? " + yes.text + " : " + no.text + ")", func(r row) (any, error) {
+		switch v, err := test.eval(r); {
+		case err != nil:
+			return nil, err
+		case v == true:
+			return yes.eval(r)
+		}
+		return no.eval(r)
+	}}
+}
+
+// atom returns a field of the sort where the stream has one. It is never a constant, which could fail in the file.
+func (g *generator) atom(in stream, s sort) expr {
+	if have := in.having(s); len(have) > 0 && !g.oneIn(12) {
+		return read(pick(g, have...))
+	}
+	if s == number {
+		return pick(g, millisExpr, millisExpr, offsetExpr)
+	}
+	if s == list || s == history {
+		x := g.atom(in, number)
+		return expr{"[" + x.text + ", 1]", func(r row) (any, error) {
+			v, err := x.eval(r)
+			return []any{v, 1.0}, err
+		}}
+	}
+	return keyExpr
+}
+
+func (g *generator) value(in stream, s sort, depth int) expr {
+	switch {
+	case s == ratio:
+		return binary(g.value(in, number, depth-1), "/", g.atom(in, number))
+	case depth <= 0 || s != number && s != text && s != mixed || g.oneIn(2):
+		return g.atom(in, s)
+	case g.oneIn(5):
+		return either(g.condition(in, depth-1), g.value(in, s, depth-1), g.atom(in, s))
+	case s == mixed:
+		return binary(g.atom(in, s), "??", g.atom(in, pick(g, number, text)))
+	case s == text:
+		return binary(g.value(in, s, depth-1), pick(g, "+", "??"), literal("z"))
+	case g.oneIn(2):
+		return binary(g.value(in, s, depth-1), pick(g, "+", "-", "??"), g.value(in, s, depth-1))
+	}
+	return binary(g.value(in, s, depth-1), pick(g, "*", "%", "-", "??"), literal(pick(g, 2.0, 3.0, 1.5)))
+}
+
+func (g *generator) condition(in stream, depth int) expr {
+	switch n := g.IntN(8); {
+	case n < 2 && depth > 0:
+		return binary(g.condition(in, depth-1), pick(g, "and", "or", "or"), g.condition(in, depth-1))
+	case n == 2 && depth > 0:
+		return not(g.condition(in, depth-1))
+	case n == 3:
+		return binary(g.atom(in, mixed), pick(g, "==", "!=", "!="), literal(pick[any](g, 7.0, "7", nil)))
+	case n == 4:
+		return binary(g.atom(in, text), pick(g, "!=", ">="), literal("q"))
+	}
+	return binary(g.value(in, pick(g, number, number, ratio), depth), pick(g, "<", ">=", ">=", "!="), literal(float64(g.IntN(5))))
+}
+
+// assignment is an entry of set, select or by.
+type assignment struct {
+	name string
+	expr
+}
+
+// assignments returns up to most entries with distinct names.
+func (g *generator) assignments(in stream, most int, sorts ...sort) (all []assignment) {
+	for range 1 + g.IntN(most) {
+		s := pick(g, sorts...)
+		if name := pick(g, names[s]...); !slices.Contains(namesOf(all), name) {
+			all = append(all, assignment{name, g.value(in, s, 2)})
+		}
+	}
+	return all
+}
+
+func namesOf(all []assignment) []string {
+	return each(all, func(a assignment) string { return a.name })
+}
+
+func mapping(all []assignment) string {
+	return "{" + commas(each(all, func(a assignment) string { return a.name + ": " + a.yaml() })) + "}"
+}
+
+// assign returns onto with the entries set, each as it reads r.
+func assign(onto object, all []assignment, r row) (object, error) {
+	for _, a := range all {
+		v, err := a.eval(r)
+		if err != nil {
+			return nil, err
+		}
+		onto = onto.with(a.name, v)
+	}
+	return onto, nil
+}

@@ -1,0 +1,138 @@
+package twin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kversion"
+)
+
+// startCluster creates the sinks too, or weir would compact those of updates, which then refuse the null group.
+func (tr *trial) startCluster() (err error) {
+	options := []kfake.Opt{
+		kfake.NumBrokers(pick(tr.generator, 1, 1, 3)),
+		kfake.ListenFn(tr.faults.listen),
+		kfake.DefaultNumPartitions(2),
+		// The cleaner would delete input for its old timestamps.
+		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "86400000"}),
+	}
+	if tr.oneIn(3) {
+		options = append(options, kfake.MaxVersions(kversion.V3_9_0()))
+		tr.logf("the brokers speak the older transaction protocol")
+	}
+	if tr.cluster, err = kfake.NewCluster(options...); err != nil {
+		return err
+	}
+	tr.faults.install(tr.cluster)
+	for _, s := range tr.job.sources {
+		err = errors.Join(err, tr.cluster.CreateTopic(s.name, int32(s.partitions), nil))
+		tr.logf("%s has %d partitions", s.name, s.partitions)
+	}
+	for _, s := range tr.job.sinks {
+		err = errors.Join(err, tr.cluster.CreateTopic(s.topic, pick[int32](tr.generator, 1, 3), nil))
+	}
+	return err
+}
+
+func (tr *trial) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options,
+		kgo.SeedBrokers(tr.cluster.ListenAddrs()...), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())...)
+}
+
+// load writes many small Kafka batches, since a transaction can end only between two.
+func (tr *trial) load(ctx context.Context, input []*message) error {
+	client, err := tr.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	records := each(input, func(m *message) *kgo.Record {
+		r := &kgo.Record{Topic: m.source.name, Partition: int32(m.partition), Key: m.key, Value: m.value, Timestamp: time.UnixMilli(m.timestamp)}
+		if m.header != "" {
+			r.Headers = []kgo.RecordHeader{{Key: "h", Value: []byte(m.header)}}
+		}
+		return r
+	})
+	for batch := range slices.Chunk(records, 1+len(records)/pick(tr.generator, 2, 15, 60)) {
+		if err := client.ProduceSync(ctx, batch...).FirstErr(); err != nil {
+			return fmt.Errorf("loading input: %w", err)
+		}
+	}
+	return nil
+}
+
+// committed reads the sinks and dead letters, each partition in order, and counts the records that were aborted.
+func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted int, err error) {
+	starts, ends, unread := map[string]map[int32]kgo.Offset{}, map[string][]int64{}, 0
+	for _, topic := range append(each(tr.job.sinks, func(s sink) string { return s.topic }), deadLetters) {
+		starts[topic] = map[int32]kgo.Offset{}
+		for _, p := range tr.cluster.PartitionInfos(topic) {
+			if p.LastStableOffset != p.HighWatermark {
+				return nil, 0, fmt.Errorf("a transaction was left open on %s, partition %d", topic, p.Partition)
+			}
+			if ends[topic] = append(ends[topic], p.HighWatermark); p.HighWatermark > 0 {
+				starts[topic][p.Partition], unread, aborted = kgo.NewOffset().AtStart(), unread+1, aborted+int(p.HighWatermark)
+			}
+		}
+	}
+	maps.DeleteFunc(starts, func(_ string, partitions map[int32]kgo.Offset) bool { return len(partitions) == 0 })
+	client, err := tr.connect(
+		kgo.ConsumePartitions(starts), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.FetchMaxWait(10*time.Millisecond),
+		kgo.KeepControlRecords(), // a partition ends in a marker
+	)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer client.Close()
+	for unread > 0 {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, 0, fmt.Errorf("reading results: %w", err)
+		}
+		for r := range fetches.RecordsAll() {
+			if aborted--; !r.Attrs.IsControl() {
+				records = append(records, r)
+			}
+			if r.Offset == ends[r.Topic][r.Partition]-1 {
+				unread--
+			}
+		}
+	}
+	return records, aborted, nil
+}
+
+// linesOf spells records as the evaluator does, and keeps of updates the last for each group and window.
+func (j *job) linesOf(records []*kgo.Record) (lines []string) {
+	latest := map[string]string{}
+	for _, r := range records {
+		var s sink
+		if at := slices.IndexFunc(j.sinks, func(s sink) bool { return s.topic == r.Topic }); at >= 0 {
+			s = j.sinks[at]
+		}
+		out, original := output{topic: r.Topic, key: r.Key, value: verbatim(r.Value)}, false
+		for _, h := range r.Headers {
+			if len(h.Value) > 0 && h.Key != "weir-error" {
+				out.headers, original = append(out.headers, h.Key+"="+string(h.Value)), original || h.Key == "weir-offset"
+			}
+		}
+		fields, err := parseObject(r.Value)
+		if err == nil && !original {
+			out.value = spell(fields)
+		}
+		if s.stamped {
+			out.timestamp = r.Timestamp.UnixMilli()
+		}
+		if s.from.updating {
+			latest[r.Topic+spell(each(s.from.identity, fields.get))] = out.String()
+		} else {
+			lines = append(lines, out.String())
+		}
+	}
+	return slices.AppendSeq(lines, maps.Values(latest))
+}

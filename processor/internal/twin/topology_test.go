@@ -1,0 +1,206 @@
+package twin
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// kinds lists the step kinds. make returns nil where the kind does not suit the stream.
+var kinds = []struct {
+	name   string
+	weight int
+	make   func(g *generator, in stream) *step
+}{
+	{"filter", 1, makeFilter},
+	{"select", 1, makeSelect},
+	{"set", 2, makeSet},
+	{"drop_fields", 1, makeDropFields},
+	{"explode", 1, makeExplode},
+	{"route", 1, makeRoute},
+	{"aggregate", 6, makeAggregate},
+}
+
+const jobName = "twin"
+
+// job is a topology, with its steps in an order in which they can be evaluated.
+type job struct {
+	sources    []*source
+	steps      []*step
+	sinks      []sink
+	shards     int
+	skipErrors bool
+}
+
+type step struct {
+	// A kind fills in these. run takes all of the step's input, and returns all rows of each output.
+	yaml     string
+	outputs  []stream
+	run      func(in []row, fail failer) [][]row
+	features []string // what the step shows to work, if it gives rows
+
+	id, kind string
+	from     []string
+}
+
+type failer func(r row, reason string)
+
+type sink struct {
+	topic   string
+	from    stream
+	key     *expr
+	stamped bool
+}
+
+// stream is what is known of an output before any input.
+type stream struct {
+	id, branch string
+	fields     []string
+	keys       []string // the fields that it was last grouped or partitioned by
+	roots      []string // the sources and aggregates whose rows it carries
+	repeats    bool     // a row may come by two ways
+	exploded   bool
+	aggregated bool
+	updating   bool
+	identity   []string // the fields by which an update replaces an earlier one
+}
+
+func (s stream) name() string { return strings.TrimSuffix(s.id+"."+s.branch, ".") }
+
+func (s stream) having(wanted sort) []string {
+	return slices.DeleteFunc(slices.Clone(s.fields), func(name string) bool { return sortOf(name) != wanted })
+}
+
+func (s stream) adding(fields ...string) stream {
+	for _, name := range fields {
+		if !slices.Contains(s.fields, name) {
+			s.fields = append(slices.Clone(s.fields), name)
+		}
+	}
+	return s
+}
+
+func (s stream) merge(other stream) stream {
+	s.repeats = s.repeats || other.repeats || slices.ContainsFunc(s.roots, func(r string) bool { return slices.Contains(other.roots, r) })
+	s.roots, s.exploded = slices.Concat(s.roots, other.roots), s.exploded || other.exploded
+	return s.adding(other.fields...)
+}
+
+type generator struct {
+	*rand.Rand
+	bulky bool   // the input has enough long keys to overflow the smallest cache
+	id    string // of the step that is being made
+}
+
+func (g *generator) oneIn(n int) bool { return g.IntN(n) == 0 }
+
+func pick[T any](g *generator, from ...T) T { return from[g.IntN(len(from))] }
+
+func each[T, U any](all []T, f func(T) U) []U {
+	out := make([]U, len(all))
+	for i, v := range all {
+		out[i] = f(v)
+	}
+	return out
+}
+
+func commas(all []string) string { return strings.Join(all, ", ") }
+
+func (g *generator) job() *job {
+	j := &job{shards: pick(g, 1, 2, 3, 4, 7), skipErrors: g.oneIn(12)}
+	var streams []stream
+	for _, name := range pick(g, []string{"west"}, []string{"west", "east"}) { // not in the order that breaks ties
+		s := g.source(name)
+		j.sources, streams = append(j.sources, s), append(streams, s.stream())
+	}
+	taken := map[string]bool{}
+	for n := 1 + g.IntN(7); len(j.steps) < n; {
+		g.id = fmt.Sprint(pick(g, "a", "m", "z"), len(j.steps))
+		if s := g.step(streams); s != nil {
+			j.steps, streams = append(j.steps, s), append(streams, s.outputs...)
+			for _, name := range s.from {
+				taken[name] = true
+			}
+		}
+	}
+	for _, s := range streams {
+		if !taken[s.name()] && s.branch != "to2" || g.oneIn(4) { // a route's third branch mostly goes unread
+			j.sinks = append(j.sinks, g.sink(fmt.Sprint("out", len(j.sinks)), s))
+		}
+	}
+	return j
+}
+
+func (g *generator) step(streams []stream) *step {
+	streams = slices.DeleteFunc(slices.Clone(streams), func(s stream) bool { return s.updating })
+	in := streams[len(streams)-1]
+	if g.oneIn(4) {
+		in = pick(g, streams...)
+	}
+	from, features := []string{in.name()}, []string(nil)
+	if other := pick(g, streams...); g.oneIn(2) && other.name() != in.name() {
+		if in, from = in.merge(other), append(from, other.name()); in.repeats {
+			features = append(features, "diamond")
+		}
+		if slices.Contains(in.roots, "west") && slices.Contains(in.roots, "east") {
+			features = append(features, "merged sources")
+		}
+	}
+	var lots []int
+	for i, kind := range kinds {
+		lots = append(lots, slices.Repeat([]int{i}, kind.weight)...)
+	}
+	kind := kinds[pick(g, lots...)]
+	in.branch = ""
+	s := kind.make(g, in)
+	if s != nil {
+		s.id, s.kind, s.from, s.features = g.id, kind.name, from, slices.Concat(s.features, features, []string{kind.name})
+		for i := range s.outputs {
+			s.outputs[i].id = s.id
+		}
+	}
+	return s
+}
+
+// sink keys records by values that have one spelling. Updates keep their key, and so their order.
+func (g *generator) sink(topic string, from stream) sink {
+	s := sink{topic: topic, from: from, stamped: g.oneIn(2)}
+	if from.updating || g.oneIn(2) {
+		return s
+	}
+	key := g.value(from, text, 0)
+	if first := key; g.oneIn(2) {
+		key = expr{"[" + first.text + ", $offset]", func(r row) (any, error) {
+			offset, _ := offsetExpr.eval(r)
+			v, err := first.eval(r)
+			return []any{v, offset}, err
+		}}
+	}
+	s.key = &key
+	return s
+}
+
+func (j *job) yaml() string {
+	lines := []string{"name: " + jobName, fmt.Sprint("shards: ", j.shards)}
+	if j.skipErrors {
+		lines = append(lines, "on_error: skip")
+	}
+	lines = append(append(lines, "sources:"), each(j.sources, (*source).yaml)...)
+	lines = append(lines, "steps:")
+	for _, s := range j.steps {
+		lines = append(lines, fmt.Sprintf("  - id: %s\n    from: [%s]\n    %s: %s", s.id, commas(s.from), s.kind, s.yaml))
+	}
+	lines = append(lines, "sinks:")
+	for _, s := range j.sinks {
+		options := []string{"topic: " + s.topic, "from: " + s.from.name()}
+		if s.key != nil {
+			options = append(options, "key: "+s.key.yaml())
+		}
+		if s.stamped {
+			options = append(options, "timestamp: $time")
+		}
+		lines = append(lines, "  - {"+commas(options)+"}")
+	}
+	return strings.Join(lines, "\n") + "\n"
+}

@@ -1,0 +1,184 @@
+package twin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/topology"
+)
+
+// patience turns a hang into a failure that shows its seed.
+const patience = 2 * time.Minute
+
+// trial is one seed's job, input and history of runs.
+type trial struct {
+	*generator
+	job     *job
+	input   []*message
+	dir     string
+	plan    *topology.Plan
+	cluster *kfake.Cluster
+	faults  *faults
+	log     journal
+}
+
+// journal is the trial's own notes among the warnings of its instances.
+type journal struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (j *journal) Write(p []byte) (int, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.text.Write(p)
+}
+
+func (tr *trial) logf(format string, args ...any) { _, _ = fmt.Fprintf(&tr.log, format+"\n", args...) }
+
+func newTrial(seed uint64, dir string) *trial {
+	tr := &trial{generator: &generator{Rand: rand.New(rand.NewPCG(seed, 1)), bulky: seed%8 == 0}, dir: dir}
+	tr.job = tr.generator.job()
+	tr.input = tr.generator.input(tr.job.sources)
+	tr.faults = &faults{dice: &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, stops: map[string]func(){}, seen: tally{}}
+	return tr
+}
+
+// run loads the input in instalments, runs to the end of each, and compares. It returns what the trial has covered.
+func (tr *trial) run(ctx context.Context) (_ tally, err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if tr.plan, err = topology.Parse("twin.yaml", []byte(tr.job.yaml())); err != nil {
+		return nil, err
+	}
+	if err := tr.startCluster(); err != nil {
+		return nil, err
+	}
+	defer tr.cluster.Close()
+	cuts := []int{0, len(tr.input)}
+	for range tr.IntN(4) {
+		cuts = append(cuts, min(tr.IntN(len(tr.input)*5/4), len(tr.input)))
+	}
+	slices.Sort(cuts)
+	covered := tally{}
+	for i, cut := range cuts[1:] {
+		last := i == len(cuts)-2
+		tr.logf("loading up to record %d of %d", cut, len(tr.input))
+		if err := tr.load(ctx, tr.input[cuts[i]:cut]); err != nil {
+			return nil, err
+		}
+		if err := tr.runInstances(ctx, last); err != nil {
+			return nil, err
+		}
+		if err := tr.check(ctx, tr.job.evaluate(tr.input[:cut]), last, covered); err != nil {
+			return nil, err
+		}
+	}
+	tr.faults.locked(func() { covered.add(tr.faults.seen) })
+	return covered, nil
+}
+
+func (tr *trial) check(ctx context.Context, want *outcome, closed bool, covered tally) error {
+	records, aborted, err := tr.committed(ctx)
+	if err != nil {
+		return err
+	}
+	got := tr.job.linesOf(records)
+	if !closed {
+		covered["closed by a watermark"] += want.features["closed by a watermark"]
+		return differences(without(want.settled, got), nil)
+	}
+	delete(want.features, "closed by a watermark")
+	covered.add(want.features)
+	covered.add(tally{"aborted records": aborted, "compared records": len(got)})
+	return differences(without(want.lines, got), without(got, want.lines))
+}
+
+// runInstances runs one or both of two instances. One that sat out a run comes back with state that is out of date.
+func (tr *trial) runInstances(ctx context.Context, closeWindows bool) error {
+	tr.faults.locked(func() { tr.faults.left, tr.faults.odds = pick(tr.generator, 0, 3, 6, 10), pick(tr.generator, 2, 5, 15) })
+	instances := pick(tr.generator, []string{"a"}, []string{"a"}, []string{"a"}, []string{"b"}, []string{"a", "b"})
+	failures := make([]error, len(instances))
+	var running sync.WaitGroup
+	for i, instance := range instances {
+		config := tr.config(instance, closeWindows)
+		if _, err := os.Stat(config.StateDir); err == nil && tr.oneIn(3) {
+			tr.logf("%s loses its state directory", instance)
+			tr.faults.note("state lost")
+			failures[i] = os.RemoveAll(config.StateDir)
+		} else if err == nil {
+			tr.faults.note("state kept")
+		}
+		running.Go(func() { failures[i] = errors.Join(failures[i], tr.runToEnd(ctx, config)) })
+	}
+	running.Wait()
+	return errors.Join(failures...)
+}
+
+func (tr *trial) config(instance string, closeWindows bool) processor.Config {
+	c := processor.DefaultConfig()
+	c.Brokers, c.Instance, c.StateDir = tr.cluster.ListenAddrs(), instance, filepath.Join(tr.dir, instance)
+	c.UntilEnd, c.CloseWindows, c.NoOptimize, c.Standbys = true, closeWindows, tr.oneIn(3), tr.IntN(2)
+	c.BatchInterval = pick(tr.generator, time.Microsecond, time.Microsecond, 200*time.Microsecond, 3*time.Millisecond, 50*time.Millisecond)
+	if tr.bulky || tr.oneIn(2) {
+		c.Memory = 1 << 20
+	}
+	c.Logger = slog.New(slog.NewTextHandler(&tr.log, &slog.HandlerOptions{Level: slog.LevelWarn})).With("instance", instance)
+	tr.logf("%s runs: interval %v, memory %d, no-optimize %v, standbys %d", instance, c.BatchInterval, c.Memory, c.NoOptimize, c.Standbys)
+	tr.faults.note(fmt.Sprint("no-optimize ", c.NoOptimize))
+	return c
+}
+
+// runToEnd restarts an instance for as long as it is a fault that ends it.
+func (tr *trial) runToEnd(ctx context.Context, config processor.Config) error {
+	for {
+		life, stop := context.WithCancel(ctx)
+		tr.faults.locked(func() { tr.faults.stops[instancePrefix+config.Instance] = stop })
+		err := processor.Run(life, tr.plan, config)
+		injected := ctx.Err() == nil && (life.Err() != nil || errors.Is(err, fatal))
+		if stop(); err == nil || !injected {
+			return err
+		}
+		tr.logf("%s restarts after: %v", config.Instance, err)
+		tr.faults.note("restart")
+	}
+}
+
+// without subtracts lines, each as often as it occurs.
+func without(lines, others []string) (rest []string) {
+	counts := tally{}
+	for _, line := range others {
+		counts[line]++
+	}
+	for _, line := range lines {
+		if counts[line]--; counts[line] < 0 {
+			rest = append(rest, line)
+		}
+	}
+	return rest
+}
+
+// differences sorts both sides together, which mostly puts a wrong record next to the right one.
+func differences(missing, extra []string) error {
+	const shown = 16
+	lines := slices.Concat(
+		each(missing, func(line string) string { return "- " + line }), each(extra, func(line string) string { return "+ " + line }))
+	if len(lines) == 0 {
+		return nil
+	}
+	slices.SortFunc(lines, func(a, b string) int { return strings.Compare(a[1:], b[1:]) })
+	return fmt.Errorf("the engine lacks %d records (-) and has %d others (+):\n%s",
+		len(missing), len(extra), strings.ReplaceAll(strings.Join(lines[:min(len(lines), shown)], "\n"), padding, "..."))
+}
