@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// An injection returns what it did. It leaves at least two instances running, and need not wait for their recovery.
+type injection func(*run) (string, error)
+
+// errMissed says that a fault did not take effect. It is then tried again, and not counted.
+var errMissed = errors.New("no effect")
+
+type kind struct {
+	name   string
+	inject injection
+	slow   bool
+}
+
+var allKinds = []kind{
+	{name: "kill", inject: killAtRandom},
+	{name: "kill-after-produce", inject: killAt(afterProduce)},
+	{name: "kill-before-offsets", inject: killAt(beforeOffsets)},
+	{name: "kill-after-offsets", inject: killAt(afterOffsets)},
+	{name: "kill-before-end", inject: killAt(beforeEnd)},
+	{name: "kill-after-end", inject: killAt(afterEnd)},
+	{name: "kill-in-warm-up", inject: killInWarmUp},
+	{name: "kill-at-join-group", inject: killInRound(joinGroup)},
+	{name: "kill-at-sync-group", inject: killInRound(syncGroup)},
+	{name: "kill-at-offset-fetch", inject: killNewOwner},
+	{name: "sigterm", inject: restartInOrder},
+	{name: "join", inject: join},
+	{name: "depart", inject: depart},
+	{name: "pause", inject: pauseAtRandom},
+	{name: "pause-before-offsets", inject: pauseAt(beforeOffsets)},
+	{name: "pause-before-end", inject: pauseAt(beforeEnd)},
+	{name: "lose-state", inject: loseState},
+	{name: "damage-sstable", inject: damage("*.sst")},
+	{name: "damage-wal", inject: damage("*.log")},
+	{name: "damage-manifest", inject: damage("MANIFEST-*")},
+	{name: "full-disk", inject: fillDisk},
+	{name: "cut", inject: cut},
+	{name: "delay", inject: delay},
+	{name: "end-answer-lost", inject: loseEndAnswer},
+	{name: "end-answer-error", inject: falsifyEndAnswer},
+	{name: "broker-kill", inject: killBroker, slow: true},
+}
+
+func names(kinds []kind) string {
+	var all []string
+	for _, k := range kinds {
+		all = append(all, k.name)
+	}
+	return strings.Join(all, ", ")
+}
+
+func selectKinds(only string) (kinds []kind, err error) {
+	if only == "" {
+		return allKinds, nil
+	}
+	for name := range strings.SplitSeq(only, ",") {
+		at := slices.IndexFunc(allKinds, func(k kind) bool { return k.name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("--only: %q is not a kind of fault; they are %s", name, names(allKinds))
+		}
+		kinds = append(kinds, allKinds[at])
+	}
+	return kinds, nil
+}
+
+// schedule deals n faults from shuffled decks of the kinds. Slow kinds are in the first deck and every third after it.
+func schedule(seed uint64, kinds []kind, n int) (dealt []kind) {
+	random := rand.New(rand.NewPCG(seed, 2))
+	for deck := 0; len(dealt) < n; deck++ {
+		for _, i := range random.Perm(len(kinds)) {
+			if !kinds[i].slow || deck%3 == 0 {
+				dealt = append(dealt, kinds[i])
+			}
+		}
+	}
+	return dealt[:n]
+}

@@ -1,0 +1,82 @@
+// Command chaos injects faults into weir instances under load on three real Kafka brokers, and then compares what they
+// committed with an undisturbed run and with a model. Of weir it may import only internal/rig and the packages under
+// integration. docs/testing.md is its manual.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+type options struct {
+	seed    uint64
+	weir    string
+	noMount bool
+	kinds   []kind // in the order of injection
+}
+
+func main() {
+	o, err := parseFlags()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "chaos:", err)
+		os.Exit(2)
+	}
+	// Nothing that can be caught may end the process before it has cleaned up, a closed pipe included.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err = execute(ctx, o)
+	stop()
+	if err != nil {
+		fmt.Println("FAIL:", err)
+		os.Exit(1)
+	}
+	fmt.Println("PASS")
+}
+
+func parseFlags() (o options, err error) {
+	flag.Uint64Var(&o.seed, "seed", 1, "seed of the input and of the faults")
+	flag.StringVar(&o.weir, "weir", "", "the `binary` to test, in place of one built from the checkout")
+	flag.BoolVar(&o.noMount, "no-mount", false, "stand in for a full disk with a file size limit, even where mounting is allowed")
+	faults := flag.Int("faults", 200, "how many faults must take effect")
+	short := flag.Bool("short", false, "inject each kind once, whatever --faults says")
+	only := flag.String("only", "", "inject only these `kinds`, with commas: "+names(allKinds))
+	flag.Parse()
+	if flag.NArg() > 0 {
+		return o, fmt.Errorf("%q is not a flag; see --help", flag.Arg(0))
+	}
+	kinds, err := selectKinds(*only)
+	if err != nil {
+		return o, err
+	}
+	if *short {
+		*faults = len(kinds)
+	}
+	if *faults < 1 {
+		return o, errors.New("--faults must be at least 1")
+	}
+	o.kinds = schedule(o.seed, kinds, *faults)
+	return o, nil
+}
+
+// execute keeps the run's folder only if the run fails.
+func execute(ctx context.Context, o options) error {
+	dir, err := os.MkdirTemp("", "weir-chaos-")
+	if err != nil {
+		return err
+	}
+	fmt.Printf("seed %d, %d faults, in %s\n", o.seed, len(o.kinds), dir)
+	r := newRun(ctx, o, dir)
+	err = r.perform()
+	err = errors.Join(err, r.close())
+	r.summarise()
+	if err != nil {
+		return fmt.Errorf("%w\n\nseed %d, after these faults:\n%s\nthe logs of instances and brokers are kept in %s",
+			err, o.seed, r.history.String(), dir)
+	}
+	return os.RemoveAll(dir)
+}
