@@ -1,5 +1,7 @@
 package record
 
+import "unsafe"
+
 // Arena holds the text that is built while one record is processed, so that building it allocates nothing once the
 // arena has grown to its working size.
 type Arena struct {
@@ -26,3 +28,19 @@ func (a *Arena) Keep(b []byte) string {
 
 // Reset ends the life of all that was kept.
 func (a *Arena) Reset() { a.free = a.block }
+
+// ArenaMark is a point to which Release goes back.
+type ArenaMark struct {
+	free  []byte
+	block *byte
+}
+
+// Mark returns the present point.
+func (a *Arena) Mark() ArenaMark { return ArenaMark{a.free, unsafe.SliceData(a.block)} }
+
+// Release ends the life of all that was kept since m.
+func (a *Arena) Release(m ArenaMark) {
+	if a.free = a.block; m.block == unsafe.SliceData(a.block) { // a later block holds nothing from before m
+		a.free = m.free
+	}
+}

@@ -1,6 +1,13 @@
 package record
 
-import "strings"
+import (
+	"strings"
+	"unsafe"
+)
+
+// longBody is the length from which a body is not searched for escapes as a whole. An exploded record is written once
+// for each element, so the work must not grow with the members that are left out.
+const longBody = 2 << 10
 
 // outcome is what a record's edits come to. It is worked out when the record is written, so that Set and Undo stay
 // a few stores each.
@@ -14,6 +21,7 @@ type outcome struct {
 // fate is what becomes of one edited field.
 type fate struct {
 	next    *Field // the next edited field in its bucket
+	first   int    // its first edit, which holds the value as decoded
 	placing int    // the edit that puts it at the end; negative if it is dropped or has been written
 	dropped bool   // it has lost its place in the body
 	known   bool
@@ -31,7 +39,7 @@ func (o *outcome) resolve(edits []edit, columns int) {
 		f := edits[i].field
 		fa := &o.fates[f.Column]
 		if !fa.known {
-			*fa = fate{placing: -1, known: true}
+			*fa = fate{first: i, placing: -1, known: true}
 			if o.used>>f.bucket&1 != 0 {
 				fa.next = o.heads[f.bucket]
 			}
@@ -97,7 +105,7 @@ func (r *Record) appendBody(dst []byte) []byte {
 	if more && o.used&^r.Body.bits == 0 { // the scanner saw no name that could be an edited one
 		return append(append(dst, s[start:len(s)-1]...), ',')
 	}
-	escapes := strings.IndexByte(s, '\\') >= 0
+	escapes := len(s) >= longBody || strings.IndexByte(s, '\\') >= 0
 	from, to := start, start
 	for more {
 		end := skipText(s, start)
@@ -106,13 +114,17 @@ func (r *Record) appendBody(dst []byte) []byte {
 			o.name = appendUnescaped(o.name[:0], name)
 			name = String(o.name)
 		}
-		end = skipValue(s, afterName(s, end))
+		f := o.find(name)
+		if end = afterName(s, end); f == nil {
+			end = skipValue(s, end)
+		} else {
+			end = skipKnown(s, end, &r.edits[o.fates[f.Column].first].was)
+		}
 		if s[end] == ',' && s[end+1] == '"' {
 			start = end + 1
 		} else {
 			start, more = nextItem(s, end)
 		}
-		f := o.find(name)
 		if f == nil {
 			to = end
 			continue
@@ -125,6 +137,14 @@ func (r *Record) appendBody(dst []byte) []byte {
 		}
 	}
 	return appendRun(dst, s[from:to])
+}
+
+// skipKnown is skipValue, with no walk where v is the list or object that was decoded from that very place.
+func skipKnown(s string, i int, v *Value) int {
+	if v.kind >= List && unsafe.StringData(v.text) == unsafe.StringData(s[i:]) {
+		return i + len(v.text)
+	}
+	return skipValue(s, i)
 }
 
 func appendRun(dst []byte, members string) []byte {

@@ -120,3 +120,23 @@ func TestEditsAgreeWithAListOfMembers(t *testing.T) {
 		}
 	}
 }
+
+// An exploded record is written once for each element, so a walk over the list each time would be quadratic.
+func TestAReplacedListIsNotWalked(t *testing.T) {
+	var fields Fields
+	list := fields.Named("list")
+	r := New(&fields, &Meta{Arena: new(Arena)})
+	body := []byte(`{"a":1,"l\u0069st": [` + strings.Repeat("1,", longBody) + `1],"z":[2]}`)
+	if err := NewScanner([]*Field{list}).Scan(String(body), r); err != nil {
+		t.Fatal(err)
+	}
+	body[100] = ']' // only a walk would see this
+	r.Set(list, OfInt(7))
+	if got := string(r.AppendJSON(nil)); got != `{"a":1,"list":7,"z":[2]}` {
+		t.Errorf("got %.100s", got)
+	}
+	r.Drop(list)
+	if got := string(r.AppendJSON(nil)); got != `{"a":1,"z":[2]}` {
+		t.Errorf("got %.100s", got)
+	}
+}

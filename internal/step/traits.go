@@ -18,6 +18,8 @@ type Traits struct {
 	Copies map[*record.Field]*expr.Expr
 	// Branches names the outputs of a step that has several.
 	Branches []string
+	// Multiplies says that one record can become several with the same key.
+	Multiplies bool
 	// Cost is the work per record, in rough nanoseconds.
 	Cost int
 

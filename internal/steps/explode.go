@@ -37,7 +37,7 @@ func parseExplode(n spec.Node) step.Step {
 }
 
 func (e explode) Traits() step.Traits {
-	return step.Traits{Reads: []*expr.Expr{e.list}, Sets: []*record.Field{e.element}, Cost: 150}
+	return step.Traits{Reads: []*expr.Expr{e.list}, Sets: []*record.Field{e.element}, Multiplies: true, Cost: 150}
 }
 
 func (e explode) Build(env step.Env) step.Emit {
@@ -57,6 +57,8 @@ func (e explode) Build(env step.Env) step.Emit {
 		}
 		mark, elements := r.Mark(), list.Elements()
 		for place := 0; ; place++ {
+			// What is built for one element is freed before the next, or a long list would hold it all at once.
+			built := r.Arena.Mark()
 			element, ok := elements.Next(r.Arena)
 			if !ok {
 				return
@@ -66,6 +68,7 @@ func (e explode) Build(env step.Env) step.Emit {
 			emit(r)
 			r.PopPlace()
 			r.Undo(mark)
+			r.Arena.Release(built)
 		}
 	}
 }

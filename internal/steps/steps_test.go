@@ -137,3 +137,11 @@ func TestOperatorsDoNotAllocate(t *testing.T) {
 		}
 	}
 }
+
+func TestExplodeFreesWhatEachElementBuilt(t *testing.T) {
+	b := newBench(t, "explode: {x: xs}", `{"xs":[`+strings.Repeat(`"\n`+strings.Repeat("x", 1000)+`",`, 3000)+`1]}`)
+	b.quiet = true
+	if n := testing.AllocsPerRun(2, func() { b.emit(b.record) }); n != 0 {
+		t.Errorf("the arena grew %v times", n)
+	}
+}
