@@ -193,6 +193,7 @@ func TestCompileAggregate(t *testing.T) {
 		"sum(max(a))":       "inside another aggregate",
 		"let k = 2; sum(k)": "bound outside",
 		"map([1], sum(#))":  "bound outside",
+		"median(a)":         "lists the functions",
 		"cuont()":           "did you mean count?",
 	} {
 		_, _, err := CompileAggregate(source, fields, isAggregate)

@@ -48,7 +48,7 @@ func unknownFunction(name string, isAggregate func(string) bool) string {
 			names = append(names, f.name)
 		}
 	}
-	nearest, least := "", min(3, 1+len(key)/3)+1
+	nearest, least := "", min(3, 1+len(key)/4)+1
 	for _, candidate := range names {
 		if d := editDistance(clip(key, 48), squash(candidate)); d < least {
 			nearest, least = candidate, d

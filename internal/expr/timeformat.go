@@ -71,7 +71,7 @@ func readTimeFormat(format string) (timeFormat, error) {
 		parsed, letters, rest = append(append(parsed, '%'), plain[:colons+1]...), append(letters, letter[0]), letter[1:]
 	}
 	has := func(one string) bool { return strings.ContainsAny(string(letters), one) }
-	return timeFormat{written: format, parsed: string(parsed), zoneName: has("Z+") && !has("z"), yearDay: has("j")}, nil
+	return timeFormat{written: format, parsed: singleSpaced(string(parsed)), zoneName: has("Z+") && !has("z"), yearDay: has("j")}, nil
 }
 
 func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (time.Time, error) {
@@ -79,7 +79,8 @@ func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (
 	if len(s) > longest {
 		return time.Time{}, f.unfit(s, "it is too long")
 	}
-	t, err := timefmt.ParseInLocation(s, f.parsed, zone)
+	spaced := singleSpaced(s)
+	t, err := timefmt.ParseInLocation(spaced, f.parsed, zone)
 	if err != nil {
 		return t, f.unfit(s, clip(fmt.Sprint(errors.Unwrap(err)), 80))
 	}
@@ -89,10 +90,18 @@ func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (
 			return t, f.unfit(s, "its zone abbreviation is ambiguous; give the zone as the third argument")
 		}
 	}
-	if f.spilled(arena, s, t) {
+	if f.spilled(arena, spaced, t) {
 		return t, f.unfit(s, "there is no such day")
 	}
 	return t, nil
+}
+
+// singleSpaced lets a space match a run of them, as in strptime. Logs pad their numbers so: "Jan  5".
+func singleSpaced(s string) string {
+	for strings.Contains(s, "  ") {
+		s = strings.ReplaceAll(s, "  ", " ")
+	}
+	return s
 }
 
 func (f *timeFormat) unfit(s, why string) error {
