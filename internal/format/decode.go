@@ -64,7 +64,7 @@ func DecodeKey(f Format, key []byte, a *record.Arena) (record.Value, error) {
 	}
 	v, err := record.ParseJSON(record.String(key), a)
 	if err != nil {
-		return record.Value{}, fmt.Errorf("reading the key: %w", err)
+		return record.Value{}, fmt.Errorf("%w; where keys are plain text, remove key_format: json", err)
 	}
 	return v, nil
 }

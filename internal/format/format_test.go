@@ -75,7 +75,7 @@ func TestKeys(t *testing.T) {
 	if v, err := DecodeKey(JSON, nil, arena); !v.IsNull() || err != nil {
 		t.Errorf("no key reads as %v, %v", v, err)
 	}
-	if _, err := DecodeKey(JSON, []byte("bare"), arena); err == nil {
+	if _, err := DecodeKey(JSON, []byte("bare"), arena); err == nil || !strings.Contains(err.Error(), "key_format") {
 		t.Error("a key that is not JSON was accepted")
 	}
 }
