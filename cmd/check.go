@@ -18,6 +18,9 @@ func newCheck() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, warning := range plan.Warnings() {
+				fmt.Fprintln(command.ErrOrStderr(), warning, "(warning)")
+			}
 			_, err = fmt.Fprintf(command.OutOrStdout(), "%s: topology %s is ok\n", args[0], plan.Name())
 			return failed(err)
 		},

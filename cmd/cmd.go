@@ -88,6 +88,18 @@ func report(command *cobra.Command, err error) int {
 	return exitFailure
 }
 
+// load reads a topology, and logs its warnings.
+func load(path string, logger *slog.Logger) (*topology.Plan, error) {
+	plan, err := topology.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range plan.Warnings() {
+		logger.Warn(warning)
+	}
+	return plan, nil
+}
+
 func oneTopology(command *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("%s takes one topology file, and got %d; call it as: %s", command.Name(), len(args), command.UseLine())

@@ -54,11 +54,11 @@ Each result and dead letter is then printed as an envelope, one line of JSON:
 	logs := addLogFlags(flags, slog.LevelWarn)
 
 	command.RunE = func(command *cobra.Command, args []string) error {
-		plan, err := topology.Load(args[0])
+		d.config.Logger = logs.logger(command.ErrOrStderr())
+		plan, err := load(args[0], d.config.Logger)
 		if err != nil {
 			return err
 		}
-		d.config.Logger = logs.logger(command.ErrOrStderr())
 		return d.run(command.Context(), plan, command.InOrStdin(), command.OutOrStdout())
 	}
 	return command
@@ -110,6 +110,9 @@ func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin 
 	defer writer.Close()
 	loader := input.Loader{Partitions: d.partitions, Stdin: stdin, Write: writer.Write}
 	for _, s := range g.Sources {
+		if s.Start == graph.Latest {
+			d.config.Logger.Warn("dev loads its input before it starts, so start: latest skips all of it; use earliest to try the topology", "source", s.Name)
+		}
 		loader.Sources = append(loader.Sources, input.Source{Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text})
 	}
 	for _, file := range d.files {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/weirstream/weir/cmd/internal/settings"
 	"github.com/weirstream/weir/processor"
-	"github.com/weirstream/weir/topology"
 )
 
 const (
@@ -37,11 +36,11 @@ SIGINT or SIGTERM stops the instance in good order. A second signal ends it at o
 			if config.BatchInterval > maxBatchInterval {
 				return fmt.Errorf("--batch-interval is at most %v, since a transaction must end well before it times out", maxBatchInterval)
 			}
-			plan, err := topology.Load(args[0])
+			config.Logger = logs.logger(command.ErrOrStderr())
+			plan, err := load(args[0], config.Logger)
 			if err != nil {
 				return err
 			}
-			config.Logger = logs.logger(command.ErrOrStderr())
 			tuneGC(config.Memory)
 			ctx := untilSignal(command.Context())
 			return profiled(profile, func() error { return failed(processor.Run(ctx, plan, config)) })

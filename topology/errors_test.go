@@ -56,7 +56,6 @@ var wrongFiles = []struct {
 	{"never idle", withEnds("{in: {idle_after: never, when_idle: advance}}", out), []string{`cannot advance`}},
 	{"table", withEnds("{in: {}, t: {table: true}}", out), []string{`2:23: unknown key "table"`}},
 	{"several sources", withEnds("{a: {}, b: {}}", out), []string{`3:9: .*a or b`}},
-	{"unread source", withEnds("{a: {}, b: {}}", "[{topic: out, from: a}]"), []string{`2:18: nothing reads source "b"`}},
 	{"sink", withEnds("{in: {}}", "[out, {key: k}, {topic: o, key: []}]"), []string{`3:9: a sink is "out"`, `lacks the key "topic"`, `at least one`}},
 
 	{"typos", withSteps("fliter: a > 1", "{from: nowhere, filter: a}"), []string{`4:3: .*"fliter".*"filter"`, `5:10: .*"nowhere"`}},
@@ -74,7 +73,6 @@ var wrongFiles = []struct {
 	{"error under an alias", withSteps("&s {filter: nosuch(b)}", "*s"), []string{`4:15: .*nosuch`}},
 	{"id twice", withSteps("{id: in, filter: a}"), []string{`4:8: .*line 2`}},
 	{"no id", withSteps("aggregate: {fields: {n: count()}}"), []string{`4:3: .*add id`}},
-	{"unread step", withSteps("filter: a", "{id: x, filter: a}", "{from: in, filter: b}"), []string{`5:3: nothing reads step "x"`}},
 	{"from twice", withSteps("{from: [in, in], filter: a}"), []string{`4:15: .*twice`}},
 	{"cycle", withSteps("{id: a, from: [in, b], filter: x}", "{id: b, filter: x}"), []string{`4:22: .*"a" and step "b".*cycle`}},
 	{"own input", withSteps("{id: a, from: [in, a], filter: x}"), []string{`4:22: .*reads itself`}},
@@ -83,7 +81,7 @@ var wrongFiles = []struct {
 
 	{"updates", withSteps(running, "filter: n > 1", "{id: all, aggregate: {fields: {total: sum(n)}}}"), []string{`6:13: .*updating.*"each"`}},
 	{"after select", withSteps("select: [total]", "filter: 1 < totl"), []string{`5:15: .*"totl" cannot exist.*line 4.*"total"\?`}},
-	{"after drop", withSteps("drop_fields: [a]", "select: [b, a]", "drop_fields: [b, c]"), []string{`5:15: .*drops it`, `6:20: .*"c" cannot`}},
+	{"after drop", withSteps("drop_fields: [a]", "select: [b, a]", "drop_fields: [b, c]"), []string{`5:15: .*drops it`, `6:20: .*"c" cannot.*off this list`}},
 	{"after aggregate", withSteps(running, "set: {m: n + v}"), []string{`5:16: .*"v" cannot exist`}},
 	{"in aggregate", withSteps("select: [a]", "{id: x, aggregate: {by: k, fields: {n: 1 + sum(v)}}}"), []string{`5:27: .*"k"`, `5:50: .*"v"`}},
 	{"on text", withEnds("{in: {format: text, time: t}}", "[{topic: out, key: [$value, k], headers: {h: v}}]"),
@@ -105,6 +103,28 @@ func TestWrongFiles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestWhatNobodyReadsIsOnlyWarnedOf(t *testing.T) {
+	for text, want := range map[string]string{
+		withSteps("filter: a"):                                   `^$`,
+		withEnds("{a: {}, b: {}}", "[{topic: out, from: a}]"):    `^t.yaml:2:18: nothing reads source "b".*$`,
+		withSteps("filter: a", running, "{from: in, filter: b}"): `^t.yaml:5:3: nothing reads step "each".*$`,
+		withSteps("filter: a", "{from: in, filter: b}"):          `^t.yaml:4:3: nothing reads this step.*$`,
+	} {
+		plan, err := topology.Parse("t.yaml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(plan.Warnings(), "\n"); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("got %s\nwant %s", got, want)
+		}
+		for _, format := range formats {
+			if err := plan.Render(io.Discard, topology.RenderOptions{Format: format}); err != nil {
+				t.Error(err)
+			}
+		}
 	}
 }
 

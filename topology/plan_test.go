@@ -170,6 +170,8 @@ sources: {in: {}}
 steps:
   - `+running+`
   - {id: kept, filter: n > 1}
+  - {id: each-of, explode: {e: 1..n}}
+  - {id: other, from: in, aggregate: {by: k, fields: {m: max(v)}}}
   - {id: total, from: in, aggregate: {fields: {n: count()}}}
   - `+windowed("w", "k", "from: in,")+`
 sinks:
@@ -178,6 +180,10 @@ sinks:
   - {topic: mixed, from: [kept, in]}
   - {topic: shared, from: kept}
   - {topic: shared, from: in}
+  - {topic: exploded, from: each-of}
+  - {topic: merged, from: [kept, other]}
+  - {topic: twice, from: kept}
+  - {topic: twice, from: other}
   - {topic: keyless, from: total}
   - {topic: windows, from: w}
   - {topic: windows-rekeyed, from: w, key: window_start}`)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/graph"
@@ -36,13 +37,16 @@ func Load(path string) (*Plan, error) {
 // Parse plans the topology in text, with ${VAR} taken from the environment. The error is a Diagnostics, whose
 // entries have name as their File.
 func Parse(name string, text []byte) (*Plan, error) {
-	g, wrong := parse.Parse(text, steps.Kinds(), os.LookupEnv)
-	if len(wrong) > 0 {
-		all := make(Diagnostics, len(wrong))
-		for i, d := range wrong {
-			all[i] = Diagnostic{File: name, Line: d.Line, Column: d.Column, Message: d.Message}
-		}
+	g, found := parse.Parse(text, steps.Kinds(), os.LookupEnv)
+	all := make(Diagnostics, len(found))
+	for i, d := range found {
+		all[i] = Diagnostic{File: name, Line: d.Line, Column: d.Column, Message: d.Message}
+	}
+	if g == nil {
 		return nil, all
+	}
+	for _, d := range all {
+		g.Warnings = append(g.Warnings, d.String())
 	}
 	rewrite.Plan(g)
 	plan := Plan(graph.Seal(g))
@@ -51,6 +55,9 @@ func Parse(name string, text []byte) (*Plan, error) {
 
 // Name returns the topology's name, which is also that of its consumer group.
 func (p *Plan) Name() string { return graph.Sealed(*p).Open().Name }
+
+// Warnings returns what in the file is valid but probably a mistake, each as file:line:column: message.
+func (p *Plan) Warnings() []string { return slices.Clone(graph.Sealed(*p).Open().Warnings) }
 
 // RenderOptions says how a plan is shown.
 type RenderOptions struct {
@@ -72,6 +79,11 @@ type Diagnostic struct {
 	Message      string
 }
 
+// String returns file:line:column: message.
+func (d Diagnostic) String() string {
+	return fmt.Sprintf("%s:%d:%d: %s", d.File, d.Line, d.Column, d.Message)
+}
+
 // Diagnostics is all that is wrong with a file, in the file's order.
 type Diagnostics []Diagnostic
 
@@ -79,7 +91,7 @@ type Diagnostics []Diagnostic
 func (ds Diagnostics) Error() string {
 	lines := make([]string, len(ds))
 	for i, d := range ds {
-		lines[i] = fmt.Sprintf("%s:%d:%d: %s", d.File, d.Line, d.Column, d.Message)
+		lines[i] = d.String()
 	}
 	return strings.Join(lines, "\n")
 }

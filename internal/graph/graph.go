@@ -18,6 +18,8 @@ type Graph struct {
 	Shards  int // zero where the file leaves it to the first start
 	OnError OnError
 	Fields  *record.Fields
+	// Warnings says what in the file is valid but probably a mistake, each as file:line:column: message.
+	Warnings []string
 
 	Sources  []*Source
 	Nodes    []*Node // every node stands after all that it reads
@@ -93,7 +95,7 @@ type Sink struct {
 	Format, KeyFormat format.Format
 	Key, Timestamp    *expr.Expr // nil for the default
 	Headers           []Header
-	// Compact says that all that any sink writes to the topic is a keyed updating stream, without windows and under
+	// Compact says that all that is written to the topic is one keyed updating stream, without windows and under
 	// the default key, so a topic that weir creates is compacted.
 	Compact bool
 	// Windows says that some input is window results under the default key, which compaction would overwrite.

@@ -44,6 +44,7 @@ type File struct {
 	text        text
 	root        *yaml.Node
 	diagnostics map[Diagnostic]int // to the order of reporting; an alias would otherwise repeat its anchor's errors
+	warnings    []Diagnostic
 	faults      int
 	reported    map[*yaml.Node]bool
 	aliased     map[*yaml.Node]bool
@@ -88,6 +89,9 @@ func (f *File) Diagnostics() []Diagnostic {
 	}
 	return all
 }
+
+// Warnings returns what was noted with Warnf, in the order of noting.
+func (f *File) Warnings() []Diagnostic { return f.warnings }
 
 // Full reports whether further errors would be dropped.
 func (f *File) Full() bool { return len(f.diagnostics) >= MaxDiagnostics }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -39,6 +40,11 @@ func (n Node) Line() int { return n.at.line }
 
 // Errorf reports an error at n. The message says what is wrong and then, after a semicolon, the mend.
 func (n Node) Errorf(format string, args ...any) { n.file.errorf(n.at, format, args...) }
+
+// Warnf notes something at n that is valid, and yet more often a mistake than meant.
+func (n Node) Warnf(format string, args ...any) {
+	n.file.warnings = append(n.file.warnings, Diagnostic{n.at.line, n.at.column, oneLine(fmt.Sprintf(format, args...))})
+}
 
 // Exists reports whether n was written or has a default.
 func (n Node) Exists() bool { return n.yaml != nil }

@@ -104,6 +104,8 @@ func (n Node) Duration() (time.Duration, bool) {
 	switch {
 	case !ok:
 		return 0, false
+	case s == "0":
+		return 0, true
 	case bareNumber.MatchString(s):
 		n.Errorf("%s has no unit; write %[2]ss for seconds, or use ms, m, h or d", n.name, brief(s))
 		return 0, false

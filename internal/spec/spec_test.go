@@ -113,7 +113,7 @@ func TestExpressions(t *testing.T) {
 
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"0s": 0, "5ms": 5 * time.Millisecond, "1h30m": 90 * time.Minute, "1.1s": 1100 * time.Millisecond, "7d": 168 * time.Hour,
+		"0": 0, "0s": 0, "5ms": 5 * time.Millisecond, "1h30m": 90 * time.Minute, "1.1s": 1100 * time.Millisecond, "7d": 168 * time.Hour,
 	} {
 		if got, ok := value("v: " + text).Duration(); !ok || got != want {
 			t.Errorf("%s: got %v, want %v", text, got, want)

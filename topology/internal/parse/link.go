@@ -15,7 +15,7 @@ type input struct {
 	written bool // in from, rather than by default
 }
 
-// link resolves every from, and reports what nobody reads.
+// link resolves every from, and warns of what nobody reads.
 func (p *parser) link() {
 	var previous *part
 	for _, pt := range p.steps {
@@ -27,11 +27,11 @@ func (p *parser) link() {
 	}
 	for _, pt := range slices.Concat(p.sources, p.steps) {
 		switch {
-		case pt.read || p.lostReader || pt.source != nil && pt.unknown:
+		case pt.read:
 		case pt.name == "":
-			pt.at.Errorf("nothing reads this step; give it an id and name that in a from, or remove it")
+			pt.at.Warnf("nothing reads this step; give it an id and name that in a from, or remove it")
 		default:
-			pt.at.Errorf("nothing reads %s; name it in the from of a step or sink, or remove it", pt.label)
+			pt.at.Warnf("nothing reads %s; name it in the from of a step or sink, or remove it", pt.label)
 		}
 	}
 }
@@ -44,7 +44,6 @@ func (p *parser) linkReader(reader, previous *part) {
 		ok = p.linkDefault(reader, previous)
 	}
 	if !ok {
-		p.lostReader = true
 		reader.inputs = append(reader.inputs, input{part: &part{unknown: true}})
 	}
 	for _, in := range reader.inputs {

@@ -68,11 +68,9 @@ type parser struct {
 
 	// lostName says that a name could not be read, so one that is not found may be no mistake.
 	lostName bool
-	// lostReader says that a reference could not be followed, so a part that seems unread may not be.
-	lostReader bool
 }
 
-// Parse returns the graph that text describes, or else all that is wrong with it.
+// Parse returns the graph that text describes and its warnings, or else no graph and all that is wrong with it.
 func Parse(text []byte, kinds []step.Kind, lookupEnv func(string) (string, bool)) (*graph.Graph, []spec.Diagnostic) {
 	file := spec.Read(text)
 	p := &parser{
@@ -92,7 +90,7 @@ func Parse(text []byte, kinds []step.Kind, lookupEnv func(string) (string, bool)
 		return nil, wrong
 	}
 	p.build(ordered)
-	return p.graph, nil
+	return p.graph, file.Warnings()
 }
 
 func (p *parser) readSettings(top spec.Mapping) {
@@ -125,7 +123,7 @@ func (p *parser) items(n spec.Node, example string) (items []spec.Node, ok bool)
 func (p *parser) declare(pt *part, name string, n spec.Node) {
 	if first, taken := p.byName[name]; taken {
 		n.Errorf("%q already names a source or step, on line %d; choose another id", name, first.at.Line())
-		p.lostName, p.lostReader, first.unknown = true, true, true
+		p.lostName, first.unknown = true, true
 		return
 	}
 	pt.name, p.byName[name], p.names = name, pt, append(p.names, name)

@@ -23,7 +23,6 @@ func (p *parser) readSinks(n spec.Node) {
 	} else {
 		items, _ = p.items(n, "- topic: results")
 	}
-	p.lostReader = p.lostReader || len(items) == 0
 	for _, item := range items {
 		p.sinks = append(p.sinks, p.readSink(item.Called("a sink").Mapping(sinkOptions)))
 	}
@@ -32,7 +31,6 @@ func (p *parser) readSinks(n spec.Node) {
 func (p *parser) readSink(m spec.Mapping) *part {
 	s := &graph.Sink{}
 	pt := &part{sink: s, at: m.Node, topic: m.Get("topic"), from: m.Get("from"), unknown: !m.IsMapping()}
-	p.lostReader = p.lostReader || pt.unknown
 
 	s.Topic = p.readTopic(pt.topic)
 	s.ID = s.Topic

@@ -21,7 +21,7 @@ func stepOptions(kinds []step.Kind) []spec.Option {
 func (p *parser) readSteps(n spec.Node) {
 	items, ok := p.items(n, "- filter: EXPRESSION")
 	if !ok {
-		p.lostName, p.lostReader = true, true
+		p.lostName = true
 		p.steps = []*part{{node: &graph.Node{}, at: n, unknown: true}} // for the sinks to default to
 		return
 	}
@@ -41,7 +41,6 @@ func (p *parser) readStep(m spec.Mapping, number int) *part {
 			pt.unknown, pt.reads = false, node.Traits.Reads
 		}
 	} else {
-		p.lostReader = true
 		p.lostName = p.lostName || !m.IsMapping()
 	}
 
@@ -53,7 +52,7 @@ func (p *parser) readStep(m spec.Mapping, number int) *part {
 		node.ID, pt.label, pt.topic = id, fmt.Sprintf("step %q", id), m.Get("id")
 		p.declare(pt, id, m.Get("id"))
 	case m.Has("id"):
-		p.lostName, p.lostReader = true, true
+		p.lostName = true
 	case isKeyed(node):
 		pt.kind.Errorf("%s keeps state, which is stored under the step's id; add id: NAME", node.Kind)
 	}

@@ -48,15 +48,17 @@ func (p *parser) follow(ordered []*part) {
 		pt.output = through(pt, in)
 	}
 
-	appended := map[string]bool{}
+	// Like a merge, two sinks of one topic can each hold a key, and compaction would keep only one's record.
+	written, appended := map[string]bool{}, map[string]bool{}
 	for _, pt := range p.sinks {
 		in := merged(pt.inputs)
 		p.checkNames(pt, in)
 		defaultKey := pt.sink.Key == nil || pt.sink.Key.IsKey()
 		pt.sink.Windows = in.windows && defaultKey
-		if !in.compactable || !defaultKey {
+		if !in.compactable || !defaultKey || written[pt.sink.Topic] {
 			appended[pt.sink.Topic] = true
 		}
+		written[pt.sink.Topic] = true
 	}
 	for _, pt := range p.sinks {
 		pt.sink.Compact = !appended[pt.sink.Topic]
@@ -64,7 +66,7 @@ func (p *parser) follow(ordered []*part) {
 }
 
 func merged(inputs []input) *stream {
-	all := &stream{fields: new(big.Int), compactable: true}
+	all := &stream{fields: new(big.Int), compactable: len(inputs) == 1}
 	for _, in := range inputs {
 		s := in.part.output
 		if s == nil || in.part.unknown { // nil in a cycle
@@ -85,6 +87,9 @@ func through(pt *part, s *stream) *stream {
 	t := pt.node.Traits
 	if t.Originates {
 		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed && len(t.Key) > 0}
+	}
+	if t.Multiplies {
+		s.compactable = false
 	}
 	if t.Updates {
 		s.updates = pt
@@ -115,24 +120,26 @@ func (p *parser) checkNames(pt *part, in *stream) {
 			if in.has(use.Field) || p.file.Full() {
 				continue
 			}
+			cause, mend := p.whyAbsent(pt, use.Field)
 			if n, ok := p.file.Where(e); ok {
-				n.ErrorAt(use.Offset, "%s", p.whyAbsent(pt, use.Field))
+				n.ErrorAt(use.Offset, "%s; %s", cause, mend)
 			} else {
-				pt.at.Errorf("%s", p.whyAbsent(pt, use.Field))
+				pt.at.Errorf("%s; %s", cause, mend)
 			}
 		}
 	}
 	if pt.node != nil {
 		for _, f := range pt.node.Traits.Drops {
 			if !in.has(f) && !p.file.Full() {
-				pt.body.Item(f.Name).Errorf("%s", p.whyAbsent(pt, f))
+				cause, _ := p.whyAbsent(pt, f)
+				pt.body.Item(f.Name).Errorf("%s; check its spelling, or take it off this list", cause)
 			}
 		}
 	}
 }
 
 // whyAbsent walks upstream to where a field was lost. Every input lacks it, so the first will do.
-func (p *parser) whyAbsent(pt *part, f *record.Field) string {
+func (p *parser) whyAbsent(pt *part, f *record.Field) (cause, mend string) {
 	problem := fmt.Sprintf("the field %q cannot exist here", f.Name)
 	var added []string
 	for pt.source == nil {
@@ -146,10 +153,10 @@ func (p *parser) whyAbsent(pt *part, f *record.Field) string {
 		}
 		switch {
 		case slices.Contains(t.Drops, f):
-			return fmt.Sprintf("%s, since %s drops it; drop it later", problem, pt.label)
+			return fmt.Sprintf("%s, since %s drops it", problem, pt.label), "drop it later"
 		case t.Replaces:
-			return fmt.Sprintf("%s, since %s leaves it out; %s", problem, pt.label, p.file.Suggest(f.Name, added))
+			return fmt.Sprintf("%s, since %s leaves it out", problem, pt.label), p.file.Suggest(f.Name, added)
 		}
 	}
-	return fmt.Sprintf("%s, since %s is text and has no fields; read $value, or use format: json", problem, pt.label)
+	return fmt.Sprintf("%s, since %s is text and has no fields", problem, pt.label), "read $value, or use format: json"
 }
