@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,7 +39,7 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "broker": startBroker, "produce": produce, "consume": consume,
-			"write": write, "untimed": untimed,
+			"write": write, "untimed": untimed, "until": until,
 		},
 	})
 }
@@ -48,6 +49,17 @@ func status(ts *testscript.TestScript, _ bool, args []string) {
 	err := ts.Exec(args[1], args[2:]...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want exit status %s, got %v", args[0], err)
+	}
+}
+
+// until PATTERN PROGRAM ARGS... runs a program again and again, until it succeeds with output that matches.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern, err := regexp.Compile(args[0])
+	ts.Check(err)
+	for deadline := time.Now().Add(patience); ts.Exec(args[1], args[2:]...) != nil || !pattern.MatchString(ts.ReadFile("stdout")); {
+		if time.Now().After(deadline) {
+			ts.Fatalf("the output never matched %s", pattern)
+		}
 	}
 }
 
