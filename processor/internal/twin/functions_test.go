@@ -52,9 +52,10 @@ func (g *generator) measure(in stream, updated bool) measure {
 		if c.args = []expr{g.value(in, gives, 1)}; in.repeats {
 			c.args, gives = []expr{millisExpr}, number // the manual gives no order to two copies of one record
 		}
-		if c.function == "collect" {
+		switch c.function {
+		case "collect":
 			gives = history
-		} else if c.function == "min_by" || c.function == "max_by" {
+		case "min_by", "max_by":
 			c.args = append(c.args, ranked)
 		}
 	}
