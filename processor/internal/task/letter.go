@@ -19,7 +19,10 @@ const (
 	maxErrorBytes = 1 << 10
 	// maxTraceBytes leaves a traced row room in its shuffle topic.
 	maxTraceBytes = 3 << 20
-	cutHeader     = "weir-cut-from"
+	// maxRepeatedBytes bounds the whole copies of one input among its dead letters. Each element of an exploded list
+	// can fail, and that many copies of the list would never fit a transaction.
+	maxRepeatedBytes = 1 << 20
+	cutHeader        = "weir-cut-from"
 )
 
 // fault is why a record cannot go on.
@@ -95,8 +98,13 @@ func (t *Task) post(l *letter, f fault) {
 		return
 	}
 	topic := t.Topics[t.Graph.DeadLetterTopic()]
-	if room := topic.MaxBytes - 2*maxErrorBytes; l.Size() > room || f.reason == step.TooLarge && l.topic == "" {
+	copied := t.current != nil && l.topic != ""
+	repeated := copied && t.lettered > maxRepeatedBytes && len(l.Value) > cutBytes
+	if room := topic.MaxBytes - 2*maxErrorBytes; l.Size() > room || repeated || f.reason == step.TooLarge && l.topic == "" {
 		l.cut()
+	}
+	if copied {
+		t.lettered += l.Size()
 	}
 	var partition, offset string
 	if l.topic != "" {

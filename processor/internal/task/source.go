@@ -40,7 +40,7 @@ func (s *source) process(m *record.Message) error {
 	t, r := s.task, s.record
 	r.Arena.Reset()
 	r.RawKey, r.Headers, r.Time, r.Offset, r.Watermark = m.Key, m.Headers, m.Timestamp, m.Offset, t.position.Watermark
-	t.current, t.position.Heard = m, t.now
+	t.current, t.lettered, t.position.Heard = m, 0, t.now
 	if reason, err := s.admit(m); err != nil {
 		t.reject(r, fault{s.Name, reason, err})
 	} else {
@@ -100,6 +100,12 @@ func (s *source) progress(o Outlook) watermark.Progress {
 	p := watermark.Progress{Watermark: at.Watermark}
 	if o.AtEnd {
 		p.Ended = o.Run
+	}
+	if p.Ended != 0 && o.Close { // nothing more is waited for, so it is the greatest event time itself
+		if p.Watermark != record.NoTime {
+			p.Watermark += s.grace
+		}
+		return p
 	}
 	if silence := o.CaughtUp - at.Heard; s.IdleAfter > 0 && silence >= s.IdleAfter.Milliseconds() {
 		if p.Idle = true; s.Advance && p.Watermark != record.NoTime {

@@ -87,13 +87,14 @@ type Task struct {
 	stores    []*store // in the order of the graph
 	feeds     []*feed
 
-	out     Writer
-	now     int64
-	written int             // bytes in this turn
-	current *record.Message // the source's message that is being processed
-	letter  letter
-	err     error
-	tally   tally
+	out      Writer
+	now      int64
+	written  int             // bytes in this turn
+	current  *record.Message // the source's message that is being processed
+	lettered int             // the bytes of its dead letters so far
+	letter   letter
+	err      error
+	tally    tally
 
 	position Position
 	outlook  Outlook
@@ -124,6 +125,21 @@ func (t *Task) Process(m *record.Message) error {
 func (t *Task) Observe(o Outlook) bool {
 	t.outlook = o
 	return t.firing || t.inputProgress() != t.seen
+}
+
+// DoubtIdleness is for a task that the instance has just been given. The group may have been down, and the partitions
+// that were idle may be full by now, so it waits for them until they say otherwise: see RepeatIdleness.
+func (t *Task) DoubtIdleness() {
+	if s, ok := t.input.(*shard); ok {
+		s.upstream.Doubt()
+	}
+}
+
+// RepeatIdleness has an idle task report so again. It is called whenever tasks may have changed hands.
+func (t *Task) RepeatIdleness() {
+	if t.seen.Idle && len(t.feeds) > 0 {
+		t.seen, t.sent = watermark.Progress{Watermark: math.MaxInt64}, nil // no input's progress is that
+	}
 }
 
 // inputProgress leaves out time where nothing needs it, so that it is no cause for a transaction.
