@@ -34,6 +34,7 @@ var wrongFiles = []struct {
 	want       []string
 }{
 	{"no mapping", "hello", []string{`1:1: the file is "hello"`}},
+	{"no-break space", "name:\u00a0app\nsources: {}", []string{`no-break space`}},
 	{"nothing in it", "{}", []string{`"name"`, `"sources"`, `"sinks"`}},
 	{"settings", withEnds("{in: }", out) + "shards: 1025\non_error: retry\nversion: 2\ntests: []",
 		[]string{`4:9: .*1 to 1024`, `5:11: .*dead_letter, skip or stop`, `6:10: .*write 1`, `7:1: unknown key "tests".*use version, name`}},

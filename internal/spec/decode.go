@@ -2,9 +2,11 @@ package spec
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -112,6 +114,10 @@ func (f *File) syntaxError(decoder *yaml.Decoder, err error) {
 		mend = "indent with spaces, not tabs"
 	case startsWithTag.MatchString(line):
 		mend = tagMend
+	}
+	// A key without a plain space after it is noticed only on a later line.
+	if i := slices.Index(f.text.runes[:f.text.skip(start, notBreak)], '\u00a0'); i >= 0 {
+		mend += fmt.Sprintf(", and note that line %d has a no-break space, which YAML takes for a letter", f.text.position(i).line)
 	}
 	f.errorf(at, "invalid YAML: %s; %s", problem, mend)
 }
