@@ -4,23 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
 
+	"github.com/weirstream/weir/bench/internal/arena"
 	"github.com/weirstream/weir/internal/rig"
 )
-
-const (
-	outDir = "bench/out"
-
-	weirName    = "weir"
-	streamsName = "kafka_streams"
-)
-
-var engineNames = []string{weirName, streamsName}
 
 // An engine races with the best of its setups.
 type engine struct {
@@ -45,7 +36,7 @@ func buildEngines(ctx context.Context, opts options) ([]engine, error) {
 	for _, name := range opts.engines {
 		log.Print("building ", name)
 		build := buildWeir
-		if name == streamsName {
+		if name == arena.Streams {
 			build = buildStreams
 		}
 		setups, err := build(ctx, opts)
@@ -60,14 +51,14 @@ func buildEngines(ctx context.Context, opts options) ([]engine, error) {
 func buildWeir(ctx context.Context, opts options) (_ []setup, err error) {
 	binary := opts.weirBinary
 	if binary == "" {
-		if binary, err = rig.BuildWeir(ctx, outDir); err != nil {
+		if binary, err = rig.BuildWeir(ctx, arena.OutDir); err != nil {
 			return nil, err
 		}
 	}
 	start := func(j job) (*rig.Process, error) {
 		flags := slices.Clone(opts.weirFlags)
 		if opts.profile {
-			flags = append(flags, "--cpu-profile", filepath.Join(outDir, j.query+".pprof"))
+			flags = append(flags, "--cpu-profile", filepath.Join(arena.OutDir, j.query+".pprof"))
 		}
 		topology := filepath.Join("bench", "queries", j.query+".yaml")
 		return rig.Weir{Binary: binary, Topology: topology, Brokers: j.brokers, Run: j.name, Dir: j.dir, Flags: flags}.Start()
@@ -76,23 +67,17 @@ func buildWeir(ctx context.Context, opts options) (_ []setup, err error) {
 }
 
 func buildStreams(ctx context.Context, opts options) ([]setup, error) {
-	if _, err := rig.Output(exec.CommandContext(ctx, "mvn", "-B", "-q", "-f", "bench/streams/pom.xml")); err != nil {
+	if err := arena.BuildStreams(ctx); err != nil {
 		return nil, err
 	}
 	var setups []setup
 	for _, commit := range opts.commits {
 		start := func(j job) (*rig.Process, error) {
-			return rig.Start(exec.Command("java",
-				// The throughput collector, with a heap that is ample but does not grow just because it may.
-				"-XX:+UseParallelGC", "-Xms256m", "-Xmx512m", "-XX:+ExitOnOutOfMemoryError",
-				"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-				// RocksDB and snappy unpack their native libraries there.
-				"-Djava.io.tmpdir="+j.dir,
-				"-cp", "bench/streams/target/classes:bench/streams/target/dependency/*", "weir.bench.Main",
+			return arena.StartStreams(j.dir, "Main",
 				j.query, strconv.FormatInt(j.grace.Milliseconds(), 10),
 				"application.id="+j.name, "bootstrap.servers="+j.brokers, "state.dir="+filepath.Join(j.dir, "state"),
 				fmt.Sprint("commit.interval.ms=", commit.Milliseconds()),
-			), j.dir)
+			)
 		}
 		setups = append(setups, setup{label: fmt.Sprint("commit ", commit), start: start})
 	}

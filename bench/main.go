@@ -10,13 +10,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"time"
 
 	"github.com/spf13/pflag"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/bench/internal/arena"
 )
 
 type options struct {
@@ -60,7 +59,7 @@ func parseFlags() (options, error) {
 	flags.IntVar(&o.records, "records", 3_000_000, "input records that are timed in each run")
 	flags.IntVar(&o.warmUp, "warm-up", 1_500_000, "input records before the clock starts")
 	flags.IntVar(&o.runs, "runs", 3, "runs of each query by each engine")
-	flags.StringSliceVar(&o.engines, "engines", engineNames, "who takes part")
+	flags.StringSliceVar(&o.engines, "engines", arena.Engines, "who takes part")
 	flags.StringVar(&o.brokers, "brokers", "", "use these running brokers, and start none")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the input")
 	flags.DurationSliceVar(&o.commits, "commit-intervals", []time.Duration{100 * time.Millisecond, time.Second}, "Kafka Streams tries each, and races with its best")
@@ -77,8 +76,8 @@ func parseFlags() (options, error) {
 	if o.records < 1 || o.runs < 1 || o.warmUp < warmUpParts {
 		return o, fmt.Errorf("--records and --runs must be at least 1, and --warm-up at least %d", warmUpParts)
 	}
-	if len(o.engines) == 0 || slices.ContainsFunc(o.engines, func(e string) bool { return !slices.Contains(engineNames, e) }) {
-		return o, fmt.Errorf("--engines is %v: choose among %v", o.engines, engineNames)
+	if err := arena.CheckChoice("engines", o.engines, arena.Engines); err != nil {
+		return o, err
 	}
 	if o.queries, err = findQueries(flags.Args()); err != nil {
 		return o, err
@@ -92,7 +91,7 @@ func parseFlags() (options, error) {
 }
 
 func run(ctx context.Context, opts options) (err error) {
-	if err := os.MkdirAll(outDir, 0o755); err != nil {
+	if err := os.MkdirAll(arena.OutDir, 0o755); err != nil {
 		return err
 	}
 	engines, err := buildEngines(ctx, opts)
@@ -105,13 +104,7 @@ func run(ctx context.Context, opts options) (err error) {
 	}
 	defer os.RemoveAll(scratch)
 
-	var cluster *rig.Cluster
-	if opts.brokers != "" {
-		cluster, err = rig.Connect(ctx, opts.brokers)
-	} else {
-		log.Print("starting Kafka")
-		cluster, err = rig.StartCluster(ctx, filepath.Join(scratch, "kafka"), 1)
-	}
+	cluster, err := arena.OpenCluster(ctx, opts.brokers, scratch)
 	if err != nil {
 		return err
 	}
@@ -126,5 +119,5 @@ func run(ctx context.Context, opts options) (err error) {
 		}
 		results = append(results, res)
 	}
-	return errors.Join(writeTable(os.Stdout, results), writeJSON(filepath.Join(outDir, "results.json"), results))
+	return errors.Join(writeTable(os.Stdout, results), writeJSON(filepath.Join(arena.OutDir, "results.json"), results))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weirstream/weir/bench/internal/arena"
 )
 
 func twoEngines() []result {
@@ -17,7 +19,7 @@ func twoEngines() []result {
 		}
 		return samples
 	}
-	return []result{{"q1", []entry{{weirName, "", took(4, 1, 2)}, {streamsName, "commit 1s", took(12, 6)}}}}
+	return []result{{"q1", []entry{{arena.Weir, "", took(4, 1, 2)}, {arena.Streams, "commit 1s", took(12, 6)}}}}
 }
 
 func TestTableHasMediansSpreadsAndRatios(t *testing.T) {

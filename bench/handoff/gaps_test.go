@@ -1,0 +1,85 @@
+package main
+
+import (
+	"reflect"
+	"testing"
+)
+
+func readAt(moments ...int64) (line timeline) {
+	for _, at := range moments {
+		line = append(line, arrival{at: at})
+	}
+	return line
+}
+
+func TestLongestGap(t *testing.T) {
+	for name, c := range map[string]struct {
+		line timeline
+		want int64
+	}{
+		"inside":                        {readAt(990, 1010, 1700, 1990, 2010), 690},
+		"across the start, whole":       {readAt(100, 1010, 1500, 2000), 910},
+		"across the end, cut":           {readAt(1000, 1300, 5000), 700},
+		"across the window":             {readAt(500, 2500), 1500},
+		"those that only touch it":      {readAt(0, 1000, 1600, 2000, 9000), 600},
+		"results that came together":    {readAt(1000, 1500, 1500, 1500, 2000), 500},
+		"no result before":              {readAt(1800, 2000), 800},
+		"no result after":               {readAt(1000, 1100), 900},
+		"the last was before it opened": {readAt(100, 400), 1600},
+		"no result at all":              {nil, 1000},
+	} {
+		if got := c.line.longestGap(window{1000, 2000}); got != milliseconds(c.want) {
+			t.Errorf("%s: got %v, want %d ms", name, got, c.want)
+		}
+	}
+}
+
+func TestLongestDelayGoesByTheTimeOfSending(t *testing.T) {
+	line := timeline{{1100, 0}, {1200, 1000}, {2400, 1999}, {9000, 2000}}
+	if got := line.longestDelay(window{1000, 2000}); got != milliseconds(401) {
+		t.Errorf("got %v, want 401 ms", got)
+	}
+}
+
+func TestMeasureFailover(t *testing.T) {
+	p := phase{window: window{1000, 9000}, moved: [shards]bool{true, true}, orphaned: [shards]bool{true, true}}
+	lines := [shards]timeline{
+		// The first result was on its way at the kill, and the second is of input from before it.
+		{{1020, 950}, {7000, 990}, {7500, 1010}, {9000, 8900}},
+		{{990, 900}, {7200, 1001}, {9000, 8900}},
+	}
+	for shard := 2; shard < shards; shard++ {
+		lines[shard] = timeline{{1000, 900}, {4000, 3900}, {9000, 8900}}
+	}
+	ms := func(n int64) span { return span(milliseconds(n)) }
+	want := phaseResult{
+		Length: ms(8000), Moved: []span{ms(5980), ms(6210)}, Unmoved: []span{ms(5000), ms(5000), ms(5000), ms(5000)},
+		Delay: ms(6490), Failover: new(ms(6500)),
+	}
+	if got := p.measure(lines); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	lines[1] = lines[1][:1]
+	if got := p.measure(lines).Failover; got != nil {
+		t.Errorf("a failover of %v, though one shard never worked again", got)
+	}
+}
+
+func TestBalanced(t *testing.T) {
+	for _, c := range []struct {
+		placement placement
+		instances int
+		want      bool
+	}{
+		{placement{"a", "a", "a", "a", "a", "a"}, 1, true},
+		{placement{"a", "b", "c", "a", "b", "c"}, 3, true},
+		{placement{"a", "a", "a", "b", "b", "c"}, 3, false},
+		{placement{"a", "a", "a", "b", "b", "b"}, 3, false},
+		{placement{"a", "a", "b", "b", "", ""}, 3, false},
+		{placement{}, 1, false},
+	} {
+		if got := c.placement.balanced(c.instances); got != c.want {
+			t.Errorf("%q over %d instances: got %v", c.placement, c.instances, got)
+		}
+	}
+}
