@@ -76,6 +76,7 @@ func (in *instance) commit() error {
 	for _, r := range dirty {
 		r.task.Committed()
 		r.committed, r.ended, r.dirty, r.fresh = r.offset, r.task.Position().Ended, false, false
+		r.stuck = r.status.Err != nil
 		in.seekFloor(r)
 	}
 	return nil
@@ -125,7 +126,7 @@ func (in *instance) save() error {
 	}
 	return in.pool.each(len(due), func(_ *worker, i int) error {
 		if due[i].task.Full() || time.Since(began) < saveTime {
-			return due[i].replica.Save()
+			return due[i].replica.Save(in.grant.Tenure.Confirmed())
 		}
 		return nil
 	})

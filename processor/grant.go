@@ -39,11 +39,14 @@ func (in *instance) apply(change group.Change) error {
 		gained = gained || roles[id] == owner && s.role != owner
 		in.assume(s, roles[id])
 	}
+	for _, r := range in.running {
+		r.task.RepeatIdleness()
+	}
 	if in.UntilEnd && change.Run != nil {
 		in.claim.change(func() { in.claim.Run = change.Run }) // so that the run outlives whoever asked for most
 	}
-	if gained {
-		in.fenceAbsent(change.Instances)
+	if in.present.Store(&change.Instances); gained {
+		in.fenceAbsent()
 	}
 	if !slices.Equal(previous.Assignment.Run, change.Assignment.Run) || len(previous.Instances) != len(change.Instances) {
 		in.Logger.Info("tasks assigned", "running", len(change.Assignment.Run), "warming", len(change.Assignment.Warm),
@@ -74,19 +77,22 @@ func (in *instance) release(tenure group.Tenure, roles map[rebalance.Task]role) 
 
 // fenceAbsent aborts the open transactions of instances that are not in the group. Until then, or their timeout, the
 // offsets and changelogs of their tasks are unstable, and readers of their sinks wait.
-func (in *instance) fenceAbsent(present []string) {
+func (in *instance) fenceAbsent() {
 	in.jobs.Go(func() {
 		ctx, cancel := context.WithTimeout(in.background, transaction.Timeout)
 		defer cancel()
-		open, err := in.cluster.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
-		for id := range open {
-			if instance, ours := strings.CutPrefix(id, in.transactionalID("")); ours && !slices.Contains(present, instance) {
-				in.Logger.Info("aborting the transaction of an instance that is gone", "instance", instance)
-				err = errors.Join(err, transaction.Fence(ctx, in.cluster, id))
+		err := in.cluster.Retry(ctx, "looking for abandoned transactions", func() error {
+			open, err := in.cluster.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
+			for id := range open {
+				if instance, ours := strings.CutPrefix(id, in.transactionalID("")); ours && !slices.Contains(*in.present.Load(), instance) {
+					in.Logger.Info("aborting the transaction of an instance that is gone", "instance", instance)
+					err = errors.Join(err, transaction.Fence(ctx, in.cluster, id))
+				}
 			}
-		}
+			return err
+		})
 		if err != nil && in.background.Err() == nil {
-			in.Logger.Warn("could not look for abandoned transactions; any that there are will time out", "after", transaction.Timeout.String(), "error", err)
+			in.Logger.Warn("any abandoned transactions are left to time out", "after", transaction.Timeout.String(), "error", err)
 		}
 	})
 }

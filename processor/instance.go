@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
@@ -47,10 +48,11 @@ type instance struct {
 	results    chan func() error
 	wake       chan struct{} // there is input, or a replica has caught up
 
-	member *group.Member
-	claim  *claim
-	grant  group.Change
-	tasks  map[string]int32 // by segment, as granted
+	member  *group.Member
+	claim   *claim
+	grant   group.Change
+	tasks   map[string]int32         // by segment, as granted
+	present atomic.Pointer[[]string] // the grant's instances, for background jobs
 
 	slots    map[rebalance.Task]*slot
 	running  []*running
@@ -79,6 +81,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	restores.Compacted = true
 	in.site = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.nudge})
 	in.claim = newClaim(in.dir.Instance, in.graph, in.layout)
 	if err := in.findCopies(ctx); err != nil {

@@ -101,6 +101,10 @@ func (in *instance) run(s *slot, offset int64, at task.Position) error {
 	if err != nil {
 		return err
 	}
+	if s.gained {
+		t.DoubtIdleness()
+		s.gained = false
+	}
 	input := in.layout.Input(in.graph, s.segment)
 	s.running = &running{slot: s, task: t, input: input, offset: offset, fresh: true}
 	s.running.stream = in.input.Open(input, s.id.Partition, offset, in.wake)

@@ -95,6 +95,9 @@ func (in *instance) recover(err error) error {
 	}
 	in.Logger.Warn("a transaction failed; going on from the last commit", "error", err)
 	in.rollBack()
+	if _, _, _, over := in.grant.Tenure.Identity(); over != nil {
+		return nil // the next grant says what to load
+	}
 	for _, s := range in.slots {
 		if s.role == owner && !s.busy() {
 			in.load(s)

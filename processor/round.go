@@ -28,6 +28,7 @@ type running struct {
 	ended     uint64 // as committed
 	fresh     bool   // has yet to commit
 	dirty     bool   // has had a turn in this batch
+	stuck     bool   // its stream had failed before its last commit
 	floor     *floorSearch
 
 	// Set before each turn.
@@ -81,7 +82,10 @@ func (in *instance) hasWork(r *running) (bool, error) {
 		}
 	}
 	if r.status.Err != nil && len(r.queue) == 0 {
-		return false, in.mendInput(r)
+		if r.stuck { // and has committed since
+			return false, in.mendInput(r)
+		}
+		return !r.dirty, nil // a commit first: after a freeze, a later owner may rightly have deleted those rows
 	}
 	return r.observe() || len(r.queue) > 0 && r.offset < r.limit || r.fresh && !r.dirty && !r.status.Asked.IsZero(), nil
 }
@@ -111,7 +115,7 @@ func (in *instance) mendInput(r *running) error {
 	in.Logger.Warn("skipping input that was deleted before it was read", "topic", r.input.Name, "partition", r.id.Partition,
 		"from", gap.Offset, "to", gap.Start-1)
 	r.stream.Close()
-	r.offset, r.fresh, r.stream = gap.Start, true, in.input.Open(r.input, r.id.Partition, gap.Start, in.wake)
+	r.offset, r.fresh, r.stuck, r.stream = gap.Start, true, false, in.input.Open(r.input, r.id.Partition, gap.Start, in.wake)
 	return nil
 }
 

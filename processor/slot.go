@@ -29,6 +29,7 @@ type slot struct {
 	replica *replica.Replica
 	role    role
 	running *running
+	gained  bool // has not run since it was granted
 
 	cancel context.CancelFunc // nil once the last job's result has been taken
 	done   chan struct{}
@@ -62,6 +63,7 @@ func (in *instance) assume(s *slot, r role) {
 	in.setRole(s, r)
 	switch r {
 	case owner:
+		s.gained = true
 		in.load(s)
 	case follower:
 		in.start(s, func(ctx context.Context) (func() error, error) { return nil, s.replica.Follow(ctx) })

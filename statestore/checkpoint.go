@@ -30,6 +30,9 @@ func (s *Shard) Save(at Checkpoint) error {
 	if s.closeIterators(); s.err != nil {
 		return s.err
 	}
+	if cause := s.db.damage.Load(); cause != nil {
+		return fmt.Errorf("%w: in %s: %w", ErrDamaged, s.db.dir, *cause)
+	}
 	if len(s.changed) > 0 {
 		return errors.New("saving state that has uncommitted changes")
 	}

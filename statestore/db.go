@@ -35,6 +35,7 @@ type DB struct {
 	cache    int64 // bytes, shared evenly by the open shards
 	shards   atomic.Int64
 	unsynced atomic.Bool
+	damage   atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
 // Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes.
@@ -52,7 +53,7 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 		Logger:                      pebbleLog{db},
 		EventListener: &pebble.EventListener{
 			BackgroundError: db.backgroundError,
-			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read that met it returns an error
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
 		},
 	}
 	options.TargetFileSizes[0] = 8 << 20
@@ -125,9 +126,9 @@ func (db *DB) failure(err error) error {
 	return fmt.Errorf("using the state in %s: %w", db.dir, err)
 }
 
-// backgroundError stops on a full disk, where Pebble would retry its flush for ever and block every write.
+// backgroundError stops on a full or failing disk, where Pebble would retry its flush for ever and block every write.
 func (db *DB) backgroundError(err error) {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) || errors.Is(err, syscall.EIO) {
 		db.stop(err)
 	}
 	db.log.Debug("state store background error", "error", err)

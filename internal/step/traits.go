@@ -41,4 +41,6 @@ type Traits struct {
 	Timed bool
 	// Windowed says that its timers close windows, and so all fire when a run closes every window.
 	Windowed bool
+	// Span is the most, in milliseconds, that a window can end after a record in it.
+	Span int64
 }

@@ -155,7 +155,7 @@ func (a *aggregate) groupFields() (fields []*record.Field) {
 func (a *aggregate) Traits() step.Traits {
 	t := step.Traits{
 		Sets: a.groupFields(), Replaces: true, Copies: map[*record.Field]*expr.Expr{}, Cost: 100 + 20*len(a.calls),
-		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: a.window > 0 || a.ttl > 0, Windowed: a.window > 0,
+		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: a.window > 0 || a.ttl > 0, Windowed: a.window > 0, Span: a.window,
 	}
 	var keys, carried []string
 	for _, by := range a.by {

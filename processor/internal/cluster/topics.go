@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -87,8 +88,9 @@ func (c *Cluster) Leader(topic string, partition int32) Leader {
 }
 
 // Relearn asks again who leads the topics, unless someone else has asked since this call began. Where that fails,
-// the request that needed it fails again, and says why.
-func (c *Cluster) Relearn(ctx context.Context, topics []string) {
+// the request that needed it fails again, and says why. The client that failed also learns the brokers' addresses anew.
+func (c *Cluster) Relearn(ctx context.Context, failed *kgo.Client, topics []string) {
+	failed.ForceMetadataRefresh()
 	began := time.Now()
 	c.refreshing.Lock()
 	defer c.refreshing.Unlock()

@@ -14,6 +14,10 @@ import (
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
+	// Compacted, set before the first Open, says that all topics are, so that a log may end in offsets for which nothing
+	// is left. Elsewhere an empty answer proves nothing: tiered storage gives one when it is slow.
+	Compacted bool
+
 	cluster *cluster.Cluster
 	client  *kgo.Client
 	budget  int

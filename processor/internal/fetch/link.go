@@ -70,7 +70,7 @@ func (f *Fetcher) relearn(r round, tries int) {
 		topics = append(topics, s.topic.Name)
 	}
 	cluster.Pause(f.ctx, min(tries, 5))
-	f.cluster.Relearn(f.ctx, topics)
+	f.cluster.Relearn(f.ctx, f.client, topics)
 }
 
 // plan builds the link's next request, and ends the link if it leads nothing.
@@ -131,7 +131,9 @@ func (f *Fetcher) fetch(l *link, r round) (failure error) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		for _, s := range r.streams {
-			s.inFlight = false
+			if s.inFlight = false; failure != nil {
+				s.barren = time.Time{}
+			}
 		}
 	}()
 	if l.broker == cluster.NoBroker {
@@ -144,7 +146,7 @@ func (f *Fetcher) fetch(l *link, r round) (failure error) {
 	if err != nil {
 		return err
 	}
-	empty := response.ThrottleMillis == 0
+	empty := f.Compacted && response.ThrottleMillis == 0
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			empty = empty && len(p.RecordBatches) == 0

@@ -65,6 +65,7 @@ type Member struct {
 	id         string
 	generation int32 // zero before the first round of a tenure
 	tenure     int
+	confirmed  time.Time // when a heartbeat that succeeded was sent
 }
 
 // Tenure is a span in which a member has been in every generation of the group. Its claims were then heard in every
@@ -83,6 +84,17 @@ func (t Tenure) Identity() (group, id string, generation int32, err error) {
 		return "", "", 0, fmt.Errorf("the group went on without this instance: %w", kerr.UnknownMemberID)
 	}
 	return m.Group, m.id, m.generation, nil
+}
+
+// Confirmed returns when the coordinator last showed the tenure to hold, or zero once it is over.
+func (t Tenure) Confirmed() time.Time {
+	m := t.member
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.tenure != t.number {
+		return time.Time{}
+	}
+	return m.confirmed
 }
 
 // Join starts taking part in the group, until Leave.
@@ -212,9 +224,15 @@ func (m *Member) heartbeat(ctx context.Context) error {
 	defer cancel()
 	request := kmsg.NewPtrHeartbeatRequest()
 	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
+	sent := time.Now()
 	response, err := request.RequestWith(ctx, m.client)
 	if err != nil {
 		return err
+	}
+	if response.ErrorCode == 0 {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.confirmed = sent
 	}
 	return kerr.ErrorForCode(response.ErrorCode)
 }

@@ -76,6 +76,7 @@ type store struct {
 	stream *fetch.Stream
 	at     statestore.Checkpoint // of what the shard holds, saved or not
 	end    int64                 // of the changelog, as last heard
+	whole  bool                  // has held all of it at some time
 }
 
 // New returns the closed replica of a task.
@@ -101,8 +102,8 @@ func (r *Replica) open() (err error) {
 			s.begin()
 		case s.at.Log != s.Topic.ID:
 			err = r.wipe(s, "its changelog has been made anew")
-		case time.Now().UnixMilli()-s.at.Fresh > s.Topic.Tombstones:
-			err = r.wipe(s, "it is older than the changelog's delete.retention.ms, and may have missed deletions")
+		default:
+			err = r.wipeIfStale(s)
 		}
 		if err != nil {
 			return err
@@ -111,7 +112,16 @@ func (r *Replica) open() (err error) {
 	return nil
 }
 
-func (s *store) begin() { s.at = statestore.Checkpoint{Log: s.Topic.ID, Fresh: time.Now().UnixMilli()} }
+func (s *store) begin() {
+	s.at, s.whole = statestore.Checkpoint{Log: s.Topic.ID, Fresh: time.Now().UnixMilli()}, false
+}
+
+func (r *Replica) wipeIfStale(s *store) error {
+	if time.Now().UnixMilli()-s.at.Fresh <= s.Topic.Tombstones {
+		return nil
+	}
+	return r.wipe(s, "it is older than the changelog's delete.retention.ms, and may have missed deletions")
+}
 
 func (r *Replica) wipe(s *store, why string) (err error) {
 	r.site.Log.Info("discarding the local copy of state", "task", r.name, "step", s.Step, "why", why)
@@ -156,10 +166,11 @@ func (r *Replica) SaveDue(now time.Time) bool {
 	return false
 }
 
-// Save writes the shards of a running task to disk. It must have nothing uncommitted.
-func (r *Replica) Save() error {
+// Save writes the shards of a running task to disk. It must have nothing uncommitted. owned is when the task was last
+// known to be this instance's, and so to have no other writer.
+func (r *Replica) Save(owned time.Time) error {
 	for _, s := range r.stores {
-		s.at.Fresh = time.Now().UnixMilli() // its owner misses nothing
+		s.at.Fresh = max(s.at.Fresh, owned.UnixMilli())
 	}
 	return r.save()
 }

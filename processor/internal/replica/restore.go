@@ -118,6 +118,11 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, err error) {
 	asked, full := time.Now(), false
 	for _, s := range re.stores {
+		if s.whole { // and so has been frozen or cut off, if it is stale; a first restore cannot do better than go on
+			if err := re.wipeIfStale(s); err != nil {
+				return false, err
+			}
+		}
 		if s.stream == nil {
 			s.stream = re.site.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
 		}
@@ -136,7 +141,7 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 		}
 		if s.at.Offset < status.Stable || status.Asked.IsZero() {
 			asked = time.Time{}
-		} else if s.at.Fresh = status.Asked.UnixMilli(); status.Asked.Before(asked) {
+		} else if s.at.Fresh, s.whole = status.Asked.UnixMilli(), true; status.Asked.Before(asked) {
 			asked = status.Asked
 		}
 	}

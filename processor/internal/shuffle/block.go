@@ -70,7 +70,10 @@ func (r Report) Append(dst []byte) []byte {
 		idle = 1
 	}
 	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
-	return binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), idle), r.Ended)
+	if dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), idle), r.Ended); r.Ended != 0 {
+		dst = binary.AppendVarint(dst, r.Latest)
+	}
+	return dst
 }
 
 // maxPartition keeps a damaged number from sizing a table.
@@ -82,7 +85,11 @@ func ReadReport(in *codec.Reader) Report {
 	if partition > maxPartition {
 		in.Fail(codec.ErrBroken)
 	}
-	return Report{segment, int32(partition), watermark.Progress{Watermark: in.Varint(), Idle: in.Byte() != 0, Ended: in.Uvarint()}}
+	p := watermark.Progress{Watermark: in.Varint(), Idle: in.Byte() != 0, Ended: in.Uvarint()}
+	if p.Ended != 0 {
+		p.Latest = in.Varint()
+	}
+	return Report{segment, int32(partition), p}
 }
 
 // Read hands what a record holds to one of the two functions, and stops at an error from either.

@@ -28,6 +28,11 @@ func newShard(t *Task) (*shard, error) {
 		names = append(names, segment.Name)
 	}
 	s := &shard{task: t, head: t.stores[0], format: FormatOf(t.segment.Head), upstream: watermark.NewTracker(names...)}
+	for _, segment := range t.segment.Upstream {
+		if segment.Head != nil {
+			s.upstream.Bind(segment.Name)
+		}
+	}
 	var err error
 	s.head.Scan(progressPrefix, nil, func(_, value []byte) bool {
 		in := codec.Read(value)

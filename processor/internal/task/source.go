@@ -99,13 +99,9 @@ func (s *source) progress(o Outlook) watermark.Progress {
 	at := &s.task.position
 	p := watermark.Progress{Watermark: at.Watermark}
 	if o.AtEnd {
-		p.Ended = o.Run
-	}
-	if p.Ended != 0 && o.Close { // nothing more is waited for, so it is the greatest event time itself
-		if p.Watermark != record.NoTime {
-			p.Watermark += s.grace
+		if p.Ended, p.Latest = o.Run, p.Watermark; p.Latest != record.NoTime {
+			p.Latest += s.grace
 		}
-		return p
 	}
 	if silence := o.CaughtUp - at.Heard; s.IdleAfter > 0 && silence >= s.IdleAfter.Milliseconds() {
 		if p.Idle = true; s.Advance && p.Watermark != record.NoTime {

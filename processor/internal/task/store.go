@@ -80,6 +80,10 @@ func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done 
 		s.watermark = max(s.watermark, to)
 		passed, done = s.fire(closing && traits.Windowed)
 	}
+	if closing && done && traits.Windowed && t.seen.Latest != record.NoTime {
+		// Every shard shuts the same windows, whether or not it had them open.
+		s.watermark = max(s.watermark, t.seen.Latest+traits.Span)
+	}
 	if endOfBatch {
 		t.fail(s.damage(s.receiver.Flush()))
 	}

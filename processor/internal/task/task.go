@@ -191,7 +191,7 @@ func (t *Task) advance(endOfBatch bool) error {
 		closing := t.made.Ended != 0 && t.outlook.Close
 		passed, done := s.advance(t.made.Watermark, closing, endOfBatch)
 		if t.made.Watermark = min(t.made.Watermark, passed); !done {
-			t.made.Ended, t.made.Idle, t.firing = 0, false, true
+			t.made, t.firing = watermark.Progress{Watermark: t.made.Watermark}, true
 		}
 	}
 	if t.segment.Head != nil {

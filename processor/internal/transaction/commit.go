@@ -3,8 +3,10 @@ package transaction
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -140,6 +142,17 @@ func (p *Producer) end() error {
 	newEpoch := response.Version >= 5 && response.ProducerID >= 0
 	if newEpoch {
 		p.number, p.epoch = response.ProducerID, response.ProducerEpoch
+	} else if newEpoch = p.losses.seen.Swap(false); newEpoch {
+		identity, err := initialise(p.ctx, p.cluster, p.id)
+		if err != nil {
+			return err
+		}
+		p.number, p.epoch = identity.ProducerID, identity.ProducerEpoch
+		for _, t := range p.topics {
+			for _, part := range t.partitions {
+				part.sequence = 0
+			}
+		}
 	}
 	for _, part := range p.touched {
 		if part.touched, part.added = false, false; newEpoch {
@@ -148,4 +161,14 @@ func (p *Producer) end() error {
 	}
 	p.touched = p.touched[:0]
 	return nil
+}
+
+// lossWatch notes a request that got no answer, and so may yet arrive. Under the older protocol transactions share an
+// epoch, and a late commit would end the next one halfway; so after a loss the Producer takes a new epoch itself.
+type lossWatch struct{ seen atomic.Bool }
+
+func (w *lossWatch) OnBrokerE2E(_ kgo.BrokerMetadata, _ int16, trip kgo.BrokerE2E) {
+	if trip.Err() != nil {
+		w.seen.Store(true)
+	}
 }

@@ -44,6 +44,7 @@ type Topic struct {
 type Producer struct {
 	cluster *cluster.Cluster
 	client  *kgo.Client
+	losses  *lossWatch
 	id      string
 	budget  int
 	topics  []topic
@@ -93,12 +94,13 @@ func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []To
 	if err != nil {
 		return nil, err
 	}
-	client, err := c.NewClient()
+	losses := &lossWatch{}
+	client, err := c.NewClient(losses)
 	if err != nil {
 		return nil, err
 	}
 	p := &Producer{
-		cluster: c, client: client, id: id, budget: budget, topics: make([]topic, len(topics)),
+		cluster: c, client: client, losses: losses, id: id, budget: budget, topics: make([]topic, len(topics)),
 		number: identity.ProducerID, epoch: identity.ProducerEpoch, busy: map[int32]bool{},
 	}
 	p.changed.L = &p.mu

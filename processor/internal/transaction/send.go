@@ -60,7 +60,7 @@ func (p *Producer) settle(broker int32, load []parcel, err error) {
 		}
 		p.cluster.Waiting(p.began, "writing "+topics[0], err)
 		cluster.Pause(p.ctx, 2+int(time.Since(p.began)/(200*time.Millisecond)))
-		p.cluster.Relearn(p.ctx, topics)
+		p.cluster.Relearn(p.ctx, p.client, topics)
 		err = nil
 	}
 	p.mu.Lock()

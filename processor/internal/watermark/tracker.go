@@ -16,6 +16,8 @@ type Progress struct {
 	Idle bool
 	// Ended is the run whose input the task has sent whole, or zero.
 	Ended uint64
+	// Latest is the greatest event time in that run's input, or record.NoTime. It is set only with Ended.
+	Latest int64
 }
 
 // None is the progress of a task that has not been heard from. It holds time back.
@@ -24,11 +26,12 @@ var None = Progress{Watermark: record.NoTime}
 // Tracker holds the last Progress of every upstream task.
 type Tracker struct {
 	segments map[string][]Progress
+	bound    map[string]bool
 }
 
 // NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
 func NewTracker(segments ...string) *Tracker {
-	t := &Tracker{segments: map[string][]Progress{}}
+	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}}
 	for _, name := range segments {
 		t.segments[name] = nil
 	}
@@ -51,28 +54,57 @@ func (t *Tracker) Hear(segment string, partition int32, p Progress) {
 	}
 }
 
+// Bind notes that a segment's tasks are the shards of one step. They hear the same reports, each in its own time, and
+// one that has yet to hear the latest still has its results to send. So they count as one task, as slow as the slowest.
+func (t *Tracker) Bind(segment string) { t.bound[segment] = true }
+
+// Doubt waits again for every idle task, until it says anew that it is idle.
+func (t *Tracker) Doubt() {
+	for _, tasks := range t.segments {
+		for i := range tasks {
+			tasks[i].Idle = false
+		}
+	}
+}
+
 // Merged returns the progress of all the upstream tasks as one.
 //
 // The watermark is the least among those that are not idle. Where all are, it is the greatest: that is where it would
 // stand had the task that got furthest been the last to fall silent, so the order in which they did is of no account.
 func (t *Tracker) Merged(run uint64) Progress {
-	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run}
+	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run, Latest: record.NoTime}
 	greatest := int64(record.NoTime)
-	for _, tasks := range t.segments {
+	for name, tasks := range t.segments {
 		if len(tasks) == 0 {
 			return None
+		}
+		if t.bound[name] {
+			tasks = []Progress{slowest(tasks)}
 		}
 		for _, p := range tasks {
 			if greatest = max(greatest, p.Watermark); !p.Idle {
 				all.Watermark, all.Idle = min(all.Watermark, p.Watermark), false
 			}
-			if p.Ended != run {
+			if all.Latest = max(all.Latest, p.Latest); p.Ended != run {
 				all.Ended = 0
 			}
 		}
 	}
 	if all.Idle {
 		all.Watermark = greatest
+	}
+	if all.Ended == 0 {
+		all.Latest = 0
+	}
+	return all
+}
+
+func slowest(tasks []Progress) Progress {
+	all := tasks[0]
+	for _, p := range tasks[1:] {
+		if all.Watermark, all.Idle = min(all.Watermark, p.Watermark), all.Idle && p.Idle; p.Ended != all.Ended {
+			all.Ended = 0
+		}
 	}
 	return all
 }
