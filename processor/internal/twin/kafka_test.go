@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 )
 
@@ -29,6 +31,12 @@ func (tr *trial) startCluster() (err error) {
 	if tr.cluster, err = kfake.NewCluster(options...); err != nil {
 		return err
 	}
+	// Where kfake cuts an answer at the limit of the whole request, it omits the list of aborted transactions, whose
+	// records then read as committed. The limit of each partition stays, and still cuts transactions apart.
+	tr.cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		request.(*kmsg.FetchRequest).MaxBytes = math.MaxInt32
+		return nil, nil, false
+	})
 	tr.faults.install(tr.cluster)
 	for _, s := range tr.job.sources {
 		err = errors.Join(err, tr.cluster.CreateTopic(s.name, int32(s.partitions), nil))
