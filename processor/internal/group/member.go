@@ -52,7 +52,7 @@ type Member struct {
 	Options
 	cluster *cluster.Cluster
 	client  *kgo.Client
-	changes chan Change
+	changes chan Change // buffered: a busy loop and slow heartbeats would never both be waiting
 	rejoin  chan struct{}
 	cancel  context.CancelFunc
 	stopped chan struct{}
@@ -103,7 +103,7 @@ func Join(c *cluster.Cluster, o Options) (*Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Member{Options: o, cluster: c, client: client, changes: make(chan Change), rejoin: make(chan struct{}, 1), stopped: make(chan struct{})}
+	m := &Member{Options: o, cluster: c, client: client, changes: make(chan Change, 1), rejoin: make(chan struct{}, 1), stopped: make(chan struct{})}
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
 	go func() {
