@@ -1,5 +1,5 @@
 // Package broker is the Kafka broker that weir dev and weir broker embed: one node of kfake, in memory and on
-// loopback. It imports no other package of weir.
+// loopback. Of weir it imports only fake.
 package broker
 
 import (
@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/fake"
 )
 
 // MaxPartitions bounds the partitions of a topic that the broker starts with.
@@ -49,15 +51,11 @@ type Broker struct{ cluster *kfake.Cluster }
 
 // Start starts a broker on 127.0.0.1. Port 0 takes a free one.
 func Start(port int, topics []Topic) (*Broker, error) {
-	const year = 365 * 24 * time.Hour
-	cluster, err := kfake.NewCluster(
+	cluster, err := fake.NewCluster(
 		kfake.Ports(port),
 		kfake.AllowAutoTopicCreation(),
 		kfake.DefaultNumPartitions(1),
 		kfake.GroupMinSessionTimeout(time.Second),
-		// The cleaner never runs: kfake can lose a key when it compacts during a transaction, and retention would
-		// delete sample input for its old timestamps.
-		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": strconv.FormatInt(year.Milliseconds(), 10)}),
 	)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("starting the broker: port %d is in use; stop what listens there, or choose another with --port", port)

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/weirstream/weir/internal/fake"
 )
 
 // startCluster creates the sinks too, or weir would compact those of updates, which then refuse the null group.
@@ -21,22 +21,14 @@ func (tr *trial) startCluster() (err error) {
 		kfake.NumBrokers(pick(tr.generator, 1, 1, 3)),
 		kfake.ListenFn(tr.faults.listen),
 		kfake.DefaultNumPartitions(2),
-		// The cleaner would delete input for its old timestamps.
-		kfake.BrokerConfigs(map[string]string{"log.cleaner.backoff.ms": "86400000"}),
 	}
 	if tr.oneIn(3) {
 		options = append(options, kfake.MaxVersions(kversion.V3_9_0()))
 		tr.logf("the brokers speak the older transaction protocol")
 	}
-	if tr.cluster, err = kfake.NewCluster(options...); err != nil {
+	if tr.cluster, err = fake.NewCluster(options...); err != nil {
 		return err
 	}
-	// Where kfake cuts an answer at the limit of the whole request, it omits the list of aborted transactions, whose
-	// records then read as committed. The limit of each partition stays, and still cuts transactions apart.
-	tr.cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		request.(*kmsg.FetchRequest).MaxBytes = math.MaxInt32
-		return nil, nil, false
-	})
 	tr.faults.install(tr.cluster)
 	for _, s := range tr.job.sources {
 		err = errors.Join(err, tr.cluster.CreateTopic(s.name, int32(s.partitions), nil))
