@@ -28,12 +28,12 @@ func (line timeline) longestGap(w window) time.Duration {
 	return milliseconds(max(longest, w.to-last))
 }
 
-// longestDelay returns the longest way from sending to reading, among the input sent in the window. It shows a shard
+// longestDelay returns the longest way from sending to reading, among the results read in the window. It shows a shard
 // that gives results all the time but has fallen behind.
 func (line timeline) longestDelay(w window) time.Duration {
 	var longest int64
 	for _, a := range line {
-		if a.sent >= w.from && a.sent < w.to {
+		if a.at > w.from && a.at <= w.to {
 			longest = max(longest, a.at-a.sent)
 		}
 	}

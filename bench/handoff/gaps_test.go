@@ -34,8 +34,8 @@ func TestLongestGap(t *testing.T) {
 	}
 }
 
-func TestLongestDelayGoesByTheTimeOfSending(t *testing.T) {
-	line := timeline{{1100, 0}, {1200, 1000}, {2400, 1999}, {9000, 2000}}
+func TestLongestDelayGoesByTheTimeOfReading(t *testing.T) {
+	line := timeline{{1000, 0}, {1200, 799}, {2000, 1900}, {9000, 1990}}
 	if got := line.longestDelay(window{1000, 2000}); got != milliseconds(401) {
 		t.Errorf("got %v, want 401 ms", got)
 	}
