@@ -45,7 +45,7 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 	db := &DB{dir: dir, log: log, cache: memory / 2}
 	options := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatValueSeparation,
-		CacheSize:                   memory / 4,
+		CacheSize:                   memory / 2, // Pebble takes its three memtables out of this, which leaves a quarter for blocks
 		MemTableSize:                uint64(min(memory/12, 64<<20)),
 		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
