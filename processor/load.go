@@ -67,6 +67,8 @@ func (in *instance) load(s *slot) {
 			if in.founder(s) {
 				mark.Floor = record.NoTime
 			}
+		case !in.founder(s): // an edit may have made it feed a shuffle that has gone on without it
+			mark.Floor = task.UnknownFloor
 		}
 		if mark.Heard == 0 {
 			mark.Heard = time.Now().UnixMilli()
