@@ -1,0 +1,90 @@
+package group
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weirstream/weir/rebalance"
+)
+
+func claimOf(instance string, started int64) Claim {
+	return Claim{Started: started, Plan: "plan", Member: rebalance.Member{Instance: instance}, Segments: []Segment{{"in", "topic", 4, false}}}
+}
+
+func TestInAConflictTheSeniorStays(t *testing.T) {
+	for name, c := range map[string]struct {
+		change           func(older, newer *Claim)
+		refused, refusal string
+	}{
+		"one id":               {func(_, newer *Claim) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
+		"another plan":         {func(_, newer *Claim) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
+		"a seat beats a clock": {func(_, newer *Claim) { newer.Plan, newer.Seated = "other", true }, "older", "instance y runs"},
+	} {
+		older, newer := claimOf("x", 1), claimOf("y", 2)
+		c.change(&older, &newer)
+		grants := lead(map[string]Claim{"older": older, "newer": newer}, 1)
+		if len(grants) != 2 {
+			t.Errorf("%s: %d grants", name, len(grants))
+		}
+		for id, g := range grants {
+			if id == c.refused && (!strings.Contains(g.Refusal, c.refusal) || len(g.Assignment.Run) > 0) ||
+				id != c.refused && (g.Refusal != "" || len(g.Assignment.Run) != 4 || len(g.Instances) != 1) {
+				t.Errorf("%s: the %s is granted %+v", name, id, g)
+			}
+		}
+	}
+}
+
+func TestOnlySegmentsThatAllCanRunAreGranted(t *testing.T) {
+	x, y, z := claimOf("x", 1), claimOf("y", 2), claimOf("z", 3)
+	x.Segments = []Segment{{"removed", "r", 1, false}, {"moved", "old", 1, false}, {"in", "topic", 2, false}}
+	y.Segments = []Segment{{"in", "topic", 6, false}, {"moved", "new", 1, false}, {"added", "a", 1, false}}
+	z.Segments, z.Member.Leaving = x.Segments, true
+	var partitions []int32
+	for id, g := range lead(map[string]Claim{"1": x, "2": y, "3": z}, 1) {
+		if !slices.Equal(g.Segments, y.Segments[:1]) || !slices.Equal(g.Instances, []string{"x", "y", "z"}) || g.Staying != 2 || g.Run != nil {
+			t.Errorf("member %s is granted %+v", id, g)
+		}
+		for _, task := range g.Assignment.Run {
+			partitions = append(partitions, task.Partition)
+		}
+	}
+	if slices.Sort(partitions); !slices.Equal(partitions, []int32{0, 1, 2, 3, 4, 5}) {
+		t.Errorf("the partitions granted are %v", partitions)
+	}
+}
+
+func TestMergeRuns(t *testing.T) {
+	run := func(id uint64, closes bool, ends ...int64) *Run {
+		return &Run{id, closes, map[string][]int64{"in": ends}}
+	}
+	const fresh = 0 // stands for an id that nobody asked for
+	for name, c := range map[string]struct {
+		asked []*Run
+		want  *Run
+	}{
+		"none":               {[]*Run{nil, nil}, nil},
+		"beside a service":   {[]*Run{nil, run(3, true, 5)}, run(3, true, 5)},
+		"alike":              {[]*Run{run(3, false, 5), run(5, false, 5)}, run(3, false, 5)},
+		"one covers all":     {[]*Run{run(3, false, 5), run(5, true, 6, 1)}, run(5, true, 6, 1)},
+		"each is ahead":      {[]*Run{run(3, false, 5, 1), run(5, false, 4, 2)}, run(fresh, false, 5, 2)},
+		"the shorter closes": {[]*Run{run(3, true, 4), run(5, false, 5)}, run(fresh, true, 5)},
+	} {
+		var claims []Claim
+		for _, r := range c.asked {
+			claims = append(claims, Claim{Run: r})
+		}
+		got := mergeRuns(claims)
+		if again := mergeRuns(append(claims, Claim{Run: got})); got != nil && again.ID != got.ID {
+			t.Errorf("%s: the next round has the run %d in place of %d", name, again.ID, got.ID)
+		}
+		if got != nil && c.want.ID == fresh && got.ID != 3 && got.ID != 5 {
+			c.want.ID = max(got.ID, 1)
+		}
+		if !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}

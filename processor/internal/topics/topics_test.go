@@ -1,0 +1,116 @@
+package topics
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/topology"
+)
+
+const file = `name: job
+sources: {in: {grace: 1s}}
+steps:
+  - {id: counts, aggregate: {by: k, fields: {n: count()}}}
+sinks: [{topic: out}]`
+
+// edited plans file with pairs of old and new text swapped.
+func edited(t *testing.T, edits ...string) *graph.Graph {
+	plan, err := topology.Parse("job.yaml", []byte(strings.NewReplacer(edits...).Replace(file)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return graph.Sealed(*plan).Open()
+}
+
+func source(partitions int32) map[string]cluster.Topic {
+	return map[string]cluster.Topic{"in": {Name: "in", Partitions: partitions}}
+}
+
+func says(err error, want string) bool {
+	return err == nil && want == "" || err != nil && want != "" && strings.Contains(err.Error(), want)
+}
+
+func TestFirstManifest(t *testing.T) {
+	for partitions, want := range map[int32]int32{1: 4, 6: 6, 5000: 1024} {
+		if m, err := extend(Manifest{}, edited(t), source(partitions)); err != nil || m.Shards != want {
+			t.Errorf("%d partitions give %d shards, want %d: %v", partitions, m.Shards, want, err)
+		}
+	}
+	m, _ := extend(Manifest{}, edited(t, "name: job", "name: job\nshards: 2"), source(6))
+	const golden = `{"version":1,"shards":2,"sources":{"in":6},"stores":{"counts":{"kind":"aggregate","definition":"by [k]",` +
+		`"input":"job.counts.shuffle","partitions":2,"topics":null,"founders":{"in":6}}}}`
+	if got, _ := json.Marshal(m); string(got) != golden {
+		t.Errorf("the stored manifest has become %s", got)
+	}
+}
+
+func TestExtend(t *testing.T) {
+	keyedBy := []string{"grace: 1s", "keyed_by: k"}
+	for name, c := range map[string]struct {
+		before, after []string
+		partitions    int32
+		refusal       string
+		rolls         bool // old and new instances may run together
+	}{
+		"a filter":         {nil, []string{"steps:", "steps:\n  - filter: k != null"}, 6, "", true},
+		"respelled":        {nil, []string{"by: k", "by: {key: (k)}"}, 6, "", true},
+		"more partitions":  {nil, nil, 9, "", true},
+		"the same shards":  {nil, []string{"name: job", "name: job\nshards: 6"}, 6, "", true},
+		"a new field":      {nil, []string{"n: count()", "n: count(), m: max(v)"}, 6, "", false},
+		"a ttl":            {nil, []string{"by: k", "by: k, ttl: 1h"}, 6, "", false},
+		"other shards":     {nil, []string{"name: job", "name: job\nshards: 7"}, 6, "stored in 6 shards", true},
+		"renamed":          {nil, []string{"id: counts", "id: tallies"}, 6, "step counts has stored state", false},
+		"another by":       {nil, []string{"by: k", "by: j"}, 6, "`aggregate by [j]`", false},
+		"a window":         {nil, []string{"by: k", "by: k, window: {tumbling: 1s}"}, 6, "1000 ms", false},
+		"keyed_by added":   {nil, keyedBy, 6, "laid out by the partitions of job.counts.shuffle", false},
+		"keyed_by removed": {keyedBy, nil, 6, "laid out by the partitions of in", false},
+		"keyed_by, grown":  {keyedBy, keyedBy, 9, "from 6 to 9 partitions", true},
+	} {
+		before, after := edited(t, c.before...), edited(t, c.after...)
+		old, _ := extend(Manifest{}, before, source(6))
+		next, err := extend(old, after, source(c.partitions))
+		if !says(err, c.refusal) {
+			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
+		}
+		if err == nil && (next.Shards != 6 || next.Sources["in"] != 6 || next.Stores["counts"].Founders["in"] != 6) {
+			t.Errorf("%s: what the first start fixed has become %+v", name, next)
+		}
+		if rolls := Digest(before) == Digest(after); rolls != c.rolls {
+			t.Errorf("%s: that the digests agree is %v", name, rolls)
+		}
+	}
+}
+
+func TestUnreadableManifests(t *testing.T) {
+	if _, err := extend(Manifest{Version: 2}, edited(t), source(1)); !says(err, "job.meta was written in format 2") {
+		t.Errorf("a newer one gives %v", err)
+	}
+	if _, err := (Meta{manifestKey: []byte("{")}).Manifest(); !says(err, "damaged") {
+		t.Errorf("a damaged one gives %v", err)
+	}
+}
+
+func TestNeedCheck(t *testing.T) {
+	two := cluster.Topic{Partitions: 2}
+	for _, c := range []struct {
+		role
+		found Topic
+		want  string
+	}{
+		{sinkRole, Topic{Policy: "compact", Expires: true}, ""},
+		{changelogRole, Topic{Topic: two, Policy: "compact", MaxBytes: ownMaxBytes, Expires: true}, ""},
+		{changelogRole, Topic{Policy: "compact", MaxBytes: ownMaxBytes}, "weir needs 2"},
+		{changelogRole, Topic{Topic: two, Policy: "compact,delete", MaxBytes: ownMaxBytes}, "cleanup.policy=compact"},
+		{metaRole, Topic{Topic: two, Policy: "compact", MaxBytes: 1 << 20}, "max.message.bytes=8388608"},
+		{shuffleRole, Topic{Topic: two, Policy: "delete", MaxBytes: 2 * ownMaxBytes}, ""},
+		{shuffleRole, Topic{Topic: two, Policy: "compact", MaxBytes: ownMaxBytes}, "cleanup.policy=delete"},
+		{shuffleRole, Topic{Topic: two, Policy: "delete", MaxBytes: ownMaxBytes, Expires: true}, "retention.ms=-1"},
+	} {
+		if err := (need{c.role, "topic", 2}).check(c.found); !says(err, c.want) {
+			t.Errorf("%+v: got %v, want %q", c.found, err, c.want)
+		}
+	}
+}

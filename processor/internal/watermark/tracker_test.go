@@ -1,0 +1,84 @@
+package watermark
+
+import "testing"
+
+func progress(watermark int64, idle bool, ended uint64) Progress {
+	p := None
+	p.Watermark, p.Idle, p.Ended = watermark, idle, ended
+	return p
+}
+
+func TestMerged(t *testing.T) {
+	const run = 7
+	for name, c := range map[string]struct {
+		tasks [3]Progress // two of one segment, and one of another
+		want  Progress
+	}{
+		"the least":              {[3]Progress{{30, false, 0, 0}, {20, false, 0, 0}, {25, false, 0, 0}}, Progress{20, false, 0, 0}},
+		"one without a record":   {[3]Progress{{30, false, 0, 0}, {20, false, 0, 0}, None}, None},
+		"idle ones are left out": {[3]Progress{{30, false, 0, 0}, {20, true, 0, 0}, {None.Watermark, true, 0, 0}}, Progress{30, false, 0, 0}},
+		"an idle one is ahead":   {[3]Progress{{30, true, 0, 0}, {20, false, 0, 0}, {25, true, 0, 0}}, Progress{20, false, 0, 0}},
+		"all idle: the greatest": {[3]Progress{{-3, true, 0, 0}, {-2, true, 0, 0}, {-5, true, 0, 0}}, Progress{-2, true, 0, 0}},
+		"all ended":              {[3]Progress{{1, false, run, 6}, {2, true, run, 9}, {3, false, run, 8}}, Progress{1, false, run, 9}},
+		"one ended another run":  {[3]Progress{{1, false, run, 0}, {2, true, 5, 0}, {3, false, run, 0}}, Progress{1, false, 0, 0}},
+	} {
+		tracker := NewTracker("a", "b")
+		tracker.Hear("a", 1, Progress{Watermark: 99, Idle: true}) // only a task's last word counts
+		tracker.Hear("a", 1, c.tasks[1])
+		tracker.Hear("a", 0, c.tasks[0])
+		tracker.Hear("b", 0, c.tasks[2])
+		if got := tracker.Merged(run); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestTasksNotYetHeardHoldTimeBack(t *testing.T) {
+	tracker, heard := NewTracker("a", "b"), progress(5, false, 7)
+	for i, step := range []struct {
+		do   func()
+		want Progress
+	}{
+		{func() { tracker.Hear("a", 0, heard) }, None},
+		{func() { tracker.Hear("b", 1, heard) }, None},
+		{func() { tracker.Hear("b", 0, heard) }, heard},
+		{func() { tracker.Expect("b", 1) }, heard},
+		{func() { tracker.Expect("removed", 2); tracker.Hear("removed", 0, None) }, heard},
+		{func() { tracker.Expect("a", 2) }, None},
+		{func() { tracker.Hear("a", 1, heard) }, heard},
+	} {
+		if step.do(); tracker.Merged(7) != step.want {
+			t.Fatalf("after step %d: got %+v, want %+v", i, tracker.Merged(7), step.want)
+		}
+	}
+}
+
+func TestShardsCountAsOneTask(t *testing.T) {
+	tracker := NewTracker("windows")
+	tracker.Bind("windows")
+	tracker.Hear("windows", 0, Progress{Watermark: 100})
+	for _, lagging := range []Progress{{Watermark: 2, Idle: true}, {Watermark: 2}} {
+		tracker.Hear("windows", 1, lagging)
+		if got := tracker.Merged(0); got != (Progress{Watermark: 2}) {
+			t.Errorf("with a shard at %+v: got %+v", lagging, got)
+		}
+	}
+	tracker.Hear("windows", 0, Progress{Watermark: 100, Idle: true})
+	tracker.Hear("windows", 1, Progress{Watermark: 99, Idle: true})
+	if got := tracker.Merged(0); got != (Progress{Watermark: 99, Idle: true}) {
+		t.Errorf("with all idle: got %+v", got)
+	}
+}
+
+func TestDoubtWaitsForIdleTasksAgain(t *testing.T) {
+	tracker, idle := NewTracker("a"), Progress{Watermark: 2, Idle: true}
+	tracker.Hear("a", 1, idle)
+	tracker.Doubt()
+	tracker.Hear("a", 0, Progress{Watermark: 100})
+	if got := tracker.Merged(0).Watermark; got != 2 {
+		t.Errorf("in doubt, the watermark is %d", got)
+	}
+	if tracker.Hear("a", 1, idle); tracker.Merged(0).Watermark != 100 {
+		t.Error("a task that is idle anew still holds time back")
+	}
+}
