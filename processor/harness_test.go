@@ -1,0 +1,223 @@
+package processor_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"flag"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/goleak"
+
+	inmemory "github.com/weirstream/weir/internal/fake"
+	"github.com/weirstream/weir/processor"
+	"github.com/weirstream/weir/topology"
+)
+
+// patience bounds every wait. Only a test that fails uses it up.
+const patience = 45 * time.Second
+
+// TestMain fails the package if any scenario, even one that ends in a refusal, leaves a goroutine behind.
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "12") // scenarios mostly wait, so the number of cores is too low a default
+	goleak.VerifyTestMain(m)
+}
+
+// job is a topology's name and cluster, which outlive its instances. Its source topic is NAME.in, and its sink NAME.out.
+type job struct {
+	*testing.T
+	name   string
+	client *kgo.Client
+	admin  *kadm.Client
+	plan   *topology.Plan
+	config processor.Config // of the next instance
+	log    logBook          // of all instances
+}
+
+// newJob uses the brokers listed in WEIR_TEST_BROKERS, and without those a cluster of its own in memory.
+func newJob(t *testing.T, partitions int32, file string) *job {
+	brokers := os.Getenv("WEIR_TEST_BROKERS")
+	if brokers == "" {
+		j, _ := newFakeJob(t, partitions, file)
+		return j
+	}
+	t.Parallel()
+	j := connect(t, strings.Split(brokers, ","), file)
+	t.Cleanup(j.deleteAll)
+	j.create("in", partitions, nil)
+	return j
+}
+
+// newFakeJob is for a scenario that watches or answers requests itself.
+func newFakeJob(t *testing.T, partitions int32, file string) (*job, *kfake.Cluster) {
+	t.Parallel()
+	fake, err := inmemory.NewCluster(kfake.NumBrokers(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(fake.Close)
+	j := connect(t, fake.ListenAddrs(), file)
+	j.create("in", partitions, nil)
+	return j, fake
+}
+
+func connect(t *testing.T, brokers []string, file string) *job {
+	j := &job{T: t, name: "scenario-" + strings.ToLower(rand.Text()[:10]), config: processor.DefaultConfig()}
+	j.config.Brokers, j.config.BatchInterval, j.config.Memory = brokers, 20*time.Millisecond, 32<<20
+	j.config.GroupTimeout = 30 * time.Second // a busy machine must not pass for a crash
+	j.config.Logger = slog.New(slog.NewTextHandler(&j.log, nil))
+	j.moveElsewhere()
+	j.client = j.newClient()
+	j.admin = kadm.NewClient(j.client)
+	t.Cleanup(func() {
+		if j.client.Close(); t.Failed() {
+			t.Log("the instances logged:\n" + j.log.String())
+		}
+	})
+	j.edit(file)
+	return j
+}
+
+// edit sets the file of the next instance.
+func (j *job) edit(file string) {
+	j.Helper()
+	var err error
+	j.plan, err = topology.Parse("job.yaml", []byte(strings.ReplaceAll("name: NAME\n"+file, "NAME", j.name)))
+	j.must(err)
+}
+
+// moveElsewhere gives the next instance an empty state directory.
+func (j *job) moveElsewhere() { j.config.StateDir = j.TempDir() }
+
+func (j *job) must(err error) {
+	if j.Helper(); err != nil {
+		j.Fatal(err)
+	}
+}
+
+// await polls until done holds.
+func (j *job) await(what string, done func() bool) {
+	j.Helper()
+	poll, deadline := time.NewTicker(25*time.Millisecond), time.Now().Add(patience)
+	defer poll.Stop()
+	for ; !done(); <-poll.C {
+		if time.Now().After(deadline) {
+			j.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// instance is one call of Run.
+type instance struct {
+	job    *job
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error
+}
+
+func (j *job) launch(config processor.Config) *instance {
+	ctx, cancel := context.WithCancel(context.Background())
+	in, plan := &instance{job: j, cancel: cancel, done: make(chan struct{})}, j.plan
+	go func() {
+		defer close(in.done)
+		if in.err = processor.Run(ctx, plan, config); in.err != nil {
+			config.Logger.Error("Run returned", "error", in.err)
+		}
+	}()
+	j.Cleanup(func() {
+		cancel()
+		_ = in.wait()
+	})
+	return in
+}
+
+// start runs an instance as a service.
+func (j *job) start() *instance { return j.launch(j.config) }
+
+// startToEnd runs an instance that returns at the end of the input.
+func (j *job) startToEnd() *instance {
+	config := j.config
+	config.UntilEnd = true
+	return j.launch(config)
+}
+
+// drain processes all the input that there is.
+func (j *job) drain() {
+	j.Helper()
+	j.must(j.startToEnd().wait())
+}
+
+// finish also closes every window.
+func (j *job) finish() {
+	j.Helper()
+	config := j.config
+	config.UntilEnd, config.CloseWindows = true, true
+	j.must(j.launch(config).wait())
+}
+
+func (in *instance) wait() error {
+	in.job.Helper()
+	select {
+	case <-in.done:
+	case <-time.After(patience):
+		in.job.Fatal("Run does not return")
+	}
+	return in.err
+}
+
+// stop does what SIGTERM does.
+func (in *instance) stop() {
+	in.job.Helper()
+	in.cancel()
+	in.job.must(in.wait())
+}
+
+// wantFailure waits for Run to return an error that has all the phrases.
+func (in *instance) wantFailure(phrases ...string) {
+	j := in.job
+	j.Helper()
+	err := in.wait()
+	for _, phrase := range phrases {
+		if phrase = strings.ReplaceAll(phrase, "NAME", j.name); err == nil || !strings.Contains(err.Error(), phrase) {
+			j.Fatalf("Run returned %v, want an error with %q", err, phrase)
+		}
+	}
+}
+
+type logBook struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *logBook) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *logBook) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (j *job) logged(phrase string) int { return strings.Count(j.log.String(), phrase) }
+
+func (j *job) awaitLog(phrase string) {
+	j.Helper()
+	j.await("the log to say "+phrase, func() bool { return j.logged(phrase) > 0 })
+}
+
+func (j *job) wantLogged(phrase string, times int) {
+	if j.Helper(); j.logged(phrase) != times {
+		j.Errorf("the log has %q %d times, want %d", phrase, j.logged(phrase), times)
+	}
+}
