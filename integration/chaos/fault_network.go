@@ -65,7 +65,7 @@ func killBroker(r *run) (string, error) {
 	if err := r.awaitBrokers(); err != nil {
 		return "", err
 	}
-	node := 1 + r.random.IntN(nodes)
+	node := 1 + r.random.IntN(r.nodes)
 	if err := r.cluster.KillNode(node); err != nil {
 		return "", err
 	}

@@ -17,7 +17,7 @@ var errMissed = errors.New("no effect")
 type kind struct {
 	name   string
 	inject injection
-	slow   bool
+	broker bool // is killed, and a JVM takes long to start
 }
 
 var allKinds = []kind{
@@ -46,7 +46,7 @@ var allKinds = []kind{
 	{name: "delay", inject: delay},
 	{name: "end-answer-lost", inject: loseEndAnswer},
 	{name: "end-answer-error", inject: falsifyEndAnswer},
-	{name: "broker-kill", inject: killBroker, slow: true},
+	{name: "broker-kill", inject: killBroker, broker: true},
 }
 
 func names(kinds []kind) string {
@@ -71,12 +71,12 @@ func selectKinds(only string) (kinds []kind, err error) {
 	return kinds, nil
 }
 
-// schedule deals n faults from shuffled decks of the kinds. Slow kinds are in the first deck and every third after it.
+// schedule deals n faults from shuffled decks of the kinds. A broker dies in the first deck and every third after it.
 func schedule(seed uint64, kinds []kind, n int) (dealt []kind) {
 	random := rand.New(rand.NewPCG(seed, 2))
 	for deck := 0; len(dealt) < n; deck++ {
 		for _, i := range random.Perm(len(kinds)) {
-			if !kinds[i].slow || deck%3 == 0 {
+			if !kinds[i].broker || deck%3 == 0 {
 				dealt = append(dealt, kinds[i])
 			}
 		}

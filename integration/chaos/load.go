@@ -14,7 +14,7 @@ import (
 
 const (
 	recordsPerSecond = 2000
-	burstInterval    = 50 * time.Millisecond
+	burstInterval    = 100 * time.Millisecond
 )
 
 // feed writes orders to a topic. The client is idempotent and retries for ever, so a broker's death changes no offset.

@@ -10,12 +10,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 )
 
 type options struct {
 	seed    uint64
 	weir    string
+	nodes   int
 	noMount bool
 	kinds   []kind // in the order of injection
 }
@@ -42,6 +44,7 @@ func parseFlags() (o options, err error) {
 	flag.Uint64Var(&o.seed, "seed", 1, "seed of the input and of the faults")
 	flag.StringVar(&o.weir, "weir", "", "the `binary` to test, in place of one built from the checkout")
 	flag.BoolVar(&o.noMount, "no-mount", false, "stand in for a full disk with a file size limit, even where mounting is allowed")
+	flag.IntVar(&o.nodes, "nodes", 3, "brokers: 3, or 1 for a busy machine, which leaves out broker-kill")
 	faults := flag.Int("faults", 200, "how many faults must take effect")
 	short := flag.Bool("short", false, "inject each kind once, whatever --faults says")
 	only := flag.String("only", "", "inject only these `kinds`, with commas: "+names(allKinds))
@@ -52,6 +55,12 @@ func parseFlags() (o options, err error) {
 	kinds, err := selectKinds(*only)
 	if err != nil {
 		return o, err
+	}
+	if o.nodes == 1 {
+		kinds = slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.broker })
+	}
+	if o.nodes != 1 && o.nodes != 3 || len(kinds) == 0 {
+		return o, errors.New("--nodes must be 3, or 1 for other kinds than broker-kill")
 	}
 	if *short {
 		*faults = len(kinds)

@@ -23,8 +23,7 @@ const (
 	name   = "chaos"
 	source = name + "-orders"
 
-	nodes        = 3
-	groupTimeout = 2 * time.Second
+	groupTimeout = 3 * time.Second
 	// stallTimeout is several times the longest wait that is by design, which is a transaction's timeout.
 	stallTimeout = 90 * time.Second
 	// maxTries bounds the tries of one fault: past that, what it aims at no longer happens.
@@ -90,7 +89,7 @@ func (r *run) setUp() error {
 	if err := os.Setenv("KAFKA_JAVA_OPTS", cmp.Or(os.Getenv("KAFKA_JAVA_OPTS"), "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1")); err != nil {
 		return err
 	}
-	if r.cluster, err = rig.StartCluster(r.ctx, filepath.Join(r.dir, "kafka"), nodes); err != nil {
+	if r.cluster, err = rig.StartCluster(r.ctx, filepath.Join(r.dir, "kafka"), r.nodes); err != nil {
 		return err
 	}
 	ctx, cancel := r.patience()
@@ -108,11 +107,15 @@ func (r *run) setUp() error {
 		}
 		r.instances = append(r.instances, &instance{name: id, proxy: p, weir: rig.Weir{
 			Binary: r.weir, Topology: r.topology, Brokers: p.Brokers, Run: name, Dir: filepath.Join(r.dir, id),
-			Flags: []string{"--group-timeout", groupTimeout.String(), "--memory", "64MiB"},
+			Flags: []string{"--group-timeout", groupTimeout.String(), "--batch-interval", "200ms", "--memory", "64MiB"},
 		}})
 	}
 	for _, in := range r.instances[:3] {
 		if err := r.start(in); err != nil {
+			return err
+		}
+		// First starts that race fence each other, which is slow on brokers that are still cold.
+		if err := r.awaitSeat(in); err != nil {
 			return err
 		}
 	}
