@@ -58,6 +58,7 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 	}
 	options.TargetFileSizes[0] = 8 << 20
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.FS = vfs.Default // left unset, Pebble adds a watcher of slow disks, whose goroutine outlives a failed Open
 	if dir == "" {
 		options.FS = vfs.NewMem()
 	}
