@@ -37,7 +37,7 @@ func (in *instance) loop(ctx context.Context) error {
 		case <-tick.C:
 			err = in.keepHouse()
 		case result := <-in.results:
-			err = result()
+			err = in.takeResults(result)
 		case change := <-in.member.Changes():
 			err = in.apply(change)
 		case <-stop:
@@ -52,6 +52,20 @@ func (in *instance) loop(ctx context.Context) error {
 		}
 	}
 	return in.recover(in.commit())
+}
+
+// takeResults calls a result and all that wait behind it, so that tasks which have loaded together start in one batch.
+func (in *instance) takeResults(result func() error) error {
+	for {
+		if err := result(); err != nil {
+			return err
+		}
+		select {
+		case result = <-in.results:
+		default:
+			return nil
+		}
+	}
 }
 
 // work gives each task that has something to do a turn, and commits if it is time.

@@ -27,7 +27,7 @@ var windowOptions = []spec.Option{
 
 var options = []spec.Option{
 	{Name: "by", Type: spec.Projections, Doc: "what makes a group; left out, there is one"},
-	{Name: "fields", Type: spec.NamedExprs, Required: true, Doc: "the fields of the result, each an expression over aggregate functions"},
+	{Name: "fields", Type: spec.NamedExprs, Doc: "the fields of the result, each an expression over aggregate functions"},
 	{Name: "window", Type: spec.Keys, Options: windowOptions, Doc: "left out, the aggregate runs for good"},
 	{Name: "emit", Type: spec.Enum, Values: []string{"final", "updates"}, Doc: "final with a window, updates without"},
 	{Name: "ttl", Type: spec.Duration, Doc: "the event time without a record after which a running aggregate forgets a key"},
@@ -100,22 +100,21 @@ func parse(n spec.Node) step.Step {
 
 func (a *aggregate) parseFields(n spec.Node) {
 	given, faults := a.groupFields(), n.File().Faults()
-	callsOf := map[*expr.Expr][]expr.Call{}
+	callsOf, nodeOf := map[*expr.Expr][]expr.Call{}, map[*expr.Expr]spec.Node{}
 	fields := n.NamedExprs(func(value spec.Node) *expr.Expr {
 		outer, calls := value.Aggregate(func(name string) bool { return functions[name] != nil })
 		if outer != nil {
-			callsOf[outer] = calls
-			check(value, outer, calls, given)
+			callsOf[outer], nodeOf[outer] = calls, value
 		}
 		return outer
 	})
-	if n.File().Faults() > faults {
-		return
-	}
+	sound := n.File().Faults() == faults
 	for _, field := range fields {
+		check(nodeOf[field.Expr], field.Expr, callsOf[field.Expr], given, sound)
 		if slices.Contains(given, field.Field) {
 			field.Node.Errorf("the result has a field %q already, from `by` or the window; choose another name", field.Field.Name)
 		}
+		given = append(given, field.Field)
 		from := len(a.calls)
 		for _, c := range callsOf[field.Expr] {
 			hash := xxhash.Sum64String(field.Field.Name + "\x00" + c.Text)
@@ -125,14 +124,15 @@ func (a *aggregate) parseFields(n spec.Node) {
 	}
 }
 
-func check(value spec.Node, outer *expr.Expr, calls []expr.Call, given []*record.Field) {
+// check allows, outside functions, only the fields given so far. Unless sound, some of those may have been unreadable.
+func check(value spec.Node, outer *expr.Expr, calls []expr.Call, given []*record.Field, sound bool) {
 	for _, c := range calls {
 		if f := functions[c.Name]; len(c.Args) < f.least || len(c.Args) > f.most {
 			value.ErrorAt(c.Offset, "wrong number of arguments for %s; write %s", c.Name, f.usage)
 		}
 	}
 	for _, use := range outer.Fields() {
-		if name := use.Field.Name; !slices.Contains(given, use.Field) {
+		if name := use.Field.Name; sound && !slices.Contains(given, use.Field) {
 			value.ErrorAt(use.Offset, "%q has many values in a group; put it in `by`, or in a function such as last(%s)", name, name)
 		}
 	}

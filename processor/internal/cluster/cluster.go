@@ -92,7 +92,7 @@ func firstAnswer(ctx context.Context, probe *kgo.Client) (*kmsg.ApiVersionsRespo
 func (c *Cluster) NewClient(hooks ...kgo.Hook) (*kgo.Client, error) {
 	versions := kversion.Stable()
 	// Offsets go by topic name, and the version of a write says which transaction protocol it follows.
-	limits := map[kmsg.Key]int16{kmsg.OffsetFetch: 9, kmsg.TxnOffsetCommit: 5, kmsg.AddPartitionsToTxn: 3}
+	limits := map[kmsg.Key]int16{kmsg.ListOffsets: 10, kmsg.OffsetFetch: 9, kmsg.TxnOffsetCommit: 5, kmsg.AddPartitionsToTxn: 3}
 	if !c.ImplicitAdds {
 		limits[kmsg.Produce], limits[kmsg.TxnOffsetCommit], limits[kmsg.EndTxn] = 11, 4, 4
 	}

@@ -25,6 +25,7 @@ type Leader struct{ Broker, Epoch int32 }
 const NoBroker = -1
 
 type topicState struct {
+	id      [16]byte
 	leaders []Leader
 	asked   time.Time
 }
@@ -56,7 +57,7 @@ func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Top
 				leaders[p.Partition] = Leader{p.Leader, p.LeaderEpoch}
 			}
 		}
-		c.topics[*t.Topic] = topicState{leaders, asked}
+		c.topics[*t.Topic] = topicState{t.TopicID, leaders, asked}
 		found[*t.Topic] = Topic{*t.Topic, t.TopicID, int32(len(leaders))}
 	}
 	return found, nil
@@ -75,6 +76,13 @@ func (c *Cluster) Find(ctx context.Context, names ...string) (found map[string]T
 		}
 	}
 	return found, err
+}
+
+// ID returns the id of a topic as last learnt.
+func (c *Cluster) ID(topic string) [16]byte {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.topics[topic].id
 }
 
 // Leader returns the leader of a partition as last learnt.
@@ -114,8 +122,7 @@ const (
 	Start = -2
 )
 
-// Offsets returns an offset for each partition of the topics: its Start, its End with open transactions included,
-// or the first at or after a time in epoch milliseconds.
+// Offsets returns an offset for each partition of the topics: its Start, or its End with open transactions included.
 func (c *Cluster) Offsets(ctx context.Context, at int64, topics ...string) (map[string][]int64, error) {
 	offsets := map[string][]int64{}
 	if len(topics) == 0 {
@@ -123,13 +130,10 @@ func (c *Cluster) Offsets(ctx context.Context, at int64, topics ...string) (map[
 	}
 	var listed kadm.ListedOffsets
 	err := c.Retry(ctx, fmt.Sprint("listing the offsets of ", topics), func() (err error) {
-		switch at {
-		case Start:
+		if at == Start {
 			listed, err = c.Admin.ListStartOffsets(ctx, topics...)
-		case End:
+		} else {
 			listed, err = c.Admin.ListEndOffsets(ctx, topics...)
-		default:
-			listed, err = c.Admin.ListOffsetsAfterMilli(ctx, at, topics...)
 		}
 		if err != nil {
 			return err
@@ -147,17 +151,37 @@ func (c *Cluster) Offsets(ctx context.Context, at int64, topics ...string) (map[
 	return offsets, nil
 }
 
-// Offset is Offsets for one partition.
+// Offset is Offsets for one partition, and also takes a time in epoch milliseconds, for the first record at or after
+// it. It asks only that partition's leader, so that a thousand tasks can each ask.
 func (c *Cluster) Offset(ctx context.Context, at int64, topic string, partition int32) (offset int64, err error) {
-	err = c.Retry(ctx, "finding a partition of "+topic, func() error {
-		all, err := c.Offsets(ctx, at, topic)
-		if err == nil && int(partition) >= len(all[topic]) {
-			err = kerr.UnknownTopicOrPartition
-		}
-		if err == nil {
-			offset = all[topic][partition]
+	err = c.Retry(ctx, "listing the offsets of "+topic, func() (err error) {
+		if offset, err = c.askLeader(ctx, at, topic, partition); err != nil {
+			c.Relearn(ctx, c.Client, []string{topic})
 		}
 		return err
 	})
+	if err == nil && offset < 0 && at >= 0 { // no record is that late
+		return c.Offset(ctx, End, topic, partition)
+	}
 	return offset, err
+}
+
+func (c *Cluster) askLeader(ctx context.Context, at int64, topic string, partition int32) (int64, error) {
+	leader := c.Leader(topic, partition)
+	if leader.Broker == NoBroker {
+		return 0, kerr.LeaderNotAvailable
+	}
+	ask := kmsg.NewListOffsetsRequestTopicPartition()
+	ask.Partition, ask.CurrentLeaderEpoch, ask.Timestamp = partition, leader.Epoch, at
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{ask}}}
+	response, err := request.RequestWith(ctx, c.Client.Broker(int(leader.Broker)))
+	if err != nil {
+		return 0, err
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return 0, kerr.UnknownTopicOrPartition
+	}
+	answer := response.Topics[0].Partitions[0]
+	return answer.Offset, kerr.ErrorForCode(answer.ErrorCode)
 }

@@ -29,7 +29,8 @@ func Offsets(ctx context.Context, c *cluster.Cluster, group string, partitions [
 	var topics []kmsg.OffsetFetchRequestGroupTopic
 	for _, p := range partitions {
 		if len(topics) == 0 || topics[len(topics)-1].Topic != p.Topic {
-			topics = append(topics, kmsg.OffsetFetchRequestGroupTopic{Topic: p.Topic})
+			// Without the id, the client would load the topic's metadata for every request.
+			topics = append(topics, kmsg.OffsetFetchRequestGroupTopic{Topic: p.Topic, TopicID: c.ID(p.Topic)})
 		}
 		last := &topics[len(topics)-1]
 		last.Partitions = append(last.Partitions, p.Number)

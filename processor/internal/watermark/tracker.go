@@ -27,6 +27,11 @@ var None = Progress{Watermark: record.NoTime}
 type Tracker struct {
 	segments map[string][]Progress
 	bound    map[string]bool
+
+	// Merged is asked far more often than its answer changes.
+	merged  Progress
+	run     uint64
+	current bool
 }
 
 // NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
@@ -43,26 +48,26 @@ func (t *Tracker) Expect(segment string, tasks int32) {
 	known, feeds := t.segments[segment]
 	for feeds && len(known) < int(tasks) {
 		known = append(known, None)
-		t.segments[segment] = known
+		t.segments[segment], t.current = known, false
 	}
 }
 
 // Hear notes a task's progress. A segment that no longer feeds the shuffle is ignored.
 func (t *Tracker) Hear(segment string, partition int32, p Progress) {
 	if t.Expect(segment, partition+1); t.segments[segment] != nil {
-		t.segments[segment][partition] = p
+		t.segments[segment][partition], t.current = p, false
 	}
 }
 
 // Bind notes that a segment's tasks are the shards of one step. They hear the same reports, each in its own time, and
 // one that has yet to hear the latest still has its results to send. So they count as one task, as slow as the slowest.
-func (t *Tracker) Bind(segment string) { t.bound[segment] = true }
+func (t *Tracker) Bind(segment string) { t.bound[segment], t.current = true, false }
 
 // Doubt waits again for every idle task, until it says anew that it is idle.
 func (t *Tracker) Doubt() {
 	for _, tasks := range t.segments {
 		for i := range tasks {
-			tasks[i].Idle = false
+			tasks[i].Idle, t.current = false, false
 		}
 	}
 }
@@ -72,6 +77,13 @@ func (t *Tracker) Doubt() {
 // The watermark is the least among those that are not idle. Where all are, it is the greatest: that is where it would
 // stand had the task that got furthest been the last to fall silent, so the order in which they did is of no account.
 func (t *Tracker) Merged(run uint64) Progress {
+	if !t.current || t.run != run {
+		t.merged, t.run, t.current = t.merge(run), run, true
+	}
+	return t.merged
+}
+
+func (t *Tracker) merge(run uint64) Progress {
 	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run, Latest: record.NoTime}
 	greatest := int64(record.NoTime)
 	for name, tasks := range t.segments {
