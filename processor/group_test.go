@@ -22,7 +22,7 @@ func TestSecondInstanceInConflictIsRefused(t *testing.T) {
 			j.config.Instance = "second"
 			j.moveElsewhere()
 			j.edit(strings.Replace(totals, "n: count()", "n: count(), latest: max(t)", 1))
-		}, "instance first runs this topology with other stateful steps"},
+		}, "run this topology with other stateful steps"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, 1, totals)

@@ -106,7 +106,10 @@ func (in *instance) open(ctx context.Context) (err error) {
 func (in *instance) setUpTasks() {
 	in.setup = &task.Setup{
 		Graph: in.graph, Slots: shuffle.Distribute(in.layout.Manifest.Shards), Topics: map[string]task.Topic{},
-		Combine: !in.NoOptimize, Notices: task.NewNotices(in.graph, in.Logger),
+		Lives: map[string]map[string]int{}, Combine: !in.NoOptimize, Notices: task.NewNotices(in.graph, in.Logger),
+	}
+	for id, store := range in.layout.Manifest.Stores {
+		in.setup.Lives[id] = store.Parts
 	}
 	for name, t := range in.layout.Written {
 		in.setup.Topics[name] = task.Topic{Index: len(in.outputs), MaxBytes: t.MaxBytes, Compacted: t.Compacted(), Before: t.Before, After: t.After}

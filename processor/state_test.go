@@ -187,3 +187,38 @@ func TestDamagedStateDirectoryIsRebuilt(t *testing.T) {
 		})
 	}
 }
+
+func TestFieldThatComesBackStartsEmpty(t *testing.T) {
+	const file = `
+sources: {in: {topic: NAME.in}}
+steps: [{id: all, aggregate: {by: k, fields: {n: count(), d: count_distinct(t), c: collect(t)}}}]
+sinks: [{topic: NAME.out}]
+`
+	j := newJob(t, 1, file)
+	for _, text := range []string{file, strings.Replace(file, ", d: count_distinct(t), c: collect(t)", "", 1), file} {
+		j.edit(text)
+		j.send(0, at("a", 5))
+		j.drain()
+	}
+	j.wantValues(`{"k":"a","n":1,"d":1,"c":[5000]}`, `{"k":"a","n":2}`, `{"k":"a","n":3,"d":1,"c":[5000]}`)
+}
+
+func TestRefusedEditLeavesNoTrace(t *testing.T) {
+	const file = `
+sources: {in: {topic: NAME.in}}
+steps:
+  - {id: counts, aggregate: {by: k, fields: {n: count()}}}
+sinks: [{topic: NAME.out, from: [counts]}]
+`
+	j := newJob(t, 1, file)
+	running := j.start()
+	j.send(0, at("a", 1))
+	j.awaitCommit()
+	j.moveElsewhere()
+	j.edit(strings.NewReplacer("steps:", "steps:\n  - {id: more, from: in, aggregate: {}}", "{id: counts,", "{id: counts, from: in,", "[counts]", "[counts, more]").Replace(file))
+	j.start().wantFailure("stop every instance")
+	running.stop()
+	j.edit(file)
+	j.drain()
+	j.wantValues(`{"k":"a","n":1}`)
+}

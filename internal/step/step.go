@@ -23,6 +23,8 @@ type Emit func(*record.Record)
 type Env struct {
 	ID     string // of the step
 	Fields *record.Fields
+	// Lives tells apart, for each of Traits.Parts, what is stored now from what was before the part was last removed.
+	Lives map[string]int
 	// Outputs has one entry for each of Traits.Branches, or a single one where there are none.
 	Outputs []Emit
 	// Fail takes a record that the step could not process, as the step saw it, and applies on_error to it.

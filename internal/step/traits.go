@@ -29,8 +29,8 @@ type Traits struct {
 	Key []*expr.Expr
 	// Definition spells all that the stored state depends on. State is refused under any other.
 	Definition string
-	// Carries spells what a row in the shuffle holds, beyond Definition.
-	Carries string
+	// Parts spells each thing that rows and state hold, beyond Definition. An edit may add and remove them.
+	Parts []string
 	// Originates says that the output is made of new records, keyed by the group and without the input's Meta.
 	Originates bool
 	// NeedsInserts says that an updating stream would give wrong results.

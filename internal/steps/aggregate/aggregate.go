@@ -57,15 +57,16 @@ type aggregate struct {
 type output struct {
 	spec.Named
 	from, to int
+	part     string // the name and the calls
 }
 
 // call is one use of an aggregate function.
 type call struct {
 	*function
-	name string
-	args []*expr.Expr
-	// id names the call's cell in rows and in state. It stems from the field's name and the call's spelling, so a
-	// field can be added, moved or removed, and one that is new or redefined starts empty.
+	name, text string
+	args       []*expr.Expr
+	// id names the call's cell in rows and in state. It stems from the field's name, the call's spelling and the
+	// field's life, so a field can be added, moved or removed, and one that is new, redefined or back starts empty.
 	id [idBytes]byte
 }
 
@@ -115,12 +116,11 @@ func (a *aggregate) parseFields(n spec.Node) {
 			field.Node.Errorf("the result has a field %q already, from `by` or the window; choose another name", field.Field.Name)
 		}
 		given = append(given, field.Field)
-		from := len(a.calls)
+		from, texts := len(a.calls), []string{field.Field.Name + ":"}
 		for _, c := range callsOf[field.Expr] {
-			hash := xxhash.Sum64String(field.Field.Name + "\x00" + c.Text)
-			a.calls = append(a.calls, call{functions[c.Name], c.Name, c.Args, [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))})
+			a.calls, texts = append(a.calls, call{function: functions[c.Name], name: c.Name, text: c.Text, args: c.Args}), append(texts, c.Text)
 		}
-		a.outputs = append(a.outputs, output{field, from, len(a.calls)})
+		a.outputs = append(a.outputs, output{field, from, len(a.calls), strings.Join(texts, " ")})
 	}
 }
 
@@ -157,7 +157,7 @@ func (a *aggregate) Traits() step.Traits {
 		Sets: a.groupFields(), Replaces: true, Copies: map[*record.Field]*expr.Expr{}, Cost: 100 + 20*len(a.calls),
 		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: a.window > 0 || a.ttl > 0, Windowed: a.window > 0, Span: a.window,
 	}
-	var keys, carried []string
+	var keys []string
 	for _, by := range a.by {
 		t.Key, t.Copies[by.Field], keys = append(t.Key, by.Expr), by.Expr, append(keys, by.Expr.String())
 	}
@@ -166,21 +166,26 @@ func (a *aggregate) Traits() step.Traits {
 		t.Reads = append(t.Reads, c.args...)
 	}
 	for _, out := range a.outputs {
-		var uses []string
-		for _, c := range a.calls[out.from:out.to] {
-			args := make([]string, len(c.args))
-			for i, arg := range c.args {
-				args[i] = arg.String()
-			}
-			uses = append(uses, c.name+"("+strings.Join(args, ", ")+")")
-		}
-		t.Sets, carried = append(t.Sets, out.Field), append(carried, out.Field.Name+": "+strings.Join(uses, " "))
+		t.Sets, t.Parts = append(t.Sets, out.Field), append(t.Parts, out.part)
 	}
-	t.Definition, t.Carries = "by ["+strings.Join(keys, ", ")+"]", strings.Join(carried, ", ")
+	t.Definition = "by [" + strings.Join(keys, ", ") + "]"
 	if a.window > 0 {
 		t.Definition += fmt.Sprintf(" in tumbling windows of %d ms", a.window)
 	}
 	return t
+}
+
+// identified returns a copy of a whose calls have their ids.
+func (a *aggregate) identified(lives map[string]int) *aggregate {
+	b := *a
+	b.calls = slices.Clone(a.calls)
+	for _, out := range b.outputs {
+		for i := out.from; i < out.to; i++ {
+			hash := xxhash.Sum64String(out.Field.Name+"\x00"+b.calls[i].text) + uint64(lives[out.part])<<24
+			b.calls[i].id = [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))
+		}
+	}
+	return &b
 }
 
 // windowStart returns the start of the window that holds t, and zero in a running aggregate.

@@ -41,6 +41,7 @@ type receiver struct {
 }
 
 func (a *aggregate) Receiver(env step.Env, state step.State) step.Receiver {
+	a = a.identified(env.Lives)
 	return &receiver{
 		aggregate: a, state: state, out: newEmitter(a, env, state),
 		entry: entry{cells: make([]cell, len(a.calls))}, incoming: make([]cell, len(a.calls)),

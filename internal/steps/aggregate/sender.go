@@ -48,7 +48,7 @@ type sender struct {
 
 func (a *aggregate) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	return &sender{
-		aggregate: a, env: env, shuffle: shuffle, lifted: make([]cell, len(a.calls)),
+		aggregate: a.identified(env.Lives), env: env, shuffle: shuffle, lifted: make([]cell, len(a.calls)),
 		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1),
 	}
 }

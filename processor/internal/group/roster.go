@@ -12,6 +12,9 @@ import (
 	"github.com/weirstream/weir/rebalance"
 )
 
+// Stopped is the state of a group with no member.
+const Stopped = "stopped"
+
 // Roster is a group as seen from outside.
 type Roster struct {
 	State string // "running", "stopped" or "rebalancing"
@@ -34,7 +37,7 @@ func ReadRoster(ctx context.Context, c *cluster.Cluster, name string) (Roster, e
 		case err != nil:
 			return Roster{}, err
 		case len(described.Members) == 0:
-			return Roster{State: "stopped"}, nil
+			return Roster{State: Stopped}, nil
 		case described.State == "Stable":
 			return readSeats(described)
 		}

@@ -52,6 +52,7 @@ func (b builder) env(node *graph.Node, outputs [][]graph.Edge) step.Env {
 	env := step.Env{
 		ID:     node.ID,
 		Fields: b.Graph.Fields,
+		Lives:  b.Lives[node.ID],
 		Fail:   func(r *record.Record, reason step.Reason, err error) { b.reject(r, fault{node.ID, reason, err}) },
 		Skip:   func() { b.tally.add(node.ID, tombstones) },
 	}

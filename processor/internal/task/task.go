@@ -18,7 +18,8 @@ import (
 type Setup struct {
 	Graph  *graph.Graph
 	Slots  *shuffle.Distribution
-	Topics map[string]Topic // all that are written, by name
+	Topics map[string]Topic          // all that are written, by name
+	Lives  map[string]map[string]int // step.Env.Lives, by step
 	// Combine lets a step hold rows back until the batch ends, to send fewer.
 	Combine bool
 	Notices *Notices

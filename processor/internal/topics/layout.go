@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/group"
 	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
@@ -121,6 +122,11 @@ func (p *preparer) attempt(ctx context.Context, producer *transaction.Producer) 
 	if recorded = reflect.DeepEqual(old, l.Manifest); !recorded && producer == nil {
 		return false, nil
 	}
+	if old.Version != 0 && !reflect.DeepEqual(old.Stores, l.Manifest.Stores) {
+		if err := p.checkStopped(ctx); err != nil {
+			return false, err
+		}
+	}
 	if err := p.makeTopics(ctx); err != nil || recorded {
 		return recorded, err
 	}
@@ -182,6 +188,16 @@ func (p *preparer) makeTopics(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// checkStopped refuses an edit of the stores under running instances, before it is recorded: they could not restart.
+func (p *preparer) checkStopped(ctx context.Context) error {
+	roster, err := group.ReadRoster(ctx, p.cluster, p.graph.Name)
+	if err == nil && roster.State != group.Stopped {
+		err = errors.New("instances run this topology with other stateful steps or shuffles; " +
+			"stop every instance before starting the new file, and wait out --group-timeout if any was killed")
+	}
+	return err
 }
 
 // checkStored refuses where a topic that held state has been deleted: to make it again would hide the loss.

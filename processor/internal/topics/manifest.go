@@ -1,5 +1,5 @@
 // Package topics makes and checks the topics that a topology needs, and keeps in its meta topic the record of what
-// has been stored in them. It imports graph, cluster, fetch and transaction.
+// has been stored in them. It imports graph, cluster, fetch, group and transaction.
 package topics
 
 import (
@@ -35,6 +35,9 @@ type Store struct {
 	// Input is the topic whose partitions the state follows: a shuffle, or a source under keyed_by.
 	Input      string `json:"input"`
 	Partitions int32  `json:"partitions"`
+	// Parts has, for each part of the state, the revision that brought it in. Revision counts the edits of Parts.
+	Parts    map[string]int `json:"parts"`
+	Revision int            `json:"revision"`
 	// Topics has the id of the changelog and of the shuffle, by name.
 	Topics map[string]string `json:"topics"`
 	// Founders counts the partitions of each topic whose tasks have fed the shuffle from the start. Only those have
@@ -77,12 +80,18 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (Man
 	for _, segment := range g.Segments {
 		for _, node := range segment.Stores {
 			store := Store{Kind: node.Kind, Definition: node.Traits.Definition, Input: g.InputTopic(segment), Partitions: tasks(segment)}
-			if was, ok := old.Stores[node.ID]; ok {
+			was, known := old.Stores[node.ID]
+			if known {
 				faults, store = append(faults, conflict(node.ID, was, store)), was
-			} else if node.Shuffled {
+			}
+			store.setParts(node.Traits.Parts)
+			if node.Shuffled {
 				store.Founders = map[string]int32{}
 				for _, upstream := range segment.Upstream {
-					store.Founders[g.InputTopic(upstream)] = tasks(upstream)
+					topic := g.InputTopic(upstream)
+					if store.Founders[topic] = was.Founders[topic]; !known {
+						store.Founders[topic] = tasks(upstream)
+					}
 				}
 			}
 			next.Stores[node.ID] = store
@@ -94,6 +103,21 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (Man
 		}
 	}
 	return next, errors.Join(faults...)
+}
+
+func (s *Store) setParts(names []string) {
+	was := s.Parts
+	s.Parts = map[string]int{}
+	if was != nil && !slices.Equal(slices.Sorted(maps.Keys(was)), slices.Sorted(slices.Values(names))) {
+		s.Revision++
+	}
+	for _, name := range names {
+		if revision, ok := was[name]; ok {
+			s.Parts[name] = revision
+		} else {
+			s.Parts[name] = s.Revision
+		}
+	}
 }
 
 func conflict(id string, was, now Store) error {
@@ -121,7 +145,7 @@ func Digest(g *graph.Graph) string {
 		}
 		slices.Sort(upstream)
 		for _, n := range segment.Stores {
-			lines = append(lines, fmt.Sprintf("%q", []any{n.ID, n.Kind, n.Traits.Definition, n.Traits.Carries, fmt.Sprint(n.Traits.Timed), segment.Name, upstream}))
+			lines = append(lines, fmt.Sprintf("%q", []any{n.ID, n.Kind, n.Traits.Definition, slices.Sorted(slices.Values(n.Traits.Parts)), fmt.Sprint(n.Traits.Timed), segment.Name, upstream}))
 		}
 	}
 	slices.Sort(lines)

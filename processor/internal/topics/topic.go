@@ -39,6 +39,8 @@ type role struct {
 	configs map[string]string
 	// own says that only weir writes the topic, and that it must be as weir would have made it.
 	own bool
+	// keyless says that it must take records without a key, and keep all of one key.
+	keyless bool
 }
 
 // Small segments let compaction and deletion, which spare the newest, keep up; the time to restore depends on that.
@@ -55,7 +57,7 @@ var (
 		"cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(ownMaxBytes), "segment.bytes": segmentBytes,
 		"retention.ms": "-1", "retention.bytes": "-1",
 	}}
-	lettersRole   = role{configs: map[string]string{"cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(ownMaxBytes)}}
+	lettersRole   = role{keyless: true, configs: map[string]string{"cleanup.policy": "delete", "max.message.bytes": strconv.Itoa(ownMaxBytes)}}
 	sinkRole      = role{configs: map[string]string{"cleanup.policy": "delete"}}
 	compactedRole = role{configs: map[string]string{"cleanup.policy": "compact"}}
 )
@@ -73,6 +75,8 @@ func (n need) check(t Topic) error {
 		return fmt.Errorf("the topic %s needs %s=%s, or weir would lose data in it; set that with kafka-configs", n.name, setting, n.configs[setting])
 	}
 	switch {
+	case n.keyless && t.Compacted():
+		return mend("cleanup.policy")
 	case !n.own:
 	case t.Partitions != n.partitions:
 		return fmt.Errorf("the topic %s has %d partitions, and weir needs %d; if it was made by hand and holds nothing, delete it and weir will make it",

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/graph"
@@ -102,7 +103,7 @@ func describe(g *graph.Graph, o Options) view {
 		}
 		v.Stages = append(v.Stages, fused)
 		if n := s.Head; n != nil {
-			v.Shuffles = append(v.Shuffles, shuffle{n.ID, g.ShuffleTopic(n), keyOf(n), n.Traits.Carries})
+			v.Shuffles = append(v.Shuffles, shuffle{n.ID, g.ShuffleTopic(n), keyOf(n), strings.Join(n.Traits.Parts, ", ")})
 		}
 		for _, n := range s.Stores {
 			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), keyOf(n), n.Shuffled})
