@@ -1,0 +1,92 @@
+package processor_test
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor"
+)
+
+// holdChangelog serves the changelog one batch at a time, and nothing from offset on, until it is released.
+func (j *job) holdChangelog(fake *kfake.Cluster, offset int64) (release func()) {
+	var released atomic.Bool
+	id := fake.TopicInfo(j.topic(changelog)).TopicID
+	fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fetch := request.(*kmsg.FetchRequest)
+		for _, topic := range fetch.Topics {
+			for i, p := range topic.Partitions {
+				if topic.TopicID != id || released.Load() {
+					continue
+				}
+				if topic.Partitions[i].PartitionMaxBytes = 1; p.FetchOffset >= offset {
+					fake.KeepControl()
+					response := fetch.ResponseKind().(*kmsg.FetchResponse)
+					response.ErrorCode = kerr.ReplicaNotAvailable.Code
+					return response, nil, true
+				}
+			}
+		}
+		return nil, nil, false
+	})
+	return func() { released.Store(true) }
+}
+
+// restoreOf returns how far the owner of a task has come with it, or -1 where the status does not say.
+func (j *job) restoreOf(task string, instances int) int64 {
+	status, err := processor.Inspect(j.Context(), j.plan, j.config)
+	j.must(err)
+	at := slices.IndexFunc(status.Tasks, func(t processor.TaskStatus) bool { return t.Task == task })
+	for _, c := range status.Tasks[at].Copies {
+		if c.Role == "restoring" && len(status.Instances) == instances {
+			return c.Percent
+		}
+	}
+	return -1
+}
+
+func TestLongRestoreIsShownAndSurvivesJoins(t *testing.T) {
+	const rounds, keys = 10, 40
+	j, fake := newFakeJob(t, 1, "shards: 1"+totals[len("\nshards: 2"):])
+	for round := range rounds {
+		var events []string
+		for key := range keys {
+			events = append(events, at(fmt.Sprint(round*keys+key), 1))
+		}
+		j.send(0, events...)
+		j.drain()
+	}
+	release := j.holdChangelog(fake, rounds*keys/2)
+	j.config.GroupTimeout = 8 * time.Second
+	j.moveElsewhere()
+	first := j.start()
+	var before int64
+	j.await("progress in the status", func() bool {
+		before = j.restoreOf("counts/0", 1)
+		return before >= 40
+	})
+	for range 4 {
+		j.moveElsewhere()
+		j.start()
+	}
+
+	// One such line comes every 5 s from each of at most three copies, so a fourth is past the group timeout.
+	j.send(0, at("0", 2))
+	j.awaitCommit() // by the source's task, which the restore does not hold up
+	j.await("the restore to outlast the group timeout", func() bool { return j.logged("msg=restoring task=counts/0 percent=") >= 4 })
+	j.await("all five in the status", func() bool { return j.restoreOf("counts/0", 5) >= 0 })
+	if now := j.restoreOf("counts/0", 5); now < before || now > 70 {
+		t.Errorf("the restore went from %d%% to %d%%, with half of the changelog held back", before, now)
+	}
+	release()
+	j.awaitResult("0=2")
+	first.stop()
+	j.wantLogged("the group went on without this instance", 0)
+	j.wantLogged("discarding the local copy", 0)
+}
