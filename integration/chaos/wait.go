@@ -42,7 +42,7 @@ func (r *run) between(least, most time.Duration) time.Duration {
 func (r *run) awaitProgress() error {
 	ctx, cancel := r.patience()
 	defer cancel()
-	if err := r.cluster.AwaitCommitted(ctx, name, r.load.ends()); err != nil {
+	if err := r.awaitInput(ctx); err != nil {
 		return err
 	}
 	var first kadm.OffsetResponses
@@ -66,6 +66,23 @@ func (r *run) awaitProgress() error {
 		return fmt.Errorf("%w; these stand still: %v", err, still)
 	}
 	return nil
+}
+
+// awaitInput takes a new client now and then, since one can go on asking a broker that has died.
+func (r *run) awaitInput(ctx context.Context) error {
+	for ends := r.load.ends(); ; {
+		attempt, cancel := context.WithTimeout(ctx, 3*time.Second)
+		err := r.cluster.AwaitCommitted(attempt, name, ends)
+		if cancel(); err == nil || ctx.Err() != nil {
+			return err
+		}
+		client, err := r.cluster.Client()
+		if err != nil {
+			return err
+		}
+		r.cluster.Admin.Close()
+		r.cluster.Admin = kadm.NewClient(client)
+	}
 }
 
 // awaitEviction returns once the group has formed without the instance.

@@ -14,7 +14,10 @@ import (
 	"time"
 )
 
-const loopback = "127.0.0.1"
+const (
+	loopback      = "127.0.0.1"
+	probeInterval = 50 * time.Millisecond
+)
 
 // Proxy is safe for concurrent use.
 type Proxy struct {
@@ -45,10 +48,12 @@ func New(brokers string) (*Proxy, error) {
 	for broker := range strings.SplitSeq(brokers, ",") {
 		listener, err := net.Listen("tcp", loopback+":0")
 		if err != nil {
-			p.Close()
+			for _, opened := range listeners {
+				opened.Close()
+			}
+			p.cancel()
 			return nil, fmt.Errorf("starting a proxy for %s: %w", broker, err)
 		}
-		context.AfterFunc(p.ctx, func() { listener.Close() })
 		listeners[broker], p.ports[broker] = listener, int32(listener.Addr().(*net.TCPAddr).Port)
 		addresses = append(addresses, listener.Addr().String())
 	}
@@ -99,20 +104,40 @@ func (p *Proxy) Member() string {
 	return p.member
 }
 
+// accept refuses connections while its broker does: only that makes a client look for another coordinator.
 func (p *Proxy) accept(listener net.Listener, broker string) {
-	for {
-		client, err := listener.Accept()
-		if err != nil {
-			return
+	for listener != nil {
+		current := listener
+		stop := context.AfterFunc(p.ctx, func() { current.Close() })
+		for client, err := current.Accept(); err == nil; client, err = current.Accept() {
+			p.workers.Go(func() { p.serve(current, client, broker) })
 		}
-		p.workers.Go(func() { p.serve(client, broker) })
+		stop()
+		current.Close()
+		listener = p.reopen(current.Addr().String(), broker)
 	}
 }
 
-func (p *Proxy) serve(client net.Conn, address string) {
+// reopen listens again once the broker is back. It returns nil if the proxy is closed first.
+func (p *Proxy) reopen(address, broker string) net.Listener {
+	for tick := time.Tick(probeInterval); p.ctx.Err() == nil; <-tick {
+		probe, err := net.Dial("tcp", broker)
+		if err != nil {
+			continue
+		}
+		probe.Close()
+		if listener, err := net.Listen("tcp", address); err == nil {
+			return listener
+		}
+	}
+	return nil
+}
+
+func (p *Proxy) serve(listener net.Listener, client net.Conn, address string) {
 	defer client.Close()
-	broker, err := net.DialTimeout("tcp", address, time.Second)
+	broker, err := net.Dial("tcp", address)
 	if err != nil {
+		listener.Close()
 		return
 	}
 	l := &link{proxy: p, client: client, broker: broker}
