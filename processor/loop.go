@@ -73,6 +73,12 @@ func (in *instance) work() (worked bool, err error) {
 	if in.grant.Done == nil {
 		return false, nil // until admitted, the transactional id may be a running instance's
 	}
+	if _, _, _, over := in.grant.Tenure.Identity(); over != nil {
+		if in.producer != nil {
+			in.rollBack()
+		}
+		return false, nil // nothing could be committed; the next grant says what to load
+	}
 	if in.producer == nil {
 		return false, in.newProducer()
 	}
@@ -109,9 +115,6 @@ func (in *instance) recover(err error) error {
 	}
 	in.Logger.Warn("a transaction failed; going on from the last commit", "error", err)
 	in.rollBack()
-	if _, _, _, over := in.grant.Tenure.Identity(); over != nil {
-		return nil // the next grant says what to load
-	}
 	for _, s := range in.slots {
 		if s.role == owner && !s.busy() {
 			in.load(s)

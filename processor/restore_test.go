@@ -90,3 +90,46 @@ func TestLongRestoreIsShownAndSurvivesJoins(t *testing.T) {
 	j.wantLogged("the group went on without this instance", 0)
 	j.wantLogged("discarding the local copy", 0)
 }
+
+// Both partitions were idle when the group stopped, and one task is slow to start again.
+func TestBacklogOfAPartitionThatWasIdleIsWaitedFor(t *testing.T) {
+	j, fake := newFakeJob(t, 2, counting("idle_after: 100ms", windows))
+	j.send(0, at("a", 1))
+	j.send(1, at("a", 2))
+	in := j.start()
+	j.awaitLog("results wait")
+	j.awaitSettled("in/0", "in/1", "counts/0", "counts/1")
+	in.stop()
+
+	j.send(0, at("a", 100))
+	j.send(1, at("a", 3), at("a", 100))
+	var released atomic.Bool
+	fake.ControlKey(kmsg.OffsetFetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		ask := request.(*kmsg.OffsetFetchRequest)
+		if topics := ask.Groups[0].Topics; released.Load() || !ask.RequireStable || topics[0].Topic != j.topic("in") || topics[0].Partitions[0] != 1 {
+			return nil, nil, false
+		}
+		fake.KeepControl()
+		response := ask.ResponseKind().(*kmsg.OffsetFetchResponse)
+		response.Groups = []kmsg.OffsetFetchResponseGroup{{Group: j.name, ErrorCode: kerr.UnstableOffsetCommit.Code}}
+		return response, nil, true
+	})
+	in = j.start()
+	j.awaitSettled("in/0", "counts/0", "counts/1")
+	released.Store(true)
+	j.awaitCommit()
+	j.awaitSettled("counts/0", "counts/1")
+	in.stop()
+	j.wantResults("a@0=3")
+	j.wantLetters()
+}
+
+// awaitSettled waits until the tasks have committed all that their partitions hold.
+func (j *job) awaitSettled(tasks ...string) {
+	j.Helper()
+	j.await("tasks to have no lag", func() bool {
+		status, err := processor.Inspect(j.Context(), j.plan, j.config)
+		j.must(err)
+		return !slices.ContainsFunc(status.Tasks, func(t processor.TaskStatus) bool { return t.Lag > 0 && slices.Contains(tasks, t.Task) })
+	})
+}

@@ -222,3 +222,24 @@ sinks: [{topic: NAME.out}, {topic: NAME.copy, from: more}]
 	j.wantResults("a@0=1")
 	j.wantLetters("late "+at("a", 2), "late "+at("a", 3))
 }
+
+func TestClosingShutsTheSameWindowsOnEveryShard(t *testing.T) {
+	j := newJob(t, 1, counting("", windows))
+	j.send(0, at("a", 5))
+	j.finish()
+	var want []string
+	for key := range 8 {
+		j.send(0, at(fmt.Sprint(key), 6))
+		want = append(want, "late "+at(fmt.Sprint(key), 6))
+	}
+	j.send(0, at("a", 10))
+	j.finish()
+	j.wantResults("a@0=1", "a@10=1")
+	var got []string
+	for _, r := range j.read(letters) {
+		got = append(got, header(r, "weir-reason")+" "+string(r.Value))
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		t.Errorf("the dead letters are %q, want %q", got, want)
+	}
+}

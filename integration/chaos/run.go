@@ -114,10 +114,6 @@ func (r *run) setUp() error {
 		if err := r.start(in); err != nil {
 			return err
 		}
-		// First starts that race fence each other, which is slow on brokers that are still cold.
-		if err := r.awaitSeat(in); err != nil {
-			return err
-		}
 	}
 	if err := r.awaitProgress(); err != nil {
 		return err

@@ -89,7 +89,7 @@ func firstAnswer(ctx context.Context, probe *kgo.Client) (*kmsg.ApiVersionsRespo
 }
 
 // NewClient returns a client with connections of its own.
-func (c *Cluster) NewClient(hooks ...kgo.Hook) (*kgo.Client, error) {
+func (c *Cluster) NewClient() (*kgo.Client, error) {
 	versions := kversion.Stable()
 	// Offsets go by topic name, and the version of a write says which transaction protocol it follows.
 	limits := map[kmsg.Key]int16{kmsg.ListOffsets: 10, kmsg.OffsetFetch: 9, kmsg.TxnOffsetCommit: 5, kmsg.AddPartitionsToTxn: 3}
@@ -102,7 +102,6 @@ func (c *Cluster) NewClient(hooks ...kgo.Hook) (*kgo.Client, error) {
 	return kgo.NewClient(
 		kgo.SeedBrokers(c.seeds...),
 		kgo.ClientID("weir"),
-		kgo.WithHooks(hooks...),
 		kgo.MaxVersions(versions),
 		kgo.MetadataMinAge(20*time.Millisecond),
 		kgo.RetryBackoffFn(backoff),

@@ -25,7 +25,6 @@ type Leader struct{ Broker, Epoch int32 }
 const NoBroker = -1
 
 type topicState struct {
-	id      [16]byte
 	leaders []Leader
 	asked   time.Time
 }
@@ -57,7 +56,7 @@ func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Top
 				leaders[p.Partition] = Leader{p.Leader, p.LeaderEpoch}
 			}
 		}
-		c.topics[*t.Topic] = topicState{t.TopicID, leaders, asked}
+		c.topics[*t.Topic] = topicState{leaders, asked}
 		found[*t.Topic] = Topic{*t.Topic, t.TopicID, int32(len(leaders))}
 	}
 	return found, nil
@@ -76,13 +75,6 @@ func (c *Cluster) Find(ctx context.Context, names ...string) (found map[string]T
 		}
 	}
 	return found, err
-}
-
-// ID returns the id of a topic as last learnt.
-func (c *Cluster) ID(topic string) [16]byte {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.topics[topic].id
 }
 
 // Leader returns the leader of a partition as last learnt.

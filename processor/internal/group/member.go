@@ -50,12 +50,12 @@ type Change struct {
 // Member is safe for concurrent use.
 type Member struct {
 	Options
-	cluster *cluster.Cluster
-	client  *kgo.Client
-	changes chan Change // buffered: a busy loop and slow heartbeats would never both be waiting
-	rejoin  chan struct{}
-	cancel  context.CancelFunc
-	stopped chan struct{}
+	coordinator *cluster.Coordinator
+	client      *kgo.Client
+	changes     chan Change // buffered: a busy loop and slow heartbeats would never both be waiting
+	rejoin      chan struct{}
+	cancel      context.CancelFunc
+	stopped     chan struct{}
 
 	owns   []rebalance.Task
 	rounds int64
@@ -103,7 +103,10 @@ func Join(c *cluster.Cluster, o Options) (*Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Member{Options: o, cluster: c, client: client, changes: make(chan Change, 1), rejoin: make(chan struct{}, 1), stopped: make(chan struct{})}
+	m := &Member{
+		Options: o, coordinator: c.Coordinator(client, cluster.OfGroup, o.Group), client: client,
+		changes: make(chan Change, 1), rejoin: make(chan struct{}, 1), stopped: make(chan struct{}),
+	}
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
 	go func() {
@@ -141,14 +144,14 @@ func (m *Member) evict(ctx context.Context, id string) {
 	if id != "" {
 		request := kmsg.NewPtrLeaveGroupRequest()
 		request.Group, request.MemberID, request.Members = m.Group, id, []kmsg.LeaveGroupRequestMember{{MemberID: id}}
-		_, _ = request.RequestWith(ctx, m.client)
+		_, _ = request.RequestWith(ctx, m.coordinator)
 	}
 }
 
 func (m *Member) run(ctx context.Context) error {
 	for again := false; ; {
 		var grant Grant
-		err := m.cluster.Retry(ctx, "joining the group "+m.Group, func() (err error) {
+		err := m.coordinator.Retry(ctx, "joining the group "+m.Group, func() (err error) {
 			grant, err = m.round(ctx, again)
 			return m.interpret(err)
 		})
@@ -208,6 +211,9 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 			if err != nil && !cluster.Passing(err) {
 				return fmt.Errorf("staying in the group %s: %w", m.Group, err)
 			}
+			if err != nil {
+				m.coordinator.Forget()
+			}
 			due = due || errors.Is(err, errAnotherRound)
 		case <-ctx.Done():
 			return ctx.Err()
@@ -225,7 +231,7 @@ func (m *Member) heartbeat(ctx context.Context) error {
 	request := kmsg.NewPtrHeartbeatRequest()
 	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
 	sent := time.Now()
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := request.RequestWith(ctx, m.coordinator)
 	if err != nil {
 		return err
 	}

@@ -29,19 +29,19 @@ func Offsets(ctx context.Context, c *cluster.Cluster, group string, partitions [
 	var topics []kmsg.OffsetFetchRequestGroupTopic
 	for _, p := range partitions {
 		if len(topics) == 0 || topics[len(topics)-1].Topic != p.Topic {
-			// Without the id, the client would load the topic's metadata for every request.
-			topics = append(topics, kmsg.OffsetFetchRequestGroupTopic{Topic: p.Topic, TopicID: c.ID(p.Topic)})
+			topics = append(topics, kmsg.OffsetFetchRequestGroupTopic{Topic: p.Topic})
 		}
 		last := &topics[len(topics)-1]
 		last.Partitions = append(last.Partitions, p.Number)
 	}
 	found := map[Partition]Committed{}
-	err := c.Retry(ctx, "reading the offsets of the group "+group, func() error {
+	coordinator := c.Coordinator(c.Client, cluster.OfGroup, group)
+	err := coordinator.Retry(ctx, "reading the offsets of the group "+group, func() error {
 		ask := kmsg.NewOffsetFetchRequestGroup()
 		ask.Group, ask.Topics = group, topics
 		request := kmsg.NewPtrOffsetFetchRequest()
 		request.Groups, request.RequireStable = []kmsg.OffsetFetchRequestGroup{ask}, stable
-		response, err := request.RequestWith(ctx, c.Client)
+		response, err := request.RequestWith(ctx, coordinator)
 		if err != nil {
 			return err
 		}

@@ -47,10 +47,11 @@ func ReadRoster(ctx context.Context, c *cluster.Cluster, name string) (Roster, e
 }
 
 func describe(ctx context.Context, c *cluster.Cluster, name string) (described kmsg.DescribeGroupsResponseGroup, err error) {
-	err = c.Retry(ctx, "describing the group "+name, func() error {
+	coordinator := c.Coordinator(c.Client, cluster.OfGroup, name)
+	err = coordinator.Retry(ctx, "describing the group "+name, func() error {
 		request := kmsg.NewPtrDescribeGroupsRequest()
 		request.Groups = []string{name}
-		response, err := request.RequestWith(ctx, c.Client)
+		response, err := request.RequestWith(ctx, coordinator)
 		if err != nil || len(response.Groups) == 0 || response.Groups[0].ErrorCode == kerr.GroupIDNotFound.Code {
 			return err
 		}

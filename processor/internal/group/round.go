@@ -22,7 +22,7 @@ func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
 			return Grant{}, err
 		}
 	}
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := request.RequestWith(ctx, m.coordinator)
 	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
@@ -52,7 +52,7 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 	request.Group, request.MemberID, request.ProtocolType = m.Group, m.id, protocolType
 	request.SessionTimeoutMillis, request.RebalanceTimeoutMillis = int32(m.Timeout.Milliseconds()), int32(roundTimeout.Milliseconds())
 	request.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: metadata}}
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := request.RequestWith(ctx, m.coordinator)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,13 +59,12 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 		return nil, err
 	}
 	p.meta = made[g.MetaTopic()]
-	// Most starts have nothing to record, and must not fence one that has.
-	if recorded, err := p.attempt(ctx, nil); recorded || err != nil {
-		return &p.layout, err
-	}
 	for tries := 1; ; tries++ {
-		err := p.record(ctx)
-		if failure, ok := errors.AsType[*transaction.Failure](err); !ok || failure.Lasting() {
+		read, recorded, err := p.survey(ctx)
+		if err == nil && !recorded {
+			err = p.record(ctx, read)
+		}
+		if failure, ok := errors.AsType[*transaction.Failure](err); !errors.Is(err, errOvertaken) && (!ok || failure.Lasting()) {
 			return &p.layout, err
 		}
 		select { // another first start has come between
@@ -93,54 +93,61 @@ func findSources(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (map[s
 	return found, errors.Join(faults...)
 }
 
-// record changes the manifest under a transactional id that all instances share. Whoever takes the id between this
-// read and this write makes the write fail, so first starts that race agree.
-func (p *preparer) record(ctx context.Context) error {
+// survey fills in the layout and makes its topics. It returns the manifest as it read it, and whether that will do.
+func (p *preparer) survey(ctx context.Context) (read []byte, recorded bool, err error) {
+	l := &p.layout
+	if l.Meta, err = ReadMeta(ctx, p.cluster, p.meta.Topic); err != nil {
+		return nil, false, err
+	}
+	old, err := l.Meta.Manifest()
+	if err != nil {
+		return nil, false, err
+	}
+	if l.Manifest, err = extend(old, p.graph, l.Sources); err != nil {
+		return nil, false, err
+	}
+	if old.Version != 0 && !reflect.DeepEqual(old.Stores, l.Manifest.Stores) {
+		if err := p.checkStopped(ctx, l.Meta[manifestKey]); err != nil {
+			return nil, false, err
+		}
+	}
+	return l.Meta[manifestKey], reflect.DeepEqual(old, l.Manifest), p.makeTopics(ctx)
+}
+
+var errOvertaken = errors.New("another instance has changed the manifest")
+
+// unchanged returns errOvertaken unless the manifest is still as it was read.
+func (p *preparer) unchanged(ctx context.Context, read []byte) error {
+	meta, err := ReadMeta(ctx, p.cluster, p.meta.Topic)
+	if err == nil && !bytes.Equal(meta[manifestKey], read) {
+		return errOvertaken
+	}
+	return err
+}
+
+// record replaces the manifest that was read, under a transactional id that all instances share. Whoever takes the id
+// between this check and this write makes the write fail, so first starts that race agree. All that is slow comes
+// before, or they would keep taking it from each other.
+func (p *preparer) record(ctx context.Context, read []byte) error {
+	encoded, err := json.Marshal(p.layout.Manifest)
+	if err != nil {
+		return err
+	}
 	producer, err := transaction.NewProducer(ctx, p.cluster, p.graph.MetaTopic(), []transaction.Topic{{Topic: p.meta.Topic, MaxBytes: ownMaxBytes}}, ownMaxBytes)
 	if err != nil {
 		return err
 	}
 	defer producer.Close()
-	_, err = p.attempt(ctx, producer)
-	return err
-}
-
-// attempt fills in the layout, and reports whether the meta topic says the same. Without a producer it changes no
-// part of the manifest, and makes no topic for a store.
-func (p *preparer) attempt(ctx context.Context, producer *transaction.Producer) (recorded bool, err error) {
-	l := &p.layout
-	if l.Meta, err = ReadMeta(ctx, p.cluster, p.meta.Topic); err != nil {
-		return false, err
-	}
-	old, err := l.Meta.Manifest()
-	if err != nil {
-		return false, err
-	}
-	if l.Manifest, err = extend(old, p.graph, l.Sources); err != nil {
-		return false, err
-	}
-	if recorded = reflect.DeepEqual(old, l.Manifest); !recorded && producer == nil {
-		return false, nil
-	}
-	if old.Version != 0 && !reflect.DeepEqual(old.Stores, l.Manifest.Stores) {
-		if err := p.checkStopped(ctx); err != nil {
-			return false, err
-		}
-	}
-	if err := p.makeTopics(ctx); err != nil || recorded {
-		return recorded, err
-	}
-	encoded, err := json.Marshal(l.Manifest)
-	if err != nil {
-		return false, err
+	if err := p.unchanged(ctx, read); err != nil {
+		return err
 	}
 	w := producer.NewWriter()
 	w.Write(0, 0, &record.Message{Key: []byte(manifestKey), Value: encoded, Timestamp: time.Now().UnixMilli()})
 	w.Drain()
 	if err := producer.Flush(); err != nil {
-		return false, err
+		return err
 	}
-	return true, producer.Commit(nil, nil)
+	return producer.Commit(nil, nil)
 }
 
 func (p *preparer) makeTopics(ctx context.Context) (err error) {
@@ -191,9 +198,12 @@ func (p *preparer) makeTopics(ctx context.Context) (err error) {
 }
 
 // checkStopped refuses an edit of the stores under running instances, before it is recorded: they could not restart.
-func (p *preparer) checkStopped(ctx context.Context) error {
+func (p *preparer) checkStopped(ctx context.Context, read []byte) error {
 	roster, err := group.ReadRoster(ctx, p.cluster, p.graph.Name)
-	if err == nil && roster.State != group.Stopped {
+	if err != nil || roster.State == group.Stopped {
+		return err
+	}
+	if err = p.unchanged(ctx, read); err == nil { // else they may be running the new file
 		err = errors.New("instances run this topology with other stateful steps or shuffles; " +
 			"stop every instance before starting the new file, and wait out --group-timeout if any was killed")
 	}

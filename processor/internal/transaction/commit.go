@@ -3,11 +3,11 @@ package transaction
 import (
 	"errors"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
 )
 
 // Offset is how far a partition has been processed.
@@ -80,20 +80,23 @@ func (p *Producer) sendOffsets(member Member, offsets []Offset) error {
 			Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: &o.Metadata,
 		})
 	}
-	added := p.cluster.ImplicitAdds
-	return p.cluster.Retry(p.ctx, "committing offsets", func() (err error) {
+	group, _, _, err := member.Identity()
+	if err == nil && !p.cluster.ImplicitAdds {
+		err = p.addOffsets(group)
+	}
+	if err != nil {
+		return err
+	}
+	if p.group == nil {
+		p.group = p.cluster.Coordinator(p.client, cluster.OfGroup, group)
+	}
+	return p.group.Retry(p.ctx, "committing offsets", func() (err error) {
 		request := kmsg.NewPtrTxnOffsetCommitRequest()
 		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Topics = p.id, p.number, p.epoch, topics
 		if request.Group, request.MemberID, request.Generation, err = member.Identity(); err != nil {
 			return err
 		}
-		if !added {
-			if err := p.addOffsets(request.Group); err != nil {
-				return err
-			}
-			added = true
-		}
-		response, err := request.RequestWith(p.ctx, p.client)
+		response, err := request.RequestWith(p.ctx, p.group)
 		if err != nil {
 			return err
 		}
@@ -117,21 +120,23 @@ func firstRefusal(response *kmsg.TxnOffsetCommitResponse) error {
 }
 
 func (p *Producer) addOffsets(group string) error {
-	request := kmsg.NewPtrAddOffsetsToTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = p.id, p.number, p.epoch, group
-	response, err := request.RequestWith(p.ctx, p.client)
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(response.ErrorCode)
+	return p.coordinator.Retry(p.ctx, "adding the offsets to the transaction", func() error {
+		request := kmsg.NewPtrAddOffsetsToTxnRequest()
+		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = p.id, p.number, p.epoch, group
+		response, err := request.RequestWith(p.ctx, p.coordinator)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
 }
 
 func (p *Producer) end() error {
 	var response *kmsg.EndTxnResponse
-	err := p.cluster.Retry(p.ctx, "committing the transaction", func() (err error) {
+	err := p.coordinator.Retry(p.ctx, "committing the transaction", func() (err error) {
 		request := kmsg.NewPtrEndTxnRequest()
 		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = p.id, p.number, p.epoch, true
-		if response, err = request.RequestWith(p.ctx, p.client); err != nil {
+		if response, err = request.RequestWith(p.ctx, p.coordinator); err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
@@ -139,36 +144,32 @@ func (p *Producer) end() error {
 	if err != nil {
 		return err
 	}
-	newEpoch := response.Version >= 5 && response.ProducerID >= 0
-	if newEpoch {
-		p.number, p.epoch = response.ProducerID, response.ProducerEpoch
-	} else if newEpoch = p.losses.seen.Swap(false); newEpoch {
-		identity, err := initialise(p.ctx, p.cluster, p.id)
+	for _, part := range p.touched {
+		part.touched, part.added = false, false
+	}
+	switch {
+	case response.Version >= 5 && response.ProducerID >= 0:
+		p.setEpoch(response.ProducerID, response.ProducerEpoch)
+	case p.coordinator.Lost.Load() || p.group != nil && p.group.Lost.Load():
+		// Under the older protocol transactions share an epoch, so a request that is still on its way would act on the
+		// next: a late commit would end it halfway.
+		identity, err := initialise(p.ctx, p.coordinator, p.id)
 		if err != nil {
 			return err
 		}
-		p.number, p.epoch = identity.ProducerID, identity.ProducerEpoch
-		for _, t := range p.topics {
-			for _, part := range t.partitions {
-				part.sequence = 0
-			}
-		}
-	}
-	for _, part := range p.touched {
-		if part.touched, part.added = false, false; newEpoch {
-			part.sequence = 0
-		}
+		p.coordinator.Lost.Store(false)
+		p.group = nil
+		p.setEpoch(identity.ProducerID, identity.ProducerEpoch)
 	}
 	p.touched = p.touched[:0]
 	return nil
 }
 
-// lossWatch notes a request that got no answer, and so may yet arrive. Under the older protocol transactions share an
-// epoch, and a late commit would end the next one halfway; so after a loss the Producer takes a new epoch itself.
-type lossWatch struct{ seen atomic.Bool }
-
-func (w *lossWatch) OnBrokerE2E(_ kgo.BrokerMetadata, _ int16, trip kgo.BrokerE2E) {
-	if trip.Err() != nil {
-		w.seen.Store(true)
+func (p *Producer) setEpoch(number int64, epoch int16) {
+	p.number, p.epoch = number, epoch
+	for _, t := range p.topics {
+		for _, part := range t.partitions {
+			part.sequence = 0
+		}
 	}
 }

@@ -42,17 +42,18 @@ type Topic struct {
 
 // Producer is safe for concurrent use through Writers. Its own methods are for one goroutine, while none writes.
 type Producer struct {
-	cluster *cluster.Cluster
-	client  *kgo.Client
-	losses  *lossWatch
-	id      string
-	budget  int
-	topics  []topic
-	scratch []byte
-	ctx     context.Context
-	cancel  context.CancelFunc
-	senders sync.WaitGroup
-	adding  sync.Mutex // the coordinator takes one addition at a time
+	cluster     *cluster.Cluster
+	client      *kgo.Client
+	coordinator *cluster.Coordinator
+	group       *cluster.Coordinator // set by the first commit of offsets
+	id          string
+	budget      int
+	topics      []topic
+	scratch     []byte
+	ctx         context.Context
+	cancel      context.CancelFunc
+	senders     sync.WaitGroup
+	adding      sync.Mutex // the coordinator takes one addition at a time
 
 	mu       sync.Mutex
 	changed  sync.Cond
@@ -90,17 +91,18 @@ type partition struct {
 // NewProducer fences every earlier Producer of id, and has its open transaction settled. topics are named by their
 // index from then on, and writers wait while more than budget bytes are unsent.
 func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []Topic, budget int) (*Producer, error) {
-	identity, err := initialise(ctx, c, id)
+	client, err := c.NewClient()
 	if err != nil {
 		return nil, err
 	}
-	losses := &lossWatch{}
-	client, err := c.NewClient(losses)
+	coordinator := c.Coordinator(client, cluster.OfTransaction, id)
+	identity, err := initialise(ctx, coordinator, id)
 	if err != nil {
+		client.Close()
 		return nil, err
 	}
 	p := &Producer{
-		cluster: c, client: client, losses: losses, id: id, budget: budget, topics: make([]topic, len(topics)),
+		cluster: c, client: client, coordinator: coordinator, id: id, budget: budget, topics: make([]topic, len(topics)),
 		number: identity.ProducerID, epoch: identity.ProducerEpoch, busy: map[int32]bool{},
 	}
 	p.changed.L = &p.mu
@@ -114,15 +116,15 @@ func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []To
 
 // Fence has the open transaction of id aborted now rather than at its timeout, and stops its producer for good.
 func Fence(ctx context.Context, c *cluster.Cluster, id string) error {
-	_, err := initialise(ctx, c, id)
+	_, err := initialise(ctx, c.Coordinator(c.Client, cluster.OfTransaction, id), id)
 	return err
 }
 
-func initialise(ctx context.Context, c *cluster.Cluster, id string) (response *kmsg.InitProducerIDResponse, err error) {
+func initialise(ctx context.Context, c *cluster.Coordinator, id string) (response *kmsg.InitProducerIDResponse, err error) {
 	err = c.Retry(ctx, "taking the transactional id "+id, func() (err error) {
 		request := kmsg.NewPtrInitProducerIDRequest()
 		request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(Timeout.Milliseconds())
-		if response, err = request.RequestWith(ctx, c.Client); err != nil {
+		if response, err = request.RequestWith(ctx, c); err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)

@@ -144,13 +144,13 @@ func (p *Producer) addPartitions(load []parcel) error {
 	}
 	p.adding.Lock()
 	defer p.adding.Unlock()
-	err := p.cluster.Retry(p.ctx, "adding partitions to the transaction", func() error {
+	err := p.coordinator.Retry(p.ctx, "adding partitions to the transaction", func() error {
 		request := kmsg.NewPtrAddPartitionsToTxnRequest()
 		request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.id, p.number, p.epoch
 		for name, partitions := range numbers {
 			request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: name, Partitions: partitions})
 		}
-		response, err := request.RequestWith(p.ctx, p.client)
+		response, err := request.RequestWith(p.ctx, p.coordinator)
 		if err != nil {
 			return err
 		}

@@ -14,10 +14,7 @@ import (
 	"time"
 )
 
-const (
-	loopback      = "127.0.0.1"
-	probeInterval = 50 * time.Millisecond
-)
+const loopback = "127.0.0.1"
 
 // Proxy is safe for concurrent use.
 type Proxy struct {
@@ -104,40 +101,18 @@ func (p *Proxy) Member() string {
 	return p.member
 }
 
-// accept refuses connections while its broker does: only that makes a client look for another coordinator.
+// accept takes connections even while its broker is down, and then closes them, as a port forwarder does.
 func (p *Proxy) accept(listener net.Listener, broker string) {
-	for listener != nil {
-		current := listener
-		stop := context.AfterFunc(p.ctx, func() { current.Close() })
-		for client, err := current.Accept(); err == nil; client, err = current.Accept() {
-			p.workers.Go(func() { p.serve(current, client, broker) })
-		}
-		stop()
-		current.Close()
-		listener = p.reopen(current.Addr().String(), broker)
+	context.AfterFunc(p.ctx, func() { listener.Close() })
+	for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+		p.workers.Go(func() { p.serve(client, broker) })
 	}
 }
 
-// reopen listens again once the broker is back. It returns nil if the proxy is closed first.
-func (p *Proxy) reopen(address, broker string) net.Listener {
-	for tick := time.Tick(probeInterval); p.ctx.Err() == nil; <-tick {
-		probe, err := net.Dial("tcp", broker)
-		if err != nil {
-			continue
-		}
-		probe.Close()
-		if listener, err := net.Listen("tcp", address); err == nil {
-			return listener
-		}
-	}
-	return nil
-}
-
-func (p *Proxy) serve(listener net.Listener, client net.Conn, address string) {
+func (p *Proxy) serve(client net.Conn, address string) {
 	defer client.Close()
 	broker, err := net.Dial("tcp", address)
 	if err != nil {
-		listener.Close()
 		return
 	}
 	l := &link{proxy: p, client: client, broker: broker}

@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// The kinds of coordinator, as the protocol numbers them.
+const (
+	OfGroup       = 0
+	OfTransaction = 1
+)
+
+// Coordinator sends requests to the broker that coordinates a group or a transactional id. It is safe for concurrent
+// use.
+//
+// The client can route these itself, but it resends them unseen, and it looks for another coordinator only when a
+// connection is refused, which behind a port forwarder it never is.
+type Coordinator struct {
+	// Lost is set when a request gets no answer, and so may yet arrive.
+	Lost atomic.Bool
+
+	cluster *Cluster
+	client  *kgo.Client
+	kind    int8
+	key     string
+	broker  atomic.Int32
+}
+
+// Coordinator returns the coordinator of key, to be reached through client.
+func (c *Cluster) Coordinator(client *kgo.Client, kind int8, key string) *Coordinator {
+	co := &Coordinator{cluster: c, client: client, kind: kind, key: key}
+	co.Forget()
+	return co
+}
+
+// Forget has the next request ask who the coordinator is.
+func (co *Coordinator) Forget() { co.broker.Store(NoBroker) }
+
+// Request sends a request once.
+func (co *Coordinator) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	broker := co.broker.Load()
+	if broker == NoBroker {
+		ask := kmsg.NewPtrFindCoordinatorRequest()
+		ask.CoordinatorKey, ask.CoordinatorType = co.key, co.kind
+		found, err := ask.RequestWith(ctx, co.client)
+		if err == nil {
+			err = kerr.ErrorForCode(found.ErrorCode)
+		}
+		if err != nil {
+			return nil, err
+		}
+		broker = found.NodeID
+		co.broker.Store(broker)
+	}
+	response, err := co.client.Broker(int(broker)).Request(ctx, request)
+	if err != nil {
+		co.Lost.Store(true)
+		co.client.ForceMetadataRefresh() // it may be back at another address
+	}
+	return response, err
+}
+
+// Retry is Cluster.Retry for a try that sends requests here. Finding the coordinator is cheap, so any failure does.
+func (co *Coordinator) Retry(ctx context.Context, doing string, try func() error) error {
+	return co.cluster.Retry(ctx, doing, func() error {
+		err := try()
+		if err != nil {
+			co.Forget()
+		}
+		return err
+	})
+}
