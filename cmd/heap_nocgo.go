@@ -2,5 +2,5 @@
 
 package cmd
 
-// heapShare is the part of the memory budget that is Go's. Without cgo, that includes Pebble's.
-const heapShare = 1.0
+// heapLimit returns the part of the memory budget that is Go's. Without cgo, that includes Pebble's.
+func heapLimit(budget int64) int64 { return budget }

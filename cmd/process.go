@@ -29,7 +29,7 @@ func untilSignal(parent context.Context) context.Context {
 // tuneGC spends the memory budget on fewer collections: most of the heap is buffers that die with their batch.
 func tuneGC(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(float64(budget) * heapShare))
+		debug.SetMemoryLimit(heapLimit(budget))
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(200)

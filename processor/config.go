@@ -81,8 +81,9 @@ func (c Config) check() error {
 
 func (c Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)) }
 
-// How Memory is shared out. The rest is the garbage collector's room.
-func (c Config) stateMemory() int64 { return c.Memory / 2 }
-func (c Config) inputMemory() int   { return int(c.Memory / 8) }
-func (c Config) restoreMemory() int { return int(c.Memory / 16) }
-func (c Config) outputMemory() int  { return int(c.Memory / 16) }
+// How Memory is shared out. Buffers on their way take about as much again as the queues, and the rest is the garbage
+// collector's room: with less, it runs without pause.
+func (c Config) stateMemory() int64 { return c.Memory * 3 / 8 }
+func (c Config) inputMemory() int   { return int(c.Memory / 16) }
+func (c Config) restoreMemory() int { return int(c.Memory / 32) }
+func (c Config) outputMemory() int  { return int(c.Memory / 32) }

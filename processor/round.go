@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/task"
@@ -123,12 +124,17 @@ func (in *instance) mendInput(r *running) error {
 func (r *running) turn(w *worker, now time.Time) error {
 	r.dirty = true
 	r.task.Begin(w.writer, now)
-	taken := 0
+	taken, process := 0, r.task.Process
+	if len(r.segment.Stores) > 0 {
+		process = r.pausing(now)
+	}
 	for _, b := range r.queue {
 		if r.task.Firing() || r.offset >= r.limit {
 			break
 		}
-		if err := w.reader.Read(b, r.offset, r.limit, r.task.Process); err != nil {
+		if err := w.reader.Read(b, r.offset, r.limit, process); errors.Is(err, errPause) {
+			break
+		} else if err != nil {
 			return fmt.Errorf("task %v: %w", r.id, err)
 		}
 		if r.offset = min(b.Next, r.limit); r.offset == b.Next {
@@ -144,6 +150,25 @@ func (r *running) turn(w *worker, now time.Time) error {
 	err := r.task.Advance()
 	w.writer.Drain()
 	return err
+}
+
+var errPause = errors.New("the turn is over")
+
+// pausing returns Process for a task with state, which can end the turn inside a Kafka batch: a few bytes of input may
+// each read a large entry from disk, and pin it. The batch is opened again next time, so a turn does some work first.
+func (r *running) pausing(began time.Time) func(*record.Message) error {
+	const checkBytes = 8 << 10
+	unchecked := 0
+	return func(m *record.Message) error {
+		if unchecked >= checkBytes {
+			if unchecked = 0; r.task.Full() || time.Since(began) > 4*turnTime {
+				r.offset = m.Offset
+				return errPause
+			}
+		}
+		unchecked += len(m.Value) + 32
+		return r.task.Process(m)
+	}
 }
 
 // inputExhausted reports whether a run has nothing more for these source tasks, so that a batch need not wait.

@@ -13,6 +13,7 @@ type entry struct {
 
 	changed bool // since Changes
 	unsaved bool // written since Save
+	saving  bool // in a save that is under way
 	inLog   bool // the changelog may hold a value for it, so deleting it takes a tombstone
 	onDisk  bool // likewise for Pebble
 	used    bool // read since eviction last passed it
@@ -52,6 +53,7 @@ type table struct {
 	// A scan merges Pebble with the unsaved entries in order. They are put in order only when a scan comes, so state
 	// that is never scanned pays nothing for it.
 	unsaved []*entry
+	saving  int // how many of unsaved, from the start, are in a save that is under way
 	index   *btree.BTreeG[*entry]
 	indexed int // how many of unsaved the index has seen
 }
@@ -77,7 +79,7 @@ func (s *Shard) share() int64 { return max(s.db.cache/s.db.shards.Load(), minSha
 // Full reports whether the cache has used up its share of memory, so that it is time to commit and Save.
 func (s *Shard) Full() bool { return s.bytes > s.share() }
 
-// evict makes room once all is saved. A map's order is as good as random; an entry that was read since the last
+// evict makes room among the entries that Pebble has. A map's order is as good as random; an entry that was read since the last
 // pass gets a second chance.
 func (s *Shard) evict() {
 	share := s.share()
@@ -89,7 +91,7 @@ func (s *Shard) evict() {
 			if s.bytes <= share/2 {
 				return
 			}
-			if e.used {
+			if e.used || e.unsaved || e.saving {
 				e.used = false
 				continue
 			}

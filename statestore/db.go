@@ -12,6 +12,7 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -21,6 +22,9 @@ import (
 // ErrDamaged marks a database that cannot be trusted. Since it is only a copy, the mend is to delete and restore it.
 var ErrDamaged = errors.New("the local copy of state is damaged")
 
+// compactAt is how many overlapping files the first level may have before Pebble compacts it.
+const compactAt = 8
+
 // ID names one shard of one step.
 type ID struct {
 	Step  string
@@ -29,13 +33,13 @@ type ID struct {
 
 // DB is an instance's local copy of state. It is safe for concurrent use; a Shard is not.
 type DB struct {
-	pebble   *pebble.DB
-	dir      string
-	log      *slog.Logger
-	cache    int64 // bytes, shared evenly by the open shards
-	shards   atomic.Int64
-	unsynced atomic.Bool
-	damage   atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
+	pebble        *pebble.DB
+	dir           string
+	log           *slog.Logger
+	cache         int64 // bytes, shared evenly by the open shards
+	shards        atomic.Int64
+	saves, synced atomic.Int64
+	damage        atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
 // Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes.
@@ -43,12 +47,15 @@ type DB struct {
 // Pebble cannot go on after a failed write, so one ends the process, with a line in log that names the cause.
 func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 	db := &DB{dir: dir, log: log, cache: memory / 2}
+	memtable := min(memory/12, 64<<20)
 	options := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatValueSeparation,
-		CacheSize:                   memory / 2, // Pebble takes its three memtables out of this, which leaves a quarter for blocks
-		MemTableSize:                uint64(min(memory/12, 64<<20)),
-		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       4,
+		CacheSize:                   memory / 2, // Pebble takes its memtables out of this
+		MemTableSize:                uint64(memtable),
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       compactAt,
+		LBaseMaxBytes:               4 * memtable, // every compaction out of the first level rewrites all of the next
+		MaxOpenFiles:                2000,
 		L0StopWritesThreshold:       64, // a stalled write would stall the commit loop
 		Logger:                      pebbleLog{db},
 		EventListener: &pebble.EventListener{
@@ -56,7 +63,14 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
 		},
 	}
-	options.TargetFileSizes[0] = 8 << 20
+	options.TargetFileSizes[0], options.TargetFileSizes[1] = 4<<20, 2<<20 // a file's filter is read whole
+	options.Levels[0].IndexBlockSize = 64 << 10
+	// Large values go to files of their own, so compactions move little more than keys.
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{
+			Enabled: true, MinimumSize: 256, MaxBlobReferenceDepth: 100, RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.3,
+		}
+	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	options.FS = vfs.Default // left unset, Pebble adds a watcher of slow disks, whose goroutine outlives a failed Open
 	if dir == "" {
@@ -78,11 +92,18 @@ func (db *DB) Close() error { return db.pebble.Close() }
 
 // Sync makes every Save so far survive a crash. One that does not survive only makes the next replay longer.
 func (db *DB) Sync() error {
-	if !db.unsynced.Swap(false) {
+	if saves := db.saves.Load(); db.synced.Swap(saves) == saves {
 		return nil
 	}
 	defer db.stopOnPanic()
 	return db.pebble.LogData(nil, pebble.Sync)
+}
+
+// Behind reports whether Pebble has more to flush or compact than it should. Whoever writes in bulk and can wait does,
+// so that others' reads stay quick and their writes never stall.
+func (db *DB) Behind() bool {
+	metrics := db.pebble.Metrics()
+	return metrics.MemTable.Count > 2 || metrics.Levels[0].Sublevels > 2*compactAt
 }
 
 // List returns the shards that have been saved.

@@ -18,10 +18,15 @@ func (s *Shard) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 // scan merges Pebble with the unsaved entries, which hide what Pebble has under the same key.
 func (s *Shard) scan(t *table, from, prefix []byte, visit func(key, value []byte) bool) {
 	disk := s.seek(from, prefix)
+	if disk.it != nil {
+		defer func() { s.fail(disk.it.Close()) }()
+	}
 	more := true
 	visitDisk := func(before []byte) {
 		for more && disk.key != nil && (before == nil || bytes.Compare(disk.key, before) < 0) {
-			if more = visit(disk.key, disk.it.Value()); more {
+			value, err := disk.it.ValueAndErr()
+			s.fail(err)
+			if more = err == nil && visit(disk.key, value); more {
 				disk.load(disk.it.Next())
 			}
 		}
@@ -50,10 +55,9 @@ type cursor struct {
 
 // seek bounds the iterator by the prefix, or it would wade through the deleted keys that lie beyond.
 func (s *Shard) seek(from, prefix []byte) cursor {
-	c := cursor{shard: s, it: s.iterator(&s.scanner)}
+	bounds := pebble.IterOptions{LowerBound: slices.Concat(s.prefix, from), UpperBound: successor(slices.Concat(s.prefix, prefix))}
+	c := cursor{shard: s, it: s.iterator(&bounds)}
 	if c.it != nil {
-		lower := append(bytes.Clone(s.prefix), from...)
-		c.it.SetBounds(lower, successor(append(bytes.Clone(s.prefix), prefix...)))
 		c.load(c.it.First())
 	}
 	return c
@@ -79,7 +83,12 @@ func successor(prefix []byte) []byte {
 // read returns Pebble's value, valid until the next read. It goes through an iterator because DB.Get ignores the
 // bloom filters of the lowest level, and most reads are misses.
 func (s *Shard) read(key []byte) []byte {
-	it := s.iterator(&s.reader)
+	// An iterator pins the memtables of its time, and they come out of the block cache: a few old ones leave it nothing.
+	if saves := s.db.saves.Load(); s.reader == nil || s.readerAge != saves {
+		s.closeReader()
+		s.reader, s.readerAge = s.iterator(&pebble.IterOptions{UseL6Filters: true}), saves
+	}
+	it := s.reader
 	if it == nil {
 		return nil
 	}
@@ -95,22 +104,17 @@ func (s *Shard) read(key []byte) []byte {
 	return value
 }
 
-func (s *Shard) iterator(slot **pebble.Iterator) *pebble.Iterator {
-	if *slot == nil && s.err == nil {
-		it, err := s.db.pebble.NewIter(&pebble.IterOptions{UseL6Filters: true})
-		s.fail(err)
-		*slot = it
-	}
-	return *slot
+func (s *Shard) iterator(options *pebble.IterOptions) *pebble.Iterator {
+	it, err := s.db.pebble.NewIter(options)
+	s.fail(err)
+	return it
 }
 
-func (s *Shard) closeIterators() {
-	for _, it := range []*pebble.Iterator{s.reader, s.scanner} {
-		if it != nil {
-			s.fail(it.Close())
-		}
+func (s *Shard) closeReader() {
+	if s.reader != nil {
+		s.fail(s.reader.Close())
+		s.reader = nil
 	}
-	s.reader, s.scanner = nil, nil
 }
 
 func (s *Shard) fail(err error) {

@@ -17,7 +17,8 @@ const (
 //
 // A write passes through three states. It is changed, and in the cache only, until Changes hands it to a
 // transaction. It is then unsaved until Save, which the caller may call only while all changes are committed, writes
-// it to Pebble together with the changelog offset that covers it. Only then may it be evicted. So Pebble always holds
+// it to Pebble together with the changelog offset that covers it. Only once that write, which goes on beside further
+// work, has ended may it be evicted. So Pebble always holds
 // exactly the state as of one committed offset, and the way back from a crash or an abort is the same: close the
 // shard, open it again, and Apply the changelog from Saved.
 //
@@ -29,6 +30,7 @@ type Shard struct {
 	db     *DB
 	prefix []byte
 	saved  Checkpoint
+	saving chan error // of the save that is under way
 	err    error
 
 	entries, timers table
@@ -37,8 +39,9 @@ type Shard struct {
 	bytes           int64 // held by the cache
 	diskBytes       int64
 
-	reader, scanner *pebble.Iterator // opened on demand, and closed before Pebble changes
-	key, diskKey    []byte           // scratch
+	reader       *pebble.Iterator // opened on demand
+	readerAge    int64            // how many saves the database had seen by then
+	key, diskKey []byte           // scratch
 }
 
 // Shard opens a shard, which is empty if it has never been saved. It must not be open already.
@@ -55,7 +58,8 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 
 // Close forgets all that is not saved.
 func (s *Shard) Close() {
-	s.closeIterators()
+	s.awaitSave()
+	s.closeReader()
 	s.db.shards.Add(-1)
 }
 
@@ -98,7 +102,7 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 	}
 	clear(s.changed)
 	s.changed = s.changed[:0]
-	s.closeIterators() // they pin memory and files, so none outlives a batch
+	s.closeReader() // it pins memory and files, so it does not outlive a batch
 }
 
 // Apply takes in a committed changelog record.

@@ -134,8 +134,10 @@ func runTwin(t *testing.T, random *rand.Rand) {
 		case n < 997:
 			s.Changes(func(key, value []byte) { log = append(log, [2][]byte{bytes.Clone(key), bytes.Clone(value)}) })
 			committed = model.clone()
-			if n < 988 {
+			if n < 984 {
 				must(t, s.Save(Checkpoint{Offset: int64(len(log))}))
+			} else if n < 992 {
+				must(t, s.SaveSoon(Checkpoint{Offset: int64(len(log))}))
 			}
 		default:
 			s.Close()
@@ -161,9 +163,6 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 	s.Put([]byte("kept"), []byte("1"))
 	s.Put([]byte("kept"), []byte("2"))
 	s.SetTimer(1, []byte("kept"))
-	if s.Save(Checkpoint{}) == nil {
-		t.Error("uncommitted changes were saved")
-	}
 	var got []string
 	s.Changes(func(key, value []byte) { got = append(got, string(key)+"="+string(value)) })
 	if want := []string{"\x11kept=2", "\x12\x80\x00\x00\x00\x00\x00\x00\x01kept="}; !slices.Equal(got, want) {
@@ -171,6 +170,9 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 	}
 	if s.Apply([]byte("\x21kept"), nil) == nil {
 		t.Error("a key of a later format was applied")
+	}
+	if s.Delete([]byte("kept")); s.Save(Checkpoint{}) == nil {
+		t.Error("uncommitted changes were saved")
 	}
 }
 

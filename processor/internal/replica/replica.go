@@ -166,22 +166,22 @@ func (r *Replica) SaveDue(now time.Time) bool {
 	return false
 }
 
-// Save writes the shards of a running task to disk. It must have nothing uncommitted. owned is when the task was last
+// Save starts writing the shards of a running task to disk. It must have nothing uncommitted. owned is when the task was last
 // known to be this instance's, and so to have no other writer.
 func (r *Replica) Save(owned time.Time) error {
 	for _, s := range r.stores {
 		s.at.Fresh = max(s.at.Fresh, owned.UnixMilli())
 	}
-	return r.save()
+	return r.save((*statestore.Shard).SaveSoon)
 }
 
-func (r *Replica) save() error {
+func (r *Replica) save(how func(*statestore.Shard, statestore.Checkpoint) error) error {
 	r.saved = time.Now()
 	for _, s := range r.stores {
 		if s.shard == nil {
 			return nil
 		}
-		if err := s.shard.Save(s.at); err != nil {
+		if err := how(s.shard, s.at); err != nil {
 			return err
 		}
 	}
@@ -201,7 +201,7 @@ func (r *Replica) Measure() (size int64) {
 // Shelve saves a replica that has nothing uncommitted, and closes it.
 func (r *Replica) Shelve() error {
 	defer r.Close()
-	return r.save()
+	return r.save((*statestore.Shard).Save)
 }
 
 // Close forgets all that is not saved.

@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/statestore"
 )
 
 // reportInterval is how often a long restore is logged.
@@ -145,8 +146,11 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 			asked = status.Asked
 		}
 	}
+	for tries := 0; full && re.readers == re.site.following && re.site.DB.Behind() && cluster.Pause(ctx, min(tries, 3)); {
+		tries++
+	}
 	if (full || re.SaveDue(time.Now())) && ctx.Err() == nil {
-		err = re.save()
+		err = re.save((*statestore.Shard).SaveSoon)
 	}
 	re.report(asked)
 	return more, errors.Join(err, ctx.Err())

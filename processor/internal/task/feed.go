@@ -9,8 +9,12 @@ import (
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
-// feedBytes is how much a task gathers for one shuffle, over all shards, before it writes the blocks.
-const feedBytes = 256 << 10
+const (
+	// blockBytes is the size at which a block is written. Its reader cannot stop inside it, to commit or to make room.
+	blockBytes = 16 << 10
+	// feedBytes is how much a task gathers for one shuffle, over all shards, before it writes every block.
+	feedBytes = 256 << 10
+)
 
 // FormatOf returns the format of the shuffle that feeds a step.
 func FormatOf(node *graph.Node) shuffle.Format {
@@ -27,6 +31,7 @@ type feed struct {
 	blocks     [][]byte // by shard
 	bytes      int
 	key, trace []byte
+	message    record.Message
 }
 
 func newFeed(t *Task, node *graph.Node) *feed {
@@ -50,6 +55,8 @@ func (f *feed) add(key, data, trace []byte) {
 	*block = f.format.AppendRow(*block, shuffle.Row{Key: f.key, Data: data, Trace: trace})
 	if f.bytes += len(*block); f.bytes >= feedBytes {
 		f.writeBlocks()
+	} else if len(*block) >= blockBytes {
+		f.writeBlock(f.task.Slots.Shard(slot))
 	}
 }
 
@@ -59,15 +66,19 @@ func (f *feed) flush() {
 }
 
 func (f *feed) writeBlocks() {
-	m := &record.Message{Timestamp: f.task.now}
-	for shard, block := range f.blocks {
-		if len(block) > 0 {
-			m.Value = block
-			f.task.write(f.topic, int32(shard), m)
-		}
-		if f.blocks[shard] = block[:0]; cap(block) > 4*feedBytes/len(f.blocks) {
-			f.blocks[shard] = nil
-		}
+	for shard := range f.task.Slots.Shards {
+		f.writeBlock(shard)
 	}
-	f.bytes = 0
+}
+
+func (f *feed) writeBlock(shard int32) {
+	block := f.blocks[shard]
+	if len(block) == 0 {
+		return
+	}
+	f.message = record.Message{Value: block, Timestamp: f.task.now}
+	f.task.write(f.topic, shard, &f.message)
+	if f.blocks[shard], f.bytes = block[:0], f.bytes-len(block); cap(block) > 4*feedBytes/len(f.blocks) {
+		f.blocks[shard] = nil
+	}
 }

@@ -49,6 +49,7 @@ type Producer struct {
 	id          string
 	budget      int
 	topics      []topic
+	partitions  int // of all topics
 	scratch     []byte
 	ctx         context.Context
 	cancel      context.CancelFunc
@@ -137,6 +138,7 @@ func (p *Producer) Grow(index int, partitions int32) {
 	t := &p.topics[index]
 	for n := int32(len(t.partitions)); n < partitions; n++ {
 		t.partitions = append(t.partitions, &partition{topic: t.Topic, number: n})
+		p.partitions++
 	}
 }
 

@@ -87,7 +87,9 @@ func (p *Producer) send(broker int32, load []parcel) (failure error) {
 	}
 	request := kmsg.NewPtrProduceRequest()
 	request.TransactionID, request.Acks, request.TimeoutMillis = &p.id, -1, int32(Timeout.Milliseconds()/2)
+	size := 0
 	for _, item := range load {
+		size += len(item.batch) + 512
 		item.batch.Stamp(p.number, p.epoch, item.sequence)
 		at := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == item.topic.Name })
 		if at < 0 {
@@ -97,13 +99,13 @@ func (p *Producer) send(broker int32, load []parcel) (failure error) {
 		t := &request.Topics[at]
 		t.Partitions = append(t.Partitions, kmsg.ProduceRequestTopicPartition{Partition: item.number, Records: item.batch})
 	}
-	response, err := request.RequestWith(p.ctx, p.client.Broker(int(broker)))
+	answer, err := p.client.Broker(int(broker)).Request(p.ctx, sizedRequest{request, size})
 	if err != nil {
 		return err
 	}
 	for i := range load {
 		item := &load[i]
-		offset, err := answerFor(response, item.partition)
+		offset, err := answerFor(answer.(*kmsg.ProduceResponse), item.partition)
 		if err == nil {
 			count := item.batch.Count()
 			item.done, item.end, item.sequence = true, offset+int64(count), (item.sequence+count)&math.MaxInt32
@@ -112,6 +114,16 @@ func (p *Producer) send(broker int32, load []parcel) (failure error) {
 		}
 	}
 	return failure
+}
+
+// sizedRequest is encoded into a buffer that is allocated once, rather than grown and copied for each batch.
+type sizedRequest struct {
+	*kmsg.ProduceRequest
+	size int
+}
+
+func (r sizedRequest) AppendTo(dst []byte) []byte {
+	return r.ProduceRequest.AppendTo(slices.Grow(dst, r.size))
 }
 
 func answerFor(response *kmsg.ProduceResponse, part *partition) (offset int64, err error) {

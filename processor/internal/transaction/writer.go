@@ -91,8 +91,8 @@ func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 		p.touched = append(p.touched, part)
 		p.mu.Unlock()
 	}
-	// The open batches of a topic share the budget, so that a topic of many partitions holds no more than one of few.
-	limit := min(max(p.budget/int(part.topic.Partitions), 16<<10), batchBytes, part.topic.MaxBytes)
+	// The open batches share the budget, so that many partitions hold no more than few.
+	limit := min(max(p.budget/p.partitions, 16<<10), batchBytes, part.topic.MaxBytes)
 	for staged = part.open.Fill(staged, limit); len(staged) > 0; staged = part.open.Fill(staged, limit) {
 		sealed := part.open.Seal(scratch)
 		p.mu.Lock()
