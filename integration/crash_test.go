@@ -68,7 +68,7 @@ func TestResultsAreExactlyOnce(t *testing.T) {
 			}
 			j.terminate(running[0])
 			j.terminate(running[1])
-			j.awaitExit(j.start(instances[0], "--until-end", "--close-windows"), 0)
+			j.awaitSuccess(j.start(instances[0], "--until-end", "--close-windows"))
 
 			got, err := orders.Read(j.ctx, cluster, j.name)
 			j.must(err)

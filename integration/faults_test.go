@@ -76,7 +76,7 @@ func TestZombieCommitsNothingAndRejoins(t *testing.T) {
 	j.awaitInput("-words", zombie, heir)
 	j.terminate(zombie)
 	j.terminate(heir)
-	j.awaitExit(j.start(j.instance("b"), "--until-end"), 0)
+	j.awaitSuccess(j.start(j.instance("b"), "--until-end"))
 	j.wantCounts(keys, 4)
 }
 
@@ -88,7 +88,7 @@ func TestRestoreFromACompactedChangelog(t *testing.T) {
 	instance, changelog := j.instance("a"), j.name+".counts.changelog"
 	countAgain := func() {
 		j.must(j.kcat("-words", makeWords(keys)))
-		j.awaitExit(j.start(instance, "--until-end"), 0)
+		j.awaitSuccess(j.start(instance, "--until-end"))
 	}
 	countAgain()
 	countAgain()

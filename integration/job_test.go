@@ -91,12 +91,12 @@ func (j *job) terminate(p *rig.Process) {
 	}
 }
 
-func (j *job) awaitExit(p *rig.Process, want int) {
+func (j *job) awaitSuccess(p *rig.Process) {
 	j.t.Helper()
 	status, err := p.Wait(j.ctx)
 	j.must(err)
-	if status != want {
-		j.t.Fatalf("exit status %d, want %d", status, want)
+	if status != 0 {
+		j.t.Fatalf("exit status %d, want 0", status)
 	}
 }
 

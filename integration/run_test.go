@@ -23,7 +23,7 @@ func TestSIGTERMLosesAndRepeatsNothing(t *testing.T) {
 	j.awaitInput("-words", p)
 	j.must(j.kcat("-words", makeWords(keys)))
 	j.terminate(p)
-	j.awaitExit(j.start(j.instance("a"), "--until-end"), 0)
+	j.awaitSuccess(j.start(j.instance("a"), "--until-end"))
 
 	last := map[string]string{}
 	for _, r := range j.read("-counts") {
@@ -41,7 +41,7 @@ func TestSinkKeysArePlacedByMurmur2(t *testing.T) {
 	const keys = 500
 	j := newJob(t, "counts.yaml", "-words", "-counts", "-reference")
 	j.must(j.kcat("-words", makeWords(keys)))
-	j.awaitExit(j.start(j.instance("a"), "--until-end"), 0)
+	j.awaitSuccess(j.start(j.instance("a"), "--until-end"))
 
 	var keyed []string
 	for i := range keys {
