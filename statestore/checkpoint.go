@@ -68,7 +68,6 @@ func (s *Shard) startSave(at Checkpoint) {
 	saving := make(chan error, 1)
 	s.saved, s.saving = at, saving
 	go func() {
-		defer s.db.stopOnPanic()
 		err := errors.Join(batch.Commit(pebble.NoSync), batch.Close())
 		s.db.saves.Add(1)
 		saving <- err

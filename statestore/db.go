@@ -59,7 +59,7 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 		L0StopWritesThreshold:       64, // a stalled write would stall the commit loop
 		Logger:                      pebbleLog{db},
 		EventListener: &pebble.EventListener{
-			BackgroundError: db.backgroundError,
+			BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
 		},
 	}
@@ -72,7 +72,7 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 		}
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	options.FS = vfs.Default // left unset, Pebble adds a watcher of slow disks, whose goroutine outlives a failed Open
+	options.FS = watchedDisk{vfs.Default, db.stop}
 	if dir == "" {
 		options.FS = vfs.NewMem()
 	}
@@ -95,7 +95,6 @@ func (db *DB) Sync() error {
 	if saves := db.saves.Load(); db.synced.Swap(saves) == saves {
 		return nil
 	}
-	defer db.stopOnPanic()
 	return db.pebble.LogData(nil, pebble.Sync)
 }
 
@@ -127,7 +126,6 @@ func (db *DB) List() ([]ID, error) {
 
 // Drop deletes a shard, which must not be open.
 func (db *DB) Drop(id ID) error {
-	defer db.stopOnPanic()
 	return db.failure(db.pebble.DeleteRange(id.prefix(), id.limit(), pebble.NoSync))
 }
 
@@ -148,24 +146,9 @@ func (db *DB) failure(err error) error {
 	return fmt.Errorf("using the state in %s: %w", db.dir, err)
 }
 
-// backgroundError stops on a full or failing disk, where Pebble would retry its flush for ever and block every write.
-func (db *DB) backgroundError(err error) {
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) || errors.Is(err, syscall.EIO) {
-		db.stop(err)
-	}
-	db.log.Debug("state store background error", "error", err)
-}
-
-// stopOnPanic catches the panic with which Pebble reports a failed write to its log.
-func (db *DB) stopOnPanic() {
-	if cause := recover(); cause != nil {
-		db.stop(cause)
-	}
-}
-
-func (db *DB) stop(cause any) {
+func (db *DB) stop(cause error) {
 	db.log.Error("cannot write the state directory; nothing is lost: free or mend the disk, and start again",
-		"dir", db.dir, "error", fmt.Sprint(cause))
+		"dir", db.dir, "error", cause.Error())
 	os.Exit(1)
 }
 
@@ -177,4 +160,4 @@ func (l pebbleLog) Errorf(format string, args ...any) {
 	l.db.log.Warn("state store error", "error", fmt.Sprintf(format, args...))
 }
 
-func (l pebbleLog) Fatalf(format string, args ...any) { l.db.stop(fmt.Sprintf(format, args...)) }
+func (l pebbleLog) Fatalf(format string, args ...any) { l.db.stop(fmt.Errorf(format, args...)) }

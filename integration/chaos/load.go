@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	recordsPerSecond = 2000
+	recordsPerSecond = 400
 	burstInterval    = 100 * time.Millisecond
 )
 

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/weirstream/weir/integration/chaos/internal/proxy"
 	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/rig"
@@ -119,7 +121,10 @@ func (r *run) setUp() error {
 		return err
 	}
 	r.say("the group is working")
-	return nil
+	// Short segments have the cleaner at work during the faults, as it is in a long life.
+	settings := []kadm.AlterConfig{{Name: "segment.ms", Value: kadm.StringPtr("60000")}}
+	_, err = r.cluster.Admin.AlterTopicConfigs(r.ctx, settings, name+".totals.changelog", name+".short.changelog", name+".long.changelog")
+	return err
 }
 
 // inject makes one fault take effect. Its choices depend on the seed and n, and not on how earlier faults went.

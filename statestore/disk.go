@@ -1,0 +1,63 @@
+package statestore
+
+import (
+	"errors"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// watchedDisk reports a full or failing disk before Pebble hears of it. Pebble would retry a flush for ever, and die of
+// a failed write to its log in a way that cannot be caught or explained.
+type watchedDisk struct {
+	vfs.FS
+	stop func(error)
+}
+
+func (d watchedDisk) check(err error) error {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		switch errno {
+		case syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS:
+			d.stop(err)
+		}
+	}
+	return err
+}
+
+func (d watchedDisk) watch(file vfs.File, err error) (vfs.File, error) {
+	if d.check(err) != nil {
+		return nil, err
+	}
+	return watchedFile{file, d}, nil
+}
+
+func (d watchedDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return d.watch(d.FS.Create(name, category))
+}
+
+func (d watchedDisk) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return d.watch(d.FS.ReuseForWrite(old, name, category))
+}
+
+func (d watchedDisk) OpenDir(name string) (vfs.File, error) { return d.watch(d.FS.OpenDir(name)) }
+
+type watchedFile struct {
+	vfs.File
+	disk watchedDisk
+}
+
+func (f watchedFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	return n, f.disk.check(err)
+}
+
+func (f watchedFile) Sync() error { return f.disk.check(f.File.Sync()) }
+
+func (f watchedFile) SyncData() error { return f.disk.check(f.File.SyncData()) }
+
+func (f watchedFile) SyncTo(length int64) (bool, error) {
+	full, err := f.File.SyncTo(length)
+	return full, f.disk.check(err)
+}
+
+func (f watchedFile) Close() error { return f.disk.check(f.File.Close()) }
