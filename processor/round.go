@@ -155,13 +155,17 @@ func (r *running) turn(w *worker, now time.Time) error {
 var errPause = errors.New("the turn is over")
 
 // pausing returns Process for a task with state, which can end the turn inside a Kafka batch: a few bytes of input may
-// each read a large entry from disk, and pin it. The batch is opened again next time, so a turn does some work first.
+// each read a large entry from disk, and pin it. The batch is opened again next time, so a turn works for at
+// least twice as long as that took.
 func (r *running) pausing(began time.Time) func(*record.Message) error {
 	const checkBytes = 8 << 10
-	unchecked := 0
+	unchecked, allowed := 0, time.Duration(0)
 	return func(m *record.Message) error {
+		if allowed == 0 {
+			allowed = max(4*turnTime, 3*time.Since(began))
+		}
 		if unchecked >= checkBytes {
-			if unchecked = 0; r.task.Full() || time.Since(began) > 4*turnTime {
+			if unchecked = 0; r.task.Full() || time.Since(began) > allowed {
 				r.offset = m.Offset
 				return errPause
 			}

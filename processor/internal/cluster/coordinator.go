@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,12 +35,17 @@ type Coordinator struct {
 // Coordinator returns the coordinator of key, to be reached through client.
 func (c *Cluster) Coordinator(client *kgo.Client, kind int8, key string) *Coordinator {
 	co := &Coordinator{cluster: c, client: client, kind: kind, key: key}
-	co.Forget()
+	co.broker.Store(NoBroker)
 	return co
 }
 
-// Forget has the next request ask who the coordinator is.
-func (co *Coordinator) Forget() { co.broker.Store(NoBroker) }
+// Heed has the next request ask who the coordinator is, if err says that it has moved. It returns err.
+func (co *Coordinator) Heed(err error) error {
+	if errors.Is(err, kerr.NotCoordinator) || errors.Is(err, kerr.CoordinatorNotAvailable) {
+		co.broker.Store(NoBroker)
+	}
+	return err
+}
 
 // Request sends a request once.
 func (co *Coordinator) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
@@ -60,18 +66,13 @@ func (co *Coordinator) Request(ctx context.Context, request kmsg.Request) (kmsg.
 	response, err := co.client.Broker(int(broker)).Request(ctx, request)
 	if err != nil {
 		co.Lost.Store(true)
+		co.broker.Store(NoBroker)
 		co.client.ForceMetadataRefresh() // it may be back at another address
 	}
 	return response, err
 }
 
-// Retry is Cluster.Retry for a try that sends requests here. Finding the coordinator is cheap, so any failure does.
+// Retry is Cluster.Retry for a try that sends requests here.
 func (co *Coordinator) Retry(ctx context.Context, doing string, try func() error) error {
-	return co.cluster.Retry(ctx, doing, func() error {
-		err := try()
-		if err != nil {
-			co.Forget()
-		}
-		return err
-	})
+	return co.cluster.Retry(ctx, doing, func() error { return co.Heed(try()) })
 }

@@ -207,12 +207,9 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 		case <-m.rejoin:
 			due = true
 		case <-beat.C:
-			err := m.interpret(m.heartbeat(ctx))
+			err := m.interpret(m.coordinator.Heed(m.heartbeat(ctx)))
 			if err != nil && !cluster.Passing(err) {
 				return fmt.Errorf("staying in the group %s: %w", m.Group, err)
-			}
-			if err != nil {
-				m.coordinator.Forget()
 			}
 			due = due || errors.Is(err, errAnotherRound)
 		case <-ctx.Done():
