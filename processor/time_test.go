@@ -181,12 +181,11 @@ func TestTTLForgetsAKeyEverywhere(t *testing.T) {
 func TestLikelyMistakesAreWarnedOfOnce(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		event           string
-		absent, seconds int
+		event  string
+		absent int
 	}{
-		"none":          {`{"k":null,"t":1700000000000}`, 0, 0},
-		"absent field":  {`{"K":"a","t":1700000000000}`, 1, 0},
-		"epoch seconds": {`{"k":"a","t":1700000000}`, 0, 1},
+		"none":         {`{"k":null,"t":1700000000000}`, 0},
+		"absent field": {`{"K":"a","t":1700000000000}`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, 2, counting("", windows))
@@ -195,7 +194,6 @@ func TestLikelyMistakesAreWarnedOfOnce(t *testing.T) {
 			j.drain()
 			j.wantLogged("absent from all early records", c.absent)
 			j.wantLogged("field=k ", c.absent)
-			j.wantLogged("epoch seconds", c.seconds)
 		})
 	}
 }

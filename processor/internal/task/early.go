@@ -17,15 +17,14 @@ type early struct {
 	source *graph.Source
 	log    *slog.Logger
 
-	mu             sync.Mutex
-	records        int
-	absent         []*record.Field
-	times, seconds int
-	done           bool
+	mu      sync.Mutex
+	records int
+	absent  []*record.Field
+	done    bool
 }
 
 // inspect reports whether it wants further records.
-func (e *early) inspect(r *record.Record, timed bool) bool {
+func (e *early) inspect(r *record.Record) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.done || r.Tombstone {
@@ -35,11 +34,6 @@ func (e *early) inspect(r *record.Record, timed bool) bool {
 		members := r.Decoded().Members()
 		for name, _, ok := members.Next(r.Arena); ok; name, _, ok = members.Next(r.Arena) {
 			e.absent = slices.DeleteFunc(e.absent, func(f *record.Field) bool { return f.Name == name })
-		}
-	}
-	if timed {
-		if e.times++; r.Time > 5e8 && r.Time < 5e9 { // as seconds 1985 to 2128; as milliseconds, early 1970
-			e.seconds++
 		}
 	}
 	if e.records++; e.records == earlyRecords {
@@ -61,9 +55,5 @@ func (e *early) warn() {
 	for _, f := range e.absent {
 		e.log.Warn("a field that the topology reads is absent from all early records, so it is null; check its spelling and letter case",
 			"source", e.source.Name, "field", f.Name, "records", e.records)
-	}
-	if e.times > 0 && e.seconds == e.times {
-		e.log.Warn("event times fall in early 1970 and look like epoch seconds; `time` takes milliseconds, so multiply it by 1000",
-			"source", e.source.Name)
 	}
 }

@@ -78,7 +78,7 @@ func (s *source) admit(m *record.Message) (step.Reason, error) {
 	if err != nil && s.Debezium && r.Tombstone { // a delete must not be lost for lack of the row that had its time
 		r.Time, err = m.Timestamp, nil
 	}
-	if s.early != nil && !s.early.inspect(r, timed && s.Time != nil) {
+	if s.early != nil && !s.early.inspect(r) {
 		s.early = nil
 	}
 	switch {

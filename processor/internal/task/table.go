@@ -36,7 +36,7 @@ func (s *table) process(m *record.Message) error {
 	t.current, t.lettered, t.repeating = m, 0, m.Offset < t.position.Reread
 	reason, err := decode(s.reader, m, r)
 	if err == nil {
-		if s.early != nil && !s.early.inspect(r, false) {
+		if s.early != nil && !s.early.inspect(r) {
 			s.early = nil
 		}
 		reason, err = setRowKey(s.Source, r)
