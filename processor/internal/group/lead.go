@@ -72,8 +72,8 @@ func admit(claims map[string]Claim, grants map[string]Grant) (admitted []string)
 			grants[id] = Grant{Refusal: fmt.Sprintf("another running instance has the id %q; "+
 				"give each its own --instance, and a state directory that is not a copy of another's", c.Member.Instance)}
 		case c.Plan != senior.Plan:
-			grants[id] = Grant{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles; "+
-				"stop every instance before starting the new file", senior.Member.Instance)}
+			grants[id] = Grant{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles, "+
+				"or with another release of weir; stop every instance before starting the new file or release", senior.Member.Instance)}
 		default:
 			taken[c.Member.Instance], admitted = true, append(admitted, id)
 		}

@@ -83,7 +83,8 @@ func without(lines, others []string) string {
 	return strings.Join(lines[:min(len(lines), 5)], "\n")
 }
 
-// In a rolling upgrade two versions share a group, so they must read each other and agree on the job.
+// Two releases can meet in a group, so they must read each other's claims and agree on the job. Only the version at the
+// end of the plan's digest may differ.
 func TestClaimsAndGrantsAgree(t *testing.T) {
 	t.Parallel()
 	for _, folder := range must(filepath.Glob("testdata/v[0-9]*"))(t) {
@@ -93,7 +94,7 @@ func TestClaimsAndGrantsAgree(t *testing.T) {
 		claim, grant, stop := b.serve(f.plan(t))
 		stop()
 		then, now := must(group.ReadClaim(f.Claim))(t), must(group.ReadClaim(claim))(t)
-		if then.Plan != now.Plan || then.Member.Instance != now.Member.Instance || !slices.Equal(then.Segments, now.Segments) ||
+		if !strings.HasPrefix(now.Plan, then.Plan) || then.Member.Instance != now.Member.Instance || !slices.Equal(then.Segments, now.Segments) ||
 			len(then.Member.Copies) == 0 || len(then.Member.Copies) != len(now.Member.Copies) {
 			t.Errorf("%s has the claim\n%+v, and this weir makes\n%+v", folder, then, now)
 		}

@@ -49,8 +49,17 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 	return e, errors.Join(faults...)
 }
 
-// mustStop reports whether instances of the old file and of the new cannot run together.
-func (e *edit) mustStop() bool { return e.old.Version != 0 && e.old.Plan != e.next.Plan }
+// mustStop reports whether the instances that ran before cannot run together with the new ones.
+func (e *edit) mustStop() bool { return e.changesPlan() || e.upgradesFormats() }
+
+// changesPlan reports whether the file has other stateful steps or shuffles than the one that was last started.
+func (e *edit) changesPlan() bool { return e.old.Version != 0 && e.old.Plan != e.next.Plan }
+
+// upgradesFormats reports whether an earlier release has written the job's state. Its instances cannot read the state
+// and shuffle rows that this release writes.
+func (e *edit) upgradesFormats() bool {
+	return e.old.Version < manifestVersion && len(e.old.Stores) > 0
+}
 
 // before returns what was recorded of a step, and whether it keeps that state.
 func (e *edit) before(node *graph.Node) (was Store, kept bool) {
@@ -77,7 +86,7 @@ func (e *edit) setShards() error {
 	switch {
 	case !e.old.shardsFixed():
 		next.Shards = cmp.Or(int32(g.Shards), min(widest, shuffle.MostShards))
-	case e.old.Target != 0 && e.mustStop():
+	case e.old.Target != 0 && e.changesPlan():
 		return fmt.Errorf("a reshard to %d shards is unfinished, and the file changes stateful steps or shuffles; "+
 			"run the old file until `weir reshard FILE --shards %[1]d` returns", e.old.Target)
 	case g.Shards != 0 && !slices.Contains(append([]int32{e.old.Shards, e.old.Target}, e.old.Former...), int32(g.Shards)):

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	manifestVersion = 1
+	manifestVersion = 2
 	leastShards     = 4
 )
 

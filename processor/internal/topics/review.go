@@ -27,7 +27,7 @@ func Review(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (lines []st
 	}
 	verdict := "can roll, one instance at a time"
 	switch {
-	case err != nil && !errors.Is(err, errRunning):
+	case err != nil && !errors.Is(err, errRunning) && !errors.Is(err, errEarlierRelease):
 		verdict = "would be refused"
 	case e.old.Version == 0:
 		verdict = "is the first on this cluster"
@@ -78,8 +78,12 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 var errRunning = errors.New("instances run this topology with other stateful steps or shuffles; " +
 	"stop every instance before starting the new file, and wait out --group-timeout if any was killed")
 
-// checkHandover refuses an edit of the stores under running instances, which could not restart, or over what stopped
-// ones have left in a shuffle.
+var errEarlierRelease = errors.New("instances of an earlier weir release run this topology, and could not read the state " +
+	"and shuffle records that this release writes; stop every instance before starting this release, " +
+	"and wait out --group-timeout if any was killed")
+
+// checkHandover refuses a new release or an edit of the stores under running instances, which could not restart, or
+// an edit over what stopped ones have left in a shuffle.
 func (l *ledger) checkHandover(ctx context.Context, e *edit) error {
 	if !e.mustStop() {
 		return nil
@@ -87,6 +91,9 @@ func (l *ledger) checkHandover(ctx context.Context, e *edit) error {
 	running, err := l.running(ctx)
 	if err != nil {
 		return err
+	}
+	if running && e.upgradesFormats() {
+		return errEarlierRelease
 	}
 	if running {
 		return errRunning

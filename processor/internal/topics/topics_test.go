@@ -40,7 +40,7 @@ func TestFirstManifest(t *testing.T) {
 		}
 	}
 	e, _ := extend(Manifest{}, edited(t, "name: job", "name: job\nshards: 2"), source(6))
-	const golden = `{"version":1,"shards":2,"plan":"09a901657ec0fbd4","sources":{"in":6},` +
+	const golden = `{"version":2,"shards":2,"plan":"09a901657ec0fbd4","sources":{"in":6},` +
 		`"stores":{"counts":{"name":"counts","state_version":1,"kind":"aggregate","definition":"by [k]",` +
 		`"input":"job.counts.shuffle","partitions":2,"parts":{"n: count()":0},"revision":0,"carries":null,"topics":null,"founders":{"in":6}}}}`
 	if got, _ := json.Marshal(e.next); string(got) != golden {
@@ -88,7 +88,7 @@ func TestExtend(t *testing.T) {
 }
 
 func TestUnreadableManifests(t *testing.T) {
-	if err := (Meta{manifestKey: []byte(`{"version":2}`)}).checkVersions("job.meta"); !says(err, "written by a later weir") {
+	if err := (Meta{manifestKey: []byte(`{"version":3}`)}).checkVersions("job.meta"); !says(err, "written by a later weir") {
 		t.Errorf("a newer one gives %v", err)
 	}
 	if _, err := (Meta{manifestKey: []byte("{")}).Manifest(); !says(err, "damaged") {

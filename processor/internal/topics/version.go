@@ -7,10 +7,21 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/graph"
 )
 
 // noteVersion is that of every record in the meta topic but the manifest.
 const noteVersion = 1
+
+// GroupDigest is what all members of the consumer group must agree on. For a stateful job it includes the manifest's
+// version, so the group never admits two releases that store state differently. That covers an instance of the earlier
+// release which was starting or frozen, and so was no member, when the manifest was upgraded.
+func GroupDigest(g *graph.Graph) string {
+	if len(keyedSteps(g)) == 0 {
+		return Digest(g)
+	}
+	return fmt.Sprintf("%s.v%d", Digest(g), manifestVersion)
+}
 
 // checkVersions refuses a record of a later format, of which nothing but its version can be relied on to parse.
 func (m Meta) checkVersions(topic string) error {
