@@ -144,8 +144,8 @@ func TestALookupThatFindsNothingShowsAKeyOfEachSide(t *testing.T) {
 		j.send(0, `{"k":7}`)
 		j.drain()
 		j.wantLogged("found no row", 1)
-		j.wantLogged("record_key=7", 1)
-		j.wantLogged("table_key=user-7", 1)
+		j.wantLogged(`record_key="number of length 1"`, 1)
+		j.wantLogged(`table_key="text of length 6"`, 1)
 	})
 }
 

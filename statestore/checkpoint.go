@@ -58,7 +58,7 @@ func (s *Shard) startSave(at Checkpoint) {
 // prepareSave copies the unsaved entries into a batch, which any goroutine may write. It returns nil if it fails.
 func (s *Shard) prepareSave(at Checkpoint) (write func()) {
 	if cause := s.db.damage.Load(); cause != nil {
-		s.fail(fmt.Errorf("%w: %w", ErrDamaged, *cause))
+		s.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
 	}
 	if len(s.entries.changed)+len(s.timers.changed) > 0 {
 		s.fail(errors.New("saving state that has uncommitted changes"))

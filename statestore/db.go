@@ -132,7 +132,7 @@ func (db *DB) List() ([]ID, error) {
 	for it.First(); it.Valid(); {
 		name, rest, _ := bytes.Cut(it.Key(), []byte{0})
 		if len(rest) < 4 {
-			return nil, errors.Join(fmt.Errorf("%w: %s holds the stray key %q", ErrDamaged, db.dir, it.Key()), it.Close())
+			return nil, errors.Join(fmt.Errorf("%w: %s holds a stray key of %d bytes", ErrDamaged, db.dir, len(it.Key())), it.Close())
 		}
 		id := ID{Step: string(name), Shard: int32(binary.BigEndian.Uint32(rest))}
 		if err := db.checkVersion(it, id); err != nil {
@@ -161,7 +161,7 @@ func (db *DB) failure(err error) error {
 		return nil
 	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, os.ErrNotExist) {
-		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+		err = fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(err))
 	}
 	return fmt.Errorf("using the state in %s: %w", db.dir, err)
 }

@@ -3,12 +3,13 @@ package statestore
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"syscall"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/redact"
 )
 
 // watchedDisk reports a full or failing disk before Pebble hears of it. Pebble would retry a flush for ever, and die of
@@ -82,7 +83,18 @@ type pebbleLog struct{ db *DB }
 func (l pebbleLog) Infof(string, ...any) {}
 
 func (l pebbleLog) Errorf(format string, args ...any) {
-	l.db.log.Warn("state store error", "error", fmt.Sprintf(format, args...))
+	l.db.log.Warn("state store error", "error", redact.Sprintf(format, args...).Redact().StripMarkers())
 }
 
-func (l pebbleLog) Fatalf(format string, args ...any) { l.db.stop(fmt.Errorf(format, args...)) }
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.db.stop(errors.New(redact.Sprintf(format, args...).Redact().StripMarkers()))
+}
+
+// withoutKeys removes from Pebble's report of corruption the keys that it quotes, which come from records. Pebble marks
+// which parts of its messages are safe to show.
+func withoutKeys(err error) error {
+	if !pebble.IsCorruptionError(err) {
+		return err
+	}
+	return errors.New(redact.Sprint(err).Redact().StripMarkers())
+}

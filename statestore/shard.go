@@ -124,7 +124,7 @@ func (s *Shard) Apply(key, value []byte) error {
 	case len(key) > timeBytes && key[0] == timerTag:
 		t, s.due = &s.timers, timerPage{}
 	default:
-		return fmt.Errorf("the key %.20q is not in a format that this version of weir knows: it is foreign, or was written by a later weir; upgrade", key)
+		return fmt.Errorf("a key of %d bytes is not in a format that this version of weir knows: it is foreign, or was written by a later weir; upgrade", len(key))
 	}
 	if _, e := t.write(key, value); e != nil {
 		was := e.gone()

@@ -20,7 +20,7 @@ func openFailure(err error) error {
 	if strings.Contains(err.Error(), "unknown format major version") {
 		return fmt.Errorf("%w: %w", err, errLater)
 	}
-	return fmt.Errorf("%w: %w", ErrDamaged, err)
+	return fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(err))
 }
 
 // checkVersion refuses a shard with keys of a later version, which would otherwise pass for an empty one. It moves the iterator.

@@ -47,6 +47,7 @@ type Env struct {
 	// Skip counts a tombstone that means nothing to the step.
 	Skip func()
 	// Warn logs a likely mistake, with slog's arguments, unless the instance has logged that message for the step.
+	// Pass what comes from a record as an error or a redact.Key, whose contents only the debug log shows.
 	Warn func(message string, args ...any)
 	// Suspect returns the instance's one Suspicion with that message for the step.
 	Suspect func(message string) Suspicion
@@ -96,7 +97,7 @@ func (e *Env) NewUnpacker() *record.Unpacker { return record.NewUnpacker(e.Field
 type Suspicion interface {
 	// Sign notes one more sign, and reports whether the matter is still open.
 	Sign() (open bool)
-	// Detail adds to the warning, unless it has a detail of that name.
+	// Detail adds a key to the warning, unless it has a detail of that name.
 	Detail(name, value string)
 	Dispel()
 }

@@ -45,7 +45,7 @@ func (w *walker) check(p *plan) (f *fault) {
 	case tEnum:
 		var i int
 		if i, f = w.index("enum", len(p.symbols)); f == nil && p.symbols[i] == "" {
-			return faultf("the reader's enum has neither the symbol %s nor a default", p.written[i])
+			return faultf("the reader's enum has neither the symbol %q nor a default", p.written[i])
 		}
 	case tUnion:
 		var i int

@@ -246,7 +246,7 @@ func TestWritingNeverRoundsOrCuts(t *testing.T) {
 		{logical("int", "time-millis"), "'09:00:00.0001'", `: "09:00:00.0001" is no time of day`},
 		{logical("long", "timestamp-millis"), "'2024-01-01T00:00:00.0001Z'", `: "2024-01-01T00:00:00.0001Z" has more than the 3 places`},
 		{logical("long", "timestamp-nanos"), "'2300-01-01'", `: "2300-01-01" is out of range`},
-		{"['null','int']", "true", ": it is the boolean true, and the schema wants null or int"},
+		{"['null','int']", "true", ": it is of type boolean, and the schema wants null or int"},
 		{longs, "[1,null]", "[1]: it is null"},
 		{recordOf("In", "a:'int'"), "{}", ".a: it is missing"},
 		{recordOf("In", "a:'int','default':'x'"), "{}", ".a: it is missing"},

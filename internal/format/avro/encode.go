@@ -101,6 +101,9 @@ func misfit(n *node, v record.Value) *fault {
 	if v.IsNull() {
 		return faultf("it is null, and the schema wants %v", n)
 	}
+	if !v.IsNumber() && v.Kind() != record.Text {
+		return faultf("it is of type %v, and the schema wants %v", v.Kind(), n)
+	}
 	return faultf("it is the %v %s, and the schema wants %v", v.Kind(), shown(v), n)
 }
 
@@ -209,7 +212,7 @@ func (e *Encoder) record(n *node, v record.Value) *fault {
 		if i >= len(n.fields) || n.fields[i].name != name { // members mostly come in the schema's order
 			var known bool
 			if i, known = n.index[name]; !known {
-				return faultf("%v has no such field; add it there, or remove it with select or drop_fields", n).inField(name)
+				return faultf("%v has no such field; add it there, or remove it with select or drop_fields", n).inMember(name)
 			}
 		}
 		e.slots[bottom+i] = slot{member, true}

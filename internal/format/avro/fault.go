@@ -2,6 +2,7 @@ package avro
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,16 @@ func faultf(format string, args ...any) *fault { return &fault{cause: fmt.Errorf
 func (f *fault) inField(name string) *fault { return f.in("." + excerpt(name)) }
 func (f *fault) inItem(i int) *fault        { return f.in("[" + strconv.Itoa(i) + "]") }
 func (f *fault) inEntry(key string) *fault  { return f.in("[" + strconv.Quote(excerpt(key)) + "]") }
+
+var plainName = regexp.MustCompile(`^[\pL_][\pL\d_]*$`)
+
+// inMember is inField for a name from a record. One that no field would have is likely data, and is quoted as data is.
+func (f *fault) inMember(name string) *fault {
+	if plainName.MatchString(name) {
+		return f.inField(name)
+	}
+	return f.inEntry(name)
+}
 
 func (f *fault) in(part string) *fault {
 	f.path = append(f.path, part)
@@ -48,5 +59,10 @@ func excerpt(s string) string {
 	return s
 }
 
-// shown spells a value for a message.
-func shown(v record.Value) string { return excerpt(string(v.AppendJSON(nil))) }
+// shown spells text or a number for a message.
+func shown(v record.Value) string {
+	if v.Kind() == record.Text {
+		return strconv.Quote(excerpt(v.Text()))
+	}
+	return excerpt(string(v.AppendJSON(nil)))
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
 )
 
@@ -157,7 +158,7 @@ func (rc *receiver) store(key, row []byte) error {
 	case stored != nil:
 		rc.state.Delete(key)
 	case rc.table.KeyInValue:
-		rc.env.Warn(step.StrayTombstone, "table", rc.table.Name, "key", spell(key[step.SlotBytes:]))
+		rc.env.Warn(step.StrayTombstone, "table", rc.table.Name, "key", redact.Key(spell(key[step.SlotBytes:])))
 		rc.env.Skip()
 	}
 	return nil

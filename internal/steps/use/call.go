@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/topology/operator"
 )
@@ -95,13 +96,21 @@ func (c *call) invoke(d *draft, timer *string) (err error) {
 		c.op = op
 	}
 	if timer == nil {
-		return c.op.Process(c, d)
+		return operatorError(c.op.Process(c, d))
 	}
 	timed, ok := c.op.(operator.Timed)
 	if !ok {
 		return errNotTimed
 	}
-	return timed.Timer(c, *timer, d)
+	return operatorError(timed.Timer(c, *timer, d))
+}
+
+// operatorError keeps the text of an operator's own error out of the log, since it may show a record in any form.
+func operatorError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return redact.Foreign(err)
 }
 
 // catch turns a panic into an error that says where it was raised.
@@ -116,7 +125,7 @@ func catch(err *error) {
 	for more && (strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/")) {
 		frame, more = frames.Next()
 	}
-	*err = fmt.Errorf("panic at %s:%d: %v", path.Base(frame.File), frame.Line, cause)
+	*err = fmt.Errorf("panic at %s:%d: %w", path.Base(frame.File), frame.Line, redact.Foreign(cause))
 }
 
 func (c *call) refuse(err error) {

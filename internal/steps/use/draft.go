@@ -87,7 +87,7 @@ func (d *draft) Decode(into any) error {
 func (d *draft) Set(field string, value any) {
 	v, err := valueOf(value, &d.call.arena)
 	if err != nil {
-		d.call.refuse(fmt.Errorf("setting the field %q: %w", field, err))
+		d.call.refuse(fmt.Errorf("setting the field %q: %w", field, operatorError(err)))
 		return
 	}
 	d.note(edit{name: field, value: v})

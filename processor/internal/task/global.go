@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/statestore"
@@ -93,7 +94,7 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	case stored != nil:
 		s.shard.Delete(g.key)
 	case g.source.KeyInValue():
-		g.notices.warn(g.source.Name, step.StrayTombstone, "key", step.SpellTextKey(g.key))
+		g.notices.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.SpellTextKey(g.key)))
 		g.notices.count(&tally{{step: g.source.Name, what: tombstones, n: 1}})
 	}
 	return s.spill()

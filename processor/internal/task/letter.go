@@ -97,8 +97,8 @@ func (s *stage) rejectTraced(trace []byte, f fault) error {
 // post applies on_error.
 func (s *stage) post(l *letter, f fault) {
 	if s.Graph.OnError == graph.Stop {
-		s.fail(fmt.Errorf("%s failed on %s (%s): %w; on_error is stop: mend the topology, or set on_error to dead_letter",
-			f.step, l.where(), f.reason, f.err))
+		s.fail(fmt.Errorf("%s failed on %s (%s): %w; on_error is stop: fix the topology, or set on_error to dead_letter",
+			f.step, l.where(), f.reason, s.Notices.stopping(f.err)))
 		return
 	}
 	if s.tally.addCount(count{step: f.step, what: string(f.reason), sink: f.sink, n: 1}) {

@@ -81,13 +81,13 @@ func (n *Notices) rejected(f fault, where string) {
 		fate = "a record is skipped"
 	}
 	if n.once(f.step, string(f.reason)) {
-		n.log.Warn(fate+"; more like it are only counted", "step", f.step, "reason", f.reason, "record", where, "error", f.err)
+		n.logRedacted(fate+"; more like it are only counted", "step", f.step, "reason", f.reason, "record", where, "error", f.err)
 	}
 }
 
 func (n *Notices) warn(step, message string, args ...any) {
 	if n.once(step, message) {
-		n.log.Warn(message, append([]any{"step", step}, args...)...)
+		n.logRedacted(message, append([]any{"step", step}, args...)...)
 	}
 }
 

@@ -154,5 +154,5 @@ func (s *store) damage(err error) error {
 		return nil
 	}
 	return fmt.Errorf("cannot use the state of %s from %s, partition %d: %w; only weir may write to that topic",
-		s.node.ID, s.at.Graph.ChangelogTopic(s.node), s.at.partition, err)
+		s.node.ID, s.at.Graph.ChangelogTopic(s.node), s.at.partition, s.at.Notices.stopping(err))
 }

@@ -1,20 +1,21 @@
 package task
 
 import (
-	"log/slog"
 	"slices"
 	"sync"
+
+	"github.com/weirstream/weir/internal/redact"
 )
 
 // suspicion implements step.Suspicion. It is judged after as many signs as a source has early records, or else with
 // the counts.
 type suspicion struct {
 	step, message string
-	log           *slog.Logger
+	notices       *Notices
 
 	mu      sync.Mutex
 	signs   int
-	details []slog.Attr
+	details []any // names and keys in turn
 	closed  bool
 }
 
@@ -26,7 +27,7 @@ func (n *Notices) suspect(step, message string) *suspicion {
 			return s
 		}
 	}
-	s := &suspicion{step: step, message: message, log: n.log}
+	s := &suspicion{step: step, message: message, notices: n}
 	n.suspicions = append(n.suspicions, s)
 	return s
 }
@@ -43,8 +44,8 @@ func (s *suspicion) Sign() bool {
 func (s *suspicion) Detail(name, value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !slices.ContainsFunc(s.details, func(a slog.Attr) bool { return a.Key == name }) {
-		s.details = append(s.details, slog.String(name, value))
+	if !slices.Contains(s.details, any(name)) {
+		s.details = append(s.details, name, redact.Key(value))
 	}
 }
 
@@ -67,9 +68,6 @@ func (s *suspicion) warn() {
 		return
 	}
 	args := []any{"step", s.step, "records", s.signs}
-	for _, detail := range s.details {
-		args = append(args, detail)
-	}
-	s.log.Warn(s.message, args...)
+	s.notices.logRedacted(s.message, append(args, s.details...)...)
 	s.closed = true
 }
