@@ -20,10 +20,12 @@ sinks: [{topic: out}]
 tests: [{name: fails, given: [{value: {user: lovelace}}], expect: []}]`
 	for want, op := range map[string]operator.Func{
 		`operator op: *** (*errors.errorString)`: func(_ operator.Context, r operator.Record) error {
-			return fmt.Errorf("no account for %s", r.Text("user"))
+			user, _ := r.Text("user")
+			return fmt.Errorf("no account for %s", user)
 		},
 		`operator op: panic at redact_test.go:`: func(_ operator.Context, r operator.Record) error {
-			panic(r.Text("user"))
+			user, _ := r.Text("user")
+			panic(user)
 		},
 	} {
 		definition := operator.Define("op", func(struct{}) (operator.Operator, error) { return op, nil })
