@@ -1,35 +1,15 @@
 package transaction
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"github.com/weirstream/weir/processor/internal/cluster"
 )
-
-// Offset is how far a partition has been processed.
-type Offset struct {
-	Topic     string
-	Partition int32
-	Offset    int64
-	Metadata  string
-}
-
-// Member is the group member that commits. The coordinator refuses one of an old generation, which is what keeps an
-// instance that has lost its tasks from committing for them.
-type Member interface {
-	// Identity returns the current generation for as long as the member has certainly kept its tasks.
-	Identity() (group, id string, generation int32, err error)
-}
 
 // Flush returns once the brokers have every record that Writers have drained. An error is a *Failure.
 func (p *Producer) Flush() error {
 	for _, part := range p.touched {
 		if !part.open.Empty() {
-			sealed := part.open.Seal(&p.scratch)
+			sealed := part.seal(&p.scratch)
 			p.mu.Lock()
 			p.enqueue(part, sealed)
 			p.mu.Unlock()
@@ -66,69 +46,6 @@ func (p *Producer) Commit(member Member, offsets []Offset) error {
 		return p.err
 	}
 	return nil
-}
-
-func (p *Producer) sendOffsets(member Member, offsets []Offset) error {
-	var topics []kmsg.TxnOffsetCommitRequestTopic
-	index := map[string]int{}
-	for _, o := range offsets {
-		if _, ok := index[o.Topic]; !ok {
-			index[o.Topic], topics = len(topics), append(topics, kmsg.TxnOffsetCommitRequestTopic{Topic: o.Topic})
-		}
-		t := &topics[index[o.Topic]]
-		t.Partitions = append(t.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{
-			Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: &o.Metadata,
-		})
-	}
-	group, _, _, err := member.Identity()
-	if err == nil && !p.cluster.ImplicitAdds {
-		err = p.addOffsets(group)
-	}
-	if err != nil {
-		return err
-	}
-	if p.group == nil {
-		p.group = p.cluster.Coordinator(p.client, cluster.OfGroup, group)
-	}
-	return p.group.Retry(p.ctx, "committing offsets", func() (err error) {
-		request := kmsg.NewPtrTxnOffsetCommitRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Topics = p.id, p.number, p.epoch, topics
-		if request.Group, request.MemberID, request.Generation, err = member.Identity(); err != nil {
-			return err
-		}
-		response, err := request.RequestWith(p.ctx, p.group)
-		if err != nil {
-			return err
-		}
-		return firstRefusal(response)
-	})
-}
-
-func firstRefusal(response *kmsg.TxnOffsetCommitResponse) error {
-	for _, t := range response.Topics {
-		for _, answer := range t.Partitions {
-			err := kerr.ErrorForCode(answer.ErrorCode)
-			if errors.Is(err, kerr.IllegalGeneration) || errors.Is(err, kerr.RebalanceInProgress) {
-				return errors.New("the group is between two generations") // passing: the member is about to hear of it
-			}
-			if err != nil {
-				return fmt.Errorf("topic %s: %w", t.Topic, cluster.OnTopic(err, "Read", t.Topic))
-			}
-		}
-	}
-	return nil
-}
-
-func (p *Producer) addOffsets(group string) error {
-	return p.coordinator.Retry(p.ctx, "adding the offsets to the transaction", func() error {
-		request := kmsg.NewPtrAddOffsetsToTxnRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = p.id, p.number, p.epoch, group
-		response, err := request.RequestWith(p.ctx, p.coordinator)
-		if err != nil {
-			return err
-		}
-		return cluster.OnGroup(kerr.ErrorForCode(response.ErrorCode), "Read", group)
-	})
 }
 
 func (p *Producer) end() error {

@@ -9,6 +9,8 @@
 // has the coordinator settle what the old one left open, and read the committed offsets to learn what it settled on.
 // Nothing is ever inferred from an error.
 //
+// A transaction must drain within its timeout, also under a quota: Room says when to stop writing and commit.
+//
 // Locks: a partition's lock is held while its batch is built and compressed, and then the Producer's may be taken,
 // never the other way round. Neither is held during I/O.
 package transaction
@@ -18,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -51,10 +54,14 @@ type Producer struct {
 	topics      []topic
 	partitions  int // of all topics
 	scratch     []byte
+	offsetBytes int // the most in one request
 	ctx         context.Context
 	cancel      context.CancelFunc
 	senders     sync.WaitGroup
 	adding      sync.Mutex // the coordinator takes one addition at a time
+
+	// In bytes before compression: what Writers have drained and no broker has acknowledged, and how much that may be.
+	unsent, allowance atomic.Int64
 
 	mu       sync.Mutex
 	changed  sync.Cond
@@ -63,6 +70,7 @@ type Producer struct {
 	touched  []*partition // written in this transaction
 	busy     map[int32]bool
 	queued   int // bytes
+	drain    drainRate
 	err      error
 	began    time.Time
 	watchdog *time.Timer
@@ -77,16 +85,29 @@ type partition struct {
 	topic  Topic
 	number int32
 
-	building sync.Mutex
-	open     wire.Builder
-	touched  bool
+	building  sync.Mutex
+	open      wire.Builder
+	openBytes int
+	touched   bool
 
 	// The Producer's lock guards the rest, unless sending is set: then they belong to the sender, but for queue.
-	queue    []wire.Sealed
+	queue    []queuedBatch
 	sending  bool
 	added    bool
 	sequence int32
 	end      int64 // the offset after the last record written
+}
+
+// queuedBatch is a batch that waits to be acknowledged.
+type queuedBatch struct {
+	wire.Sealed
+	bytes int // before compression
+}
+
+func (part *partition) seal(scratch *[]byte) queuedBatch {
+	batch := queuedBatch{part.open.Seal(scratch), part.openBytes}
+	part.openBytes = 0
+	return batch
 }
 
 // NewProducer fences every earlier Producer of id, and has its open transaction settled. topics are named by their
@@ -105,7 +126,9 @@ func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []To
 	p := &Producer{
 		cluster: c, client: client, coordinator: coordinator, id: id, budget: budget, topics: make([]topic, len(topics)),
 		number: identity.ProducerID, epoch: identity.ProducerEpoch, busy: map[int32]bool{},
+		offsetBytes: offsetRequestBytes, drain: drainRate{window: quotaWindow},
 	}
+	p.allowance.Store(minAllowance)
 	p.changed.L = &p.mu
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	for i, t := range topics {
@@ -127,6 +150,14 @@ func initialise(ctx context.Context, c *cluster.Coordinator, id string) (respons
 		request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(Timeout.Milliseconds())
 		if response, err = request.RequestWith(ctx, c); err != nil {
 			return err
+		}
+		switch response.ErrorCode {
+		case kerr.TransactionAbortable.Code, kerr.ProducerFenced.Code, kerr.InvalidProducerEpoch.Code:
+			// The request names no epoch, so these only say that another request has come between. Asking again aborts
+			// whatever is open.
+			return errors.New("the id is changing hands")
+		case kerr.InvalidTransactionTimeout.Code:
+			return fmt.Errorf("%w; raise the brokers' transaction.max.timeout.ms to at least %d", kerr.InvalidTransactionTimeout, Timeout.Milliseconds())
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
 	})
@@ -175,23 +206,4 @@ func (p *Producer) begin() {
 		p.began = time.Now()
 		p.watchdog = time.AfterFunc(Timeout, func() { p.Interrupt(fmt.Errorf("the transaction took more than %v", Timeout)) })
 	}
-}
-
-// Failure is the error of a transaction that may or may not have committed.
-type Failure struct{ cause error }
-
-func (f *Failure) Error() string { return f.cause.Error() }
-
-func (f *Failure) Unwrap() error { return f.cause }
-
-// Lasting reports whether a new Producer would fail in the same way, until someone changes the cluster.
-func (f *Failure) Lasting() bool {
-	answer, _ := errors.AsType[*kerr.Error](f.cause)
-	switch answer {
-	case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord,
-		kerr.InvalidTimestamp, kerr.InvalidTopicException, kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize,
-		kerr.UnsupportedForMessageFormat, kerr.UnsupportedCompressionType, kerr.UnsupportedVersion, kerr.PolicyViolation:
-		return true
-	}
-	return cluster.Refusal(f.cause) != nil
 }

@@ -1,6 +1,7 @@
 package transaction
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/wire"
 )
 
 const maxRequestBytes = 16 << 20
@@ -18,13 +18,14 @@ const maxRequestBytes = 16 << 20
 // parcel is the first queued batch of a partition, on its way.
 type parcel struct {
 	*partition
-	batch wire.Sealed
+	batch queuedBatch
 	done  bool
 }
 
-func (p *Producer) enqueue(part *partition, batch wire.Sealed) {
+func (p *Producer) enqueue(part *partition, batch queuedBatch) {
 	if p.err == nil {
-		part.queue, p.queued = append(part.queue, batch), p.queued+len(batch)
+		part.queue = append(part.queue, batch)
+		p.queued += len(batch.Sealed)
 	}
 }
 
@@ -42,7 +43,7 @@ func (p *Producer) dispatch() {
 		if !p.busy[broker] && bytes[broker] < maxRequestBytes {
 			part.sending = true
 			loads[broker] = append(loads[broker], parcel{partition: part, batch: part.queue[0]})
-			bytes[broker] += len(part.queue[0])
+			bytes[broker] += len(part.queue[0].Sealed)
 		}
 	}
 	for broker, load := range loads {
@@ -65,20 +66,27 @@ func (p *Producer) settle(broker int32, load []parcel, err error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now := time.Now()
 	for _, item := range load {
-		if item.sending = false; item.done {
-			item.queue, p.queued = slices.Delete(item.queue, 0, 1), p.queued-len(item.batch)
+		item.sending = false
+		if item.done {
+			item.queue = slices.Delete(item.queue, 0, 1)
+			p.queued -= len(item.batch.Sealed)
+			p.unsent.Add(-int64(item.batch.bytes))
+			p.drain.acknowledged(item.batch.bytes, now)
 		}
 	}
-	if p.busy[broker] = false; err != nil {
+	p.allowance.Store(p.drain.allowance(now))
+	p.busy[broker] = false
+	if err != nil {
 		p.fail(err)
 	}
 	p.dispatch()
 	p.changed.Broadcast()
 }
 
-// send returns a lasting failure in preference to a passing one.
-func (p *Producer) send(broker int32, load []parcel) (failure error) {
+// send returns the most severe error among the partitions.
+func (p *Producer) send(broker int32, load []parcel) error {
 	if broker == cluster.NoBroker {
 		return kerr.LeaderNotAvailable
 	}
@@ -89,7 +97,7 @@ func (p *Producer) send(broker int32, load []parcel) (failure error) {
 	request.TransactionID, request.Acks, request.TimeoutMillis = &p.id, -1, int32(Timeout.Milliseconds()/2)
 	size := 0
 	for _, item := range load {
-		size += len(item.batch) + 512
+		size += len(item.batch.Sealed) + 512
 		item.batch.Stamp(p.number, p.epoch, item.sequence)
 		at := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == item.topic.Name })
 		if at < 0 {
@@ -97,23 +105,49 @@ func (p *Producer) send(broker int32, load []parcel) (failure error) {
 			request.Topics = append(request.Topics, kmsg.ProduceRequestTopic{Topic: item.topic.Name, TopicID: item.topic.ID})
 		}
 		t := &request.Topics[at]
-		t.Partitions = append(t.Partitions, kmsg.ProduceRequestTopicPartition{Partition: item.number, Records: item.batch})
+		t.Partitions = append(t.Partitions, kmsg.ProduceRequestTopicPartition{Partition: item.number, Records: item.batch.Sealed})
 	}
 	answer, err := p.client.Broker(int(broker)).Request(p.ctx, sizedRequest{request, size})
 	if err != nil {
 		return err
 	}
+	response := answer.(*kmsg.ProduceResponse)
+	if response.ThrottleMillis > 0 {
+		p.mu.Lock()
+		p.drain.throttled(time.Duration(response.ThrottleMillis)*time.Millisecond, time.Now())
+		p.mu.Unlock()
+	}
+	var failure error
 	for i := range load {
 		item := &load[i]
-		offset, err := answerFor(answer.(*kmsg.ProduceResponse), item.partition)
+		err := p.acknowledge(item, answerFor(response, item.partition))
 		if err == nil {
-			count := item.batch.Count()
-			item.done, item.end, item.sequence = true, offset+int64(count), (item.sequence+count)&math.MaxInt32
-		} else if failure == nil || !cluster.Passing(err) {
-			failure = fmt.Errorf("writing %s, partition %d: %w", item.topic.Name, item.number, cluster.OnTopic(err, "Write", item.topic.Name))
+			continue
+		}
+		failure = worse(failure, fmt.Errorf("writing %s, partition %d: %w", item.topic.Name, item.number, err))
+		if (&Failure{failure}).Lasting() {
+			break
 		}
 	}
 	return failure
+}
+
+// acknowledge marks a batch as written, or returns why it is not.
+//
+// Java's producer takes DUPLICATE_SEQUENCE_NUMBER for success. That answer has no offset, which a changelog's commit
+// needs, so here the transaction is done again.
+func (p *Producer) acknowledge(item *parcel, answer kmsg.ProduceResponseTopicPartition) error {
+	if answer.ErrorCode == 0 {
+		count := item.batch.Count()
+		item.done = true
+		item.end = answer.BaseOffset + int64(count)
+		item.sequence = (item.sequence + count) & math.MaxInt32
+		return nil
+	}
+	if refusal := refusalOf(item.topic.Name, item.batch, answer); refusal != nil {
+		return refusal
+	}
+	return p.topicError(answer.ErrorCode, "Write", item.topic.Topic)
 }
 
 // sizedRequest is encoded into a buffer that is allocated once, rather than grown and copied for each batch.
@@ -126,18 +160,18 @@ func (r sizedRequest) AppendTo(dst []byte) []byte {
 	return r.ProduceRequest.AppendTo(slices.Grow(dst, r.size))
 }
 
-func answerFor(response *kmsg.ProduceResponse, part *partition) (offset int64, err error) {
+func answerFor(response *kmsg.ProduceResponse, part *partition) kmsg.ProduceResponseTopicPartition {
 	for _, t := range response.Topics {
 		if t.Topic != part.topic.Name && (t.Topic != "" || t.TopicID != part.topic.ID) {
 			continue
 		}
 		for _, answer := range t.Partitions {
 			if answer.Partition == part.number {
-				return answer.BaseOffset, kerr.ErrorForCode(answer.ErrorCode)
+				return answer
 			}
 		}
 	}
-	return 0, kerr.UnknownTopicOrPartition
+	return kmsg.ProduceResponseTopicPartition{ErrorCode: kerr.UnknownTopicOrPartition.Code}
 }
 
 // addPartitions tells the coordinator of partitions before their first write, as the older protocol needs.
@@ -166,17 +200,32 @@ func (p *Producer) addPartitions(load []parcel) error {
 		if err != nil {
 			return err
 		}
-		for _, t := range response.Topics {
-			for _, answer := range t.Partitions {
-				if answer.ErrorCode != 0 && answer.ErrorCode != kerr.OperationNotAttempted.Code {
-					return fmt.Errorf("topic %s: %w", t.Topic, cluster.OnTopic(kerr.ErrorForCode(answer.ErrorCode), "Write", t.Topic))
-				}
-			}
-		}
-		return nil
+		return p.additionError(response)
 	})
 	for _, item := range load {
 		item.added = item.added || err == nil
+	}
+	return err
+}
+
+// additionError returns nil only if every partition was added. Where one is refused, the others are not attempted.
+func (p *Producer) additionError(response *kmsg.AddPartitionsToTxnResponse) (err error) {
+	skipped := false
+	for _, t := range response.Topics {
+		var codes []int16
+		for _, answer := range t.Partitions {
+			codes = append(codes, answer.ErrorCode)
+		}
+		for _, code := range distinct(codes) {
+			if code == kerr.OperationNotAttempted.Code {
+				skipped = true
+			} else if code != 0 {
+				err = worse(err, fmt.Errorf("topic %s: %w", t.Topic, p.topicError(code, "Write", cluster.Topic{Name: t.Topic})))
+			}
+		}
+	}
+	if err == nil && skipped {
+		return errors.New("the coordinator has not added every partition") // retriable
 	}
 	return err
 }

@@ -7,8 +7,12 @@ import (
 	"github.com/weirstream/weir/processor/internal/wire"
 )
 
-// stagedBytes is how much a Writer gathers before it takes any lock. It fits the processor's cache.
-const stagedBytes = 128 << 10
+// A Writer gathers at most stagedBytes, which fits the processor's cache, before it takes any lock. Room does not count
+// what is gathered, so while that is small a Writer gathers less, down to minStagedBytes.
+const (
+	stagedBytes    = 128 << 10
+	minStagedBytes = 8 << 10
+)
 
 // Writer adds one goroutine's records to the open transaction. A failure shows in the Producer's Flush.
 type Writer struct {
@@ -16,6 +20,8 @@ type Writer struct {
 	staged   [][]wire.Staged // by topic and partition
 	used     []place
 	bytes    int
+	limit    int // of bytes
+	drained  int64
 	scratch  []byte
 
 	murmur2 kgo.TopicPartitioner
@@ -29,7 +35,10 @@ type place struct {
 
 // NewWriter returns a Writer for one goroutine.
 func (p *Producer) NewWriter() *Writer {
-	return &Writer{producer: p, staged: make([][]wire.Staged, len(p.topics)), murmur2: kgo.StickyKeyPartitioner(nil).ForTopic("")}
+	return &Writer{
+		producer: p, staged: make([][]wire.Staged, len(p.topics)), limit: minStagedBytes,
+		murmur2: kgo.StickyKeyPartitioner(nil).ForTopic(""),
+	}
 }
 
 // Place returns the partition for a key, as Java clients choose it. Without a key it follows from, the writing
@@ -54,10 +63,14 @@ func (w *Writer) Write(topic int, partition int32, m *record.Message) {
 		w.used = append(w.used, place{topic, partition})
 	}
 	*staged = staged.Append(m)
-	if w.bytes += len(*staged) - before; w.bytes >= stagedBytes {
+	w.bytes += len(*staged) - before
+	if w.bytes >= w.limit {
 		w.Drain()
 	}
 }
+
+// Written returns the bytes that the Writer has taken since it was made, as Room counts them.
+func (w *Writer) Written() int64 { return w.drained + int64(w.bytes) }
 
 // Drain hands over what has been written. It must be called before another Writer writes for the same task, and
 // before the Producer's Flush. It waits while the brokers are behind.
@@ -66,6 +79,9 @@ func (w *Writer) Drain() {
 		return
 	}
 	p := w.producer
+	p.unsent.Add(int64(w.bytes))
+	w.drained += int64(w.bytes)
+	w.limit = int(min(max(p.allowance.Load()/16, minStagedBytes), stagedBytes))
 	for _, at := range w.used {
 		staged := &w.staged[at.topic][at.partition]
 		p.fill(p.topics[at.topic].partitions[at.partition], *staged, &w.scratch)
@@ -93,8 +109,14 @@ func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 	}
 	// The open batches share the budget, so that many partitions hold no more than few.
 	limit := min(max(p.budget/p.partitions, 16<<10), batchBytes, part.topic.MaxBytes)
-	for staged = part.open.Fill(staged, limit); len(staged) > 0; staged = part.open.Fill(staged, limit) {
-		sealed := part.open.Seal(scratch)
+	for {
+		rest := part.open.Fill(staged, limit)
+		part.openBytes += len(staged) - len(rest)
+		if len(rest) == 0 {
+			return
+		}
+		staged = rest
+		sealed := part.seal(scratch)
 		p.mu.Lock()
 		p.enqueue(part, sealed)
 		p.dispatch()
