@@ -152,7 +152,10 @@ func (c *compiler) build(n *node, args []code) (code, error) {
 		slot := n.slot
 		return code{eval: func(r *record.Record) (record.Value, error) { return r.Locals[slot], nil }}, nil
 	case opUnary:
-		return unaryCode(n.name, args[0]), nil
+		if n.name == "not" {
+			return notCode(n.args[0], args[0]), nil
+		}
+		return signCode(n.name, args[0]), nil
 	case opBinary:
 		return binaryCode(n, args[0], args[1])
 	case opMember:

@@ -129,7 +129,7 @@ func TestFunctionsTakeAnyArguments(t *testing.T) {
 }
 
 func TestTest(t *testing.T) {
-	for source, want := range map[string]bool{"n > 1": true, "t": true, "u": false, "nothing": false, "nothing > 1": false, "not nothing": false} {
+	for source, want := range map[string]bool{"n > 1": true, "t": true, "u": false, "nothing": false, "nothing > 1": false, "not nothing": true, "not (nothing > 1)": false} {
 		e, r := compiled(t, source, sample)
 		if got, err := e.Test(r); got != want || err != nil {
 			t.Errorf("%s: got %v, %v", source, got, err)

@@ -73,14 +73,25 @@ func mismatch(operator string, a, b record.Value) error {
 	return fmt.Errorf("cannot apply %s to %s and %s", operator, a.Kind(), b.Kind())
 }
 
-func unaryCode(operator string, operand code) code {
-	if operator == "not" {
-		test := operand.condition("the operand of not (which binds more tightly than a comparison)")
-		return testCode(func(r *record.Record) (truth, error) {
-			t, err := test(r)
-			return [...]truth{no: yes, yes: no, unknown: unknown}[t], err
-		})
+// notCode negates an operand, whose tree is given too. A name or a path that holds null is a flag that is not set, so its
+// negation is true. The negation of any other null, such as that of a comparison, is null.
+func notCode(tree *node, operand code) code {
+	negated := [...]truth{no: yes, yes: no, unknown: unknown}
+	switch tree.op {
+	case opField, opMember, opVariable, opMeta:
+		negated[unknown] = yes
 	}
+	test := operand.condition("the operand of not (which binds more tightly than a comparison)")
+	return testCode(func(r *record.Record) (truth, error) {
+		t, err := test(r)
+		if err != nil {
+			return unknown, err
+		}
+		return negated[t], nil
+	})
+}
+
+func signCode(operator string, operand code) code {
 	eval, minus := operand.eval, operator == "-"
 	return code{eval: func(r *record.Record) (record.Value, error) {
 		v, err := eval(r)

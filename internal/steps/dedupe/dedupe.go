@@ -26,7 +26,8 @@ var Kind = step.Kind{
 	Parse:   parse,
 	Example: "- id: once\n  dedupe: {by: event_id, within: 1h}",
 	Notes: "A record is dropped if its time is less than `within` before or after that of the record most recently kept for its key. " +
-		"Any other passes at once and unchanged. Records are judged as they arrive, so of two repeats in different partitions either may be kept.\n\n" +
+		"Any other passes at once and unchanged. Records are judged as they arrive, so of two repeats in different partitions either may be kept. " +
+		"A record whose `by` is null in every part has no id, and is never a repeat. With no `by` at all, every record has the same key.\n\n" +
 		"A record is late once its partition's watermark has reached its time plus `within`. " +
 		"State is one time per key, freed when the watermark is twice `within` past it; closing windows does not clear it. " +
 		"A record may have 4 MiB, and its key 64 KiB.",

@@ -23,7 +23,7 @@ func TestRepeatsAreMeasuredFromTheRecordMostRecentlyKept(t *testing.T) {
 	r.Add(113, `{}`)
 	r.Add(114, `{"k":null}`)
 	r.AddMessage("in", 200, &record.Message{})
-	if r.Want(0, "100 110 100 110 112 113"); r.Skipped != 1 {
+	if r.Want(0, "100 110 100 110 112 113 114"); r.Skipped != 1 {
 		t.Errorf("%d tombstones were skipped", r.Skipped)
 	}
 	r.Want(133, "")
@@ -42,16 +42,38 @@ func TestAKeptRecordIsUnchanged(t *testing.T) {
 
 func TestAKeyIsKeptUntilEveryRepeatIsLate(t *testing.T) {
 	r := steptest.New(t, once)
-	r.Add(0, `{}`)
-	r.Add(10, `{}`)
-	if got := r.Close(); got != "{} {}" {
+	r.Add(0, `{"k":1}`)
+	r.Add(10, `{"k":1}`)
+	if got := r.Close(); got != `{"k":1} {"k":1}` {
 		t.Errorf("got %s", got)
 	}
 	r.Want(28, "")
 	r.Restart(nil)
-	r.Add(19, `{}`)
+	r.Add(19, `{"k":1}`)
 	r.Want(30, "")
 	r.WantNothingKept()
+}
+
+func TestARecordWithoutAnIDIsNeverARepeat(t *testing.T) {
+	r := steptest.New(t, "{id: once, dedupe: {by: [a, b], within: 10ms}}")
+	for _, value := range []string{`{}`, `{}`, `{"a":null}`} {
+		r.Add(1, value)
+	}
+	r.Want(0, `{} {} {"a":null}`)
+	r.WantNothingKept()
+
+	for _, value := range []string{`{"a":0}`, `{"a":0}`, `{"b":""}`, `{"b":""}`} {
+		r.Add(1, value)
+	}
+	r.Want(0, `{"a":0} {"b":""}`)
+}
+
+func TestWithoutByEveryRecordHasOneKey(t *testing.T) {
+	r := steptest.New(t, "{id: once, dedupe: {within: 10ms}}")
+	r.Add(1, `{"n":1}`)
+	r.Add(2, `{"n":2}`)
+	r.Add(11, `{"n":3}`)
+	r.Want(0, `{"n":1} {"n":3}`)
 }
 
 func TestLateness(t *testing.T) {

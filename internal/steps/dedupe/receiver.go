@@ -1,6 +1,7 @@
 package dedupe
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/codec"
@@ -37,7 +38,7 @@ func (c *receiver) Receive(key, row []byte) error {
 	}
 	t := record.ReadTime(row[1:])
 	late := row[0] == sourceRow && c.state.Watermark() >= t+c.within
-	if !late && known && max(t-last, last-t) < c.within {
+	if !late && known && !c.lacksID(key) && max(t-last, last-t) < c.within {
 		return nil
 	}
 	r, err := c.unpacker.Unpack(row[stampBytes:])
@@ -48,13 +49,25 @@ func (c *receiver) Receive(key, row []byte) error {
 		c.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.SpellTime(t), step.SpellTime(c.state.Watermark())))
 		return nil
 	}
-	c.entry = record.AppendTime(append(c.entry[:0], version), t)
-	if c.state.Put(key, c.entry); !known {
-		c.state.SetTimer(c.expiry(t), key)
+	if !c.lacksID(key) {
+		c.entry = record.AppendTime(append(c.entry[:0], version), t)
+		c.state.Put(key, c.entry)
+		if !known {
+			c.state.SetTimer(c.expiry(t), key)
+		}
 	}
 	c.env.Outputs[0](r)
 	return nil
 }
+
+// lacksID reports whether there is a `by`, and every part of it is null. Such a record still crosses the shuffle,
+// because the steps that follow run behind it.
+func (d *dedupe) lacksID(key []byte) bool {
+	return len(d.by) > 0 && len(bytes.TrimLeft(key[step.SlotBytes:], nullPart)) == 0
+}
+
+// nullPart is a null in a key. Every other value starts with another byte.
+const nullPart = string(rune(record.Null))
 
 // expiry returns the watermark from which every repeat of a record kept at t is late.
 func (c *receiver) expiry(t int64) int64 { return t + 2*c.within }

@@ -36,7 +36,7 @@ func makeDedupe(g *generator, in stream) *step {
 				fail(r, "late")
 			case err != nil:
 				fail(r, "eval")
-			case !seen || distance(r.time, last) >= within:
+			case !seen || lacksID(key) || distance(r.time, last) >= within:
 				kept[spell(key)], r.shuffled, r.pruned = r.time, true, true
 				out = append(out, r)
 			}
@@ -48,3 +48,7 @@ func makeDedupe(g *generator, in stream) *step {
 }
 
 func distance(a, b int64) int64 { return max(a-b, b-a) }
+
+func lacksID(key object) bool {
+	return len(key) > 0 && !slices.ContainsFunc(key, func(part field) bool { return part.value != nil })
+}
