@@ -17,6 +17,8 @@ type Incoming struct {
 	// NamesDeleted gives a tombstone the fields that are still known of its row, from a change event or else from a key
 	// that is an object. A table finds the row to delete by them.
 	NamesDeleted bool
+	// KeyColumns gives a tombstone the columns of its Debezium key as fields, for a sink's key to be computed from.
+	KeyColumns bool
 }
 
 // Reader fills records from the messages of one source. Each task has its own.
@@ -51,7 +53,7 @@ func (d *Reader) Read(m *record.Message, r *record.Record) error {
 	if err := d.readValue(m.Value, r); err != nil {
 		return err
 	}
-	if err := d.readKey(m.Key, r.Meta); err != nil {
+	if err := d.readKey(m.Key, r); err != nil {
 		return fmt.Errorf("the key: %w", err)
 	}
 	if r.Tombstone && d.in.NamesDeleted && r.Body.IsNull() {
@@ -86,6 +88,7 @@ func (d *Reader) readChange(value []byte, r *record.Record) error {
 	if err != nil {
 		return err
 	}
+	r.Change.Insert = d.unwrapper.Inserted
 	if r.Tombstone = deleted; !deleted || d.in.NamesDeleted {
 		r.Body = row
 		d.fill(row, r)
@@ -123,7 +126,8 @@ func (d *Reader) event(value []byte, m *record.Meta) (record.Value, error) {
 }
 
 // readKey sets Key. Where it takes an Avro or a Debezium key apart, it also sets RawKey to the text of what it found.
-func (d *Reader) readKey(key []byte, m *record.Meta) (err error) {
+func (d *Reader) readKey(key []byte, r *record.Record) (err error) {
+	m := r.Meta
 	apart := key != nil && d.in.KeyFormat == Avro
 	if apart {
 		m.Key, err = d.keys.value(key, m)
@@ -133,7 +137,10 @@ func (d *Reader) readKey(key []byte, m *record.Meta) (err error) {
 	if err == nil && d.in.Debezium {
 		if row := d.keyRow(key, m); row.Kind() == record.Object {
 			apart = true
-			m.Key, err = d.unwrapper.Key(row, m.Arena)
+			m.Key, row, err = d.unwrapper.Key(row, m.Arena)
+			if r.Tombstone && d.in.KeyColumns {
+				d.fill(row, r)
+			}
 		}
 	}
 	if err != nil || !apart {

@@ -71,6 +71,9 @@ type Source struct {
 	Readers []Edge
 }
 
+// Updates reports whether the source is an updating stream.
+func (s *Source) Updates() bool { return s.Debezium && !s.AsEvents && s.Table == Stream }
+
 // KeyInValue reports whether a table's key is read from its rows, so that a tombstone has only its Kafka key to go by.
 func (s *Source) KeyInValue() bool { return s.Key != nil && (len(s.Key.Fields()) > 0 || s.Key.Whole()) }
 
@@ -110,6 +113,8 @@ type Node struct {
 	StateVersion int
 	// Outputs has the readers of each branch, or a single list where there are no branches.
 	Outputs [][]Edge
+	// PassesUpdates says that the step's input has updates, and that it hands them on as updates.
+	PassesUpdates bool
 	// Shuffled says that the step is keyed and its input is not yet partitioned by the key, so it heads a segment.
 	Shuffled bool
 	// Reads lists the fields that the step, or anything after it, may read.
@@ -158,6 +163,8 @@ type Sink struct {
 	Avro, KeyAvro     format.AvroOut // where that format is Avro
 	Key, Timestamp    *expr.Expr     // nil for the default
 	Headers           []Header
+	// KeyIdentifies says that Key has one value for all updates of a row.
+	KeyIdentifies bool
 	// Compact says that all that is written to the topic is one keyed updating stream, without windows and under
 	// the default key, so a topic that weir creates is compacted.
 	Compact bool

@@ -44,6 +44,8 @@ type Meta struct {
 	// Result says that Origin is a step. A result is never late, and its offset has no say in its order.
 	Result bool
 
+	Change Change
+
 	Arena  *Arena
 	Locals []Value // a stack of the variables that an expression binds while it runs
 }

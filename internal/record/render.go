@@ -211,6 +211,16 @@ func (r *Record) Text() (string, bool) {
 	return r.Body.text, true
 }
 
+// HidesFields reports whether the value is no object, but may have objects inside: a list of them, or JSON as text.
+func (r *Record) HidesFields() bool {
+	kind := r.Body.kind
+	if kind != List && kind != Text || r.edited() {
+		return false
+	}
+	first := peek(r.Body.text, skipSpace(r.Body.text, 0))
+	return (first == '{' || first == '[') && strings.IndexByte(r.Body.text, '{') >= 0
+}
+
 // edited reports whether an edit bears on the body. Dropping a field from what is no object does not.
 func (r *Record) edited() bool {
 	for i := range r.edits {

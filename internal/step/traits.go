@@ -63,6 +63,8 @@ type Traits struct {
 	NeedsInserts bool
 	// Updates says that the output is an updating stream.
 	Updates bool
+	// Identity lists the fields of an updating output that say which row it is, and that its tombstones have too.
+	Identity []*record.Field
 	// Timed says that the step sets timers, and so needs watermarks.
 	Timed bool
 	// Expiry spells what the deadlines of timers depend on, beyond Definition. An edit may change it: see Rearmer.

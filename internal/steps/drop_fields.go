@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"fmt"
+
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
@@ -11,7 +13,8 @@ var dropFieldsKind = step.Kind{
 	Doc:     "removes top-level fields",
 	Example: "- drop_fields: [card, cvv]",
 	Notes: "A field that the record lacks is no error. Naming a dropped field in a later step is an error in the file. " +
-		"A tombstone is passed on.",
+		"A tombstone is passed on. A value that is a list of objects, or text that holds JSON objects, is an `eval` dead letter, " +
+		"since their fields would otherwise pass.",
 	Type: spec.Names,
 	Parse: func(n spec.Node, _ step.Scope) step.Step {
 		var d dropFields
@@ -35,6 +38,11 @@ func (d dropFields) Build(env step.Env) step.Emit {
 	return func(r *record.Record) {
 		if r.Tombstone {
 			emit(r)
+			return
+		}
+		if r.HidesFields() {
+			env.Fail(r, step.Eval, fmt.Errorf("drop_fields works on an object, and this %s has objects inside; "+
+				"take it apart first, with explode or from_json", r.Body.Kind()))
 			return
 		}
 		mark := r.Mark()

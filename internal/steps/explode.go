@@ -14,7 +14,7 @@ var explodeKind = step.Kind{
 	Doc:     "emits the record once for each element of a list, with a field set to that element",
 	Example: "- explode: {line: lines}",
 	Notes: "Null and `[]` give nothing, and any other value that is no list is an `eval` dead letter. The list stays in each " +
-		"record unless its name is used again, as in `explode: {lines: lines}`. A tombstone is skipped.\n\n" +
+		"record unless its name is used again, as in `explode: {lines: lines}`. Among events, a tombstone is skipped.\n\n" +
 		"A value that is no object is replaced by an object of just that field, so `explode: {item: $value}` takes apart " +
 		"a record that is itself a list.",
 	Type:  spec.NamedExprs,

@@ -17,6 +17,8 @@ import (
 type Unwrapper struct {
 	rows, keys schemas
 	converter  converter
+	// Inserted says that the last event that Row read made a new row. A snapshot's may have been read before.
+	Inserted bool
 }
 
 // parts are the members of an event, or of its wrapper, that matter.
@@ -59,6 +61,7 @@ func (u *Unwrapper) Row(event record.Value, a *record.Arena) (row record.Value, 
 		schema, event = p.schema, p.payload
 		p = partsOf(event, a)
 	}
+	u.Inserted = p.op.Text() == "c"
 	if event.IsNull() {
 		return row, true, nil
 	}
@@ -98,23 +101,25 @@ func (u *Unwrapper) lastRow(before, schema record.Value, a *record.Arena) (row r
 	return row
 }
 
-// Key returns a record's key without its wrapper. A key of one column gives that column's value.
-func (u *Unwrapper) Key(key record.Value, a *record.Arena) (record.Value, error) {
-	if p := partsOf(key, a); p.hasPayload && p.hasSchema && p.members == 2 {
+// Key returns a record's key without its wrapper, and the object of its columns. A key of one column is that column's
+// value.
+func (u *Unwrapper) Key(wrapped record.Value, a *record.Arena) (key, columns record.Value, err error) {
+	columns = wrapped
+	if p := partsOf(wrapped, a); p.hasPayload && p.hasSchema && p.members == 2 {
 		shape, err := u.keys.shapeOf(p.schema, a)
 		if err != nil {
-			return record.Value{}, err
+			return key, key, err
 		}
-		if key, err = u.converter.convert(p.payload, shape, a); err != nil {
-			return record.Value{}, err
+		if columns, err = u.converter.convert(p.payload, shape, a); err != nil {
+			return key, key, err
 		}
 	}
-	columns := key.Members()
-	_, first, some := columns.Next(a)
-	if _, _, more := columns.Next(a); some && !more {
-		return first, nil
+	members := columns.Members()
+	_, first, some := members.Next(a)
+	if _, _, more := members.Next(a); some && !more {
+		return first, columns, nil
 	}
-	return key, nil
+	return columns, columns, nil
 }
 
 // document reads an `after` that is no object. MongoDB's connector gives the document as JSON in a string.

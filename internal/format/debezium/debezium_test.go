@@ -144,7 +144,8 @@ func TestKeys(t *testing.T) {
 		dated + `null}`:                               `null`,
 		dated + `{"on":[]}}`:                          `!column on:`,
 	} {
-		if got := shown(u.Key(parse(t, key, &a), &a)); !agrees(got, want) {
+		value, _, err := u.Key(parse(t, key, &a), &a)
+		if got := shown(value, err); !agrees(got, want) {
 			t.Errorf("%s gives %s, want %s", key, got, want)
 		}
 	}
@@ -226,7 +227,7 @@ func FuzzUnwrap(f *testing.F) {
 		if row, deleted, err := u.Row(event, &a); err == nil && !deleted && parse(t, string(row.AppendJSON(nil)), &a).Kind() != record.Object {
 			t.Errorf("the row is %s", row.AppendJSON(nil))
 		}
-		if key, err := u.Key(event, &a); err == nil {
+		if key, _, err := u.Key(event, &a); err == nil {
 			parse(t, string(key.AppendJSON(nil)), &a)
 		}
 	})

@@ -132,6 +132,7 @@ func (a *aggregate) Traits() step.Traits {
 		Cost: 1200 + min(20*len(a.calls), 250), Definition: a.by.String(), Combines: a.shape != countWindow,
 		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
 	}
+	t.Identity = a.groupFields()
 	if a.ttl > 0 {
 		t.Expiry = fmt.Sprintf("ttl of %d ms", a.ttl)
 	}

@@ -62,6 +62,9 @@ func (e *emitter) emitTombstone(group []byte, time int64) error {
 	if err := e.begin(group, time); err != nil {
 		return err
 	}
+	for i := range e.by {
+		e.record.Set(e.by[i].Field, e.group[i])
+	}
 	e.record.Tombstone = true
 	e.env.Outputs[0](e.record)
 	e.record.Tombstone = false

@@ -43,7 +43,8 @@ var Kind = step.Kind{
 		"sees whichever row is current, whatever its event time. Of rows with one key in different partitions, the one with the " +
 		"later Kafka timestamp counts.\n\n" +
 		"A table with `table: true` is kept in shards, as the step's state, so the step needs an `id`, and its input is shuffled. " +
-		"Records with different lookup keys may then overtake each other. One with `table: global` needs neither, " +
+		"Records with different lookup keys may then overtake each other, so the key of an [updating stream](topology.md#updating-streams) " +
+		"must be one that no update changes. One with `table: global` needs neither, " +
 		"but every instance reads all of it at each start.",
 }
 

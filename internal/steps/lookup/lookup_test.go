@@ -112,15 +112,23 @@ func FuzzRows(f *testing.F) {
 	})
 }
 
-func TestUpdatesThatCouldOvertakeEachOtherGetAWarning(t *testing.T) {
-	for options, warns := range map[string]bool{"table: t, key: n": true, "table: t, key: k": false, "table: t, key: $key": false, "table: g, key: n": false} {
-		plan, err := topology.Parse("job.yaml", steptest.File(
-			"{id: c, aggregate: {by: k, fields: {n: count()}}}, {id: l, lookup: {as: r, "+options+"}}", "t: {table: true}", "g: {table: global}"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if got := strings.Contains(strings.Join(plan.Warnings(), ""), "may come out last"); got != warns {
-			t.Errorf("%s: warns of %q", options, plan.Warnings())
+func TestUpdatesThatCouldOvertakeEachOtherAreRefused(t *testing.T) {
+	const lookupOfK = "{id: l, lookup: {as: r, table: t, key: k}}"
+	for steps, refused := range map[string]bool{
+		"{id: l, lookup: {as: r, table: t, key: n}}":     true,
+		"{id: l, lookup: {as: r, table: t, key: $time}}": true,
+		"{id: l, lookup: {as: r, table: t, key: $key}}":  false,
+		"{id: l, lookup: {as: r, table: g, key: n}}":     false,
+		lookupOfK:                                     false,
+		"{set: {k: n}}, " + lookupOfK:                 true,
+		"{select: {k: lower(k)}}, " + lookupOfK:       false,
+		lookupOfK + ", {from: [c, l], filter: n > 1}": true,
+		"{explode: {e: 1..n}}, " + lookupOfK:          true,
+	} {
+		_, err := topology.Parse("job.yaml", steptest.File(
+			"{id: c, aggregate: {by: k, fields: {n: count()}}}, "+steps, "t: {table: true}", "g: {table: global}"))
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "table: global") {
+			t.Errorf("%s: %v", steps, err)
 		}
 	}
 }

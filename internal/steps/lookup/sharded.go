@@ -19,6 +19,15 @@ const (
 	nullKeyTag  = 4 // likewise
 )
 
+// Bits that recordTag and nullKeyTag have for a record of an updating stream. A tombstone is packed as a record, with
+// the fields that are read later.
+const (
+	updateBit    = 0x10
+	tombstoneBit = 0x20
+	filteredBit  = 0x40
+	changeBits   = updateBit | tombstoneBit | filteredBit
+)
+
 type sharded struct{ *lookup }
 
 func (s sharded) Traits() step.Traits {
@@ -45,7 +54,7 @@ func (s *sender) Record(r *record.Record) {
 	switch {
 	case s.env.With:
 		s.sendRow(r)
-	case r.Tombstone:
+	case r.Tombstone && !r.IsUpdate():
 		s.env.Skip()
 	default:
 		s.sendRecord(r)
@@ -71,15 +80,36 @@ func (s *sender) sendRecord(r *record.Record) {
 		return
 	}
 	tag := byte(recordTag)
-	if null {
-		if s.watch.miss(nil); s.refuse(&s.env, r, nil) {
+	if null && !r.Tombstone {
+		s.watch.miss(nil)
+		if s.refuse(&s.env, r, nil) {
 			return
 		}
+	}
+	if null {
 		s.key, tag = step.Unmatched(s.key, r), nullKeyTag
+	}
+	if r.IsUpdate() {
+		tag |= updateBit
+	}
+	if r.Tombstone {
+		s.sendTombstone(tag, r)
+		return
 	}
 	if s.row, ok = s.env.Pack(append(s.row[:0], tag), r); ok {
 		s.shuffle.Send(s.key, s.row)
 	}
+}
+
+func (s *sender) sendTombstone(tag byte, r *record.Record) {
+	tag |= tombstoneBit
+	if r.Change.Filtered {
+		tag |= filteredBit
+	}
+	r.Tombstone = false
+	s.row = r.PackOnly(append(s.row[:0], tag), s.env.Reads)
+	r.Tombstone = true
+	s.shuffle.Send(s.key, s.row)
 }
 
 func (*sender) Flush() {}
@@ -112,22 +142,27 @@ func (rc *receiver) Receive(key, row []byte) error {
 	if len(row) == 0 {
 		return codec.ErrBroken
 	}
-	switch row[0] {
-	case rowTag, deletionTag:
+	tag := row[0] &^ changeBits
+	switch {
+	case row[0] == rowTag || row[0] == deletionTag:
 		return rc.store(key, row)
-	case recordTag, nullKeyTag:
-		r, err := rc.unpacker.Unpack(row[1:])
-		if err != nil {
-			return err
-		}
-		if row[0] == recordTag {
-			return rc.find(key, r)
-		}
-		rc.emit(&rc.env, r, record.Value{})
-	default:
+	case tag != recordTag && tag != nullKeyTag:
 		return codec.ErrBroken
 	}
-	return nil
+	r, err := rc.unpacker.Unpack(row[1:])
+	if err != nil {
+		return err
+	}
+	r.Tombstone = r.Tombstone || row[0]&tombstoneBit != 0
+	r.Change = record.Change{Filtered: row[0]&filteredBit != 0}
+	if row[0]&updateBit != 0 {
+		r.Change.Number = 1 // the task numbers it anew
+	}
+	if tag == nullKeyTag || r.Tombstone {
+		rc.emit(&rc.env, r, record.Value{})
+		return nil
+	}
+	return rc.find(key, r)
 }
 
 // load returns the stamp and the value of a key's row, or nil.
@@ -170,9 +205,15 @@ func (rc *receiver) find(key []byte, r *record.Record) error {
 		return err
 	}
 	if stored == nil {
-		if rc.watch.miss(key[step.SlotBytes:]); !rc.refuse(&rc.env, r, key[step.SlotBytes:]) {
-			rc.emit(&rc.env, r, record.Value{})
+		rc.watch.miss(key[step.SlotBytes:])
+		if rc.refuse(&rc.env, r, key[step.SlotBytes:]) {
+			if !r.IsUpdate() {
+				return nil
+			}
+			r.Tombstone = true // an earlier update of the row may have found one
+			r.Change.Filtered = true
 		}
+		rc.emit(&rc.env, r, record.Value{})
 		return nil
 	}
 	row, _, err := record.ReadValue(stored[step.StampBytes:])

@@ -31,7 +31,7 @@ var Kind = step.Kind{
 	Example: "- id: halve\n  loop:\n    while: size > 1024\n    steps:\n      - set: {size: size / 2}",
 	Notes: fmt.Sprintf("The steps may be stateless ones other than `route`, `use` without `by`, lookups in global tables, and loops. "+
 		"Where a round makes several records, each goes on by itself, depth first and in order. One for which `while` is still "+
-		"true after `max` rounds (at most %d) is a `loop` dead letter. Tombstones are skipped.\n\n"+
+		"true after `max` rounds (at most %d) is a `loop` dead letter. Among events, tombstones are skipped.\n\n"+
 		"All that stems from one record may take %d rounds, counting those of inner loops and one more for each further record "+
 		"that a round makes, and may have %d MiB waiting for a round. Past either limit the record is a `loop` dead letter: what "+
 		"has left the loop stands, and the rest is given up.", maxRounds, maxTotalRounds, maxWaitingBytes>>20),

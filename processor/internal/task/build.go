@@ -13,7 +13,8 @@ import (
 type target struct {
 	node *graph.Node
 	feed bool
-	sink *graph.Sink
+	// The sinks of one topic have one seat, since they share a tombstoneBuffer.
+	topic string
 }
 
 // builder makes an operator of each step of a segment, last first, and hands each the next ones' functions.
@@ -32,7 +33,7 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 	t.stores = make([]*store, len(shards))
 	for _, node := range slices.Backward(t.segment.Nodes) {
 		if at := slices.Index(t.segment.Stores, node); at < 0 {
-			b.inputs[graph.Edge{Node: node}] = node.Step.(step.Stateless).Build(b.env(target{node: node}))
+			b.inputs[graph.Edge{Node: node}] = b.stateless(node)
 		} else if t.stores[at], err = b.store(node, shards[at]); err != nil {
 			return err
 		}
@@ -42,6 +43,8 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 		if t.input, err = newShard(t); err != nil {
 			return err
 		}
+	case source.Updates():
+		t.input = newSource(t, source, t.numberUpdates(b.readers(&t.first, source.Readers), true))
 	case source.Table == graph.Stream:
 		t.input = newSource(t, source, b.readers(&t.first, source.Readers))
 	default:
@@ -50,6 +53,14 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 	t.stride = t.findStride()
 	t.Restage(nil)
 	return t.failure()
+}
+
+func (b builder) stateless(node *graph.Node) step.Emit {
+	stateless, env := node.Step.(step.Stateless), b.env(target{node: node})
+	if node.PassesUpdates {
+		return step.BuildForUpdates(stateless, env)
+	}
+	return stateless.Build(env)
 }
 
 func (b builder) feed(node *graph.Node) {
@@ -65,6 +76,9 @@ func (b builder) feed(node *graph.Node) {
 
 func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
 	keyed, env := node.Step.(step.Keyed), b.env(target{node: node})
+	if node.Traits.Updates || node.PassesUpdates {
+		env.Outputs[0] = b.numberUpdates(env.Outputs[0], node.Traits.Updates)
+	}
 	s, err := newStore(b.seat(target{node: node}), node, shard)
 	if s.receiver = keyed.Receiver(env, s); !node.Shuffled {
 		s.sender = keyed.Sender(env, s)
@@ -130,7 +144,10 @@ func (b builder) input(sender step.Sender) step.Emit {
 func (b builder) readers(from *seat, edges []graph.Edge) step.Emit {
 	all := make([]*edge, len(edges))
 	for i, e := range edges {
-		to := target{node: e.Node, feed: e.Node != nil && e.Node.Shuffled, sink: e.Sink}
+		to := target{node: e.Node, feed: e.Node != nil && e.Node.Shuffled}
+		if e.Sink != nil {
+			to.topic = e.Sink.Topic
+		}
 		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.seat(to), emit: b.reader(e, b.seat(to))}
 	}
 	if b.edges = append(b.edges, all...); len(all) == 1 {
@@ -143,10 +160,21 @@ func (b builder) readers(from *seat, edges []graph.Edge) step.Emit {
 	}
 }
 
+func (b builder) tombstoneBuffer(at *seat, topic string) *tombstoneBuffer {
+	for _, buffer := range b.tombstoneBuffers {
+		if buffer.at == at {
+			return buffer
+		}
+	}
+	buffer := &tombstoneBuffer{at: at, topic: b.Topics[topic].Index}
+	b.tombstoneBuffers = append(b.tombstoneBuffers, buffer)
+	return buffer
+}
+
 func (b builder) reader(e graph.Edge, at *seat) step.Emit {
 	input := graph.Edge{Node: e.Node, Sink: e.Sink, With: e.With}
 	if e.Sink != nil && b.inputs[input] == nil {
-		b.inputs[input] = newSink(at, e.Sink).write
+		b.inputs[input] = newSink(at, e.Sink, b.tombstoneBuffer(at, e.Sink.Topic)).write
 	}
 	emit := b.inputs[input]
 	if e.Merge == 0 || e.Sink != nil {

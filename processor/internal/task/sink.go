@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +18,9 @@ type sink struct {
 	*graph.Sink
 	at    *seat
 	topic Topic
+	out   *tombstoneBuffer
+	// blank stands in for a tombstone that a step sent in place of a row, whose fields and headers must stay unseen.
+	blank *record.Record
 
 	keys, values *format.AvroEncoder // nil for other formats
 
@@ -25,8 +29,8 @@ type sink struct {
 	headers    []record.Header
 }
 
-func newSink(at *seat, spec *graph.Sink) *sink {
-	s := &sink{Sink: spec, at: at, topic: at.Topics[spec.Topic], key: []byte{}, value: []byte{}}
+func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
+	s := &sink{Sink: spec, at: at, topic: at.Topics[spec.Topic], out: out, key: []byte{}, value: []byte{}}
 	if bound := at.bound[spec.Avro]; bound.Schema != nil {
 		s.values = spec.Avro.NewEncoder(bound)
 	}
@@ -37,20 +41,51 @@ func newSink(at *seat, spec *graph.Sink) *sink {
 }
 
 func (s *sink) write(r *record.Record) {
-	t, m := s.at.stage, &s.message
-	if reason, err := s.encode(r); err != nil {
-		t.reject(r, fault{step: s.ID, reason: reason, err: err, sink: true})
+	reason, err := s.encodeKey(r)
+	switch {
+	case r.Change.Filtered && (err != nil || !s.hasKeyOfRow(r)):
+		return
+	case err != nil:
+		err = fmt.Errorf("key: %w", err)
+	case r.Change.Filtered:
+		reason, err = s.encode(s.withoutContent(r))
+	default:
+		reason, err = s.encode(r)
+	}
+	if err != nil {
+		s.at.reject(r, fault{step: s.ID, reason: reason, err: err, sink: true})
 		return
 	}
-	t.write(s.topic.Index, byKey, m)
+	s.out.write(&s.message, r.Change.Number)
 }
 
+// hasKeyOfRow reports whether the key that has been encoded is certainly the one that the row's earlier updates had.
+// Under any other, a tombstone could delete another row, or show a value of a row that was filtered out.
+func (s *sink) hasKeyOfRow(r *record.Record) bool {
+	switch {
+	case s.message.Key == nil:
+		return false
+	case s.Key == nil || s.KeyIdentifies:
+		return true
+	}
+	key, err := s.Key.Eval(r)
+	return err == nil && r.RawKey != nil && bytes.Equal(key.AppendText(r.Arena.Buffer()), r.RawKey)
+}
+
+func (s *sink) withoutContent(r *record.Record) *record.Record {
+	if s.blank == nil {
+		s.blank = record.New(s.at.Graph.Fields, &record.Meta{})
+		s.blank.Tombstone = true
+	}
+	*s.blank.Meta = *r.Meta
+	s.blank.Headers = nil
+	return s.blank
+}
+
+// encode completes the message, which has its key.
 func (s *sink) encode(r *record.Record) (step.Reason, error) {
 	m := &s.message
 	m.Value, m.Headers, m.Timestamp = nil, r.Headers, s.at.now
-	if reason, err := s.encodeKey(r); err != nil {
-		return reason, fmt.Errorf("key: %w", err)
-	}
 	if len(s.Headers) > 0 {
 		if err := s.encodeHeaders(r); err != nil {
 			return step.Eval, err
@@ -85,7 +120,7 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 	m, key := &s.message, r.Key
 	switch {
-	case s.Key != nil && (!r.Tombstone || !r.Result || s.Key.Field() == nil): // an expired group has no fields, but its key
+	case s.Key != nil && !s.keepsGroupKey(r):
 		if key, err = s.Key.Eval(r); err != nil {
 			return step.Eval, err
 		}
@@ -107,6 +142,11 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 	}
 	s.key = m.Key
 	return "", nil
+}
+
+// keepsGroupKey reports whether r is the tombstone of an expired group that lacks the one field of the sink's key.
+func (s *sink) keepsGroupKey(r *record.Record) bool {
+	return r.Tombstone && r.Result && !r.Change.Filtered && !s.KeyIdentifies && s.Key.Field() != nil
 }
 
 // encodeHeaders puts each of the sink's headers in place of any of that name. A null one is left out.

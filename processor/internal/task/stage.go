@@ -148,6 +148,11 @@ func (s *stage) advance(w *sweep) {
 			w.made, w.firing = watermark.Progress{Watermark: w.made.Watermark}, true
 		}
 	}
+	for _, buffer := range s.tombstoneBuffers {
+		if buffer.at.stage == s {
+			buffer.flush()
+		}
+	}
 	if !w.endOfBatch || s.failure() != nil {
 		return
 	}

@@ -125,6 +125,9 @@ type Task struct {
 	routed     int64  // Position.Epoch, as committed
 	followed   bool   // see followEdits
 
+	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
+	updateRanges     uint64             // see numberUpdates
+
 	first     seat // the input's
 	seats     map[target]*seat
 	edges     []*edge

@@ -80,6 +80,7 @@ func (p *parser) readSource(pair spec.Pair) *part {
 	s.KeyedBy = readKeyedBy(m.Get("keyed_by"))
 	pt.reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
 	readTable(pt, m)
+	s.KeyColumns = s.Updates()
 	return pt
 }
 

@@ -6,7 +6,6 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
@@ -20,6 +19,7 @@ type stream struct {
 	known
 	// updates is a step, or a source, whose updates are among the records, if there is one.
 	updates *part
+	changes changes
 	// compactable says that every record replaces the one before it with the same $key, which is not absent.
 	compactable bool
 	// windows says that some records are results that share their $key with those of other windows.
@@ -40,7 +40,8 @@ func (p *parser) follow(ordered []*part) {
 		} else if pt.row != nil {
 			pt.output.fields, pt.output.known = p.start(pt.row)
 		}
-		if s.Debezium && !s.AsEvents {
+		if s.Updates() {
+			pt.output.changes = changesOf(pt, new(big.Int))
 			// A table without a primary key has no Kafka keys, so only a key_format vouches for them.
 			pt.output.updates, pt.output.compactable = pt, s.KeyFormat != format.Text
 		}
@@ -51,6 +52,8 @@ func (p *parser) follow(ordered []*part) {
 			continue
 		}
 		in := merged(pt.inputs)
+		in.changes = mergeChanges(pt, pt.inputs)
+		pt.node.PassesUpdates = in.changes.any() && passesUpdates(pt)
 		if t := pt.node.Traits; len(t.Body) > 0 { // a round sees what the round before has set
 			in.widen(t)
 			in.known = in.without(t)
@@ -66,12 +69,15 @@ func (p *parser) follow(ordered []*part) {
 			}
 		}
 		after := in.after(pt.node.Traits, p.lookedUp(pt))
+		changes := in.changes.through(pt)
 		pt.output = through(pt, in)
+		pt.output.changes = changes
 		pt.output.known = after
 	}
 
 	// Like a merge, two sinks of one topic can each hold a key, and compaction would keep only one's record.
 	written, appended := map[string]bool{}, map[string]bool{}
+	p.checkSinkUpdates()
 	for _, pt := range p.sinks {
 		in := merged(pt.inputs)
 		p.checkNames(pt, in)
@@ -97,25 +103,6 @@ func checkInserts(pt *part, in *stream) {
 	default:
 		pt.kind.Errorf("%s cannot read the updating stream of %s, since it would count a result and its updates alike; "+
 			"give that step a window, and let it emit final results", pt.node.Kind, in.updates.label)
-	}
-}
-
-// checkOrder warns where the updates of one key would go through different shards, and so could overtake each other.
-func checkOrder(pt *part, in *stream) {
-	t := pt.node.Traits
-	if in.updates == nil || t.NeedsInserts || !isKeyed(pt.node) {
-		return
-	}
-	varies := func(use expr.Use) bool {
-		return in.updates.node == nil || in.updates.node.Traits.Copies[use.Field] == nil
-	}
-	if slices.ContainsFunc(t.Key, func(key *expr.Expr) bool { return slices.ContainsFunc(key.Fields(), varies) }) {
-		mend := "group by $key"
-		if t.With != nil {
-			mend = "give the table table: global"
-		}
-		pt.kind.Warnf("this %s shuffles the updates of %s by a value that an update can change, so an older one may come out last; %s",
-			pt.node.Kind, in.updates.label, mend)
 	}
 }
 
@@ -154,7 +141,7 @@ func through(pt *part, s *stream) *stream {
 	if t.Originates {
 		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed && len(t.Key) > 0}
 	}
-	if t.Multiplies || t.Opaque {
+	if t.Multiplies || t.Opaque || !t.Originates && !passesUpdates(pt) { // the last kind of step drops deletes
 		s.compactable = false
 	}
 	if t.Updates {

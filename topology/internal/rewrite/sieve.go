@@ -11,7 +11,7 @@ import (
 // that it sets. It stops at any other step, whose dead letters an earlier drop would change.
 func placeSieves(g *graph.Graph) {
 	for _, n := range g.Nodes {
-		if !n.Shuffled || !n.Traits.Enriches {
+		if !n.Shuffled || !n.Traits.Enriches || n.PassesUpdates { // an update that a filter drops has to become a tombstone
 			continue
 		}
 		added := func(use expr.Use) bool { return slices.Contains(n.Traits.Sets, use.Field) }

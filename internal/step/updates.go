@@ -1,0 +1,82 @@
+package step
+
+import "github.com/weirstream/weir/internal/record"
+
+// BuildForUpdates builds a stateless step whose input has updates. It applies one rule to every kind of step: an
+// output either gets the row's new value, or a tombstone that deletes whatever it got before.
+//
+// So the step itself sees only rows. A delete goes round it to every output, and where the step sends a row nothing,
+// because a test is false, a list is empty or an expression has failed, that output gets a tombstone in its place.
+func BuildForUpdates(s Stateless, env Env) Emit {
+	u := &updateFilter{outputs: env.Outputs, traits: s.Traits()}
+	u.reached = make([]bool, len(u.outputs))
+	u.values = make([]record.Value, len(u.traits.Sets))
+	env.Outputs = make([]Emit, len(u.outputs))
+	for i := range u.outputs {
+		env.Outputs[i] = func(r *record.Record) { u.forward(i, r) }
+	}
+	u.step = s.Build(env)
+	return u.take
+}
+
+// updateFilter stands around one step in one task.
+type updateFilter struct {
+	step    Emit
+	traits  Traits
+	outputs []Emit
+
+	change  record.Change // of the record that the step is working on
+	reached []bool        // the outputs that have had something of that record
+	values  []record.Value
+}
+
+func (u *updateFilter) take(r *record.Record) {
+	u.change = r.Change
+	if !r.IsUpdate() {
+		u.step(r)
+		return
+	}
+	clear(u.reached)
+	if !r.Tombstone {
+		u.step(r)
+		if r.Change.Insert {
+			return
+		}
+	}
+	for i, reached := range u.reached {
+		if !reached {
+			u.emitTombstone(i, r)
+		}
+	}
+}
+
+// forward hands on the step's output. A step may have made that record from bytes, which hold no Change.
+func (u *updateFilter) forward(output int, r *record.Record) {
+	u.reached[output] = true
+	r.Change = u.change
+	u.outputs[output](r)
+}
+
+// emitTombstone sends r as a tombstone. Its fields go through the step's assignments, since a sink's key or a lookup's
+// may be computed from those that identify the row. A field that cannot be computed is null.
+func (u *updateFilter) emitTombstone(output int, r *record.Record) {
+	wasTombstone := r.Tombstone
+	r.Tombstone = true
+	r.Change.Filtered = u.change.Filtered || !wasTombstone || u.traits.Multiplies
+	for i, field := range u.traits.Sets {
+		u.values[i] = record.Value{}
+		if e := u.traits.Copies[field]; e != nil {
+			if v, err := e.Eval(r); err == nil {
+				u.values[i] = v
+			}
+		}
+	}
+	mark := r.Mark()
+	for i, field := range u.traits.Sets {
+		r.Set(field, u.values[i])
+	}
+	u.outputs[output](r)
+	r.Undo(mark)
+	r.Tombstone = wasTombstone
+	r.Change = u.change
+}

@@ -1,0 +1,94 @@
+package task
+
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// numberUpdates returns an Emit that gives each update a record.Change.Number of its own. With all, every record is an
+// update; otherwise only those that are marked so. Each caller counts in a range of its own, since they may be in
+// different stages.
+func (t *Task) numberUpdates(emit step.Emit, all bool) step.Emit {
+	t.updateRanges++
+	number := t.updateRanges << 48
+	return func(r *record.Record) {
+		if all || r.IsUpdate() {
+			number++
+			r.Change.Number = number
+		}
+		emit(r)
+	}
+}
+
+// tombstoneBuffer holds back the tombstones that one update causes in one topic, until it has caused all its records.
+//
+// One update can reach a topic by several ways: two branches of a route that are merged again, or the elements of an
+// exploded list. The ways that the row no longer takes send tombstones, which must not delete what another way has
+// just written under the same key.
+type tombstoneBuffer struct {
+	at    *seat
+	topic int
+
+	update     uint64
+	keys       []byte // of the values that the update has written, one behind the other
+	keyEnds    []int
+	tombstones []record.Message
+	freezer    record.Freezer
+	written    map[string]bool
+}
+
+// write takes a message that stems from the update with that number, or from an event if that is zero.
+func (b *tombstoneBuffer) write(m *record.Message, update uint64) {
+	if update != b.update {
+		b.flush()
+		b.update = update
+	}
+	switch {
+	case update == 0 || m.Key == nil:
+	case m.Value == nil:
+		b.tombstones = append(b.tombstones, record.Message{})
+		b.freezer.Message(m, &b.tombstones[len(b.tombstones)-1])
+		return
+	default:
+		b.keys = append(b.keys, m.Key...)
+		b.keyEnds = append(b.keyEnds, len(b.keys))
+	}
+	b.at.write(b.topic, byKey, m)
+}
+
+// flush ends the update, and writes one tombstone for each key that it has left without a value.
+func (b *tombstoneBuffer) flush() {
+	switch {
+	case len(b.tombstones) == 0:
+	case len(b.tombstones) == 1 && len(b.keyEnds) <= 1:
+		if only := &b.tombstones[0]; len(b.keyEnds) == 0 || !bytes.Equal(only.Key, b.keys) {
+			b.at.write(b.topic, byKey, only)
+		}
+	default:
+		b.flushSeveral()
+	}
+	b.tombstones = b.tombstones[:0]
+	b.keys = b.keys[:0]
+	b.keyEnds = b.keyEnds[:0]
+}
+
+func (b *tombstoneBuffer) flushSeveral() {
+	if b.written == nil {
+		b.written = map[string]bool{}
+	}
+	start := 0
+	for _, end := range b.keyEnds {
+		b.written[record.String(b.keys[start:end])] = true
+		start = end
+	}
+	for i := range b.tombstones {
+		m := &b.tombstones[i]
+		if key := record.String(m.Key); !b.written[key] {
+			b.written[key] = true
+			b.at.write(b.topic, byKey, m)
+		}
+	}
+	clear(b.written)
+}
