@@ -52,12 +52,18 @@ func printStatus(out io.Writer, status *processor.Status) error {
 	if status.ReshardingTo != 0 {
 		fmt.Fprintf(w, "a reshard to %d is under way\n", status.ReshardingTo)
 	}
+	if status.FilesDiffer {
+		fmt.Fprintln(w, "the instances run different files; finish the deploy, or give another job its own `name`")
+	}
 	if len(status.Instances) > 0 {
 		fmt.Fprintln(w, "\nINSTANCE\tHOST\tRUNNING\tSTANDBY\tWARMING\tBATCH INTERVAL")
 	}
 	for _, in := range status.Instances {
 		if in.Leaving {
 			in.ID += " (leaving)"
+		}
+		if status.FilesDiffer {
+			in.ID += " (file " + cmp.Or(in.File, "unknown") + ")"
 		}
 		batches := "-"
 		if in.BatchPhase != "" {

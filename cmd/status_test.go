@@ -1,10 +1,24 @@
 package cmd
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weirstream/weir/processor"
 )
+
+func TestStatusShowsWhichFileEachInstanceRuns(t *testing.T) {
+	var out strings.Builder
+	status := &processor.Status{FilesDiffer: true, Instances: []processor.InstanceStatus{{ID: "a", File: "0a1b"}, {ID: "b"}}}
+	if err := printStatus(&out, status); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"the instances run different files", "a (file 0a1b)", "b (file unknown)"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("%q is missing from:\n%s", want, &out)
+		}
+	}
+}
 
 func TestARestoreWithNoRateYetIsGivenNoTimeLeft(t *testing.T) {
 	got := describeCopies([]processor.CopyStatus{

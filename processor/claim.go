@@ -24,6 +24,7 @@ type claim struct {
 func newClaim(instance string, g *graph.Graph, layout *topics.Layout) *claim {
 	c := &claim{copies: map[rebalance.Task]*replica.Replica{}}
 	c.Member.Instance, c.Started, c.Plan = instance, time.Now().UnixMilli(), topics.GroupDigest(g)
+	c.File = topics.FileOf(g)
 	for _, s := range g.Segments {
 		input := layout.Input(g, s)
 		c.Segments = append(c.Segments, group.Segment{Name: s.Name, Topic: input.Name, Tasks: input.Partitions, Stateful: len(s.Stores) > 0})

@@ -114,6 +114,7 @@ func (in *instance) show() errand {
 func (in *instance) standing() live.Standing {
 	return live.Standing{
 		Member: in.tenured(), Leaving: !in.left.IsZero(), LoadingTable: len(in.loading) > 0,
+		Stalled:   in.claim.File.Stalled(in.grant.Segments),
 		Unsettled: in.grant.Assignment.Again, Warming: len(in.observed.warm) > 0,
 		Loading: len(in.running) < len(in.grant.Assignment.Run),
 		Untried: slices.ContainsFunc(in.running, func(r *running) bool { return r.fresh }),

@@ -47,9 +47,11 @@ func (in *instance) surveyGroup() errand {
 
 func (s *Status) fill(group *live.Group) {
 	group.State, group.Shards = s.State, int32(s.Shards)
+	group.FilesDiffer = s.FilesDiffer
 	for _, i := range s.Instances {
 		group.Instances = append(group.Instances, live.Member{
 			ID: i.ID, Host: i.Host, Leaving: i.Leaving, Running: i.Running, Standby: i.Standby, Warming: i.Warming, BatchIntervalMS: i.BatchIntervalMS,
+			File: i.File,
 		})
 	}
 	for _, t := range s.Tasks {

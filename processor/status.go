@@ -12,10 +12,12 @@ import (
 // Status is how a topology stands on a cluster.
 type Status struct {
 	Topology string `json:"topology"`
-	// State is "running", "stopped", or "rebalancing" where the group is taking long to agree. Only a running
-	// topology has instances and owners.
+	// State is "running", "stopped", "rebalancing" where the group is taking long to agree, or "stalled" where the
+	// instances' files have no source in common. Only a running or stalled topology has instances.
 	State  string `json:"state"`
 	Shards int    `json:"shards"`
+	// FilesDiffer says that the instances do not all run the same file. That should last only as long as a rolling deploy.
+	FilesDiffer bool `json:"files_differ"`
 	// ReshardingTo is the count that a reshard is under way to, or zero.
 	ReshardingTo int              `json:"resharding_to,omitempty"`
 	Instances    []InstanceStatus `json:"instances"`
@@ -30,6 +32,8 @@ type InstanceStatus struct {
 	Running int    `json:"running"`
 	Standby int    `json:"standby"`
 	Warming int    `json:"warming"`
+	// File is a digest of the topology file that it runs.
+	File string `json:"file,omitempty"`
 	// These tell of its last transaction, and are empty before its first. BatchPhase is "fixed", "warm-up", "steady" or "backlog".
 	BatchIntervalMS float64 `json:"batch_interval_ms,omitempty"`
 	BatchPhase      string  `json:"batch_phase,omitempty"`

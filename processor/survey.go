@@ -90,10 +90,16 @@ func (s *survey) status() *Status {
 	slices.SortFunc(s.roster.Seats, func(a, b group.Seat) int { return cmp.Compare(a.Member.Instance, b.Member.Instance) })
 	for _, seat := range s.roster.Seats {
 		instance, granted := seat.Member.Instance, seat.Assignment
+		if seat.File.Digest != s.roster.Seats[0].File.Digest {
+			status.FilesDiffer = true
+		}
+		if seat.Stalled {
+			status.State = "stalled"
+		}
 		last := s.lastPace(granted.Run)
 		status.Instances = append(status.Instances, InstanceStatus{
 			BatchIntervalMS: last.IntervalMS, BatchPhase: last.Phase, BatchReason: last.Reason,
-			ID: instance, Host: seat.Host, Leaving: seat.Member.Leaving,
+			ID: instance, Host: seat.Host, Leaving: seat.Member.Leaving, File: seat.File.Digest,
 			Running: len(granted.Run), Standby: len(granted.Standby), Warming: len(granted.Warm),
 		})
 		var report instanceReport

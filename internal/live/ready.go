@@ -10,6 +10,8 @@ type Standing struct {
 	Leaving, LoadingTable bool
 	// Member says that the group has admitted the instance, and has not gone on without it since.
 	Member bool
+	// Stalled says that the group runs none of the instance's sources.
+	Stalled bool
 	// Unsettled says that the group is between the two rounds of a handoff.
 	Unsettled bool
 	// Warming says that it is to take over a task once it has caught up, Loading that a task which it owns does not
@@ -39,6 +41,8 @@ func (r *Readiness) Judge(s Standing, now time.Time) Hindrance {
 	case !s.Member:
 		r.settled = false
 		return Joining
+	case s.Stalled:
+		return Stalled
 	case s.Loading && (!r.settled || now.Sub(r.loading) >= loadGrace):
 		return Restoring
 	case s.LoadingTable:

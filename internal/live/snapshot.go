@@ -59,6 +59,7 @@ const (
 	Joining      Hindrance = "joining"       // it is not in the group, or tasks are on their way to it
 	Restoring    Hindrance = "restoring"     // a task that it owns does not run yet
 	WarmingUp    Hindrance = "warming_up"    // it is new, and copies the state of tasks that it will take over
+	Stalled      Hindrance = "stalled"       // the group's files have no source in common, so nothing is read
 	Leaving      Hindrance = "leaving"
 )
 
@@ -187,11 +188,13 @@ type Group struct {
 	AtMS int64 `json:"at_ms"`
 	// Error says why it could not be read, and then the rest is empty.
 	Error string `json:"error,omitempty"`
-	// State is "running", "rebalancing" or "stopped".
+	// State is "running", "rebalancing", "stalled" or "stopped".
 	State     string      `json:"state"`
 	Shards    int32       `json:"shards"`
 	Instances []Member    `json:"instances"`
 	Tasks     []GroupTask `json:"tasks"`
+	// FilesDiffer says that the instances do not all have the same File.
+	FilesDiffer bool `json:"files_differ"`
 }
 
 // Member is one instance of a Group, and how many tasks it has in each role.
@@ -203,6 +206,8 @@ type Member struct {
 	Standby         int     `json:"standby"`
 	Warming         int     `json:"warming"`
 	BatchIntervalMS float64 `json:"batch_interval_ms,omitempty"`
+	// File is a digest of the topology file that it runs.
+	File string `json:"file,omitempty"`
 }
 
 // GroupTask is one task as of its last commit.

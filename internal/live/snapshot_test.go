@@ -25,6 +25,7 @@ func TestReadiness(t *testing.T) {
 		{Standing{Member: true, Loading: true}, ""},
 		{Standing{Member: true, Loading: true}, Restoring},
 		{Standing{Member: true}, ""},
+		{Standing{Member: true, Stalled: true}, Stalled},
 		{Standing{}, Joining},
 		{Standing{Member: true, Warming: true}, WarmingUp},
 		{Standing{Member: true, Leaving: true}, Leaving},

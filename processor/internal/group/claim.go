@@ -60,6 +60,7 @@ type Claim struct {
 	Run      *Run      `json:"run,omitempty"`
 	// Address is where other instances send this one their state queries.
 	Address string `json:"address,omitempty"`
+	File    File   `json:"file,omitzero"`
 
 	Member rebalance.Member `json:"-"`
 	Packed []byte           `json:"member"`

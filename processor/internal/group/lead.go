@@ -66,16 +66,22 @@ func admit(claims map[string]Claim, grants map[string]Grant) (admitted []string)
 		return cmp.Or(newcomer[claims[a].Seated]-newcomer[claims[b].Seated], cmp.Compare(claims[a].Started, claims[b].Started), cmp.Compare(a, b))
 	})
 	taken := map[string]bool{}
+	var files []File
 	for _, id := range ids {
-		switch c, senior := claims[id], claims[ids[0]]; {
+		c, senior := claims[id], claims[ids[0]]
+		conflict := c.File.Conflict(files)
+		switch {
 		case taken[c.Member.Instance]:
 			grants[id] = Grant{Refusal: fmt.Sprintf("another running instance has the id %q; "+
 				"give each its own --instance, and a state directory that is not a copy of another's", c.Member.Instance)}
+		case conflict != nil:
+			grants[id] = Grant{Refusal: conflict.Error()}
 		case c.Plan != senior.Plan:
 			grants[id] = Grant{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles, "+
 				"or with another release of weir; stop every instance before starting the new file or release", senior.Member.Instance)}
 		default:
 			taken[c.Member.Instance], admitted = true, append(admitted, id)
+			files = append(files, c.File)
 		}
 	}
 	return admitted

@@ -26,6 +26,9 @@ type Seat struct {
 	Host       string
 	Member     rebalance.Member
 	Assignment rebalance.Assignment
+	File       File
+	// Stalled says that the group runs none of the member's sources.
+	Stalled bool
 }
 
 // ReadRoster describes a group. The coordinator shows claims and grants only between rounds, so it waits a little
@@ -79,7 +82,10 @@ func readSeats(described kmsg.DescribeGroupsResponseGroup) (Roster, error) {
 			return roster, fmt.Errorf("the group %s has a member that is not this version of weir: %w", described.Group, err)
 		}
 		if grant.Refusal == "" {
-			roster.Seats = append(roster.Seats, Seat{strings.TrimPrefix(member.ClientHost, "/"), claim.Member, grant.Assignment})
+			roster.Seats = append(roster.Seats, Seat{
+				Host: strings.TrimPrefix(member.ClientHost, "/"), Member: claim.Member, Assignment: grant.Assignment,
+				File: claim.File, Stalled: claim.File.Stalled(grant.Segments),
+			})
 		}
 	}
 	return roster, nil

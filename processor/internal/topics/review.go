@@ -62,6 +62,9 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err != nil {
 		return nil, err
 	}
+	if err := l.checkSameJob(ctx); err != nil { // first, or another job would be advised to reset this one's steps
+		return nil, err
+	}
 	e, err := extend(old, l.graph, sources)
 	if err != nil {
 		return e, err

@@ -37,11 +37,12 @@ function showChosen() {
   setText(byID("task"), task ? describe(task) : tasks.length > 0 ? "Point at a task for its lag, state and copies." : "");
 }
 
-function drawInstances(instances, self) {
+function drawInstances({ instances, files_differ }, self) {
   const owned = Map.groupBy(tasks, (task) => task.owner);
   const row = (instance, i) => {
     const own = owned.get(instance.id) ?? [];
     const notes = [instance.id === self && "this one", instance.leaving && "leaving", instance.warming > 0 && "warming up"];
+    if (files_differ) notes.push(`file ${instance.file ?? "unknown"}`);
     const figures = [
       `${own.length}`,
       `${instance.standby}`,
@@ -102,9 +103,9 @@ export function showTasks(status) {
   const summary = known
     ? `${plural(tasks.length, "task")} on ${plural(group.instances.length, "instance")}${group.state === "running" ? "" : `, ${group.state}`}`
     : `of this instance alone${status.group ? `: ${status.group.error}` : ""}`;
-  setText(byID("group"), summary);
+  setText(byID("group"), group.files_differ ? `${summary}; the instances run different files` : summary);
 
-  redraw(byID("instances"), group, () => drawInstances(group.instances, status.instance));
+  redraw(byID("instances"), group, () => drawInstances(group, status.instance));
   const box = byID("tasks");
   const shape = [tasks.map((task) => task.task), status.graph.segments.length];
   redraw(box, shape, () => (tasks.length > 0 ? drawRows(rows, status.graph.segments) : empty("No tasks yet.")));
