@@ -36,7 +36,7 @@ type httpSettings struct {
 func addHTTPFlags(flags *pflag.FlagSet) *httpSettings {
 	s := &httpSettings{}
 	flags.Var(settings.Parsed(&s.address, defaultHTTP, parseHTTP), "http", "`HOST:PORT` for the status page, probes, metrics and state queries, or off")
-	s.token = settings.AddSecret(flags, "http-token", "`TOKEN` that every HTTP route but probes and metrics asks for; needed beyond loopback")
+	s.token = settings.AddSecret(flags, "http-token", "`TOKEN` that every HTTP route but probes and metrics asks for; needed beyond loopback, and with a login to Kafka")
 	flags.Var(settings.Parsed(&s.advertise, "", parseAdvertise), "advertise", "`HOST[:PORT]` at which other instances reach this one's HTTP routes (default: from --http)")
 	return s
 }
@@ -69,8 +69,9 @@ func parseAdvertise(text string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-// serve answers HTTP until stop is called, about the instance that runs in the context that it returns.
-func (s *httpSettings) serve(ctx context.Context, logger *slog.Logger) (_ context.Context, stop func(), _ error) {
+// serve answers HTTP until stop is called, about the instance that runs in the context that it returns. loggedIn
+// says that the brokers ask the instance for a login.
+func (s *httpSettings) serve(ctx context.Context, loggedIn bool, logger *slog.Logger) (_ context.Context, stop func(), _ error) {
 	board := live.From(ctx)
 	board.Release = version()
 	ctx = live.With(ctx, board)
@@ -93,10 +94,10 @@ func (s *httpSettings) serve(ctx context.Context, logger *slog.Logger) (_ contex
 		return nil, nil, failed(errors.Join(err, listener.Close()))
 	}
 	logger.Info("serving HTTP", "address", bound.String(), "advertise", board.Advertise)
-	if token == "" && !bound.Addr().IsLoopback() {
-		logger.Warn("only probes and metrics are served beyond loopback; set --http-token for the status page and state queries")
+	access := web.Access{Bound: bound.Addr(), Names: []string{s.address, board.Advertise}, Token: token, LoggedIn: loggedIn}
+	if why := access.LacksToken(); why != "" {
+		logger.Warn("only probes and metrics are served, since this instance " + why + "; set --http-token for the status page and state queries")
 	}
-	access := web.Access{Bound: bound.Addr(), Names: []string{s.address, board.Advertise}, Token: token}
 	return ctx, web.Serve(listener, web.Handler(board, metrics.Handler(board), access), logger), nil
 }
 

@@ -43,7 +43,7 @@ SIGINT or SIGTERM stops the instance in good order. A second signal ends it at o
 				return err
 			}
 			tuneGC(config.Memory)
-			ctx, stopServing, err := server.serve(untilSignal(command.Context()), config.Logger)
+			ctx, stopServing, err := server.serve(untilSignal(command.Context()), logsIn(config), config.Logger)
 			if err != nil {
 				return err
 			}

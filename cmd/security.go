@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/cmd/internal/settings"
+	"github.com/weirstream/weir/internal/plaintext"
 	"github.com/weirstream/weir/processor"
 )
 
@@ -23,6 +24,7 @@ func addCluster(command *cobra.Command, c *processor.Config) {
 	flags.StringVar(&c.SASL.User, "sasl-user", "", "`NAME` to log in to the brokers with")
 	password := settings.AddSecret(flags, "sasl-password", "`PASSWORD` of --sasl-user")
 	tokens := addTokenFlags(flags)
+	flags.BoolVar(&c.AllowPlaintextCredentials, plaintext.Flag, false, "send passwords and tokens without TLS beyond loopback, where the network can read them")
 
 	readRegistry := addRegistry(flags, c)
 
@@ -36,7 +38,7 @@ func addCluster(command *cobra.Command, c *processor.Config) {
 		if c.SASL.Password, err = password.Read(); err != nil {
 			return err
 		}
-		if c.SASL.Token, err = tokens.source(); err != nil {
+		if c.SASL.Token, err = tokens.source(c.AllowPlaintextCredentials); err != nil {
 			return err
 		}
 		return readRegistry()
@@ -58,9 +60,20 @@ func addRegistry(flags *pflag.FlagSet, c *processor.Config) func() error {
 		}
 		// The command checks its other settings itself, in its own words.
 		access := processor.DefaultConfig()
-		access.SASL, access.Registry = c.SASL, c.Registry
+		access.SASL = c.SASL
+		access.Registry = c.Registry
+		access.TLS = c.TLS
+		access.AllowPlaintextCredentials = c.AllowPlaintextCredentials
+		if len(c.Brokers) > 0 {
+			access.Brokers = c.Brokers
+		}
 		return access.Check()
 	}
+}
+
+// logsIn reports whether weir proves to the brokers who it is, so that they may show it what they show no one else.
+func logsIn(c processor.Config) bool {
+	return c.SASL.Mechanism != "" || c.TLS != nil && c.TLS.GetClientCertificate != nil
 }
 
 // tlsFiles are the PEM files that the flags PREFIX-ca, PREFIX-cert and PREFIX-key name.

@@ -18,10 +18,13 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/weirstream/weir/cmd/internal/settings"
+	"github.com/weirstream/weir/internal/plaintext"
 )
 
 // tokenTimeout leaves time, of the seconds in which a start must succeed, to say that the token URL is at fault.
 const tokenTimeout = 4 * time.Second
+
+const maxRedirects = 10
 
 // tokenFlags are the ways for OAUTHBEARER to come by a token.
 type tokenFlags struct {
@@ -42,12 +45,12 @@ func addTokenFlags(flags *pflag.FlagSet) *tokenFlags {
 }
 
 // source returns nil where no way is given.
-func (t *tokenFlags) source() (tokenSource, error) {
+func (t *tokenFlags) source(allowPlaintext bool) (tokenSource, error) {
 	switch {
 	case t.url != "" && t.token.Given():
 		return nil, errors.New("both a token and --sasl-token-url are given; keep one")
 	case t.url != "":
-		return t.fromURL()
+		return t.fromURL(allowPlaintext)
 	case t.clientSecret.Given() || t.clientID != "" || t.scope != "" || t.ca != "":
 		return nil, errors.New("client credentials need --sasl-token-url")
 	case !t.token.Given():
@@ -66,7 +69,7 @@ func (t *tokenFlags) source() (tokenSource, error) {
 	}, err
 }
 
-func (t *tokenFlags) fromURL() (tokenSource, error) {
+func (t *tokenFlags) fromURL(allowPlaintext bool) (tokenSource, error) {
 	address, err := url.Parse(t.url)
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Hostname() == "" || strings.Contains(t.url, "@") {
 		return nil, errors.New("--sasl-token-url must be like https://login.example.com/token, with no user or password in it")
@@ -78,11 +81,14 @@ func (t *tokenFlags) fromURL() (tokenSource, error) {
 	if t.clientID == "" || secret == "" {
 		return nil, errors.New("--sasl-token-url needs --sasl-client-id, and --sasl-client-secret or --sasl-client-secret-file")
 	}
+	if err := checkTokenURL(address, allowPlaintext); err != nil {
+		return nil, err
+	}
 	roots, err := authorities("sasl-token-ca", t.ca)
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{Timeout: tokenTimeout, Transport: &http.Transport{
+	client := &http.Client{Timeout: tokenTimeout, CheckRedirect: redirectPolicy(allowPlaintext), Transport: &http.Transport{
 		Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots},
 	}}
 	tokens := oauth2.ReuseTokenSource(nil, &issuer{client: client, credentials: clientcredentials.Config{
@@ -95,6 +101,23 @@ func (t *tokenFlags) fromURL() (tokenSource, error) {
 		}
 		return token.AccessToken, nil
 	}, nil
+}
+
+func checkTokenURL(address *url.URL, allowPlaintext bool) error {
+	if allowPlaintext {
+		return nil
+	}
+	return plaintext.CheckURL(address, "the client secret")
+}
+
+// redirectPolicy checks each target, since a redirect may send the request again with the secret in its body.
+func redirectPolicy(allowPlaintext bool) func(*http.Request, []*http.Request) error {
+	return func(next *http.Request, earlier []*http.Request) error {
+		if len(earlier) >= maxRedirects {
+			return errors.New("too many redirects")
+		}
+		return checkTokenURL(next.URL, allowPlaintext)
+	}
 }
 
 // issuer asks for a new token each time.
@@ -121,6 +144,9 @@ func tokenFailure(err error) error {
 		}
 		return fmt.Errorf("refused with status %d (%.40s); check --sasl-token-url, --sasl-client-id, its secret and --sasl-scope",
 			status, cmp.Or(answer.ErrorCode, http.StatusText(status)))
+	}
+	if refused, ok := errors.AsType[*plaintext.Error](err); ok {
+		return refused
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("%w; check --sasl-token-ca", untrusted)

@@ -15,7 +15,7 @@ import (
 
 // Config is how one instance runs. Start from DefaultConfig. Errors name a setting by its flag of `weir run`.
 //
-// Inspect, Reshard, Reset and CheckDeployment use only Brokers, TLS, SASL and Logger.
+// Inspect, Reshard, Reset and CheckDeployment use only Brokers, TLS, SASL, AllowPlaintextCredentials and Logger.
 type Config struct {
 	// Brokers are the host:port addresses that the cluster is first reached at.
 	Brokers []string
@@ -25,6 +25,9 @@ type Config struct {
 	SASL SASL
 	// Registry is the schema registry, if there is one.
 	Registry Registry
+	// AllowPlaintextCredentials lets a PLAIN password, an OAUTHBEARER token or the registry's login go without TLS to a
+	// host other than loopback. Anyone on the network between can then read them.
+	AllowPlaintextCredentials bool
 	// StateDir holds a folder for each topology, with its local copy of state and the instance's id. Losing it costs
 	// a restore and nothing else. Empty keeps state in memory.
 	StateDir string

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/weirstream/weir/internal/plaintext"
 )
 
 // Registry is a schema registry, which Avro needs unless its schemas are files. Printed or marshalled, it shows no
@@ -47,7 +49,7 @@ func (r Registry) address() string {
 	return strings.TrimRight(u.String(), "/")
 }
 
-func (r Registry) check() error {
+func (r Registry) check(allowPlaintext bool) error {
 	if r.URL == "" {
 		return nil
 	}
@@ -59,6 +61,8 @@ func (r Registry) check() error {
 		return errors.New("the registry has TLS settings, and a URL that does not use them; start it with https://")
 	case r.Password != "" && r.User == "" && u.User == nil:
 		return errors.New("the registry has a password and no user; add --registry-user")
+	case (r.User != "" || u.User != nil) && !allowPlaintext:
+		return plaintext.CheckURL(u, "the registry's password")
 	}
 	return nil
 }

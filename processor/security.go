@@ -12,7 +12,7 @@ import (
 type SASL struct {
 	// Mechanism is PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER, in any letter case.
 	Mechanism string
-	// User and Password are for all but OAUTHBEARER. PLAIN sends the password as it is, so use it with TLS.
+	// User and Password are for all but OAUTHBEARER. PLAIN sends the password as it is, so beyond loopback it needs TLS.
 	User, Password string
 	// Token gives OAUTHBEARER its token. It is called for each connection and each renewal of one, concurrently. An
 	// error that wraps a net.Error is waited out, and any other stops the instance.
@@ -26,7 +26,7 @@ func (s SASL) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "{%s %s}", s.Mechanis
 func (s SASL) MarshalText() ([]byte, error) { return fmt.Append(nil, s), nil }
 
 func (c Config) access() cluster.Access {
-	return cluster.Access{Brokers: c.Brokers, TLS: c.TLS, Login: cluster.Login(c.SASL)}
+	return cluster.Access{Brokers: c.Brokers, TLS: c.TLS, Login: cluster.Login(c.SASL), AllowPlaintext: c.AllowPlaintextCredentials}
 }
 
 // visit connects for the length of one command. Where the brokers refuse it something, that is the error.
@@ -41,8 +41,8 @@ func (c Config) visit(ctx context.Context, command func(*cluster.Cluster) error)
 }
 
 func (c Config) checkSecurity() error {
-	if err := cluster.Login(c.SASL).Check(); err != nil {
+	if err := c.access().Check(); err != nil {
 		return err
 	}
-	return c.Registry.check()
+	return c.Registry.check(c.AllowPlaintextCredentials)
 }

@@ -50,3 +50,27 @@ func TestRegistryLoginGoesOnlyToTheRegistry(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentialsNeedTLSBeyondLoopback(t *testing.T) {
+	for name, set := range map[string]func(*Config){
+		"PLAIN": func(c *Config) {
+			c.Brokers = []string{"localhost:9092", "kafka.example:9092"}
+			c.SASL = SASL{Mechanism: "PLAIN", User: "me", Password: "hunter2"}
+		},
+		"registry": func(c *Config) {
+			c.Registry = Registry{URL: "http://registry.example", User: "me", Password: "hunter2"}
+		},
+		"login in the URL": func(c *Config) { c.Registry = Registry{URL: "http://me:hunter2@registry.example"} },
+	} {
+		c := DefaultConfig()
+		set(&c)
+		err := c.Check()
+		if err == nil || !strings.Contains(err.Error(), "--allow-plaintext-credentials") || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s: got %v, want a refusal without the password", name, err)
+		}
+		c.AllowPlaintextCredentials = true
+		if err := c.Check(); err != nil {
+			t.Errorf("%s: refused in spite of the setting: %v", name, err)
+		}
+	}
+}

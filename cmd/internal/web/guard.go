@@ -24,6 +24,21 @@ type Access struct {
 	Names []string
 	// Token is empty where none is set.
 	Token string
+	// LoggedIn says that the instance logs in to Kafka. Other users of the machine may then have no right to its data.
+	LoggedIn bool
+}
+
+// LacksToken says why the private routes are closed for want of a token, or returns "".
+func (a Access) LacksToken() string {
+	switch {
+	case a.Token != "":
+		return ""
+	case !a.Bound.IsLoopback():
+		return "listens beyond loopback and has no token"
+	case a.LoggedIn:
+		return "logs in to Kafka and has no token"
+	}
+	return ""
 }
 
 // screen applies the rules that hold for every route.
@@ -76,8 +91,8 @@ func hostOf(address string) string {
 func (a Access) private(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case a.Token == "" && !a.Bound.IsLoopback():
-			refuse(w, http.StatusForbidden, "this instance listens beyond loopback and has no token; start it with --http-token or --http-token-file")
+		case a.LacksToken() != "":
+			refuse(w, http.StatusForbidden, "this instance "+a.LacksToken()+"; start it with --http-token or --http-token-file")
 		case isFromAnotherSite(r):
 			refuse(w, http.StatusForbidden, "a page of another site made this request; open the address itself")
 		case a.Token != "" && !sameSecret(tokenOf(r), a.Token):

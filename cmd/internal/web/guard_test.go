@@ -149,3 +149,15 @@ func TestEveryAnswerForbidsFramesAndSniffing(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginToKafkaClosesPrivateRoutesOnLoopback(t *testing.T) {
+	closed := Access{Bound: loopback, LoggedIn: true}
+	withToken := Access{Bound: loopback, LoggedIn: true, Token: "sesame"}
+	for _, path := range append([]string{peerPath}, privateRoutes...) {
+		expectRefusal(t, path, call(closed, local(path)), http.StatusForbidden, "logs in to Kafka and has no token; start it with --http-token")
+		expectAdmitted(t, path, call(withToken, local(path), "Authorization", "Bearer sesame"))
+	}
+	for _, path := range openRoutes {
+		expectAdmitted(t, path, call(closed, local(path)))
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
@@ -18,6 +19,8 @@ type Access struct {
 	Brokers []string
 	TLS     *tls.Config
 	Login   Login
+	// AllowPlaintext lets a password or token go beyond loopback without TLS.
+	AllowPlaintext bool
 }
 
 // Login is a SASL mechanism with what it needs. The zero value is no SASL.
@@ -59,17 +62,24 @@ func (a Access) options() []kgo.Opt {
 	if a.TLS != nil {
 		options = append(options, kgo.DialTLSConfig(a.TLS))
 	}
-	switch l := a.Login; strings.ToUpper(l.Mechanism) {
-	case "PLAIN":
-		return append(options, kgo.SASL(plain.Auth{User: l.User, Pass: l.Password}.AsMechanism()))
-	case "SCRAM-SHA-256":
-		return append(options, kgo.SASL(scram.Auth{User: l.User, Pass: l.Password}.AsSha256Mechanism()))
-	case "SCRAM-SHA-512":
-		return append(options, kgo.SASL(scram.Auth{User: l.User, Pass: l.Password}.AsSha512Mechanism()))
-	case "OAUTHBEARER":
-		return append(options, kgo.SASL(oauth.Oauth(l.bearer)))
+	if a.Login.Mechanism != "" {
+		options = append(options, kgo.SASL(a.mechanism()))
 	}
 	return options
+}
+
+// mechanism needs a login that has passed its Check.
+func (a Access) mechanism() sasl.Mechanism {
+	l := a.Login
+	switch strings.ToUpper(l.Mechanism) {
+	case "PLAIN":
+		return checkedMechanism{plain.Auth{User: l.User, Pass: l.Password}.AsMechanism(), a}
+	case "SCRAM-SHA-256":
+		return scram.Auth{User: l.User, Pass: l.Password}.AsSha256Mechanism()
+	case "SCRAM-SHA-512":
+		return scram.Auth{User: l.User, Pass: l.Password}.AsSha512Mechanism()
+	}
+	return checkedMechanism{oauth.Oauth(l.bearer), a}
 }
 
 // tokenError is a failure to get a token, which is no fault of the brokers.
