@@ -51,7 +51,7 @@ func overflow(operator string) error {
 func add(arena *record.Arena, a, b record.Value) (record.Value, error) {
 	if bothInts(a, b) {
 		if sum, ok := addInts(a.Int(), b.Int()); ok {
-			return record.OfInt(sum), nil
+			return shifted(a, b, sum), nil
 		}
 		return record.Value{}, overflow("+")
 	}
@@ -77,7 +77,7 @@ func subtract(arena *record.Arena, a, b record.Value) (record.Value, error) {
 	if (a.Int()^b.Int())&(a.Int()^difference) < 0 {
 		return record.Value{}, overflow("-")
 	}
-	return record.OfInt(difference), nil
+	return shifted(a, b, difference), nil
 }
 
 func multiply(arena *record.Arena, a, b record.Value) (record.Value, error) {

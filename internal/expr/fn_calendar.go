@@ -27,7 +27,7 @@ func timeBucket(arena *record.Arena, args []record.Value) (width record.Value, e
 	if width.Int() <= 0 {
 		return record.Value{}, errors.New("the width must be above zero")
 	}
-	ms, err := record.EventTime(args[1])
+	ms, err := readTime(args[1])
 	if err != nil {
 		return record.Value{}, err
 	}
@@ -45,7 +45,7 @@ var timeParts = [...]struct {
 }{{"year", 1, 9999}, {"month", 1, 12}, {"day", 1, 31}, {"hour", 0, 23}, {"minute", 0, 59}, {"second", 0, 59}}
 
 func prepareMakeTime(known []code) (body, error) {
-	zone, err := newSetting(known, len(timeParts), "UTC", readZone)
+	zone, err := newSetting(known, len(timeParts), "UTC", record.Zone)
 	return func(_ *record.Arena, args []record.Value) (record.Value, error) {
 		var at [len(timeParts)]int
 		for i, part := range timeParts {

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	timeParam = param{name: "time", accepts: numbers | textKind, wanted: "epoch milliseconds or ISO 8601 text"}
+	timeParam = param{name: "time", accepts: numbers | textKind, wanted: "a number or text", isTime: true}
 	zoneParam = optional(text("zone"))
 )
 
@@ -57,7 +57,7 @@ func dayOfWeek(t time.Time) int { return (int(t.Weekday())+6)%7 + 1 }
 
 // localTime reads argument i as a time in zone.
 func localTime(args []record.Value, i int, zone *setting[*time.Location]) (time.Time, error) {
-	ms, err := record.EventTime(args[i])
+	ms, err := readTime(args[i])
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -75,12 +75,12 @@ func ofTime(t time.Time) (record.Value, error) {
 	if s := t.Unix(); s < first || s > last {
 		return record.Value{}, errTimeRange
 	}
-	return record.OfInt(t.UnixMilli()), nil
+	return record.OfMillis(t.UnixMilli()), nil
 }
 
 func timePart(name string, part func(time.Time) int, doc string) function {
 	return function{name: name, params: params(timeParam, zoneParam), doc: doc, prepare: func(known []code) (body, error) {
-		zone, err := newSetting(known, 1, "UTC", readZone)
+		zone, err := newSetting(known, 1, "UTC", record.Zone)
 		return func(_ *record.Arena, args []record.Value) (record.Value, error) {
 			t, err := localTime(args, 0, &zone)
 			return record.OfInt(int64(part(t))), err
@@ -91,15 +91,15 @@ func timePart(name string, part func(time.Time) int, doc string) function {
 func prepareParseTime(known []code) (body, error) {
 	if len(known) == 1 {
 		return func(_ *record.Arena, args []record.Value) (record.Value, error) {
-			ms, err := record.EventTime(args[0])
-			return record.OfInt(ms), err
+			ms, err := readTime(args[0])
+			return record.OfMillis(ms), err
 		}, nil
 	}
 	format, err := newSetting(known, 1, "", readTimeFormat)
 	if err != nil {
 		return nil, err
 	}
-	zone, err := newSetting(known, 2, "UTC", readZone)
+	zone, err := newSetting(known, 2, "UTC", record.Zone)
 	return func(arena *record.Arena, args []record.Value) (record.Value, error) {
 		f, err := format.get(args)
 		if err != nil {
@@ -122,7 +122,7 @@ func prepareFormatTime(known []code) (body, error) {
 	if err != nil {
 		return nil, err
 	}
-	zone, err := newSetting(known, 2, "UTC", readZone)
+	zone, err := newSetting(known, 2, "UTC", record.Zone)
 	return func(arena *record.Arena, args []record.Value) (record.Value, error) {
 		t, err := localTime(args, 0, &zone)
 		if err != nil {
@@ -178,7 +178,7 @@ func withUnit(timeIndex int, f func(u unit, t time.Time, args []record.Value) (r
 		if err != nil {
 			return nil, err
 		}
-		zone, err := newSetting(known, timeIndex+1, "UTC", readZone)
+		zone, err := newSetting(known, timeIndex+1, "UTC", record.Zone)
 		return func(_ *record.Arena, args []record.Value) (record.Value, error) {
 			u, err := span.get(args)
 			if err != nil {
@@ -243,7 +243,7 @@ func addToTime(u unit, t time.Time, args []record.Value) (record.Value, error) {
 }
 
 func timeBetween(u unit, to time.Time, args []record.Value) (record.Value, error) {
-	ms, err := record.EventTime(args[1])
+	ms, err := readTime(args[1])
 	if err != nil {
 		return record.Value{}, err
 	}

@@ -64,6 +64,7 @@ type param struct {
 	wanted   string // accepts, in words
 	optional bool
 	repeats  bool
+	isTime   bool
 }
 
 func text(name string) param { return param{name: name, accepts: textKind, wanted: "text"} }
@@ -157,6 +158,9 @@ func (f *function) compile(n *node, args []code) (code, error) {
 		p := f.params[min(i, len(f.params)-1)]
 		if _, err := p.convert(arg.value); arg.constant && !arg.value.IsNull() && err != nil {
 			return code{}, errorAt(n.args[i].offset, "%s: %v", f.signature(), err)
+		}
+		if p.isTime && arg.constant {
+			c.args[i] = constantTime(arg).eval
 		}
 		c.params = append(c.params, p)
 	}

@@ -9,7 +9,7 @@ import (
 var metaReaders = map[string]evalFunc{
 	"$key":       func(r *record.Record) (record.Value, error) { return r.Key, nil },
 	"$value":     func(r *record.Record) (record.Value, error) { return r.Value(), nil },
-	"$time":      func(r *record.Record) (record.Value, error) { return record.OfInt(r.Time), nil },
+	"$time":      func(r *record.Record) (record.Value, error) { return record.OfMillis(r.Time), nil },
 	"$headers":   allHeaders,
 	"$topic":     func(r *record.Record) (record.Value, error) { return ifRead(r, record.OfText(r.Topic)), nil },
 	"$partition": func(r *record.Record) (record.Value, error) { return ifRead(r, record.OfInt(int64(r.Partition))), nil },

@@ -3,39 +3,13 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"path"
 	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // so that zones work on a machine without a zone database
 
 	"github.com/itchyny/timefmt-go"
 
 	"github.com/weirstream/weir/internal/record"
 )
-
-// zones holds the zones read so far, since one that comes from the data would otherwise cost a file read for each
-// record. Only valid names enter, which bounds it.
-var zones sync.Map
-
-func readZone(name string) (*time.Location, error) {
-	if zone, ok := zones.Load(name); ok {
-		return zone.(*time.Location), nil
-	}
-	name = strings.Clone(name)
-	var zone *time.Location
-	if t, err := time.Parse("-07:00", name); err == nil {
-		_, offset := t.Zone()
-		zone = time.FixedZone(name, offset)
-	} else if name != "Local" && name != "localtime" && len(name) < 64 && name == path.Clean(name) { // a machine's own zone would vary the results
-		zone, _ = time.LoadLocation(name)
-	}
-	if zone == nil {
-		return nil, fmt.Errorf(`unknown time zone %s; use a name such as "Europe/Berlin" or "UTC", or an offset such as "+05:30"`, quoted(name))
-	}
-	zones.Store(name, zone)
-	return zone, nil
-}
 
 // The letters that may follow a percent sign.
 const directives = "aAbBcCdDeFfgGhHIjklmMnpPrRsStTuUvVwWxXyYzZ%+"
@@ -46,6 +20,9 @@ type timeFormat struct {
 	parsed   string // without flags and widths, which the library's parser does not take
 	zoneName bool   // it has a zone's abbreviation, and no offset to go with it
 	yearDay  bool
+	// beforeFraction is the part of parsed that comes before %f, if hasFraction.
+	beforeFraction string
+	hasFraction    bool
 }
 
 func readTimeFormat(format string) (timeFormat, error) {
@@ -56,6 +33,7 @@ func readTimeFormat(format string) (timeFormat, error) {
 		return timeFormat{}, fmt.Errorf(`the format %s has no %% directive; write one such as "%%Y-%%m-%%d %%H:%%M:%%S"`, quoted(format))
 	}
 	var parsed, letters []byte
+	var beforeFraction string
 	for rest := format; rest != ""; {
 		before, after, found := strings.Cut(rest, "%")
 		if parsed = append(parsed, before...); !found {
@@ -68,10 +46,16 @@ func readTimeFormat(format string) (timeFormat, error) {
 			return timeFormat{}, fmt.Errorf("the format has an unknown directive at %s; use those of strftime, with %%f for a fraction of a second and %%%% for a percent sign",
 				quoted("%"+clip(after, 8)))
 		}
+		if letter[0] == 'f' {
+			beforeFraction = singleSpaced(string(parsed))
+		}
 		parsed, letters, rest = append(append(parsed, '%'), plain[:colons+1]...), append(letters, letter[0]), letter[1:]
 	}
 	has := func(one string) bool { return strings.ContainsAny(string(letters), one) }
-	return timeFormat{written: format, parsed: singleSpaced(string(parsed)), zoneName: has("Z+") && !has("z"), yearDay: has("j")}, nil
+	return timeFormat{
+		written: format, parsed: singleSpaced(string(parsed)), zoneName: has("Z+") && !has("z"), yearDay: has("j"),
+		beforeFraction: beforeFraction, hasFraction: has("f"),
+	}, nil
 }
 
 func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (time.Time, error) {
@@ -81,6 +65,10 @@ func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (
 	}
 	spaced := singleSpaced(s)
 	t, err := timefmt.ParseInLocation(spaced, f.parsed, zone)
+	if err != nil && f.hasFraction {
+		spaced = f.cutFraction(arena, spaced)
+		t, err = timefmt.ParseInLocation(spaced, f.parsed, zone)
+	}
 	if err != nil {
 		return t, f.unfit(s, clip(fmt.Sprint(errors.Unwrap(err)), 80))
 	}
@@ -94,6 +82,26 @@ func (f *timeFormat) parse(arena *record.Arena, s string, zone *time.Location) (
 		return t, f.unfit(s, "there is no such day")
 	}
 	return t, nil
+}
+
+// cutFraction shortens a fraction of seven to nine digits to the six that the library reads. The fraction starts at the
+// last place up to which the text fits the format before %f.
+func (f *timeFormat) cutFraction(arena *record.Arena, s string) string {
+	const kept, most = 6, 9
+	digits := 0
+	for start := len(s) - 1; start >= 0; start-- {
+		digits++
+		if s[start] < '0' || s[start] > '9' {
+			digits = 0
+		}
+		if digits <= kept || digits > most {
+			continue
+		}
+		if _, err := timefmt.Parse(s[:start], f.beforeFraction); err == nil {
+			return arena.Keep(append(append(arena.Buffer(), s[:start+kept]...), s[start+digits:]...))
+		}
+	}
+	return s
 }
 
 // singleSpaced lets a space match a run of them, as in strptime. Logs pad their numbers so: "Jan  5".

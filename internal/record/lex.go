@@ -248,8 +248,9 @@ func checkValue(s string, i, depth int) (int, fault) {
 		case c == '"':
 			i, _, f = checkText(s, i)
 		case isDigit(c) || c == '-':
-			if i, f = checkNumber(s, i); depth == ownText && peek(s, i) == decimalMark {
-				i++
+			i, f = checkNumber(s, i)
+			if depth == ownText && peek(s, i) == decimalMark {
+				i = skipMark(s, i)
 			}
 		case c == '{' || c == '[':
 			if len(closers) == depth {

@@ -142,10 +142,10 @@ func (sc *Scanner) object(s string, open int, r *Record) (int, fault) {
 					return i, f
 				}
 				if sc.depth == ownText && peek(s, i) == decimalMark {
+					i = skipMark(s, i)
 					if column != nil {
-						*column = OfDecimal(s[start:i])
+						*column = markedNumber(s[start:i])
 					}
-					i++
 				} else if column != nil {
 					*column = numberOf(s[start:i])
 				}

@@ -68,7 +68,7 @@ func hotPaths(t testing.TB) []hotPath {
 		{"decimal-compare", func() { _, err := Compare(OfDecimal("19.990"), OfInt(20)); check(err) }},
 		{"as-decimal", func() { check(OfFloat(19.99).AsDecimal(&d)) }},
 		{"stored", func() { out = AppendValue(out[:0], nested); _, _, err := ReadValue(out); check(err) }},
-		{"iso-time", func() { _, err := EventTime(OfText("2024-02-29T09:00:00.123+02:00")); check(err) }},
+		{"iso-time", func() { _, err := ParseTime("2024-02-29T09:00:00.123+02:00"); check(err) }},
 	}
 }
 

@@ -14,14 +14,21 @@ import (
 //	Float                         eight bytes, big-endian
 //	Int|tagMark, Float|tagMark    a varint length, and the spelling
 //	Decimal, Text, List, Object   a varint length, and the text, which for the last two is typed JSON
+//	tagMillis                     a stored Int or Decimal, which is declared to be epoch milliseconds
 //
 // A group key is the stored form of a canonical value.
-const tagMark = 0x10
+const (
+	tagMark   = 0x10
+	tagMillis = 0x20
+)
 
 var errCutShort = errors.New("damaged stored value: it is cut short")
 
 // AppendValue appends v, with its kind and spelling, for ReadValue.
 func AppendValue(dst []byte, v Value) []byte {
+	if v.needsMillisMark() {
+		dst = append(dst, tagMillis)
+	}
 	tag := byte(v.kind)
 	switch {
 	case v.kind >= Decimal:
@@ -57,6 +64,12 @@ func ReadValue(b []byte) (v Value, rest []byte, err error) {
 	}
 	tag, b := Kind(b[0]), b[1:]
 	switch tag {
+	case tagMillis:
+		if len(b) > 0 && b[0] == tagMillis {
+			break
+		}
+		v, rest, err = ReadValue(b)
+		return v.AsMillis(), rest, err
 	case Null:
 		return Value{}, b, nil
 	case Bool, Bool | tagMark:

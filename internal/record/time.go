@@ -1,10 +1,8 @@
 package record
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 )
@@ -15,159 +13,183 @@ const (
 	maxTime = 253402300799999
 )
 
-var (
-	errNotISO   = errors.New("it is not ISO 8601, like 2024-01-31T09:30:00Z; read other spellings with parse_time(text, format)")
-	errDigits   = errors.New("it is text of only digits; use int() for epoch milliseconds, or else parse_time(text, format)")
-	errNoDate   = errors.New("there is no such date")
-	errNoClock  = errors.New("there is no such time of day")
-	errNoOffset = errors.New("there is no such offset from UTC")
+// The magnitudes from which a number counts each unit. Each is a day in 1973, but for seconds, which start in 2001.
+const (
+	leastSeconds      = 1e9
+	leastMilliseconds = 1e11
+	leastMicroseconds = 1e14
+	leastNanoseconds  = 1e17
 )
 
-// EventTime returns the epoch milliseconds that v stands for: a number of them, rounded down, or ISO 8601 text, in
-// which no zone means UTC.
-func EventTime(v Value) (int64, error) {
-	ms, ok := v.Int(), true
-	switch v.kind {
-	case Int:
-	case Float:
-		ms, ok = wholeFloat(math.Floor(v.Float()))
-	case Decimal:
-		ms, ok = splitNumber(v.text).floor()
-	case Text:
-		var err error
-		if ms, err = parseISO(strings.TrimSpace(v.text)); err != nil {
-			return 0, fmt.Errorf("cannot read %q as a time: %w", excerpt(v.text), err)
-		}
-	case Null:
-		return 0, errors.New("the time is null or missing")
-	default:
-		return 0, fmt.Errorf("cannot read %s as a time: it must be epoch milliseconds or ISO 8601 text", v.kind)
-	}
-	if ok && ms >= minTime && ms <= maxTime {
-		return ms, nil
-	}
-	hint := ""
-	if v.IsNumber() {
-		hint = "; a number must count milliseconds, so divide microseconds or nanoseconds"
-	}
-	return 0, fmt.Errorf("the time %s is outside the years 0001 to 9999%s", excerpt(String(v.AppendText(nil))), hint)
+// smallTime bounds the numbers that TimeReader.Small admits. A date written as 20240115 lies above it.
+const smallTime = 1e7
+
+const nanosPerMilli = 1_000_000
+
+// ErrNoUnit is the error for a number that is too small for its magnitude to give its unit.
+var ErrNoUnit = errors.New("a number below one billion does not show whether it counts seconds or milliseconds, or spells a date")
+
+var errTimeRange = errors.New("it is outside the years 0001 to 9999")
+
+// TimeUnit is what a number counts since the epoch.
+type TimeUnit uint8
+
+// The units. ByMagnitude lets each number's size decide.
+const (
+	ByMagnitude TimeUnit = iota
+	Seconds
+	Milliseconds
+	Microseconds
+	Nanoseconds
+)
+
+// millisExponent has, for each unit, the power of ten that turns it into milliseconds.
+var millisExponent = [...]int64{Seconds: 3, Milliseconds: 0, Microseconds: -3, Nanoseconds: -6}
+
+// Instant is a point in time: epoch milliseconds, rounded down, and the nanoseconds past that.
+type Instant struct {
+	Millis int64
+	Nanos  int32
 }
 
-// timeText is text being read as a time. After a mismatch, bad stays set and what is read means nothing.
-type timeText struct {
-	s   string
-	i   int
-	bad bool
+// TimeReader reads values as times. The zero TimeReader goes by magnitude, and takes text without a zone as UTC.
+type TimeReader struct {
+	// Unit is that of every number that is not declared to be milliseconds: see OfMillis.
+	Unit TimeUnit
+	// Small takes a number below 10^7 as milliseconds, where there is no Unit.
+	Small bool
+	// Zone applies to text without one. Nil is UTC.
+	Zone *time.Location
 }
 
-func (t *timeText) peek() byte { return peek(t.s, t.i) }
+// Read returns the time that v stands for: a number, as such or as text, or text in ISO 8601 or RFC 1123. A local time
+// that occurs twice is the first of the two.
+func (t *TimeReader) Read(v Value) (Instant, error) { return t.ReadNear(v, NoTime) }
 
-func (t *timeText) take(c byte) bool {
-	if t.peek() != c {
-		return false
+// ReadNear is Read, except that a local time that occurs twice is the one that lies nearer to near.
+func (t *TimeReader) ReadNear(v Value, near int64) (Instant, error) {
+	if n := v.Int(); v.kind == Int && t.Unit == ByMagnitude && n >= leastMilliseconds && n < leastMicroseconds {
+		return Instant{Millis: n}, nil
 	}
-	t.i++
-	return true
-}
-
-func (t *timeText) pair() int {
-	tens, units := peek(t.s, t.i), peek(t.s, t.i+1)
-	if !isDigit(tens) || !isDigit(units) {
-		t.bad = true
-		return 0
-	}
-	t.i += 2
-	return int(tens-'0')*10 + int(units-'0')
-}
-
-func parseISO(s string) (int64, error) {
-	if unsigned := strings.TrimPrefix(s, "-"); unsigned != "" && skipDigits(unsigned, 0) == len(unsigned) {
-		return 0, errDigits
-	}
-	t := timeText{s: s}
-	midnight, dateErr := t.date()
-	var clock int64
-	var clockErr error
-	if c := t.peek(); c|0x20 == 't' || c == ' ' && isDigit(peek(s, t.i+1)) {
-		t.i++
-		clock, clockErr = t.clock()
-	} else if c == '-' { // 2024-01-31-09 is more likely an hour than an offset
-		return 0, errNotISO
-	}
-	offset, zoneErr := t.zone()
-	if t.bad || t.i < len(s) {
-		return 0, errNotISO
-	}
-	return midnight + clock - offset, cmp.Or(dateErr, clockErr, zoneErr)
-}
-
-func (t *timeText) date() (int64, error) {
-	year := t.pair()*100 + t.pair()
-	dashes := t.take('-')
-	month := t.pair()
-	if t.take('-') != dashes {
-		t.bad = true
-	}
-	day := t.pair()
-	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	if month < 1 || month > 12 || day < 1 || day > 28 && midnight.Day() != day {
-		return 0, errNoDate
-	}
-	return midnight.UnixMilli(), nil
-}
-
-func (t *timeText) clock() (int64, error) {
-	hour := t.pair()
-	colons := t.take(':')
-	minute, second, ms := t.pair(), 0, 0
-	if colons && t.take(':') || !colons && isDigit(t.peek()) {
-		second = t.pair()
-		if t.take('.') || t.take(',') {
-			t.bad = t.bad || !isDigit(t.peek())
-			for weight := 100; isDigit(t.peek()); weight /= 10 {
-				ms += int(t.peek()-'0') * weight
-				t.i++
-			}
-		}
-	}
-	if second == 60 && minute%15 == 14 { // a leap second, in any zone; epoch time repeats the one before
-		second = 59
-	}
-	ms += ((hour*60+minute)*60 + second) * 1000
-	if minute > 59 || second > 59 || ms > 24*60*60*1000 { // 24:00 is the end of the day
-		return 0, errNoClock
-	}
-	return int64(ms), nil
-}
-
-// zone returns how many milliseconds the time is ahead of UTC.
-func (t *timeText) zone() (int64, error) {
-	t.take(' ')
-	sign := int64(1)
+	var at Instant
+	var err error
 	switch {
-	case t.take('Z') || t.take('z'):
-		return 0, nil
-	case t.take('-'):
-		sign = -1
-	case !t.take('+'):
-		t.takeUTC()
-		return 0, nil
+	case v.IsNumber():
+		at, err = t.readNumber(v)
+	case v.kind == Text:
+		at, err = t.readText(strings.TrimSpace(v.text), near)
+	case v.kind == Null:
+		return at, errors.New("the time is null or missing")
+	default:
+		return at, fmt.Errorf("cannot read %s as a time: it must be a number or text", v.kind)
 	}
-	hours, minutes := t.pair(), 0
-	if t.take(':') || isDigit(t.peek()) {
-		minutes = t.pair()
-	}
-	if hours > 23 || minutes > 59 {
-		return 0, errNoOffset
-	}
-	if hours+minutes == 0 && t.take(' ') {
-		t.takeUTC()
-	}
-	return sign * int64(hours*60+minutes) * 60_000, nil
+	return checkTime(v, at, err)
 }
 
-func (t *timeText) takeUTC() {
-	if rest := t.s[t.i:]; strings.EqualFold(rest, "UTC") || strings.EqualFold(rest, "GMT") {
-		t.i = len(t.s)
+// ParseTime returns the time that text in ISO 8601 or RFC 1123 spells. No zone means UTC.
+func ParseTime(text string) (Instant, error) {
+	at, err := parseTimeText(strings.TrimSpace(text), nil, NoTime)
+	return checkTime(OfText(text), at, err)
+}
+
+// KafkaTimestamp reads the timestamp of a record that is written by hand. It is milliseconds, as in Kafka, unless it
+// is text or its magnitude shows another unit.
+func KafkaTimestamp(text string) (int64, error) {
+	var reader TimeReader
+	at, err := reader.Read(OfText(text))
+	if errors.Is(err, ErrNoUnit) {
+		reader.Unit = Milliseconds
+		at, err = reader.Read(OfText(text))
 	}
+	return at.Millis, err
+}
+
+// checkTime refuses a time that is out of range, and names v in any error.
+func checkTime(v Value, at Instant, err error) (Instant, error) {
+	if err == nil && (at.Millis < minTime || at.Millis > maxTime) {
+		err = errTimeRange
+	}
+	if err != nil {
+		return Instant{}, fmt.Errorf("cannot read %q as a time: %w", excerpt(String(v.AppendText(nil))), err)
+	}
+	return at, nil
+}
+
+func (t *TimeReader) readText(s string, near int64) (Instant, error) {
+	if end, f := checkNumber(s, 0); f == sound && end == len(s) {
+		return t.readNumber(numberOf(s))
+	}
+	return parseTimeText(s, t.Zone, near)
+}
+
+func (t *TimeReader) readNumber(v Value) (Instant, error) {
+	var room [32]byte
+	var d digits
+	if v.text != "" { // a float has lost some of the digits that it was written with
+		d = splitNumber(v.text)
+	} else {
+		d = digitsOf(v, room[:0])
+	}
+	unit := t.Unit
+	if v.IsMillis() {
+		unit = Milliseconds
+	} else if unit == ByMagnitude {
+		unit = t.unitOf(d)
+	}
+	if unit == ByMagnitude {
+		return Instant{}, ErrNoUnit
+	}
+	if d.len() == 0 {
+		return Instant{}, nil
+	}
+	d.point += millisExponent[unit]
+	millis, ok := d.floor()
+	if !ok {
+		return Instant{}, errTimeRange
+	}
+	return Instant{Millis: millis, Nanos: d.millionths()}, nil
+}
+
+// unitOf returns the unit that a number's magnitude shows, or ByMagnitude if it shows none.
+func (t *TimeReader) unitOf(d digits) TimeUnit {
+	d.negative = false
+	switch size, fits := d.floor(); {
+	case !fits || size >= leastNanoseconds:
+		return Nanoseconds
+	case size >= leastMicroseconds:
+		return Microseconds
+	case size >= leastMilliseconds:
+		return Milliseconds
+	case size >= leastSeconds:
+		return Seconds
+	case size < smallTime && t.Small:
+		return Milliseconds
+	}
+	return ByMagnitude
+}
+
+// millionths returns how many whole millionths d lies above its floor.
+func (d digits) millionths() int32 {
+	const places = 6
+	var n int32
+	for i := d.point; i < d.point+places; i++ {
+		n *= 10
+		if i >= 0 {
+			n += int32(d.at(int(i)) - '0')
+		}
+	}
+	if !d.negative || d.whole() {
+		return n
+	}
+	if int64(d.len()) > d.point+places {
+		n++
+	}
+	return nanosPerMilli - n
+}
+
+// EventTime returns the epoch milliseconds that v stands for, where a number counts milliseconds.
+func EventTime(v Value) (int64, error) {
+	reader := TimeReader{Unit: Milliseconds}
+	at, err := reader.Read(v)
+	return at.Millis, err
 }

@@ -3,7 +3,7 @@ package record
 import "strings"
 
 // decimalMark follows the digits of a Decimal in typed JSON, the form that lists, objects and records have inside weir.
-// No other kind needs a mark: a Float is always spelled with a point or an exponent, and an Int never is.
+// No other kind needs a mark: a Float is always spelled with a point or an exponent, and an Int never is. See also millisMark.
 //
 // JSON allows this byte nowhere, not even in text. So plain JSON is typed JSON too, no input can hold a mark, and
 // taking out every such byte leaves plain JSON. The byte is in state and in topics, so it never changes.
@@ -12,6 +12,9 @@ const decimalMark = 0x01
 // AppendTyped appends v as a part of a list or an object that OfList or OfObject will be given. It is AppendJSON,
 // except that decimals at any depth read back as decimals. What it writes must not leave weir.
 func (v Value) AppendTyped(dst []byte) []byte {
+	if v.needsMillisMark() {
+		return append(v.AppendJSON(dst), millisMark...)
+	}
 	switch v.kind {
 	case Decimal:
 		return append(append(dst, v.text...), decimalMark)

@@ -53,7 +53,7 @@ func TestInputCannotHoldAMark(t *testing.T) {
 			t.Errorf("%q was accepted", text)
 		}
 	}
-	for _, text := range []string{"[\x01]", "[1\x01\x01]", "[1 \x01]", "[true\x01]", "[-\x01]", "[\"\x01\"]", "[[]\x01]"} {
+	for _, text := range []string{"[\x01]", "[1\x01\x01\x01]", "[1 \x01]", "[true\x01]", "[-\x01]", "[\"\x01\"]", "[[]\x01]"} {
 		if _, _, err := ReadValue(AppendValue(nil, OfList(text))); err == nil {
 			t.Errorf("%q was accepted from state", text)
 		}

@@ -38,7 +38,7 @@ type Value struct {
 	text  string
 	bits  uint64 // a scalar; for an Object, the buckets known to hold none of its names; for a List, its length if counted
 	kind  Kind
-	plain bool // the text of a Text or an Object is known to be fit for JSON as it is: nothing to escape, no decimalMark
+	plain bool // the text of a Text or an Object is known to be fit for JSON as it is: nothing to escape, no decimalMark. For a number, see IsMillis
 }
 
 // OfBool returns b as a Value.

@@ -24,8 +24,8 @@ func valueOf(s string, a *Arena) Value {
 	case 'n':
 		return Value{}
 	}
-	if last := len(s) - 1; s[last] == decimalMark {
-		return OfDecimal(s[:last])
+	if s[len(s)-1] == decimalMark {
+		return markedNumber(s)
 	}
 	return numberOf(s)
 }
@@ -80,7 +80,7 @@ func skipValue(s string, i int) int {
 		i++
 	}
 	if peek(s, i) == decimalMark {
-		i++
+		return skipMark(s, i)
 	}
 	return i
 }

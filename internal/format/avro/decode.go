@@ -116,7 +116,7 @@ func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
 		case q.base == tLong && q.kind == record.Int:
 			var n int64
 			n, f = w.long()
-			v, w.most = record.OfInt(n), w.most+q.most
+			v, w.most = q.declared(record.OfInt(n)), w.most+q.most
 		case q.base == tString && q.as == tString:
 			var s string
 			s, f = w.text()

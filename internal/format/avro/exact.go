@@ -111,10 +111,11 @@ func outOfRange(v record.Value, m meaning) *fault {
 
 // instant reads ISO 8601 text as epoch milliseconds times ten to the power of scale.
 func instant(v record.Value, scale int) (int64, *fault) {
-	ms, err := record.EventTime(v)
+	at, err := record.ParseTime(v.Text())
 	if err != nil {
 		return 0, &fault{cause: err}
 	}
+	ms := at.Millis
 	part, exact := fraction(belowMilliseconds(v.Text()), scale)
 	if !exact {
 		return 0, faultf("%s has more than the %d places of a second that the schema keeps", shown(v), scale+3)

@@ -42,7 +42,7 @@ func (w *walker) value(p *plan, a *record.Arena) (record.Value, bool) {
 	if p.kind < record.List {
 		text := a.Keep(w.spell(a.Buffer(), p))
 		if p.kind == record.Decimal {
-			return record.OfDecimal(text), true
+			return p.declared(record.OfDecimal(text)), true
 		}
 		return record.OfText(text), true
 	}
@@ -54,6 +54,14 @@ func (w *walker) value(p *plan, a *record.Arena) (record.Value, bool) {
 		return record.OfList(a.Keep(text)), true
 	}
 	return record.OfObject(a.Keep(text)), true
+}
+
+// declared marks a timestamp as epoch milliseconds, so that its unit is never guessed.
+func (p *plan) declared(v record.Value) record.Value {
+	if p.meaning.sort == timestamp {
+		return v.AsMillis()
+	}
+	return v
 }
 
 // direct reports whether a value needs no text to be made for it.
@@ -72,7 +80,7 @@ func (w *walker) scalar(p *plan) record.Value {
 		case tDouble:
 			return floatValue(float64(n))
 		}
-		return record.OfInt(n)
+		return p.declared(record.OfInt(n))
 	case tFloat:
 		w.i += 4
 		f := math.Float32frombits(binary.LittleEndian.Uint32(w.b[w.i-4:]))
@@ -123,9 +131,11 @@ func (w *walker) spell(dst []byte, p *plan) []byte {
 func (w *walker) render(dst []byte, p *plan, limit int) []byte {
 	switch p = w.branch(p); {
 	case p.direct():
-		return w.scalar(p).AppendJSON(dst)
+		return w.scalar(p).AppendTyped(dst)
 	case p.kind == record.Text:
 		return append(w.spell(append(dst, '"'), p), '"')
+	case p.meaning.sort == timestamp:
+		return record.MarkMillis(w.spell(dst, p), len(dst))
 	case p.kind == record.Decimal:
 		return record.MarkDecimal(w.spell(dst, p))
 	case p.base == tRecord:

@@ -103,7 +103,7 @@ func fraction(places string, scale int) (n int64, exact bool) {
 	return n, true
 }
 
-// belowMilliseconds returns the digits of an ISO 8601 time that record.EventTime leaves out.
+// belowMilliseconds returns the digits of an ISO 8601 time that are finer than a millisecond.
 func belowMilliseconds(iso string) string {
 	start := strings.IndexAny(iso, ".,") + 1
 	end := start

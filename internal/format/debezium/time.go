@@ -20,11 +20,11 @@ func (c *converter) temporal(n int64, s *shape, a *record.Arena) error {
 	case s.form == timeOfDay:
 		c.out = append(appendClock(append(c.out, '"'), n, s.digits), '"')
 	case s.digits == 3:
-		c.out = strconv.AppendInt(c.out, n, 10)
+		c.out = record.OfMillis(n).AppendTyped(c.out)
 	default:
 		var room [20]byte
 		milliseconds := appendPointed(a.Buffer(), strconv.AppendInt(room[:0], n, 10), s.digits-3)
-		c.out = record.OfDecimal(record.String(milliseconds)).AppendTyped(c.out)
+		c.out = record.OfDecimal(record.String(milliseconds)).AsMillis().AppendTyped(c.out)
 	}
 	return nil
 }

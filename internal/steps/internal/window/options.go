@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
 )
 
@@ -73,7 +73,7 @@ func (w *Windows) parseZone(n spec.Node) {
 	if !ok {
 		return
 	}
-	if zone, err := expr.Zone(name); err != nil {
+	if zone, err := record.Zone(name); err != nil {
 		n.Errorf("%v", err)
 	} else {
 		w.clock = newClock(zone, w.every)
