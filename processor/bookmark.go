@@ -17,6 +17,8 @@ const bookmarkVersion = 1
 type bookmark struct {
 	Version int `json:"version"`
 	task.Position
+	// TopicID tells the offset from one in an earlier topic of the same name. The first release left it out.
+	TopicID string `json:"topic_id,omitempty"`
 	// Changelogs has, by step, the offset up to which the changelog holds the task's state as of this commit.
 	Changelogs map[string]int64 `json:"changelogs,omitempty"`
 	Bytes      int64            `json:"bytes,omitempty"`

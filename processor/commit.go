@@ -101,11 +101,13 @@ func (in *instance) broadcast(node *graph.Node, message []byte) {
 
 func (in *instance) offsetOf(r *running) (transaction.Offset, error) {
 	metadata, err := bookmark{
-		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Measure(),
+		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Measure(), TopicID: r.input.HexID(),
 		Pace: in.currentPace(), Effort: r.effort(), Behind: r.behind(), Lookups: in.lookupsOf(r.segment),
 		Changelogs: r.replica.Offsets(func(topic string) int64 { return in.written(topic, r.id.Partition) }),
 	}.encode()
-	return transaction.Offset{Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, Metadata: string(metadata)}, err
+	return transaction.Offset{
+		Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, LeaderEpoch: r.epoch, Metadata: string(metadata),
+	}, err
 }
 
 // written returns the offset after the last record that the instance has flushed to a partition.

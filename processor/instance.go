@@ -105,7 +105,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	restores.Compacted = true
+	restores.EagerPolls = true // a copy of state is judged by how lately it has heard
 	in.site = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.nudge})
 	in.claim = newClaim(in.dir.Instance, in.graph, in.layout)
 	in.claim.Address = in.board.Advertise

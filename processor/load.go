@@ -8,6 +8,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/group"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/task"
@@ -22,13 +23,18 @@ func (in *instance) partition(h *holding) group.Partition {
 func (in *instance) load(h *holding) {
 	at, input := in.partition(h), in.layout.Input(in.graph, h.segment)
 	_, started := in.layout.Meta[topics.StartedKey(input, at.Number)]
+	history := in.layout.Meta.History(input)
 	lookups, known, granted := in.lookupsOf(h.segment), in.setup.Sharding.Epoch, in.grant.Epoch()
 	in.start(h, func(ctx context.Context) (func() error, error) {
 		found, err := group.Offsets(ctx, in.cluster, in.graph.Name, []group.Partition{at}, true)
 		if err != nil {
 			return nil, err
 		}
+		if err := dropStaleOffset(found, at, history, started); err != nil {
+			return nil, err
+		}
 		committed, resumed := found[at]
+		founder := in.founder(h) && (resumed || !history.Recreated())
 		mark, err := readBookmark(at, committed.Metadata)
 		switch {
 		case err != nil:
@@ -38,17 +44,17 @@ func (in *instance) load(h *holding) {
 				"starting over would count records twice, so set the offsets with kafka-consumer-groups, or start from nothing with `weir reset`",
 				in.graph.Name, at.Topic, at.Number)
 		case !resumed:
-			if committed.Offset, err = in.firstOffset(ctx, h); err != nil {
+			if committed.Offset, err = in.firstOffset(ctx, h, history); err != nil {
 				return nil, err
 			}
-			if in.founder(h) {
+			if founder {
 				mark.Floor = record.NoTime
 			}
 		case lookups != 0 && lookups != mark.Lookups:
 			if err := in.rereadTable(ctx, h, &committed.Offset, &mark); err != nil {
 				return nil, err
 			}
-		case !in.founder(h): // an edit may have made it feed a shuffle that has gone on without it
+		case !founder: // an edit may have made it feed a shuffle that has gone on without it
 			mark.Floor = task.UnknownFloor
 		}
 		if mark.Heard == 0 {
@@ -59,25 +65,26 @@ func (in *instance) load(h *holding) {
 		}
 		// A partition that was added can be younger than the list of those whose markers a reshard waits for.
 		var sharding reshard.Sharding
-		if known < max(granted, mark.Epoch) || !resumed && h.segment.Source != nil && !in.founder(h) {
+		if known < max(granted, mark.Epoch) || !resumed && h.segment.Source != nil && !founder {
 			if sharding, err = (&topics.Watch{Meta: in.layout.MetaTopic}).Poll(ctx, in.cluster); err != nil {
 				return nil, err
 			}
 		}
 		return func() error {
 			in.adopt(sharding)
-			return in.run(h, committed.Offset, mark.Position)
+			return in.run(h, resumePosition(found[at], committed.Offset), mark.Position)
 		}, nil
 	})
 }
 
-// firstOffset applies the source's start, except to a partition that was added later and so holds only new records.
-func (in *instance) firstOffset(ctx context.Context, h *holding) (int64, error) {
+// firstOffset applies the source's start, except to a partition that was added later or a topic that was recreated. Those
+// hold only new records.
+func (in *instance) firstOffset(ctx context.Context, h *holding, history topics.History) (int64, error) {
 	at, start := in.partition(h), graph.Earliest
-	if h.segment.Source != nil && at.Number < in.layout.Manifest.Sources[at.Topic] {
+	if h.segment.Source != nil && at.Number < in.layout.Manifest.Sources[at.Topic] && !history.Recreated() {
 		start = h.segment.Source.Start
 	}
-	return in.cluster.Offset(ctx, int64(start), at.Topic, at.Number)
+	return in.cluster.StableOffset(ctx, int64(start), at.Topic, at.Number)
 }
 
 // founder reports whether every shuffle that a task feeds has waited for it from the start.
@@ -89,7 +96,7 @@ func (in *instance) founder(h *holding) bool {
 }
 
 // run starts a loaded task. Its first batch is committed even if empty, which pins a start of `latest`.
-func (in *instance) run(h *holding, offset int64, at task.Position) error {
+func (in *instance) run(h *holding, from fetch.Position, at task.Position) error {
 	t, err := task.New(in.setup, h.segment, h.id.Partition, h.replica.Shards(), at)
 	if err != nil {
 		return err
@@ -100,15 +107,15 @@ func (in *instance) run(h *holding, offset int64, at task.Position) error {
 	}
 	r := &running{
 		holding: h, task: t, checkBytes: checkBytes(h.segment), spending: spending{since: time.Now()},
-		cursor: cursor{input: in.layout.Input(in.graph, h.segment), offset: offset, committed: offset, fresh: true},
+		cursor: cursor{input: in.layout.Input(in.graph, h.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
 	}
 	if r.schemas = in.view(h.segment.Source, in.wake); r.schemas != nil {
 		t.Consult(r.schemas)
 	}
-	r.stream = in.input.Open(r.input, h.id.Partition, offset, in.wake)
+	r.stream = in.input.Resume(r.input, h.id.Partition, from, in.wake)
 	in.restage(r, in.restingStages(h.segment))
 	h.running, in.running = r, append(in.running, r)
-	in.observed.taskStarted(h, offset)
+	in.observed.taskStarted(h, from.Offset)
 	in.nudge()
 	return nil
 }

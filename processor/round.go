@@ -1,13 +1,12 @@
 package processor
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/task"
 )
 
@@ -51,6 +50,9 @@ func (in *instance) round() (worked bool, err error) {
 
 func (in *instance) hasWork(r *running) (bool, error) {
 	r.queue, r.status = r.stream.Peek()
+	if r.epoch == cluster.NoEpoch && !r.status.Asked.IsZero() {
+		r.epoch = r.status.LeaderEpoch
+	}
 	r.limit, r.outlook = math.MaxInt64, task.Outlook{Tasks: in.tasks, Epoch: in.grant.Epoch()}
 	if run := in.grant.Run; run != nil {
 		if r.outlook.Run, r.outlook.Close = run.ID, run.Close; r.segment.Source != nil {
@@ -58,42 +60,43 @@ func (in *instance) hasWork(r *running) (bool, error) {
 		}
 	}
 	if in.awaitsTable(r.segment) {
-		r.queue = nil
+		r.holdInput(true)
 		return false, nil
 	}
 	if r.status.Err != nil && len(r.queue) == 0 {
 		if r.stuck { // and has committed since
-			return false, in.mendInput(r)
+			return false, in.skipMissingInput(r)
 		}
 		return !r.dirty, nil // a commit first: after a freeze, a later owner may rightly have deleted those rows
 	}
-	if ready, err := r.schemas.Ready(r.status.End); err != nil {
+	ready, err := r.schemas.Ready(r.status.End)
+	if err != nil {
 		return false, fmt.Errorf("reading %s: %w", r.input.Name, err)
-	} else if !ready || !r.paused.IsZero() && time.Now().Before(r.paused) || r.fresh && r.task.OwesMarker() {
-		r.queue = nil
 	}
-	return r.observe() || len(r.queue) > 0 && r.offset < r.limit || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
+	paused := !r.paused.IsZero() && time.Now().Before(r.paused)
+	r.holdInput(!ready || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
 }
 
-// mendInput says why a task's partition cannot be read, or skips a gap where the user has allowed that.
-func (in *instance) mendInput(r *running) error {
-	gap, ok := errors.AsType[*fetch.OutOfRange](r.status.Err)
-	where := fmt.Sprintf("%s, partition %d", r.input.Name, r.id.Partition)
-	switch {
-	case !ok:
-		return fmt.Errorf("reading %s: %w", where, r.status.Err)
-	case gap.Offset > gap.End:
-		return fmt.Errorf("%s, has lost records that were processed: %w; set the group's offset with kafka-consumer-groups", where, gap)
-	case r.segment.Source == nil:
-		return fmt.Errorf("%s, has lost rows that were not processed: %w; only weir may delete from that topic", where, gap)
-	case !in.SkipMissingInput:
-		return fmt.Errorf("offsets %d to %d of %s, were deleted before they were read; --skip-missing-input goes on without them",
-			gap.Offset, gap.Start-1, where)
+// skipMissingInput moves a task past a loss in its partition where the user has allowed that, and otherwise says why
+// the partition cannot be read.
+func (in *instance) skipMissingInput(r *running) error {
+	next, err := explainInputError(r.input.Name, r.id.Partition, r.segment.Source != nil, r.status.Err)
+	if next < 0 || !in.SkipMissingInput {
+		return err
 	}
-	in.Logger.Warn("skipping input that was deleted before it was read", "topic", r.input.Name, "partition", r.id.Partition,
-		"from", gap.Offset, "to", gap.Start-1)
+	if next > r.offset {
+		in.Logger.Warn("skipping input that was deleted before it was read", "topic", r.input.Name, "partition", r.id.Partition,
+			"from", r.offset, "to", next-1)
+	} else {
+		in.Logger.Warn("going back to where the input was truncated", "topic", r.input.Name, "partition", r.id.Partition,
+			"from", r.offset, "to", next)
+	}
 	r.stream.Close()
-	r.offset, r.fresh, r.stuck, r.stream = gap.Start, true, false, in.input.Open(r.input, r.id.Partition, gap.Start, in.wake)
+	r.cursor = cursor{
+		input: r.input, stream: in.input.Open(r.input, r.id.Partition, next, in.wake),
+		offset: next, epoch: cluster.NoEpoch, committed: min(r.committed, next), ended: r.ended, fresh: true, dirty: r.dirty,
+	}
 	return nil
 }
 

@@ -45,12 +45,14 @@ type cursor struct {
 	stream *fetch.Stream
 
 	offset    int64 // the next to process
+	epoch     int32 // see fetch.Position
 	committed int64
 	purged    int64
 	ended     uint64 // as committed
 	fresh     bool   // has yet to commit
 	dirty     bool   // has had a turn in this batch
 	stuck     bool   // its stream had failed before its last commit
+	held      bool   // its stream is paused
 }
 
 // agenda is what the loop sets before each turn.
@@ -96,8 +98,24 @@ func (r *running) waiting() int64 {
 	return r.end() - r.offset
 }
 
+// holdInput keeps the queued batches from the task's next turn, or ends that. The fetcher is told, because a task that
+// waits for others must not keep the memory that their input needs.
+func (r *running) holdInput(hold bool) {
+	if hold {
+		r.queue = nil
+		r.stream.Pause(fetch.Position{Offset: r.offset, Epoch: r.epoch})
+	} else if r.held {
+		r.stream.Unpause()
+	}
+	r.held = hold
+}
+
 func (r *running) observe() bool {
-	if r.outlook.AtEnd, r.outlook.CaughtUp = r.offset >= r.limit, 0; !r.status.Asked.IsZero() && r.offset >= r.status.End {
+	// Until the leader has accepted the offset, it may lie past the limit only because the log has lost records.
+	accepted := !r.status.Asked.IsZero()
+	r.outlook.AtEnd = accepted && r.offset >= r.limit
+	r.outlook.CaughtUp = 0
+	if accepted && r.offset >= r.status.End {
 		r.outlook.CaughtUp = r.status.Asked.UnixMilli()
 	}
 	return r.task.Observe(r.outlook)
@@ -118,6 +136,7 @@ func (r *running) turn(w *worker, now time.Time) error {
 		if r.task.Firing() || r.offset >= r.limit {
 			break
 		}
+		r.epoch = b.Epoch
 		if err := w.reader.Read(b, r.offset, r.limit, process); errors.Is(err, errPause) {
 			break
 		} else if pending, ok := errors.AsType[format.Pending](err); ok {

@@ -52,6 +52,10 @@ func Connect(ctx context.Context, access Access, log *slog.Logger) (*Cluster, er
 	if c.Client, err = c.NewClient(); err != nil {
 		return nil, err
 	}
+	if err := checkBrokers(ctx, c.Client, versions); err != nil {
+		c.Close()
+		return nil, err
+	}
 	c.Admin = kadm.NewClient(c.Client)
 	return c, nil
 }
@@ -100,11 +104,28 @@ func Passing(err error) bool {
 	if Refusal(err) != nil {
 		return false
 	}
+	if errors.As(err, new(retriable)) {
+		return true
+	}
 	if shards, ok := errors.AsType[*kadm.ShardErrors](err); ok && len(shards.Errs) > 0 {
 		err = shards.Errs[0].Err
 	}
 	answer, ok := errors.AsType[*kerr.Error](err)
 	return !ok || answer.Retriable || answer == kerr.ConcurrentTransactions
+}
+
+// retriable marks an answer that is worth a retry, though the protocol does not list its code as retriable.
+type retriable struct{ error }
+
+func (r retriable) Unwrap() error { return r.error }
+
+// retryUnexpected is for the requests that Java's consumer repeats after any error code, UNKNOWN_SERVER_ERROR included:
+// Metadata, ListOffsets and OffsetForLeaderEpoch. Refusals, and requests that can never be valid, still fail.
+func retryUnexpected(err error) error {
+	if err == nil || errors.Is(err, kerr.InvalidTopicException) || errors.Is(err, kerr.UnsupportedVersion) {
+		return err
+	}
+	return retriable{err}
 }
 
 // Retry calls try until it succeeds, fails for good, or ctx ends. doing names the work in errors and in the log.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -49,6 +50,12 @@ func (co *Coordinator) Heed(err error) error {
 		return OnGroup(err, "Read", co.key)
 	}
 	return OnTransaction(err, co.key)
+}
+
+// Doubt has the next request ask who the coordinator is, after an unexpected error in work that last succeeded at since.
+func (co *Coordinator) Doubt(since time.Time, doing string, err error) {
+	co.broker.Store(NoBroker)
+	co.cluster.Waiting(since, doing, err)
 }
 
 // Request sends a request once.

@@ -66,9 +66,7 @@ func firstAnswer(ctx context.Context, client *kgo.Client) (*kmsg.ApiVersionsResp
 	if _, err := ask.RequestWith(ctx, client); err != nil {
 		return nil, err
 	}
-	request := kmsg.NewPtrApiVersionsRequest()
-	request.ClientSoftwareName, request.ClientSoftwareVersion = "weir", "1"
-	versions, err := request.RequestWith(ctx, client)
+	versions, err := versionsRequest().RequestWith(ctx, client)
 	if err != nil {
 		return nil, fmt.Errorf("at the address that a broker advertises: %w", err)
 	}

@@ -3,9 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,6 +21,9 @@ type Topic struct {
 	Partitions int32
 }
 
+// HexID returns the ID as weir stores it.
+func (t Topic) HexID() string { return hex.EncodeToString(t.ID[:]) }
+
 // Leader is the broker that serves a partition.
 type Leader struct{ Broker, Epoch int32 }
 
@@ -28,6 +31,7 @@ type Leader struct{ Broker, Epoch int32 }
 const NoBroker = -1
 
 type topicState struct {
+	id      [16]byte
 	leaders []Leader
 	asked   time.Time
 }
@@ -44,25 +48,46 @@ func (c *Cluster) Describe(ctx context.Context, names ...string) (map[string]Top
 		return nil, err
 	}
 	found := map[string]Topic{}
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	var failure error
 	for _, t := range response.Topics {
 		if t.Topic == nil || t.ErrorCode == kerr.UnknownTopicOrPartition.Code {
 			continue
 		}
-		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
-			return nil, fmt.Errorf("topic %s: %w", *t.Topic, OnTopic(err, "Describe", *t.Topic))
+		name := *t.Topic
+		switch err := kerr.ErrorForCode(t.ErrorCode); {
+		case err != nil: // the leaders of the other topics are still learnt
+			failure = cmp.Or(failure, fmt.Errorf("topic %s: %w", name, retryUnexpected(OnTopic(err, "Describe", name))))
+		case t.TopicID == [16]byte{}:
+			return nil, refusal{fmt.Errorf("the brokers give the topic %s no id; %s", name, versionAdvice)}
+		default:
+			c.learnLeaders(t, asked)
+			found[name] = Topic{name, t.TopicID, int32(len(t.Partitions))}
 		}
-		leaders := make([]Leader, len(t.Partitions))
-		for _, p := range t.Partitions {
-			if p.Partition >= 0 && int(p.Partition) < len(leaders) {
-				leaders[p.Partition] = Leader{p.Leader, p.LeaderEpoch}
-			}
-		}
-		c.topics[*t.Topic] = topicState{leaders, asked}
-		found[*t.Topic] = Topic{*t.Topic, t.TopicID, int32(len(leaders))}
+	}
+	if failure != nil {
+		return nil, failure
 	}
 	return found, nil
+}
+
+// learnLeaders ignores a leader of an older epoch than the one that is known. A broker whose metadata lags would
+// otherwise send readers back to a deposed leader, whose log may have records that the new one lacks.
+func (c *Cluster) learnLeaders(t kmsg.MetadataResponseTopic, asked time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.topics[*t.Topic]
+	leaders := make([]Leader, len(t.Partitions))
+	for _, p := range t.Partitions {
+		n := int(p.Partition)
+		if n < 0 || n >= len(leaders) {
+			continue
+		}
+		leaders[n] = Leader{p.Leader, p.LeaderEpoch}
+		if known.id == t.TopicID && n < len(known.leaders) && p.LeaderEpoch != NoEpoch && p.LeaderEpoch < known.leaders[n].Epoch {
+			leaders[n] = known.leaders[n]
+		}
+	}
+	c.topics[*t.Topic] = topicState{t.TopicID, leaders, asked}
 }
 
 // Find is Describe, waiting for the cluster. It gives a missing topic a second to appear, since brokers learn of a new
@@ -87,7 +112,7 @@ func (c *Cluster) Leader(topic string, partition int32) Leader {
 	if leaders := c.topics[topic].leaders; int(partition) < len(leaders) {
 		return leaders[partition]
 	}
-	return Leader{NoBroker, -1}
+	return Leader{NoBroker, NoEpoch}
 }
 
 // Relearn asks again who leads the topics, unless someone else has asked since this call began. Where that fails,
@@ -109,76 +134,6 @@ func (c *Cluster) Relearn(ctx context.Context, failed *kgo.Client, topics []stri
 	if len(names) > 0 {
 		_, _ = c.Describe(ctx, names...)
 	}
-}
-
-// The ends of a partition, for Offsets.
-const (
-	End   = -1
-	Start = -2
-)
-
-// Offsets returns an offset for each partition of the topics: its Start, or its End with open transactions included.
-func (c *Cluster) Offsets(ctx context.Context, at int64, topics ...string) (map[string][]int64, error) {
-	offsets := map[string][]int64{}
-	if len(topics) == 0 {
-		return offsets, nil
-	}
-	var listed kadm.ListedOffsets
-	err := c.Retry(ctx, fmt.Sprint("listing the offsets of ", topics), func() (err error) {
-		if at == Start {
-			listed, err = c.Admin.ListStartOffsets(ctx, topics...)
-		} else {
-			listed, err = c.Admin.ListEndOffsets(ctx, topics...)
-		}
-		if err != nil {
-			return err
-		}
-		return listed.Error()
-	})
-	if err != nil {
-		return nil, OnTopic(err, "Describe", strings.Join(topics, " and the topic "))
-	}
-	for topic, partitions := range listed {
-		for p := range int32(len(partitions)) {
-			offsets[topic] = append(offsets[topic], partitions[p].Offset)
-		}
-	}
-	return offsets, nil
-}
-
-// Offset is Offsets for one partition, and also takes a time in epoch milliseconds, for the first record at or after
-// it. It asks only that partition's leader, so that a thousand tasks can each ask.
-func (c *Cluster) Offset(ctx context.Context, at int64, topic string, partition int32) (offset int64, err error) {
-	err = c.Retry(ctx, "listing the offsets of "+topic, func() (err error) {
-		if offset, err = c.askLeader(ctx, at, topic, partition); err != nil {
-			c.Relearn(ctx, c.Client, []string{topic})
-		}
-		return err
-	})
-	if err == nil && offset < 0 && at >= 0 { // no record is that late
-		return c.Offset(ctx, End, topic, partition)
-	}
-	return offset, err
-}
-
-func (c *Cluster) askLeader(ctx context.Context, at int64, topic string, partition int32) (int64, error) {
-	leader := c.Leader(topic, partition)
-	if leader.Broker == NoBroker {
-		return 0, kerr.LeaderNotAvailable
-	}
-	ask := kmsg.NewListOffsetsRequestTopicPartition()
-	ask.Partition, ask.CurrentLeaderEpoch, ask.Timestamp = partition, leader.Epoch, at
-	request := kmsg.NewPtrListOffsetsRequest()
-	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic, Partitions: []kmsg.ListOffsetsRequestTopicPartition{ask}}}
-	response, err := request.RequestWith(ctx, c.Client.Broker(int(leader.Broker)))
-	if err != nil {
-		return 0, err
-	}
-	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return 0, kerr.UnknownTopicOrPartition
-	}
-	answer := response.Topics[0].Partitions[0]
-	return answer.Offset, OnTopic(kerr.ErrorForCode(answer.ErrorCode), "Describe", topic)
 }
 
 // DeleteRecords deletes all below the offsets. It asks for one topic at a time, so that a refusal can name it.

@@ -1,10 +1,9 @@
-// Package fetch reads partitions, read-committed, into a bounded queue each, with one request in flight per broker.
+// Package fetch reads partitions, read-committed, into queues that share one budget, with one request in flight per broker.
 // Batches stay compressed until their reader gets to them. It imports cluster and wire.
 package fetch
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,9 +13,8 @@ import (
 
 // Fetcher is safe for concurrent use.
 type Fetcher struct {
-	// Compacted, set before the first Open, says that all topics are, so that a log may end in offsets for which nothing
-	// is left. Elsewhere an empty answer proves nothing: tiered storage gives one when it is slow.
-	Compacted bool
+	// EagerPolls, set before the first Open, keeps Status.Asked recent even where a partition has long been idle.
+	EagerPolls bool
 
 	cluster *cluster.Cluster
 	client  *kgo.Client
@@ -27,6 +25,7 @@ type Fetcher struct {
 
 	mu      sync.Mutex
 	streams []*Stream
+	queued  int // bytes, in all streams
 	links   map[int32]*link
 }
 
@@ -39,7 +38,9 @@ type link struct {
 	turn      int
 }
 
-// New returns a Fetcher that queues about budget bytes in all.
+// New returns a Fetcher that sends no request while its streams hold budget bytes in all. A broker always sends a whole
+// batch, so the budget can be exceeded by one response from each. Readers must therefore Pop, Pause or Close every stream
+// that has batches, or the other streams wait.
 func New(c *cluster.Cluster, budget int) (*Fetcher, error) {
 	client, err := c.NewClient()
 	if err != nil {
@@ -61,7 +62,13 @@ func (f *Fetcher) Close() {
 
 // Open starts fetching a partition at offset. wake, which needs room for one signal, is told of news.
 func (f *Fetcher) Open(topic cluster.Topic, partition int32, offset int64, wake chan<- struct{}) *Stream {
-	s := &Stream{fetcher: f, topic: topic, partition: partition, next: offset, wake: wake}
+	return f.Resume(topic, partition, Position{offset, cluster.NoEpoch}, wake)
+}
+
+// Resume is Open for a reader that has read up to a position before. The stream ends with a *Truncated error if the log
+// has lost any of those records since.
+func (f *Fetcher) Resume(topic cluster.Topic, partition int32, from Position, wake chan<- struct{}) *Stream {
+	s := &Stream{fetcher: f, topic: topic, partition: partition, next: from, validated: from.Epoch, wake: wake}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.streams = append(f.streams, s)
@@ -69,8 +76,17 @@ func (f *Fetcher) Open(topic cluster.Topic, partition int32, offset int64, wake 
 	return s
 }
 
-func (f *Fetcher) remove(s *Stream) {
-	f.streams = slices.DeleteFunc(f.streams, func(other *Stream) bool { return other == s })
+func (f *Fetcher) overBudget() bool { return f.queued >= f.budget }
+
+// release gives queued bytes back to the budget.
+func (f *Fetcher) release(bytes int) {
+	wasOver := f.overBudget()
+	f.queued -= bytes
+	if wasOver && !f.overBudget() {
+		for _, l := range f.links {
+			l.signal()
+		}
+	}
 }
 
 // share is how many bytes a stream may queue before it is left out of requests, and how many one request adds.
@@ -95,6 +111,10 @@ func (f *Fetcher) wakeLeader(s *Stream, urgent bool) {
 	if urgent && l.interrupt != nil {
 		l.interrupt()
 	}
+	l.signal()
+}
+
+func (l *link) signal() {
 	select {
 	case l.wake <- struct{}{}:
 	default:

@@ -160,6 +160,8 @@ func (m *Member) run(ctx context.Context) error {
 			return fmt.Errorf("the group %s has consumers that are not weir; give the topology another name", m.Group)
 		case errors.Is(err, kerr.InvalidSessionTimeout):
 			return fmt.Errorf("the brokers refuse a group timeout of %v; see their group.min.session.timeout.ms, and set --group-timeout", m.Timeout)
+		case errors.Is(err, kerr.GroupMaxSizeReached):
+			return fmt.Errorf("the group %s is full; run fewer instances, or raise the brokers' group.max.size", m.Group)
 		case err != nil:
 			return err
 		case grant.Refusal != "" && !m.seated && !refused:
@@ -212,8 +214,11 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 			due = true
 		case <-beat.C:
 			err := m.interpret(m.coordinator.Heed(m.heartbeat(ctx)))
-			if err != nil && !cluster.Passing(err) {
+			if endsMembership(err) {
 				return fmt.Errorf("staying in the group %s: %w", m.Group, err)
+			}
+			if err != nil && !cluster.Passing(err) {
+				m.coordinator.Doubt(m.confirmed, "sending heartbeats to the group "+m.Group, err)
 			}
 			due = due || errors.Is(err, errAnotherRound)
 		case <-ctx.Done():
@@ -221,6 +226,12 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 		}
 	}
 	return nil
+}
+
+// endsMembership reports whether a heartbeat's failure is for good. As in Java's consumer, an unexpected error code is
+// not: the next heartbeat may succeed, and if none does the session expires.
+func endsMembership(err error) bool {
+	return cluster.Refusal(err) != nil || errors.Is(err, kerr.FencedInstanceID)
 }
 
 func (m *Member) heartbeat(ctx context.Context) error {

@@ -19,8 +19,10 @@ type Partition struct {
 
 // Committed is a partition's committed offset.
 type Committed struct {
-	Offset   int64
-	Metadata string
+	Offset int64
+	// LeaderEpoch is that of the last record read, or cluster.NoEpoch.
+	LeaderEpoch int32
+	Metadata    string
 }
 
 // Offsets returns the group's offsets for those of the partitions that have one. With stable, it waits until no
@@ -63,7 +65,7 @@ func collect(answer kmsg.OffsetFetchResponseGroup, found map[Partition]Committed
 				return fmt.Errorf("%s, partition %d: %w", t.Topic, p.Partition, cluster.OnTopic(err, "Describe", t.Topic))
 			}
 			if p.Offset >= 0 {
-				committed := Committed{Offset: p.Offset}
+				committed := Committed{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch}
 				if p.Metadata != nil {
 					committed.Metadata = *p.Metadata
 				}

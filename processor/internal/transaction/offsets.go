@@ -24,7 +24,9 @@ type Offset struct {
 	Topic     string
 	Partition int32
 	Offset    int64
-	Metadata  string
+	// LeaderEpoch is that of the last record read, or cluster.NoEpoch.
+	LeaderEpoch int32
+	Metadata    string
 }
 
 // Member is the group member that commits. The coordinator refuses one of an old generation, which is what keeps an
@@ -124,7 +126,7 @@ func byTopic(offsets []Offset) (topics []kmsg.TxnOffsetCommitRequestTopic) {
 		}
 		t := &topics[index[o.Topic]]
 		t.Partitions = append(t.Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{
-			Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: &o.Metadata,
+			Partition: o.Partition, Offset: o.Offset, LeaderEpoch: o.LeaderEpoch, Metadata: &o.Metadata,
 		})
 	}
 	return topics

@@ -65,5 +65,8 @@ func (r *Reader) Read(b Batch, from, to int64, visit func(*record.Message) error
 			}
 		}
 	}
+	if c.at < len(c.data) {
+		return fmt.Errorf("the batch at offset %d holds more records than it declares", first)
+	}
 	return nil
 }

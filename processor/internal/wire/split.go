@@ -51,6 +51,8 @@ type Batch struct {
 	Data []byte
 	// Next is the offset after the batch.
 	Next int64
+	// Epoch is that of the leader which appended the batch.
+	Epoch int32
 }
 
 // Aborted is the start of an aborted transaction, as a fetch response lists it.
@@ -73,8 +75,11 @@ func Split(dst []Batch, data []byte, aborted []Aborted) ([]Batch, error) {
 			return dst, fmt.Errorf("the batch at offset %d fails its checksum", first)
 		}
 		batch := Batch{Data: data[:size], Next: first + int64(be.Uint32(data[lastDeltaAt:])) + 1}
+		batch.Epoch = int32(be.Uint32(data[epochAt:]))
 		for ; len(aborted) > 0 && aborted[0].FirstOffset < batch.Next; aborted = aborted[1:] {
-			aborting = append(aborting, aborted[0].ProducerID)
+			if producer := aborted[0].ProducerID; !slices.Contains(aborting, producer) {
+				aborting = append(aborting, producer)
+			}
 		}
 		attributes := be.Uint16(data[attributesAt:])
 		at := slices.Index(aborting, int64(be.Uint64(data[producerAt:])))
