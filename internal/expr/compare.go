@@ -115,9 +115,9 @@ func isIn(arena *record.Arena, v, collection record.Value) (record.Value, error)
 		return record.Value{}, nil
 	case collection.Kind() == record.List:
 		return record.OfBool(placeIn(arena, collection, v) >= 0), nil
-	case collection.Kind() == record.Object && v.Kind() == record.Text:
+	case collection.Kind() == record.Object && v.Kind() != record.List && v.Kind() != record.Object:
 		for name := range members(collection, arena) {
-			if name == v.Text() {
+			if record.Equal(record.OfText(name), v, arena) {
 				return record.OfBool(true), nil
 			}
 		}
@@ -149,7 +149,7 @@ func placeIn(arena *record.Arena, list, v record.Value) int {
 
 // keyOf returns a string that is the same for equal values.
 func keyOf(arena *record.Arena, v record.Value) string {
-	return arena.Keep(record.AppendKey(arena.Buffer(), v, arena))
+	return arena.Keep(record.AppendEqualityKey(arena.Buffer(), v, arena))
 }
 
 // constantSet answers "in" for a list known at compile time. A short list is scanned, which beats hashing.

@@ -45,6 +45,7 @@ type canonizer struct {
 	out     []byte
 	spare   []byte
 	members []span // a stack, shared by the objects that are open
+	untyped bool   // key text is written as its number or boolean
 }
 
 // span locates one member, with the comma behind it, in out.
@@ -52,7 +53,14 @@ type span struct{ start, colon, end int }
 
 // rewrite returns the canonical form of json, which is valid until the next call.
 func (c *canonizer) rewrite(json string) []byte {
-	c.out = c.out[:0]
+	c.out, c.untyped = c.out[:0], false
+	c.value(json, skipSpace(json, 0))
+	return c.out
+}
+
+// rewriteUntyped is rewrite, except that a value which is key text becomes its number or boolean.
+func (c *canonizer) rewriteUntyped(json string) []byte {
+	c.out, c.untyped = c.out[:0], true
 	c.value(json, skipSpace(json, 0))
 	return c.out
 }
@@ -67,9 +75,12 @@ func (c *canonizer) value(s string, i int) int {
 	}
 	end := skipValue(s, i)
 	switch raw := s[i:end]; {
-	case raw[0] == '"' && strings.IndexByte(raw, '\\') >= 0:
-		c.spare = appendUnescaped(c.spare[:0], raw[1:len(raw)-1])
-		c.out = appendQuoted(c.out, String(c.spare))
+	case raw[0] == '"':
+		start := len(c.out)
+		c.text(raw)
+		if c.untyped {
+			c.replaceKeyText(start)
+		}
 	case raw[0] == '-' || isDigit(raw[0]):
 		c.number(valueOf(raw, nil))
 	default:
@@ -78,12 +89,39 @@ func (c *canonizer) value(s string, i int) int {
 	return end
 }
 
+// text appends a JSON string with the fewest escapes.
+func (c *canonizer) text(quoted string) {
+	if strings.IndexByte(quoted, '\\') < 0 {
+		c.out = append(c.out, quoted...)
+		return
+	}
+	c.spare = appendUnescaped(c.spare[:0], quoted[1:len(quoted)-1])
+	c.out = appendQuoted(c.out, String(c.spare))
+}
+
+// replaceKeyText removes the quotes of the string at out[start:] if it is key text, which is canonical already.
+func (c *canonizer) replaceKeyText(start int) {
+	content := c.out[start+1 : len(c.out)-1]
+	if parseKeyText(String(content)).kind == Text {
+		return
+	}
+	c.out = append(c.out[:start], content...)
+	if v := parseKeyText(String(c.out[start:])); v.kind == Decimal {
+		c.markIfRounded(v)
+	}
+}
+
 // number marks only a decimal whose digits would be lost without, so that a decimal and a float of one value agree.
 func (c *canonizer) number(v Value) {
 	v, c.spare = canonicalNumber(v, c.spare)
-	if c.out = v.AppendJSON(c.out); v.kind != Decimal {
-		return
+	c.out = v.AppendJSON(c.out)
+	if v.kind == Decimal {
+		c.markIfRounded(v)
 	}
+}
+
+// markIfRounded marks the decimal that ends out, if reading it as a float would change it.
+func (c *canonizer) markIfRounded(v Value) {
 	var own, read [32]byte
 	if back := numberOf(v.text); back.kind == Float && digitsOf(back, read[:0]).compare(digitsOf(v, own[:0])) != 0 {
 		c.out = append(c.out, decimalMark)
@@ -107,7 +145,9 @@ func (c *canonizer) object(s string, open int) int {
 	i, more := nextItem(s, open)
 	for more {
 		m := span{start: len(c.out)}
-		i = afterName(s, c.value(s, i))
+		nameEnd := skipValue(s, i)
+		c.text(s[i:nameEnd])
+		i = afterName(s, nameEnd)
 		m.colon = len(c.out)
 		c.out = append(c.out, ':')
 		i, more = nextItem(s, c.value(s, i))

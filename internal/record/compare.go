@@ -1,35 +1,11 @@
 package record
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"math"
 	"strings"
 )
-
-// Equal reports whether a and b are the same value. Null equals null, numbers are equal as Compare has it, and lists
-// and objects are equal when they are one group key. Values of other differing kinds are unequal.
-func Equal(a, b Value, arena *Arena) bool {
-	if a.kind != b.kind {
-		return a.IsNumber() && b.IsNumber() && compareNumbers(a, b) == 0
-	}
-	switch a.kind {
-	case Text:
-		return a.text == b.text
-	case Float, Decimal:
-		return compareNumbers(a, b) == 0
-	case List, Object:
-		if a.text == b.text {
-			return true
-		}
-		c := &arena.canon
-		first := len(c.rewrite(a.text))
-		c.value(b.text, skipSpace(b.text, 0))
-		return bytes.Equal(c.out[:first], c.out[first:])
-	}
-	return a.bits == b.bits
-}
 
 // Compare returns -1, 0 or 1 as a is below, equal to or above b. Numbers compare by exact value, but a Decimal beside
 // a Float as a float; text by code point; and false is below true. Any other pair is an error.
