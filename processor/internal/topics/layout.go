@@ -19,7 +19,12 @@ type Layout struct {
 	MetaTopic cluster.Topic
 	Sources   map[string]cluster.Topic
 	Written   map[string]Topic
+
+	needs []need // of Written
 }
+
+// CheckSettings says how topics that are written would lose data, now that they have these settings.
+func (l *Layout) CheckSettings(found map[string]Topic) error { return checkAll(l.needs, found) }
 
 // Input returns the topic that a segment reads.
 func (l *Layout) Input(g *graph.Graph, s *graph.Segment) cluster.Topic {
@@ -39,14 +44,14 @@ func (l *Layout) Tasks(g *graph.Graph, s *graph.Segment) int32 {
 
 type preparer struct {
 	ledger
-	replication int16
-	layout      Layout
+	creator creator
+	layout  Layout
 }
 
 // Prepare makes the topics that g writes and records its manifest, or refuses, before it has written anything, where
-// g does not fit what is stored. replication is that of new topics, or zero for the brokers' default.
+// g does not fit what is stored. replication is that of new topics, or zero for that of the sources.
 func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replication int) (_ *Layout, err error) {
-	p := &preparer{ledger: ledger{cluster: c, graph: g}, replication: int16(cmp.Or(replication, -1))}
+	p := &preparer{ledger: ledger{cluster: c, graph: g}, creator: creator{cluster: c, graph: g, replication: int16(replication)}}
 	if p.layout.Sources, err = findSources(ctx, c, g); err != nil {
 		return nil, err
 	}
@@ -63,12 +68,6 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	if m := p.layout.Manifest; g.Shards != 0 && int32(g.Shards) != cmp.Or(m.Target, m.Shards) {
 		c.Log.Info("the file's `shards` is out of date, and is passed over", "file", g.Shards, "resharded_to", cmp.Or(m.Target, m.Shards))
 	}
-	for _, sink := range g.Sinks {
-		if sink.Windows && p.layout.Written[sink.Topic].Compacted() {
-			c.Log.Warn("windows go to a compacted topic under their group's key, so each will erase the one before; "+
-				"give the sink a `key` that holds window_start", "topic", sink.Topic)
-		}
-	}
 	return &p.layout, nil
 }
 
@@ -81,7 +80,7 @@ func (p *preparer) attempt(ctx context.Context) error {
 		return err
 	}
 	if !p.exists() {
-		made, err := ensure(ctx, p.cluster, []need{metaNeed(p.graph)}, p.replication)
+		made, err := ensure(ctx, p.cluster, []need{metaNeed(p.graph)}, &p.creator)
 		if err != nil {
 			return err
 		}
@@ -106,7 +105,9 @@ func (p *preparer) attempt(ctx context.Context) error {
 }
 
 func (p *preparer) makeTopics(ctx context.Context, e *edit) (err error) {
-	if p.layout.Written, err = ensure(ctx, p.cluster, e.needs(), p.replication); err != nil {
+	p.layout.needs = e.needs()
+	p.creator.announce = e.old.Version != 0
+	if p.layout.Written, err = ensure(ctx, p.cluster, p.layout.needs, &p.creator); err != nil {
 		return err
 	}
 	for _, node := range keyedSteps(e.graph) {

@@ -140,11 +140,13 @@ func (e *edit) needs() []need {
 	if g.OnError == graph.DeadLetter {
 		needs[g.DeadLetterTopic()] = need{lettersRole, g.DeadLetterTopic(), 1}
 	}
+	faults := compactionFaults(g)
 	for _, sink := range g.Sinks {
 		n := need{compactedRole, sink.Topic, e.next.Shards}
 		if slices.ContainsFunc(g.Sinks, func(s *graph.Sink) bool { return s.Topic == sink.Topic && !s.Compact }) {
 			n.role = sinkRole
 		}
+		n.ifCompacted = faults[sink.Topic]
 		needs[n.name] = n
 	}
 	all := slices.Collect(maps.Values(needs))

@@ -30,6 +30,12 @@ type Topic struct {
 	Before, After int64
 	// Expires says that records are deleted by age or size.
 	Expires bool
+	// Retention is how long a record is kept, or -1 where age deletes none.
+	Retention int64
+	// AppendTime says that the broker replaces each timestamp with its own, and so checks none.
+	AppendTime bool
+	// MinInSync is min.insync.replicas.
+	MinInSync int
 }
 
 // Compacted reports whether records need keys.
@@ -44,6 +50,8 @@ type role struct {
 	keyless bool
 	// spare says that it may have more partitions than it needs: it is in use, and a reshard may have added them.
 	spare bool
+	// ifCompacted is the error for finding it compacted, where that would erase results.
+	ifCompacted error
 }
 
 // Small segments let compaction and deletion, which spare the newest, keep up; the time to restore depends on that.
@@ -80,6 +88,8 @@ func (n need) check(t Topic) error {
 	switch {
 	case n.keyless && t.Compacted():
 		return mend("cleanup.policy")
+	case n.ifCompacted != nil && t.Compacted():
+		return n.ifCompacted
 	case !n.own:
 	case t.Partitions < n.partitions || t.Partitions > n.partitions && !n.spare:
 		return fmt.Errorf("the topic %s has %d partitions, and weir needs %d; if it was made by hand and holds nothing, delete it and weir will make it",
@@ -141,7 +151,7 @@ func checkAll(needs []need, found map[string]Topic) error {
 }
 
 // ensure makes those of the topics that are missing, and checks all.
-func ensure(ctx context.Context, c *cluster.Cluster, needs []need, replication int16) (map[string]Topic, error) {
+func ensure(ctx context.Context, c *cluster.Cluster, needs []need, creator *creator) (map[string]Topic, error) {
 	var found map[string]Topic
 	err := c.Retry(ctx, "preparing topics", func() error {
 		existing, err := c.Describe(ctx, namesOf(needs)...)
@@ -150,7 +160,7 @@ func ensure(ctx context.Context, c *cluster.Cluster, needs []need, replication i
 		}
 		for _, n := range needs {
 			if _, ok := existing[n.name]; !ok {
-				if err := create(ctx, c, n, replication); err != nil {
+				if err := creator.create(ctx, n); err != nil {
 					return err
 				}
 			}
@@ -167,16 +177,9 @@ func ensure(ctx context.Context, c *cluster.Cluster, needs []need, replication i
 	return found, checkAll(needs, found)
 }
 
-func create(ctx context.Context, c *cluster.Cluster, n need, replication int16) error {
-	configs := map[string]*string{}
-	for name, value := range n.configs {
-		configs[name] = &value
-	}
-	answer, err := c.Admin.CreateTopic(ctx, n.partitions, replication, configs, n.name)
-	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-		return fmt.Errorf("creating %s: %w %s", n.name, cluster.OnTopic(err, "Create", n.name), answer.ErrMessage)
-	}
-	return nil
+// ReadSettings returns the present settings of topics.
+func ReadSettings(ctx context.Context, c *cluster.Cluster, topics map[string]cluster.Topic) (map[string]Topic, error) {
+	return readConfigs(ctx, c, topics)
 }
 
 func readConfigs(ctx context.Context, c *cluster.Cluster, existing map[string]cluster.Topic) (map[string]Topic, error) {
@@ -207,11 +210,17 @@ func readConfigs(ctx context.Context, c *cluster.Cluster, existing map[string]cl
 			return absent
 		}
 		either := number("message.timestamp.difference.max.ms", math.MaxInt64) // older brokers have one setting for both
+		retention := number("retention.ms", -1)
+		if settings["cleanup.policy"] == "compact" {
+			retention = -1
+		}
 		found[topic] = Topic{
 			Topic: existing[topic], Policy: settings["cleanup.policy"], MaxBytes: int(number("max.message.bytes", 1<<20)),
 			Tombstones: number("delete.retention.ms", 24*3600*1000),
 			Before:     number("message.timestamp.before.max.ms", either), After: number("message.timestamp.after.max.ms", either),
-			Expires: number("retention.ms", -1) != -1 || number("retention.bytes", -1) != -1,
+			Expires:   number("retention.ms", -1) != -1 || number("retention.bytes", -1) != -1,
+			Retention: retention, AppendTime: settings["message.timestamp.type"] == "LogAppendTime",
+			MinInSync: int(number("min.insync.replicas", 0)),
 		}
 	}
 	return found, nil

@@ -173,6 +173,15 @@ func (p *Producer) Grow(index int, partitions int32) {
 	}
 }
 
+// SetMaxBytes changes the most that a batch of a topic may take.
+func (p *Producer) SetMaxBytes(index, maxBytes int) {
+	t := &p.topics[index]
+	t.MaxBytes = maxBytes
+	for _, part := range t.partitions {
+		part.topic.MaxBytes = maxBytes
+	}
+}
+
 // End returns the offset after the last record that was flushed to a partition, or zero if none was.
 func (p *Producer) End(index int, partition int32) int64 {
 	return p.topics[index].partitions[partition].end

@@ -1,0 +1,236 @@
+package transaction
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func forBothProtocols(t *testing.T, test func(*fixture)) {
+	for _, protocol := range []int{1, 2} {
+		t.Run(fmt.Sprint("protocol ", protocol), func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, 1)
+			if protocol == 1 {
+				f.useProtocol1()
+			}
+			test(f)
+		})
+	}
+}
+
+func TestANewProducerAbortsAndFencesTheOld(t *testing.T) {
+	forBothProtocols(t, func(f *fixture) {
+		old := f.newProducer()
+		f.must(f.transact(old, 1, "a", "b"))
+		f.must(f.transact(old, 2, "c"))
+		f.must(write(old, "aborted"))
+		successor := f.newProducer()
+		failure, ok := errors.AsType[*Failure](old.Commit(f, []Offset{{Topic: f.topic.Name, Offset: 3}}))
+		if !ok || failure.Lasting() {
+			f.Fatalf("the fenced producer's commit gives %v", failure)
+		}
+		f.must(f.transact(successor, 4, "d"))
+		if got := f.committed("d"); got != "a b c d" {
+			f.Errorf("the topic has %q", got)
+		}
+	})
+}
+
+func TestADeletedTopicEndsTheTransaction(t *testing.T) {
+	forBothProtocols(t, func(f *fixture) {
+		p := f.newProducer()
+		f.must(f.transact(p, 1, "a"))
+		_, err := f.cluster.Admin.DeleteTopic(f.Context(), f.topic.Name)
+		f.must(err)
+		for err == nil { // a broker hears of it a little later
+			err = f.transact(p, 2, "b")
+		}
+		failure, _ := errors.AsType[*Failure](err)
+		if deleted, ok := errors.AsType[*DeletedError](err); !ok || deleted.Topic != f.topic.Name || !failure.Lasting() {
+			f.Errorf("got %v", err)
+		}
+	})
+}
+
+// The offsets take 1.2 MB, as those of some 3,000 tasks do, and the broker's limit on one batch is 1 MB.
+func TestOffsetsBeyondTheBrokersMessageSize(t *testing.T) {
+	t.Parallel()
+	const partitions = 300
+	f := newFixture(t, partitions)
+	var offsets []Offset
+	for partition := range int32(partitions) {
+		offsets = append(offsets, Offset{Topic: f.topic.Name, Partition: partition, Offset: 7, Metadata: strings.Repeat("m", 4000)})
+	}
+	if f.fake != nil { // which has no limit of its own, so it gets one that is below the producer's first guess
+		f.fake.ControlKey(kmsg.TxnOffsetCommit.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			f.fake.KeepControl()
+			return errorResponse(request, kerr.InvalidCommitOffsetSize.Code), nil, len(request.AppendTo(nil)) > 100_000
+		})
+	}
+	f.must(f.newProducer().Commit(f, offsets))
+	var stored kadm.OffsetResponses
+	f.must(f.cluster.Retry(f.Context(), "reading the offsets", func() (err error) {
+		stored, err = f.cluster.Admin.FetchOffsets(kadm.RequireStable(f.Context()), f.topic.Name)
+		return errors.Join(err, stored.Error())
+	}))
+	if got := len(stored[f.topic.Name]); got != partitions {
+		t.Errorf("%d offsets are committed", got)
+	}
+}
+
+func TestErrorCodes(t *testing.T) {
+	const retried, redone, lasting = "retried", "redone", "lasting"
+	coordinator := []kmsg.Key{kmsg.AddPartitionsToTxn, kmsg.AddOffsetsToTxn, kmsg.TxnOffsetCommit, kmsg.EndTxn}
+	all := append([]kmsg.Key{kmsg.Produce}, coordinator...)
+	only := func(keys ...kmsg.Key) []kmsg.Key { return keys }
+	for _, c := range []struct {
+		want  string
+		keys  []kmsg.Key
+		codes []*kerr.Error
+	}{
+		{retried, append(only(kmsg.InitProducerID), all...), []*kerr.Error{
+			kerr.NotCoordinator, kerr.CoordinatorNotAvailable, kerr.CoordinatorLoadInProgress, kerr.ConcurrentTransactions, kerr.RequestTimedOut,
+		}},
+		{retried, only(kmsg.InitProducerID), []*kerr.Error{kerr.TransactionAbortable, kerr.ProducerFenced}},
+		{retried, only(kmsg.Produce), []*kerr.Error{
+			kerr.NotLeaderForPartition, kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend, kerr.KafkaStorageError, kerr.CorruptMessage, kerr.UnknownTopicID,
+		}},
+		{retried, only(kmsg.Produce, kmsg.AddPartitionsToTxn, kmsg.TxnOffsetCommit), []*kerr.Error{kerr.UnknownTopicOrPartition}},
+		{retried, only(kmsg.AddPartitionsToTxn), []*kerr.Error{kerr.OperationNotAttempted}},
+		{retried, only(kmsg.TxnOffsetCommit), []*kerr.Error{kerr.IllegalGeneration, kerr.RebalanceInProgress}},
+		{redone, all, []*kerr.Error{
+			kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.InvalidTxnState, kerr.InvalidProducerIDMapping, kerr.TransactionAbortable, kerr.UnknownServerError,
+		}},
+		{redone, only(kmsg.Produce), []*kerr.Error{kerr.OutOfOrderSequenceNumber, kerr.DuplicateSequenceNumber, kerr.UnknownProducerID}},
+		{redone, only(kmsg.TxnOffsetCommit), []*kerr.Error{kerr.UnknownMemberID, kerr.GroupIDNotFound}},
+		{lasting, append(only(kmsg.InitProducerID), all...), []*kerr.Error{kerr.TransactionalIDAuthorizationFailed, kerr.InvalidRequest}},
+		{lasting, only(kmsg.InitProducerID), []*kerr.Error{kerr.InvalidTransactionTimeout}},
+		{lasting, only(kmsg.Produce), []*kerr.Error{kerr.InvalidRequiredAcks, kerr.TopicAuthorizationFailed, kerr.InvalidRecord, kerr.UnsupportedCompressionType}},
+		{lasting, only(kmsg.TxnOffsetCommit), []*kerr.Error{kerr.GroupAuthorizationFailed, kerr.OffsetMetadataTooLarge, kerr.InvalidCommitOffsetSize, kerr.InvalidGroupID}},
+	} {
+		for _, key := range c.keys {
+			for _, code := range c.codes {
+				t.Run(key.Name()+" "+code.Message, func(t *testing.T) {
+					t.Parallel()
+					f := newFakeFixture(t, 1)
+					if key == kmsg.AddPartitionsToTxn || key == kmsg.AddOffsetsToTxn {
+						f.useProtocol1()
+					}
+					answered := f.failOnce(key, code)
+					p, err := NewProducer(f.Context(), f.cluster, f.topic.Name, []Topic{{Topic: f.topic, MaxBytes: 1 << 20}}, 1<<20)
+					if err == nil {
+						defer p.Close()
+						err = f.transact(p, 1, "a")
+					}
+					got := lasting
+					if failure, ok := errors.AsType[*Failure](err); ok && !failure.Lasting() {
+						got = redone
+						f.must(f.transact(f.newProducer(), 1, "a"))
+					} else if err == nil {
+						got = retried
+					}
+					if got != c.want || !answered.Load() {
+						t.Fatalf("it is %s, want %s; the error is %v", got, c.want, err)
+					}
+					if got != lasting {
+						f.must(f.transact(f.newProducer(), 2, "b"))
+						if values := f.committed("b"); values != "a b" {
+							t.Errorf("the topic has %q", values)
+						}
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestATimedOutOffsetCommitLooksForTheCoordinator(t *testing.T) {
+	t.Parallel()
+	f := newFakeFixture(t, 1)
+	p := f.newProducer()
+	f.must(f.transact(p, 1, "a"))
+	var lookups atomic.Int32
+	f.fake.ControlKey(kmsg.FindCoordinator.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		lookups.Add(1)
+		return nil, nil, false
+	})
+	f.failOnce(kmsg.TxnOffsetCommit, kerr.RequestTimedOut)
+	f.must(f.transact(p, 2, "b"))
+	if lookups.Load() == 0 {
+		t.Error("the same coordinator was asked again")
+	}
+}
+
+func TestARefusalNamesItsRecords(t *testing.T) {
+	t.Parallel()
+	f := newFakeFixture(t, 1)
+	f.fake.ControlKey(kmsg.Produce.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := errorResponse(request, kerr.InvalidTimestamp.Code).(*kmsg.ProduceResponse)
+		response.Topics[0].Partitions[0].ErrorRecords = []kmsg.ProduceResponseTopicPartitionErrorRecord{{
+			RelativeOffset: 1,
+			ErrorMessage:   kmsg.StringPtr("Timestamp 5 of message with offset 1 is out of range. The timestamp should be within [-10, 20]"),
+		}}
+		return response, nil, true
+	})
+	refusal, ok := errors.AsType[*RefusedError](write(f.newProducer(), "a", "b", "c"))
+	if !ok || !slices.Equal(refusal.Records, []uint64{message("b").Fingerprint()}) || refusal.Range == nil || *refusal.Range != [2]int64{-10, 20} {
+		t.Errorf("got %+v", refusal)
+	}
+}
+
+func FuzzTimestampRange(f *testing.F) {
+	f.Add("The timestamp should be within [", int64(-1), int64(2))
+	f.Fuzz(func(t *testing.T, text string, earliest, latest int64) {
+		timestampRange(text)
+		got := timestampRange(fmt.Sprintf("The timestamp should be within [%d, %d]%s", earliest, latest, text))
+		if got == nil || *got != [2]int64{earliest, latest} {
+			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestRoomFollowsWhatDrains(t *testing.T) {
+	start := time.Unix(1e9, 0)
+	d := drainRate{window: quotaWindow}
+	if got := d.allowance(start); got != minAllowance {
+		t.Errorf("the first transaction may have %d bytes", got)
+	}
+	const quota = 1 << 20 // a second
+	now := start
+	for range 600 {
+		now = now.Add(100 * time.Millisecond)
+		d.acknowledged(quota/10, now)
+	}
+	if seconds := float64(d.allowance(now)) / quota; seconds < 2.4 || seconds > 2.6 {
+		t.Errorf("a transaction may hold %.1f s of output", seconds)
+	}
+	d.throttled(time.Second, now)
+	during, after, idle := d.allowance(now), d.allowance(now.Add(time.Second)), d.allowance(now.Add(time.Hour))
+	if during != 0 || after < 2*quota || idle != minAllowance {
+		t.Errorf("the allowance is %d during a throttle, %d after it, and %d after an idle hour", during, after, idle)
+	}
+}
+
+func TestRoomCountsUnsentOutput(t *testing.T) {
+	t.Parallel()
+	f := newFakeFixture(t, 1)
+	p := f.newProducer()
+	w := p.NewWriter()
+	w.Write(0, 0, message(strings.Repeat("x", minAllowance)))
+	if p.Room() > 0 {
+		t.Errorf("there is room for %d bytes more", p.Room())
+	}
+	f.must(p.Flush())
+	if p.Room() != minAllowance || p.Throttled() {
+		t.Errorf("after a flush there is room for %d bytes", p.Room())
+	}
+}
