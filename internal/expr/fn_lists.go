@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -29,7 +28,7 @@ var listFunctions = []function{
 	{name: "list_except", params: params(named("a", listParam), named("b", listParam)), run: sifting(false),
 		doc: "The elements of `a` that are not in `b`."},
 	{name: "list_sum", params: params(listParam), run: listSum,
-		doc: "The sum of the elements. This and the next three skip nulls, and give null if nothing is left."},
+		doc: "The exact sum of the elements, as the aggregate `sum` gives it. This and the next three skip nulls, and give null if nothing is left."},
 	{name: "list_avg", params: params(listParam), run: listAverage,
 		doc: "Their mean."},
 	{name: "list_min", params: params(listParam), run: listExtreme(-1),
@@ -162,54 +161,6 @@ func sorted(arena *record.Arena, items []keyed, direction int) (record.Value, er
 		return record.Value{}, failure
 	}
 	return listOf(arena, items)
-}
-
-// total sums numbers and skips nulls.
-type total struct {
-	sum   record.Value
-	count int64
-	bytes int // of all the sums so far, which as decimals each stay in the arena
-}
-
-func (t *total) add(arena *record.Arena, v record.Value) (err error) {
-	switch {
-	case v.IsNull():
-		return nil
-	case !v.IsNumber():
-		return fmt.Errorf("cannot add up %s", aKind(v.Kind()))
-	case t.count == 0:
-		t.sum = v
-	default:
-		t.sum, err = add(arena, t.sum, v)
-	}
-	t.count++
-	if t.bytes += len(t.sum.Text()); t.bytes > 8*record.MaxBytes {
-		return errors.New("too many long decimals to add up; convert them with float()")
-	}
-	return err
-}
-
-func (t *total) addAll(arena *record.Arena, list record.Value) error {
-	for _, v := range elements(list, arena) {
-		if err := t.add(arena, v); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func listSum(arena *record.Arena, args []record.Value) (record.Value, error) {
-	var t total
-	err := t.addAll(arena, args[0])
-	return t.sum, err
-}
-
-func listAverage(arena *record.Arena, args []record.Value) (record.Value, error) {
-	var t total
-	if err := t.addAll(arena, args[0]); err != nil {
-		return record.Value{}, err
-	}
-	return divide(arena, t.sum, record.OfInt(t.count))
 }
 
 func listExtreme(direction int) body {

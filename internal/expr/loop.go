@@ -170,12 +170,6 @@ func countLoop(l loop) (record.Value, error) {
 	return record.OfInt(n), err
 }
 
-func sumLoop(l loop) (record.Value, error) {
-	var t total
-	err := l.results(func(_ int, v record.Value) error { return t.add(l.r.Arena, v) })
-	return t.sum, err
-}
-
 func finder(last bool) func(loop) (record.Value, error) {
 	return func(l loop) (record.Value, error) {
 		var found record.Value

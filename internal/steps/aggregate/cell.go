@@ -13,37 +13,42 @@ import (
 // cell is what one call knows of some records. The zero cell knows of none.
 type cell struct {
 	count int64
-	// The sum of the integers, in 128 bits so that no order of adding can overflow, and of the floats.
-	low   uint64
-	high  int64
-	float float64
-	has   parts
+	sum   record.Sum
+	has   parts // those of hasKept, spoilt and incomplete that hold
 	kept  *kept // made on demand and then reused, so it counts only with hasKept
 }
 
-// kept is a chosen value, or the sum of the decimals. In a cell that was merged into, its parts alias store; in any
-// other they alias the record or the bytes that the cell was made from.
+// kept is a chosen value. In a cell that was merged into, its parts alias store; in any other they alias the record or
+// the bytes that the cell was made from.
 type kept struct {
 	value, by record.Value
 	order     []byte
 	store     []byte
 }
 
-// parts says what a stored cell holds, in this order.
-type parts byte
+// parts says what a stored cell holds, in this order. It is stored as a varint: version 1 of a cell had only the
+// parts that fit in its first byte.
+type parts uint16
 
 const (
-	hasCount parts = 1 << iota
-	hasLow
-	hasHigh // where it is not just the sign of the low half
-	hasFloat
-	hasKept
-	spoilt    // there is no result: values of two types were compared, or decimals could not be added
-	sameOrder // the kept value is from the same record as the one before it, and is stored without its order
-	allParts  = sameOrder<<1 - 1
+	hasCount  parts = 1 << iota
+	hasLow          // of a sum of integers, in 128 bits
+	hasHigh         // where it is not just the sign of the low half
+	hasFloat        // only in version 1: the sum of the floats
+	hasKept         // in version 1, also the sum of the decimals
+	spoilt          // there is no result: values of two types were compared, or a sum of version 1 was out of range
+	sameOrder       // the kept value is from the same record as the one before it, and is stored without its order
+	hasSum          // any sum that is not of integers alone
+	// incomplete says that some of the cell's records were taken before an edit added its call.
+	incomplete
+	allParts = incomplete<<1 - 1
 )
 
-func (c *cell) reset() { c.count, c.low, c.high, c.float, c.has = 0, 0, 0, 0, 0 }
+func (c *cell) reset() {
+	c.count = 0
+	c.has = 0
+	c.sum.Reset()
+}
 
 // refer keeps values without copying them.
 func (c *cell) refer(value, by record.Value, order []byte) {
@@ -74,52 +79,69 @@ func readValue(r *codec.Reader) record.Value {
 
 // append and read are given the order of the last kept value among their cells, and change it.
 func (c *cell) append(dst []byte, order *[]byte) []byte {
-	at, has := len(dst), c.has
-	dst = append(dst, 0)
+	high, low, isInteger := c.sum.Integer()
+	has := c.has
 	if c.count != 0 {
-		has, dst = has|hasCount, binary.AppendVarint(dst, c.count)
+		has |= hasCount
 	}
-	if c.low != 0 {
-		has, dst = has|hasLow, binary.AppendVarint(dst, int64(c.low))
+	if isInteger && low != 0 {
+		has |= hasLow
 	}
-	if !c.fits() {
-		has, dst = has|hasHigh, binary.AppendVarint(dst, c.high)
+	if isInteger && high != int64(low)>>63 {
+		has |= hasHigh
 	}
-	if has&hasFloat != 0 {
-		dst = binary.BigEndian.AppendUint64(dst, math.Float64bits(c.float))
+	if !isInteger {
+		has |= hasSum
 	}
-	if k := c.kept; has&hasKept != 0 {
-		if dst = record.AppendValue(record.AppendValue(dst, k.value), k.by); bytes.Equal(k.order, *order) {
-			has |= sameOrder
-		} else {
-			dst, *order = codec.AppendBytes(dst, k.order), k.order
+	if has&hasKept != 0 && bytes.Equal(c.kept.order, *order) {
+		has |= sameOrder
+	}
+
+	dst = binary.AppendUvarint(dst, uint64(has))
+	if has&hasCount != 0 {
+		dst = binary.AppendVarint(dst, c.count)
+	}
+	if has&hasLow != 0 {
+		dst = binary.AppendVarint(dst, int64(low))
+	}
+	if has&hasHigh != 0 {
+		dst = binary.AppendVarint(dst, high)
+	}
+	if has&hasKept != 0 {
+		dst = record.AppendValue(record.AppendValue(dst, c.kept.value), c.kept.by)
+		if has&sameOrder == 0 {
+			dst = codec.AppendBytes(dst, c.kept.order)
+			*order = c.kept.order
 		}
 	}
-	dst[at] = byte(has)
+	if has&hasSum != 0 {
+		dst = c.sum.Append(dst)
+	}
 	return dst
 }
 
-// fits reports whether the sum of the integers is an int64.
-func (c *cell) fits() bool { return c.high == int64(c.low)>>63 }
-
 func (c *cell) read(r *codec.Reader, order *[]byte) {
-	has := parts(r.Byte())
-	if has&^allParts != 0 {
+	stored := r.Uvarint()
+	if stored&^uint64(allParts) != 0 {
 		r.Fail(codec.ErrBroken)
 	}
-	c.reset()
-	c.has = has & (hasFloat | spoilt)
+	has := parts(stored)
+	c.has = has & (spoilt | incomplete)
+	c.count = 0
 	if has&hasCount != 0 {
 		c.count = r.Varint()
 	}
+	var low int64
 	if has&hasLow != 0 {
-		c.low = uint64(r.Varint())
+		low = r.Varint()
 	}
-	if c.high = int64(c.low) >> 63; has&hasHigh != 0 {
-		c.high = r.Varint()
+	high := low >> 63
+	if has&hasHigh != 0 {
+		high = r.Varint()
 	}
+	c.sum.SetInteger(high, uint64(low))
 	if has&hasFloat != 0 {
-		c.float = math.Float64frombits(r.Uint64())
+		c.addOldFloat(math.Float64frombits(r.Uint64()))
 	}
 	if has&hasKept != 0 {
 		value, by := readValue(r), readValue(r)
@@ -127,6 +149,11 @@ func (c *cell) read(r *codec.Reader, order *[]byte) {
 			*order = r.Bytes()
 		}
 		c.refer(value, by, *order)
+	}
+	if has&hasSum != 0 {
+		size, err := c.sum.Read(r.Rest())
+		r.Take(uint64(size))
+		r.Fail(err)
 	}
 }
 
@@ -140,17 +167,26 @@ func (a *aggregate) appendCells(dst []byte, cells []cell) []byte {
 	return dst
 }
 
-// readCells leaves empty the cells of calls that were not written, and passes over those of calls that are gone.
+// readCells passes over the cells of calls that are gone. A call whose cell was not written has been added since, so
+// in a window its cell is incomplete. In a running aggregate, such a field has been declared to count from the edit on.
 func (a *aggregate) readCells(r *codec.Reader, cells []cell) {
 	for i := range cells {
 		cells[i].reset()
+		if a.shape != noWindow {
+			cells[i].has = incomplete
+		}
 	}
 	var order []byte
 	for i, n := 0, r.Uvarint(); uint64(i) < n && r.Err() == nil; i++ {
-		if at := a.find(r.Take(idBytes), i); at >= 0 {
-			cells[at].read(r, &order)
-		} else {
+		at := a.find(r.Take(idBytes), i)
+		if at < 0 {
 			new(cell).read(r, &order)
+			continue
+		}
+		c := &cells[at]
+		c.read(r, &order)
+		if c.has&hasKept != 0 && a.calls[at].sums {
+			c.addOldDecimal()
 		}
 	}
 }

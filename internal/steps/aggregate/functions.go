@@ -18,9 +18,11 @@ type function struct {
 	ordered bool
 	// items says that the values are kept beside the cell, an entry each, since there is no bound on their number.
 	items itemKind
+	// sums says that the cell adds up its values.
+	sums bool
 
 	lift   func(c *cell, args *[2]record.Value, order []byte) error
-	merge  func(into, from *cell, arena *record.Arena)
+	merge  func(into, from *cell)
 	result func(c *cell, arena *record.Arena) (record.Value, error)
 }
 
@@ -37,8 +39,8 @@ var functions = map[string]*function{
 	"count_if":       {usage: "count_if(condition)", least: 1, most: 1, lift: liftIf, merge: mergeCounts, result: countResult},
 	"count_distinct": {usage: "count_distinct(x)", least: 1, most: 1, items: distinctItems, merge: mergeCounts, result: countResult},
 	"collect":        {usage: "collect(x)", least: 1, most: 1, ordered: true, items: orderedItems, merge: mergeCounts},
-	"sum":            {usage: "sum(x)", least: 1, most: 1, lift: liftNumber, merge: mergeSums, result: sumResult},
-	"avg":            {usage: "avg(x)", least: 1, most: 1, lift: liftNumber, merge: mergeSums, result: averageResult},
+	"sum":            {usage: "sum(x)", least: 1, most: 1, sums: true, lift: liftNumber, merge: mergeSums, result: sumResult},
+	"avg":            {usage: "avg(x)", least: 1, most: 1, sums: true, lift: liftNumber, merge: mergeSums, result: averageResult},
 	"min":            {usage: "min(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, -1), result: chosenResult},
 	"max":            {usage: "max(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, +1), result: chosenResult},
 	"first":          {usage: "first(x)", least: 1, most: 1, ordered: true, lift: liftValue, merge: choose(byOrder, -1), result: chosenResult},
@@ -62,7 +64,7 @@ func liftIf(c *cell, args *[2]record.Value, _ []byte) error {
 	return nil
 }
 
-func mergeCounts(into, from *cell, _ *record.Arena) { into.count += from.count }
+func mergeCounts(into, from *cell) { into.count += from.count }
 
 func countResult(c *cell, _ *record.Arena) (record.Value, error) { return record.OfInt(c.count), nil }
 
@@ -105,8 +107,8 @@ func byKey(a, b *kept) (rank, tie int, err error) {
 func byOrder(a, b *kept) (rank, tie int, err error) { return bytes.Compare(a.order, b.order), 0, nil }
 
 // choose returns the merge that keeps the lowest by a ranking, or with a positive sign the highest.
-func choose(compare ranking, sign int) func(into, from *cell, _ *record.Arena) {
-	return func(into, from *cell, _ *record.Arena) {
+func choose(compare ranking, sign int) func(into, from *cell) {
+	return func(into, from *cell) {
 		if into.has |= from.has & spoilt; from.has&hasKept == 0 {
 			return
 		}

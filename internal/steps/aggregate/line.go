@@ -59,6 +59,16 @@ func (l *line) loadHead(group []byte) {
 	}
 	l.fail(in.Err())
 	l.setNext(in.Rest())
+	if l.middle == l.back {
+		l.completeHead()
+	}
+}
+
+// completeHead is for a head that holds the merge of no rows. It then lacks none, whatever calls it was stored with.
+func (l *line) completeHead() {
+	for i := range l.head.cells {
+		l.head.cells[i].has &^= incomplete
+	}
 }
 
 // wake loads the head of a line whose timer has fired. That is not counted as work, or a large head would leave room

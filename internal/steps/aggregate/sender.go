@@ -79,7 +79,7 @@ func (s *sender) Record(r *record.Record) {
 	case s.shape == countWindow: // where it is cut depends on records that other tasks have
 		s.shuffle.Send(s.key, s.encode(&s.one, s.lifted))
 	default:
-		if items := s.merge(r.Arena); items >= maxRowItems || len(s.cells) >= maxCells || s.held >= maxHeldBytes {
+		if items := s.merge(); items >= maxRowItems || len(s.cells) >= maxCells || s.held >= maxHeldBytes {
 			s.Flush()
 		}
 	}
@@ -121,7 +121,7 @@ func (s *sender) lateness(r *record.Record, lateAt int64) error {
 }
 
 // merge adds the record at hand to its row, and returns how many items that has.
-func (s *sender) merge(arena *record.Arena) int {
+func (s *sender) merge() int {
 	s.key = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(s.key, uint64(s.one.from)), uint16(s.one.to-s.one.from))
 	n, fresh := s.groups.add(s.key)
 	if !fresh && s.ttl > 0 && s.one.first >= s.partials[n].last+s.ttl { // the key has lapsed, which the receiver must see
@@ -139,7 +139,7 @@ func (s *sender) merge(arena *record.Arena) int {
 		if fresh {
 			cells[i].reset()
 		}
-		s.calls[i].merge(&cells[i], &s.lifted[i], arena)
+		s.calls[i].merge(&cells[i], &s.lifted[i])
 	}
 	start := 0
 	for _, end := range s.itemEnds {

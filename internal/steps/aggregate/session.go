@@ -111,7 +111,7 @@ func (k *sessions) join(nextKey []byte) {
 	}
 	for i := range k.calls {
 		if k.calls[i].items == distinctItems {
-			k.next.cells[i].reset()
+			k.next.cells[i].count = 0
 		}
 	}
 	k.absorb(k.next, k.entry)

@@ -157,5 +157,6 @@ func (k *sliding) flip(group []byte) bool {
 			k.head.cells[i].reset()
 		}
 	}
+	k.completeHead()
 	return true
 }

@@ -61,7 +61,6 @@ type store struct {
 	work  int // in this call
 	err   error
 
-	arena                    record.Arena
 	key, item, value, prefix []byte
 }
 
@@ -126,9 +125,9 @@ func (s *store) save(e *entry, key []byte) {
 }
 
 func (s *store) mergeCells(into, from []cell) {
-	s.arena.Reset()
 	for i := range s.calls {
-		s.calls[i].merge(&into[i], &from[i], &s.arena)
+		s.calls[i].merge(&into[i], &from[i])
+		into[i].has |= from[i].has & incomplete
 	}
 }
 

@@ -17,7 +17,7 @@ func TestGoldenBytes(t *testing.T) {
 	j.Add(1001, `{"k":"a","v":3}`)
 	j.Add(1004, `{"k":"a","v":0.5}`)
 	j.Want(0, "")
-	const cells = "04  ff8884c95d 01 04  0fd221e868 0b 04 06 3fe0000000000000" +
+	const cells = "04  ff8884c95d 01 04  0fd221e868 8101 04 01 00 01 00 46" +
 		"db34eb09b7 10 050161 00 1780000000000003ec696e00000000000000000000000001"
 	key := record.AppendTime(append(j.Key, 'w'), 1)
 	for _, c := range []struct {

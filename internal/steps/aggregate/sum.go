@@ -1,30 +1,22 @@
 package aggregate
 
 import (
-	"errors"
 	"fmt"
 	"math"
-	"math/big"
-	"math/bits"
+	"strconv"
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
 )
 
-var (
-	errOverflow = errors.New("overflow: the sum does not fit in 64 bits; sum decimal(x) or float(x) instead")
-	errRange    = errors.New("overflow: the sum is out of range")
-)
-
-// Integers, floats and decimals are summed apart, so that only the floats' sum depends on order.
 func liftNumber(c *cell, args *[2]record.Value, _ []byte) error {
 	switch v := args[0]; v.Kind() {
 	case record.Int:
-		c.low, c.high = uint64(v.Int()), v.Int()>>63
-	case record.Float:
-		c.float, c.has = v.Float(), hasFloat
-	case record.Decimal:
-		c.refer(v, record.Value{}, nil)
+		c.sum.SetInt(v.Int())
+	case record.Float, record.Decimal:
+		if err := c.sum.Set(v); err != nil {
+			return err
+		}
 	default:
 		return fmt.Errorf("needs a number, not %v", v.Kind())
 	}
@@ -32,70 +24,55 @@ func liftNumber(c *cell, args *[2]record.Value, _ []byte) error {
 	return nil
 }
 
-func mergeSums(into, from *cell, arena *record.Arena) {
-	var carry uint64
-	into.low, carry = bits.Add64(into.low, from.low, 0)
-	into.high += from.high + int64(carry)
+func mergeSums(into, from *cell) {
+	into.sum.Add(&from.sum)
 	into.count += from.count
-	into.float += from.float
-	if into.has |= from.has & (hasFloat | spoilt); from.has&hasKept == 0 {
-		return
-	}
-	total := from.kept.value
-	if into.has&hasKept != 0 {
-		var err error
-		if total, err = expr.AddDecimal(into.kept.value, total, arena); err != nil {
-			into.has |= spoilt
-			return
-		}
-	}
-	into.keep(total, record.Value{}, nil)
-}
-
-// total returns the sum, as a decimal where the integers need more than 64 bits.
-func (c *cell) total(arena *record.Arena) (sum record.Value, err error) {
-	if c.has&spoilt != 0 {
-		return sum, errRange
-	}
-	if sum = record.OfInt(int64(c.low)); !c.fits() {
-		wide := new(big.Int).Lsh(big.NewInt(c.high), 64)
-		sum = record.OfDecimal(wide.Add(wide, new(big.Int).SetUint64(c.low)).String())
-	}
-	if c.has&hasKept != 0 {
-		if sum, err = expr.AddDecimal(c.kept.value, sum, arena); err != nil {
-			return sum, err
-		}
-	}
-	if c.has&hasFloat == 0 {
-		return sum, nil
-	}
-	f := sum.AsFloat() + c.float
-	if math.IsInf(f, 0) || math.IsNaN(f) {
-		return sum, errRange
-	}
-	return record.OfFloat(f), nil
+	into.has |= from.has & spoilt
 }
 
 func sumResult(c *cell, arena *record.Arena) (record.Value, error) {
-	if c.count == 0 {
+	switch {
+	case c.has&spoilt != 0:
+		return record.Value{}, record.ErrSumRange
+	case c.count == 0:
 		return record.Value{}, nil
 	}
-	if !c.fits() && c.has&(hasFloat|hasKept) == 0 {
-		return record.Value{}, errOverflow
-	}
-	return c.total(arena)
+	return c.sum.Total(arena)
 }
 
 func averageResult(c *cell, arena *record.Arena) (record.Value, error) {
-	if c.count == 0 {
-		return record.Value{}, nil
+	if c.has&spoilt != 0 {
+		return record.Value{}, record.ErrSumRange
 	}
-	sum, err := c.total(arena)
-	if err != nil {
-		return sum, err
+	return expr.Mean(&c.sum, c.count, arena)
+}
+
+// addOldDecimal takes the sum of the decimals that version 1 of a cell held as its kept value.
+func (c *cell) addOldDecimal() {
+	c.has &^= hasKept
+	c.addOld(c.kept.value)
+}
+
+// addOldFloat takes the sum of the floats that version 1 of a cell held. Each addition has rounded it, so where a
+// number of 15 digits lies within that error, it is taken for the true sum: 0.3 for 0.30000000000000004.
+func (c *cell) addOldFloat(f float64) {
+	if math.IsInf(f, 0) || math.IsNaN(f) {
+		c.has |= spoilt
+		return
 	}
-	if c.has&hasKept == 0 {
-		return record.OfFloat(sum.AsFloat() / float64(c.count)), nil
+	short, err := strconv.ParseFloat(strconv.FormatFloat(f, 'e', 14, 64), 64)
+	lastPlace := math.Abs(f - math.Nextafter(f, 0))
+	if err == nil && c.count > 1 && math.Abs(short-f) <= float64(c.count)*lastPlace {
+		f = short
 	}
-	return expr.Divide(sum, record.OfInt(c.count), arena)
+	c.addOld(record.OfFloat(f))
+}
+
+func (c *cell) addOld(v record.Value) {
+	var term record.Sum
+	if !v.IsNumber() || term.Set(v) != nil {
+		c.has |= spoilt
+		return
+	}
+	c.sum.Add(&term)
 }
