@@ -5,7 +5,10 @@ import "encoding/binary"
 // A packed record is how a whole record crosses a shuffle and lies in state, so these bytes never change: the flags,
 // the time, how far behind it the watermark is, origin, topic, partition, offset, place, the key, the group, the
 // headers, and then the body. A body that is an object is its tag and its typed JSON, with no length, so that it can be
-// rendered in place; any other is a stored value. The top bit of the flags is the version, which is 0.
+// rendered in place; any other is a stored value.
+//
+// The flags are a varint. Version 1 had only those of its first byte, and so a record without nanoseconds is still
+// packed as it was then.
 const (
 	packedTombstone = 1 << iota
 	packedResult
@@ -14,8 +17,12 @@ const (
 	packedRawKey
 	packedKey // it is not simply the raw key as text
 	packedGroup
-	packedFlags = packedGroup<<1 - 1
+	packedNanos // they follow the time
+	packedFlags = packedNanos<<1 - 1
 )
+
+// continuation is the bit of a varint's byte which says that another follows.
+const continuation = 0x80
 
 // Pack appends r as it now is, with all its Meta, for an Unpacker. It does not use the Arena.
 func (r *Record) Pack(dst []byte) []byte {
@@ -61,7 +68,13 @@ func (r *Record) PackOnlyBound(keep []*Field) int {
 
 func (r *Record) packMeta(dst []byte) []byte {
 	at, flags := len(dst), byte(0)
-	dst = binary.AppendVarint(append(dst, 0), r.Time)
+	if r.Nanos == 0 {
+		dst = binary.AppendVarint(append(dst, 0), r.Time)
+	} else {
+		flags = continuation
+		dst = binary.AppendVarint(append(dst, 0, packedNanos>>7), r.Time)
+		dst = binary.AppendVarint(dst, int64(r.Nanos))
+	}
 	if r.Tombstone {
 		flags |= packedTombstone
 	}

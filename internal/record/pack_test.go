@@ -29,7 +29,7 @@ func randomRecord(t testing.TB, rng *rand.Rand, fields *Fields, all []*Field) *R
 	bytes := func() []byte { return oneOf(rng, nil, []byte{}, []byte("k"), []byte("\xff\x00")) }
 	r := New(fields, &Meta{
 		Key: oneOf(rng, OfText("k"), randomValue(rng, 2)), RawKey: bytes(), Group: randomValue(rng, 2),
-		Time: number(), Watermark: number(), Partition: int32(number()), Offset: number(), Place: bytes(),
+		Time: number(), Nanos: oneOf[int32](rng, 0, 0, 1, 999_999), Watermark: number(), Partition: int32(number()), Offset: number(), Place: bytes(),
 		Topic: oneOf(rng, "", "t"), Origin: oneOf(rng, "", "t", "s"), Result: rng.IntN(2) == 0, Arena: new(Arena),
 	})
 	for range rng.IntN(3) {
@@ -59,7 +59,7 @@ func randomRecord(t testing.TB, rng *rand.Rand, fields *Fields, all []*Field) *R
 func spell(v Value) string { return fmt.Sprintf("%s %q", v.kind, v.AppendTyped(nil)) }
 
 func spellMeta(r *Record) string {
-	s := fmt.Sprintln(spell(r.Key), r.RawKey == nil, string(r.RawKey), spell(r.Group), r.Time, r.Watermark, r.Topic, r.Partition,
+	s := fmt.Sprintln(spell(r.Key), r.RawKey == nil, string(r.RawKey), spell(r.Group), r.Time, r.Nanos, r.Watermark, r.Topic, r.Partition,
 		r.Offset, r.Origin, string(r.Place), r.Result, r.Tombstone)
 	for _, h := range r.Headers {
 		s += fmt.Sprintln(h, h.Value == nil)
@@ -124,6 +124,10 @@ func TestPackedBytesNeverChange(t *testing.T) {
 	const want = "\x7c\x0a\x04\x02s\x02t\x02\x04\x02\x09\x027\x02\x0e\x11\x02\x02h\x01\x07{\"a\":1.50\x01}"
 	if got, only := r.Pack(nil), r.PackOnly(nil, all); string(got) != want || string(only) != want {
 		t.Errorf("got %q and %q, want %q", got, only, want)
+	}
+	r.Nanos = 3
+	if got, want := string(r.Pack(nil)), "\xfc\x01\x0a\x06"+want[2:]; got != want {
+		t.Errorf("with nanoseconds, got %q, want %q", got, want)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"time"
 )
 
 var errNotPacked = errors.New("damaged stored record: it is cut short, or not in the format that weir writes")
@@ -39,10 +40,11 @@ func NewUnpacker(fields *Fields, reads []*Field) *Unpacker {
 // Unpack returns the record that Pack or PackOnly wrote. It aliases packed, and is valid until the next call. Its Meta
 // is the caller's to change.
 func (u *Unpacker) Unpack(packed []byte) (*Record, error) {
-	if len(packed) == 0 {
+	flags, size := binary.Uvarint(packed)
+	if size <= 0 {
 		return nil, errNotPacked
 	}
-	if packed[0]&^packedFlags != 0 {
+	if flags&^packedFlags != 0 {
 		return nil, errPackedLater
 	}
 	r := u.record
@@ -50,8 +52,8 @@ func (u *Unpacker) Unpack(packed []byte) (*Record, error) {
 	u.scanner.Clear(r.Columns)
 	u.arena.Reset()
 	r.Meta, u.meta.Arena = &u.meta, &u.arena
-	u.rest, u.damaged = packed[1:], false
-	u.readMeta(packed[0])
+	u.rest, u.damaged = packed[size:], false
+	u.readMeta(flags)
 	if u.damaged || !u.readBody() || r.Tombstone && !r.Body.IsNull() {
 		return nil, errNotPacked
 	}
@@ -73,10 +75,18 @@ func (u *Unpacker) readBody() bool {
 	return f == sound && skipSpace(s, end) == len(s)
 }
 
-func (u *Unpacker) readMeta(flags byte) {
+func (u *Unpacker) readMeta(flags uint64) {
 	m := &u.meta
 	u.record.Tombstone, m.Result = flags&packedTombstone != 0, flags&packedResult != 0
-	if m.Time, m.Watermark = u.number(), NoTime; flags&packedWatermark != 0 {
+	m.Time = u.number()
+	m.Nanos = 0
+	if flags&packedNanos != 0 {
+		nanos := u.number()
+		u.damaged = u.damaged || nanos < 0 || nanos >= int64(time.Millisecond)
+		m.Nanos = int32(nanos)
+	}
+	m.Watermark = NoTime
+	if flags&packedWatermark != 0 {
 		m.Watermark = m.Time - u.number()
 	}
 	m.Origin = String(u.bytes())

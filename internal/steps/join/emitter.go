@@ -82,7 +82,9 @@ func (e *emitter) emit(r *record.Record, other record.Value) {
 			return
 		}
 	}
+	nanos := r.Nanos
 	r.Reissue(e.env.ID, r.Time)
+	r.Nanos = nanos
 	r.Place = append(r.Place, e.place...)
 	e.env.Outputs[0](r)
 	r.Undo(mark)

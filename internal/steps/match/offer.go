@@ -28,11 +28,11 @@ func (v *receiver) offer(r *record.Record) {
 	case err != nil:
 		v.env.Fail(r, step.Eval, err)
 	case would.starts && last == 0:
-		v.emit(&attempt{taken: [maxElements]uint64{as.number()}}, r.Time, r.Body)
+		v.emit(&attempt{taken: [maxElements]uint64{as.number()}}, r.Time, r.Nanos, r.Body)
 	case completes && !v.overlap:
 		for i := range as.open {
 			if a := &as.open[i]; a.fits && a.stage == last {
-				v.emit(a, r.Time, r.Body)
+				v.emit(a, r.Time, r.Nanos, r.Body)
 				break
 			}
 		}
@@ -97,7 +97,7 @@ func (v *receiver) advance(r *record.Record, would verdict) {
 			a := &as.open[i]
 			if a.fits && a.stage == len(v.elements)-1 {
 				if a.stage < len(v.names) {
-					v.emit(a, r.Time, r.Body)
+					v.emit(a, r.Time, r.Nanos, r.Body)
 				}
 				as.release(a)
 				continue

@@ -27,7 +27,7 @@ func (m *match) Query(q *step.Query) (err error) {
 	for i := range v.attempts.open {
 		if a := &v.attempts.open[i]; q.More() {
 			deadline = a.deadline
-			v.emit(a, deadline, record.Value{})
+			v.emit(a, deadline, 0, record.Value{})
 		}
 	}
 	show := func(_, row []byte) bool {

@@ -114,7 +114,7 @@ func (v *receiver) expire(now int64) bool {
 		a := &as.open[0]
 		matched := a.stage == len(v.names) // it waits only for the absent record
 		if matched {
-			v.emit(a, a.deadline-1, record.Value{})
+			v.emit(a, a.deadline-1, 0, record.Value{})
 		}
 		as.release(a)
 		if as.open = as.open[1:]; matched && !v.overlap {
@@ -125,10 +125,11 @@ func (v *receiver) expire(now int64) bool {
 }
 
 // emit emits an attempt, with last as its final record where it lacks that.
-func (v *receiver) emit(a *attempt, time int64, last record.Value) {
+func (v *receiver) emit(a *attempt, time int64, nanos int32, last record.Value) {
 	r, size := v.result, 0
 	r.Arena.Reset()
 	r.Reissue(v.env.ID, time)
+	r.Nanos = nanos
 	r.Place = binary.BigEndian.AppendUint64(v.group.AppendPlace(r.Place), a.taken[0])
 	v.group.SetKey(r.Meta)
 	for i, part := range v.by {

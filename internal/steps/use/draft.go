@@ -126,7 +126,10 @@ func (d *draft) SetTime(t time.Time) {
 		d.call.refuse(fmt.Errorf("SetTime got %s; the time must be from the record's own, %s, to the year 9999", spell(t), spell(own)))
 		return
 	}
-	d.meta.Time = t.UnixMilli()
+	if !t.Equal(d.Time()) { // or setting what Time gave would lose the finer digits
+		d.meta.Time = t.UnixMilli()
+		d.meta.Nanos = int32(t.Nanosecond() % int(time.Millisecond))
+	}
 }
 
 func (d *draft) Header(name string) (string, bool) {
