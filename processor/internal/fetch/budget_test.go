@@ -1,0 +1,90 @@
+package fetch
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/cluster"
+)
+
+const (
+	smallBudget = 256 << 10
+	largeRecord = 200 << 10
+)
+
+func TestLargeBatchesShareOneBudgetAndAllArrive(t *testing.T) {
+	const partitions, records = 20, 2
+	h := newHarness(t, partitions, smallBudget, "delete")
+	var streams []*Stream
+	for n := range int32(partitions) {
+		h.write(n, largeRecord, 1, 2)
+	}
+	for n := range int32(partitions) {
+		streams = append(streams, h.open(n))
+	}
+	// The reader is as slow as can be: it takes one batch, and only when the fetcher can do no more.
+	taken := map[*Stream]int{}
+	for len(streams) > 0 {
+		h.await("the budget to be used", func() bool { return h.queued() >= min(smallBudget, len(streams)*largeRecord) })
+		if queued := h.queued(); queued > smallBudget+largeRecord+1024 {
+			t.Fatalf("%d bytes are queued", queued)
+		}
+		for _, s := range streams {
+			if batches, _ := s.Peek(); len(batches) > 0 {
+				s.Pop(1)
+				taken[s]++
+				break
+			}
+		}
+		streams = slices.DeleteFunc(streams, func(s *Stream) bool { return taken[s] == records })
+	}
+	if queued := h.queued(); queued != 0 {
+		t.Errorf("%d bytes are left", queued)
+	}
+}
+
+// fill returns the streams of the first two partitions once they hold the whole budget.
+func (h *harness) fill() []*Stream {
+	for n := range int32(3) {
+		h.write(n, largeRecord, 1)
+	}
+	full := []*Stream{h.open(0), h.open(1)}
+	h.await("the budget to be used", func() bool { return h.queued() >= smallBudget })
+	return full
+}
+
+func TestAPausedStreamMakesRoomAndLosesNothing(t *testing.T) {
+	h := newHarness(t, 3, smallBudget, "delete")
+	full := h.fill()
+	waiting := h.open(2)
+	full[0].Pause(Position{0, cluster.NoEpoch})
+	h.readTo(waiting, 1)
+	if batches, _ := full[0].Peek(); len(batches) != 0 {
+		t.Error("the paused stream was fetched again")
+	}
+	full[1].Pause(Position{0, cluster.NoEpoch})
+	if batches, _ := full[1].Peek(); len(batches) != 1 {
+		t.Error("a paused stream gave up its queue, though there was room")
+	}
+	full[0].Unpause()
+	h.readTo(full[0], 1)
+}
+
+func TestAClosedStreamMakesRoom(t *testing.T) {
+	h := newHarness(t, 3, smallBudget, "delete")
+	full := h.fill()
+	waiting := h.open(2)
+	full[0].Close()
+	h.readTo(waiting, 1)
+}
+
+func TestASmallPartDoesNotKeepALargeBatchInMemory(t *testing.T) {
+	buffer := make([]byte, 1000)
+	parts := []kmsg.FetchResponseTopicPartition{{RecordBatches: buffer[:990]}, {RecordBatches: buffer[990:]}}
+	detachSmallParts(&kmsg.FetchResponse{Topics: []kmsg.FetchResponseTopic{{Partitions: parts}}}, 100)
+	if &parts[0].RecordBatches[0] != &buffer[0] || &parts[1].RecordBatches[0] == &buffer[990] {
+		t.Error("want the large part left in the buffer, and the small one copied")
+	}
+}
