@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weirstream/weir/cmd/internal/settings"
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/topology"
 	"github.com/weirstream/weir/topology/operator"
 )
@@ -91,10 +92,13 @@ func report(command *cobra.Command, err error) int {
 	return exitFailure
 }
 
-// load reads a topology, and logs its warnings.
+// load reads a topology that is to run, and logs its warnings.
 func load(path string, operators []operator.Definition, logger *slog.Logger) (*topology.Plan, error) {
 	plan, err := topology.Load(path, operators...)
 	if err != nil {
+		return nil, err
+	}
+	if err := graph.Sealed(*plan).Open().NeedsSecrets(); err != nil {
 		return nil, err
 	}
 	for _, warning := range plan.Warnings() {

@@ -73,6 +73,8 @@ func loadTested(paths []string, operators []operator.Definition) (plans []*topol
 			wrong = append(wrong, diagnostics...)
 		case err != nil:
 			return nil, err
+		case graph.Sealed(*plan).Open().NeedsSecrets() != nil:
+			return nil, fmt.Errorf("%s: %w; its tests need a value, though not the real one", path, graph.Sealed(*plan).Open().NeedsSecrets())
 		case len(graph.Sealed(*plan).Open().Tests) == 0:
 			wrong = append(wrong, topology.Diagnostic{File: path, Line: 1, Column: 1,
 				Message: "the file has no tests; add `tests:`, as weir test --help shows"})

@@ -26,6 +26,9 @@ const (
 // schema file. What is wrong by every version is returned as a topology.Diagnostics. What is wrong by the latest, but
 // may be right for older records, is among the warnings. It registers nothing.
 func CheckSchemas(ctx context.Context, plan *topology.Plan, config Config) (warnings []string, err error) {
+	if err := config.Registry.check(config.AllowPlaintextCredentials); err != nil {
+		return nil, err
+	}
 	client, err := registry.New(config.Registry.address(), config.Registry.httpClient(), config.logger())
 	if err != nil {
 		return nil, err
@@ -78,6 +81,9 @@ func wrongBy(g *graph.Graph, histories map[string][]*avro.Schema, age int) topol
 // CheckDeployment says what running a plan on the cluster that config names would keep, add and lose, in lines for a
 // person to read, and changes nothing. Where Run would refuse the plan now, it returns those reasons with the lines.
 func CheckDeployment(ctx context.Context, plan *topology.Plan, config Config) (lines []string, err error) {
+	if err := graph.Sealed(*plan).Open().NeedsSecrets(); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
 	err = config.visit(ctx, func(c *cluster.Cluster) (err error) {

@@ -39,6 +39,9 @@ func Run(ctx context.Context, plan *topology.Plan, config Config) error {
 	if err := g.NeedsRegistry(); err != nil && config.Registry.URL == "" {
 		return err
 	}
+	if err := g.NeedsSecrets(); err != nil {
+		return err
+	}
 	dir, err := statedir.Open(config.StateDir, g.Name, config.Instance)
 	if err != nil {
 		return err

@@ -69,6 +69,9 @@ func Reshard(ctx context.Context, plan *topology.Plan, config Config, options Re
 	if options.Shards < 1 || options.Shards > shuffle.MostShards {
 		return fmt.Errorf("the shard count must be from 1 to %d, not %d", shuffle.MostShards, options.Shards)
 	}
+	if err := graph.Sealed(*plan).Open().NeedsSecrets(); err != nil {
+		return err
+	}
 	if options.Report == nil {
 		options.Report = func(Resharding) {}
 	}

@@ -39,12 +39,12 @@ func Load(path string, operators ...operator.Definition) (*Plan, error) {
 	return Parse(path, text, operators...)
 }
 
-// Parse plans the topology in text, with ${VAR} taken from the environment. Schema files are found from the
+// Parse plans the topology in text, with ${VAR} and secrets taken from the environment. Files are found from the
 // folder of name. The error is a Diagnostics, whose entries have name as their File.
 func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, error) {
 	text = slices.Clone(text)
 	read := func(written map[string]*avro.Schema) (*graph.Graph, Diagnostics) {
-		g, found := parse.Parse(text, steps.Kinds(operators...), parse.World{LookupEnv: os.LookupEnv, ReadFile: beside(name), Written: written})
+		g, found := parse.Parse(text, steps.Kinds(operators...), parse.World{LookupEnv: os.LookupEnv, ReadFile: beside(name), ReadSecret: secretsBeside(name), Written: written})
 		all := make(Diagnostics, len(found))
 		for i, d := range found {
 			all[i] = Diagnostic{File: name, Line: d.Line, Column: d.Column, Message: d.Message}

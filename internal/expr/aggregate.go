@@ -13,20 +13,26 @@ import (
 // isAggregate holds, and leaves it to the caller to check the number of arguments. Calls spelled alike are lifted
 // once. The expression returned reads the result of call i from r.Locals[i], and lists only the fields outside calls.
 func CompileAggregate(source string, fields *record.Fields, isAggregate func(name string) bool) (*Expr, []Call, error) {
+	return new(Secrets).Compile(source, fields, isAggregate)
+}
+
+// Compile is CompileAggregate for a topology that has these secrets. isAggregate is nil outside the aggregate step.
+func (s *Secrets) Compile(source string, fields *record.Fields, isAggregate func(name string) bool) (*Expr, []Call, error) {
 	parsed, err := parse(source)
 	if err != nil {
 		return nil, nil, err
 	}
-	s := resolver{syntax: parsed, fields: fields, isAggregate: isAggregate}
-	tree := s.resolve(parsed.root)
-	if s.err != nil {
-		return nil, nil, s.err
+	names := resolver{syntax: parsed, fields: fields, secrets: s, isAggregate: isAggregate}
+	tree := names.resolve(parsed.root)
+	names.concealKeys(tree)
+	if names.err != nil {
+		return nil, nil, names.err
 	}
-	e, err := compileTree(tree, &s.folded)
+	e, err := compileTree(tree, &names.folded)
 	if err != nil {
 		return nil, nil, err
 	}
-	return e, s.calls, nil
+	return e, names.calls, nil
 }
 
 func (s *resolver) lift(name string, args []ast.Node, at int) *node {
@@ -40,6 +46,7 @@ func (s *resolver) lift(name string, args []ast.Node, at int) *node {
 	call := Call{Name: name, Offset: at}
 	spellings := make([]string, len(trees))
 	for i, tree := range trees {
+		s.concealKeys(tree)
 		if s.err != nil {
 			break
 		}

@@ -16,6 +16,8 @@ type code struct {
 	test  testFunc      // set where the result is always a boolean or null
 	field *record.Field // set where eval only reads this column
 
+	secret bool // the result may show a secret
+
 	constant bool
 	value    record.Value // of a constant
 	exact    record.Value // of a constant float: the decimal that stands in for it beside another decimal
@@ -64,6 +66,15 @@ func (c *compiler) compile(n *node) (code, error) {
 	if err != nil {
 		return code{}, err
 	}
+	out, err := c.combine(n, args)
+	if handlesSecret(n, args) {
+		return withRedactedErrors(out), redactedError(err)
+	}
+	return out, err
+}
+
+// combine compiles n, given its compiled operands.
+func (c *compiler) combine(n *node, args []code) (code, error) {
 	out, err := c.build(n, args)
 	if err != nil {
 		return code{}, positioned(err, n.offset)
@@ -137,6 +148,8 @@ func (c *compiler) build(n *node, args []code) (code, error) {
 			out.exact = record.OfDecimal(n.name)
 		}
 		return out, nil
+	case opSecret:
+		return secretCode(n), nil
 	case opField:
 		if !c.seen[n.field] {
 			c.seen[n.field], c.uses = true, append(c.uses, Use{Field: n.field, Offset: n.offset})

@@ -29,6 +29,8 @@ var hashFunctions = []function{
 	{name: "sha256", params: params(text("text")), run: encoding(appendSHA256), doc: "The SHA-256 digest, in hexadecimal."},
 	{name: "sha512", params: params(text("text")), run: encoding(appendSHA512), doc: "The SHA-512 digest, in hexadecimal."},
 	{name: "hmac_sha256", params: params(text("text"), text("key")), run: keyedDigest, doc: "The HMAC with SHA-256, in hexadecimal."},
+	{name: "secret", params: params(text("name")), // resolver.secretCall replaces the call with its value
+		doc: "The text in a [variable or a file](security.md#secrets-in-expressions), as in `hmac_sha256(email, secret(\"PEPPER\"))`."},
 	{name: "to_hex", params: params(text("text")), run: encoding(hex.AppendEncode),
 		doc: "The UTF-8 bytes in hexadecimal."},
 	{name: "from_hex", params: params(text("text")), run: decoding("hexadecimal", hex.AppendDecode),

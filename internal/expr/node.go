@@ -25,6 +25,7 @@ const (
 	opList               // [args...]
 	opObject             // {args[0]: args[1], ...}
 	opCall               // name(args...)
+	opSecret             // value, or null if it could not be read; name is its spelling, which does not show it
 )
 
 // node is an expression with its names resolved, and with one form for all the ways to write the same thing.

@@ -199,6 +199,8 @@ func unexpected(tokens []lexer.Token, i int) error {
 	}
 	mend, foreign := foreignWords[strings.ToLower(t.Value)]
 	switch {
+	case before.Is(lexer.Identifier, "$") && t.Is(lexer.Bracket, "{"):
+		return errorAt(before.From, `${...} is not replaced in an expression; write secret("NAME") to read a variable or a file`)
 	case before.Is(lexer.Identifier, "NOT", "Not"):
 		t, mend = before, foreignWords["not"]
 	case before.Is(lexer.Operator, "<") && t.Is(lexer.Operator, ">"):
@@ -218,6 +220,9 @@ func unexpected(tokens []lexer.Token, i int) error {
 		mend = `put text in quotes, and read a field with a space in its name as $value["odd name"]`
 	default:
 		mend = "look for a missing operator, operand, comma or bracket just before it"
+	}
+	if t.Is(lexer.String) { // it may be a key
+		return errorAt(t.From, "unexpected text; %s", mend)
 	}
 	return errorAt(t.From, "unexpected %s; %s", quoted(t.Value), mend)
 }

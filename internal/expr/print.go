@@ -69,7 +69,7 @@ func (p *printer) node(n *node, least int) {
 		defer p.WriteByte(')')
 	}
 	switch n.op {
-	case opLiteral, opMeta, opVariable, opResult:
+	case opLiteral, opMeta, opVariable, opResult, opSecret:
 		p.WriteString(n.name)
 	case opField:
 		if isPlainName(n.name) && !n.shadowed {

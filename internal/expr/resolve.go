@@ -15,12 +15,15 @@ import (
 type resolver struct {
 	*syntax
 	fields      *record.Fields
+	secrets     *Secrets
 	isAggregate func(name string) bool // nil outside the aggregate step
 
 	scope  []string // bound variables, innermost last
 	inCall bool     // inside an aggregate's arguments
 	hidden int      // how many of scope were bound outside that aggregate
 	calls  []Call
+
+	inReplacement bool // inside the replacement of regexp_replace, where ${name} is a group
 
 	depth, nodes int
 	folded       int // bytes of constants worked out so far
@@ -77,7 +80,7 @@ func (s *resolver) resolve(in ast.Node) *node {
 	case *ast.FloatNode:
 		return numberNode(tidyNumber(s.spelling[at]), at)
 	case *ast.StringNode:
-		return textNode(strings.ToValidUTF8(s.spelled(n, n.Value), "\uFFFD"), at)
+		return s.textLiteral(strings.ToValidUTF8(s.spelled(n, n.Value), "\uFFFD"), at)
 	case *ast.IdentifierNode:
 		return s.name(s.spelled(n, n.Value), at)
 	case *ast.PointerNode:
@@ -227,12 +230,18 @@ func (s *resolver) call(name string, args []ast.Node, at int) *node {
 		return s.fail(at, "%s takes %s, not %d; write %s", name, f.arity(), len(args), f.signature())
 	}
 	n := &node{op: opCall, name: name, function: f, offset: at}
+	inReplacement := s.inReplacement
 	for i, arg := range args {
+		s.inReplacement = inReplacement || name == "regexp_replace" && i == 2
 		if i == 1 && f.loop != nil {
 			n.args = append(n.args, s.within(arg, f.bound()...))
 		} else {
 			n.args = append(n.args, s.resolve(arg))
 		}
+	}
+	s.inReplacement = inReplacement
+	if name == "secret" {
+		return s.secretCall(n)
 	}
 	return n
 }

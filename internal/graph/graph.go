@@ -19,6 +19,7 @@ type Graph struct {
 	Shards  int // zero where the file leaves it to the first start
 	OnError OnError
 	Fields  *record.Fields
+	Secrets *expr.Secrets
 	// Warnings says what in the file is valid but probably a mistake, each as file:line:column: message.
 	Warnings []string
 
@@ -108,6 +109,8 @@ type Node struct {
 	Kind   string
 	Step   step.Step
 	Traits step.Traits
+	// RevealedDefinition is Traits.Definition with its secrets written out. See expr.Secrets.Revealed.
+	RevealedDefinition string
 	// Was is the id that a keyed step had before a rename, if the file says so, and StateVersion its state_version.
 	Was          string
 	StateVersion int

@@ -42,6 +42,16 @@ func Text(message string, isName func(string) bool) string {
 	})
 }
 
+// Quoted returns text with only its quoted text masked.
+func Quoted(text string) string {
+	return literal.ReplaceAllStringFunc(text, func(match string) string {
+		if match[0] == '"' {
+			return `"` + mask + `"`
+		}
+		return match
+	})
+}
+
 // Error returns err with a message that may be logged. It still wraps err. For isName, see Text.
 func Error(err error, isName func(string) bool) error {
 	if err == nil {

@@ -15,7 +15,7 @@ func (n Node) Expr() *expr.Expr {
 	if !ok {
 		return nil
 	}
-	e, err := expr.Compile(source, n.file.Fields)
+	e, _, err := n.compile(source, nil)
 	if err != nil {
 		n.compileError(err)
 		return nil
@@ -30,7 +30,7 @@ func (n Node) Aggregate(isAggregate func(name string) bool) (*expr.Expr, []expr.
 	if !ok {
 		return nil, nil
 	}
-	e, calls, err := expr.CompileAggregate(source, n.file.Fields, isAggregate)
+	e, calls, err := n.compile(source, isAggregate)
 	if err != nil {
 		n.compileError(err)
 		return nil, nil
@@ -42,6 +42,17 @@ func (n Node) Aggregate(isAggregate func(name string) bool) (*expr.Expr, []expr.
 		}
 	}
 	return e, calls
+}
+
+// compile only warns of a secret that cannot be read, so that a file can be checked where its secrets are not.
+func (n Node) compile(source string, isAggregate func(name string) bool) (*expr.Expr, []expr.Call, error) {
+	secrets := n.file.Secrets
+	before := len(secrets.Missing())
+	e, calls, err := secrets.Compile(source, n.file.Fields, isAggregate)
+	for _, missing := range secrets.Missing()[before:] {
+		n.Warnf("%v", missing)
+	}
+	return e, calls, err
 }
 
 // ErrorAt reports an error at an offset, in code points, inside the expression that n holds.
@@ -126,7 +137,7 @@ func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
 	case len(parts) == 1:
 		return parts[0], parts
 	}
-	e, err := expr.Compile("["+strings.Join(sources, ",")+"]", n.file.Fields)
+	e, _, err := n.file.Secrets.Compile("["+strings.Join(sources, ",")+"]", n.file.Fields, nil)
 	if err != nil {
 		n.Errorf("%s, as one list: %v", n.name, err)
 	}

@@ -40,6 +40,8 @@ type Diagnostic struct {
 type File struct {
 	// Fields gives a column to every field name that is read from the file.
 	Fields *record.Fields
+	// Secrets collects the secrets of the file's expressions. Set its fields before one is read.
+	Secrets *expr.Secrets
 
 	text        text
 	root        *yaml.Node
@@ -55,6 +57,7 @@ type File struct {
 func Read(content []byte) *File {
 	f := &File{
 		Fields:      &record.Fields{},
+		Secrets:     &expr.Secrets{},
 		diagnostics: map[Diagnostic]int{},
 		reported:    map[*yaml.Node]bool{},
 		aliased:     map[*yaml.Node]bool{},

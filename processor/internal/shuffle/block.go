@@ -26,7 +26,11 @@ type Format uint64
 
 // FormatOf returns the Format of the shuffle that feeds a step.
 func FormatOf(node *graph.Node) Format {
-	return Format(xxhash.Sum64String(node.Kind + " " + node.Traits.Definition))
+	return formatOf(node.Kind, node.Traits.Definition)
+}
+
+func formatOf(kind, definition string) Format {
+	return Format(xxhash.Sum64String(kind + " " + definition))
 }
 
 func (f Format) header(dst []byte, tag byte) []byte {
@@ -120,6 +124,8 @@ func ReadReport(in *codec.Reader) Report {
 // Reader reads the records of one shuffle.
 type Reader struct {
 	Format Format
+	// earlier is the Format under which releases that spelled keys out wrote the same rows.
+	earlier Format
 	// Needs is what a block must carry, or else a field that was pruned would read as null.
 	Needs Fields
 	// OnMove is given each message of package reshard, unless it is nil.
@@ -127,7 +133,9 @@ type Reader struct {
 }
 
 // ReaderOf returns the Reader of the shuffle that feeds a step.
-func ReaderOf(node *graph.Node) Reader { return Reader{Format: FormatOf(node), Needs: FieldsOf(node)} }
+func ReaderOf(node *graph.Node) Reader {
+	return Reader{Format: FormatOf(node), earlier: formatOf(node.Kind, node.RevealedDefinition), Needs: FieldsOf(node)}
+}
 
 // Read hands what a record holds to one of the two functions, and stops at an error from either.
 func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(Report)) error {
@@ -138,7 +146,7 @@ func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(Report
 		return codec.Later(int(written), version)
 	case in.Err() != nil || written != version || tag != rowsTag && tag != progressTag && tag != moveTag:
 		return errors.New("it is not a record that weir writes")
-	case format != r.Format:
+	case format != r.Format && format != r.earlier:
 		return errors.New("it was not written for this step as it is now defined")
 	case tag == moveTag && r.OnMove != nil:
 		return r.OnMove(in.Rest())

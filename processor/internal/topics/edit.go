@@ -28,6 +28,7 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 	if old.Resetting {
 		return nil, fmt.Errorf("a reset of %s is under way or was interrupted; run `weir reset` again to finish it", g.Name)
 	}
+	old = old.withoutKeys(g)
 	e := &edit{graph: old.Resolve(g), sources: sources, old: old, forebears: old.forebears(g), refused: map[*graph.Node]bool{}}
 	e.next = Manifest{
 		Version: manifestVersion, Sharding: old.Sharding, Former: old.Former, Plan: Digest(e.graph),

@@ -145,6 +145,11 @@ func (s Store) carries(node *graph.Node) bool {
 
 // Digest stands for all that instances must agree on to share shuffles and state. g has its stored names.
 func Digest(g *graph.Graph) string {
+	return digestOf(g, func(spelling string) string { return spelling })
+}
+
+// digestOf is Digest with each definition and part passed through respell.
+func digestOf(g *graph.Graph, respell func(string) string) string {
 	var lines []string
 	for _, segment := range g.Segments {
 		var upstream []string
@@ -153,7 +158,12 @@ func Digest(g *graph.Graph) string {
 		}
 		slices.Sort(upstream)
 		for _, n := range segment.Stores {
-			lines = append(lines, fmt.Sprintf("%q", []any{n.ID, g.StoredName(n), n.Kind, n.Traits.Definition, slices.Sorted(slices.Values(n.Traits.Parts)),
+			var parts []string
+			for _, part := range n.Traits.Parts {
+				parts = append(parts, respell(part))
+			}
+			slices.Sort(parts)
+			lines = append(lines, fmt.Sprintf("%q", []any{n.ID, g.StoredName(n), n.Kind, respell(n.Traits.Definition), parts,
 				fmt.Sprint(n.Traits.Timed, n.Carries == nil), n.CarriedNames(), segment.Name, g.InputTopic(segment), upstream}))
 		}
 	}

@@ -63,6 +63,8 @@ type World struct {
 	LookupEnv func(name string) (string, bool)
 	// ReadFile returns a file that the topology names, of which more than MaxSchemaBytes+1 are never needed.
 	ReadFile func(path string) ([]byte, error)
+	// ReadSecret returns the value of secret(name).
+	ReadSecret func(name string) (string, error)
 	// Written has, by source, the schema to check against where the file names none.
 	Written map[string]*avro.Schema
 }
@@ -89,7 +91,7 @@ func Parse(text []byte, kinds []step.Kind, world World) (*graph.Graph, []spec.Di
 	file := spec.Read(text)
 	p := &parser{
 		file: file, kinds: kinds, World: world, schemas: map[string]schemaFile{},
-		graph: &graph.Graph{Fields: file.Fields}, byName: map[string]*part{}, innerIDs: map[string]bool{},
+		graph: &graph.Graph{Fields: file.Fields, Secrets: file.Secrets}, byName: map[string]*part{}, innerIDs: map[string]bool{},
 	}
 	top := file.Root().Mapping(fileOptions)
 	p.readSettings(top)
@@ -111,6 +113,8 @@ func Parse(text []byte, kinds []step.Kind, world World) (*graph.Graph, []spec.Di
 func (p *parser) readSettings(top spec.Mapping) {
 	top.Get("version").Enum("1")
 	p.graph.Name = p.readName(top.Get("name"))
+	p.file.Secrets.Salt = p.graph.Name
+	p.file.Secrets.Read = p.ReadSecret
 	p.graph.Shards, _ = top.Get("shards").Int(1, graph.MostShards)
 	policy, _ := top.Get("on_error").Enum(errorPolicies...)
 	p.graph.OnError = onError[policy]
@@ -155,6 +159,7 @@ func (p *parser) build(ordered []*part) {
 	}
 	for _, pt := range ordered {
 		pt.node.Outputs = make([][]graph.Edge, max(1, len(pt.node.Traits.Branches)))
+		pt.node.RevealedDefinition = g.Secrets.Revealed(pt.node.Traits.Definition)
 		g.Nodes = append(g.Nodes, pt.node)
 		connect(pt)
 	}

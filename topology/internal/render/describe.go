@@ -28,7 +28,7 @@ func describe(g *graph.Graph, o Options) view {
 	v.Sinks = each(g.Sinks, func(s *graph.Sink) sink {
 		key := "$key"
 		if s.Key != nil {
-			key = s.Key.String()
+			key = g.Secrets.Named(s.Key.String())
 		}
 		return sink{s.Topic, from[graph.Edge{Sink: s}], s.Format.String(), key, s.Compact}
 	})
@@ -41,7 +41,7 @@ func describe(g *graph.Graph, o Options) view {
 			v.Shuffles = append(v.Shuffles, describeShuffle(g, s.Head, o))
 		}
 		for _, n := range s.Stores {
-			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), keyOf(n), n.Shuffled})
+			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), spell(g, n.Traits.Key), n.Shuffled})
 		}
 	}
 	return v
@@ -142,7 +142,9 @@ func ids(nodes []*graph.Node) []string {
 	return each(nodes, func(n *graph.Node) string { return n.ID })
 }
 
-func keyOf(n *graph.Node) []string { return each(n.Traits.Key, (*expr.Expr).String) }
+func spell(g *graph.Graph, exprs []*expr.Expr) []string {
+	return each(exprs, func(e *expr.Expr) string { return g.Secrets.Named(e.String()) })
+}
 
 func each[T, U any](items []T, convert func(T) U) []U {
 	out := make([]U, len(items))

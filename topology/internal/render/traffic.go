@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/graph"
 )
 
@@ -28,12 +27,12 @@ func cargoOf(n *graph.Node, o Options) cargo {
 }
 
 func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
-	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: keyOf(n), Carries: cargoOf(n, o), Fields: []string{}}
+	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: spell(g, n.Traits.Key), Carries: cargoOf(n, o), Fields: []string{}}
 	switch s.Carries {
 	case someFields:
 		s.Fields = n.CarriedNames()
 	case partialResults:
-		s.Fields = append(s.Fields, n.Traits.Parts...)
+		s.Fields = append(s.Fields, each(n.Traits.Parts, g.Secrets.Named)...)
 	case wholeRecords:
 		if s.Reason = n.WhyWhole; s.Reason == "" {
 			s.Reason = "the optimiser is off"
@@ -42,7 +41,7 @@ func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
 	if with := n.Traits.With; with != nil && with.Table {
 		s.Table, _ = with.From.Text()
 	} else if with != nil {
-		s.WithKey = each(with.Reads, (*expr.Expr).String)
+		s.WithKey = spell(g, with.Reads)
 	}
 	return s
 }
