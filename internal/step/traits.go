@@ -25,6 +25,8 @@ type Traits struct {
 	Keeps *expr.Expr
 	// Sums lists those of Reads that must give numbers.
 	Sums []*expr.Expr
+	// Orders lists those of Reads whose least or greatest value is sought.
+	Orders []*expr.Expr
 	// Opaque says that the step reads the record whole, and that its output may have any fields.
 	Opaque bool
 	// Binds lists names in Reads that the step itself gives a value.

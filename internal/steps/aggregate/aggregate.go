@@ -143,6 +143,9 @@ func (a *aggregate) Traits() step.Traits {
 		if t.Reads = append(t.Reads, c.args...); c.name == "sum" || c.name == "avg" {
 			t.Sums = append(t.Sums, c.args...)
 		}
+		if slices.Contains([]string{"min", "max", "min_by", "max_by"}, c.name) {
+			t.Orders = append(t.Orders, c.args[len(c.args)-1])
+		}
 	}
 	for _, out := range a.outputs {
 		t.Sets, t.Parts = append(t.Sets, out.Field), append(t.Parts, out.part)

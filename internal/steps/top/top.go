@@ -74,6 +74,7 @@ func (t *top) Traits() step.Traits {
 	return step.Traits{
 		Reads: slices.Concat(t.by.Exprs(), t.highest), Key: t.by.Exprs(), Sets: []*record.Field{t.rank}, Multiplies: t.windows.Overlap(),
 		Cost: 1100, Stores: true, NeedsInserts: true, Timed: true, Windowed: true, Span: t.windows.Span(),
+		Orders:     t.highest[:1], // the others only break ties
 		Definition: fmt.Sprintf("the %d highest %v %s in %s", t.n, t.highest, t.by, t.windows),
 	}
 }
