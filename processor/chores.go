@@ -41,6 +41,7 @@ func (in *instance) listChores() []*chore {
 		{name: "syncing the state directory", every: time.Second, next: soon, plan: in.syncDisk},
 		{name: "deleting processed rows from the shuffles", every: 5 * time.Second, next: soon, plan: in.purge},
 		{name: "looking for changes to topics", every: 3 * time.Second, next: soon, plan: in.watchTopics},
+		{name: "reading the settings of the sinks", every: 3 * time.Second, next: soon, plan: in.watchLimits},
 		{name: "logging counts", every: time.Minute, next: soon.Add(time.Minute), plan: func() errand {
 			in.setup.Notices.Summarise()
 			return nil

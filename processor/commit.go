@@ -29,8 +29,10 @@ func (in *instance) commit() error {
 	err := in.pool.each(len(dirty), func(w *worker, i int) error {
 		defer w.writer.Drain()
 		r, began := dirty[i], time.Now()
+		written := w.writer.Written()
 		r.task.Begin(w.writer, began)
 		err := r.task.EndBatch()
+		r.deferred.ended(w.writer.Written() - written)
 		r.spent += time.Since(began)
 		return err
 	})
@@ -54,6 +56,8 @@ func (in *instance) commit() error {
 	}
 	in.observed.batchCommitted(dirty, gathered)
 	in.closeBatch(dirty, gathered)
+	in.room.expected.Store(0)
+	in.redo = redoDelay{}
 	for _, r := range dirty {
 		r.task.Committed()
 		r.committed, r.ended, r.dirty, r.fresh = r.offset, r.task.Position().Ended, false, false

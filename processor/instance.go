@@ -35,16 +35,17 @@ const farewellTimeout = 2 * time.Second
 // the loop a function to call with its result. Workers run tasks only while the loop waits for them.
 type instance struct {
 	Config
-	graph   *graph.Graph
-	board   *live.Board
-	dir     *statedir.Dir
-	cluster *cluster.Cluster
-	layout  *topics.Layout
-	db      *statestore.DB
-	site    *replica.Site
-	input   *fetch.Fetcher
-	setup   *task.Setup
-	outputs []transaction.Topic // by task.Topic.Index
+	graph        *graph.Graph
+	board        *live.Board
+	dir          *statedir.Dir
+	cluster      *cluster.Cluster
+	layout       *topics.Layout
+	db           *statestore.DB
+	site         *replica.Site
+	input        *fetch.Fetcher
+	setup        *task.Setup
+	outputs      []transaction.Topic // by task.Topic.Index
+	outputLimits map[string]*topicLimits
 
 	registry *registry.Client // nil where nothing is framed Avro
 
@@ -65,6 +66,8 @@ type instance struct {
 	producer *transaction.Producer // nil before the first grant, and after a failure
 	pool     pool
 	batch    batch
+	room     outputRoom
+	redo     redoDelay
 	pace     *interval.Controller
 	chores   []*chore
 
@@ -144,8 +147,11 @@ func (in *instance) setUpTasks() {
 	for id, store := range in.layout.Manifest.Stores {
 		in.setup.Lives[id] = store.Parts
 	}
+	in.setup.OutputFull = func() bool { return in.room.full(0) }
+	in.outputLimits = map[string]*topicLimits{}
 	for name, t := range in.layout.Written {
-		in.setup.Topics[name] = task.Topic{Index: len(in.outputs), MaxBytes: t.MaxBytes, Compacted: t.Compacted(), Before: t.Before, After: t.After}
+		in.outputLimits[name] = &topicLimits{settings: t}
+		in.setup.Topics[name] = in.outputLimits[name].forTasks(len(in.outputs))
 		in.outputs = append(in.outputs, transaction.Topic{Topic: t.Topic, MaxBytes: t.MaxBytes})
 	}
 	in.widenToSharding()
@@ -171,22 +177,31 @@ func (in *instance) post(ctx context.Context, result func() error) {
 	}
 }
 
+// withFarewellTimeout gives one request a deadline of its own, so that a broker which is down does not use up the time
+// for the requests to others.
+func withFarewellTimeout(request func(context.Context)) {
+	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+	defer cancel()
+	request(ctx)
+}
+
 // close undoes as much of open as was done. The group comes first, since others may be waiting for these tasks.
 func (in *instance) close() (err error) {
 	if in.cluster == nil {
 		return nil
 	}
 	defer in.cluster.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
-	defer cancel()
 	uncommitted := in.batch.open()
 	if in.producer != nil {
-		if in.producer.Close(); uncommitted {
-			_ = transaction.Fence(ctx, in.cluster, in.transactionalID(in.dir.Instance))
+		in.producer.Close()
+		if uncommitted {
+			withFarewellTimeout(func(ctx context.Context) {
+				_ = transaction.Fence(ctx, in.cluster, in.transactionalID(in.dir.Instance)) // or it times out
+			})
 		}
 	}
 	if in.member != nil {
-		in.member.Leave(ctx)
+		withFarewellTimeout(in.member.Leave)
 		in.dir.SetMember("")
 	}
 	in.quit()
@@ -195,7 +210,7 @@ func (in *instance) close() (err error) {
 		in.registry.Close()
 	}
 	if in.member != nil {
-		in.signOff(ctx)
+		withFarewellTimeout(in.signOff)
 		in.setup.Notices.Summarise()
 		in.Logger.Debug("work of the pipelines", "chunks", in.setup.Chunks.Load())
 	}

@@ -84,6 +84,9 @@ func (in *instance) work() (worked bool, err error) {
 		}
 		return false, nil // nothing could be committed; the next grant says what to load
 	}
+	if in.producer == nil && time.Now().Before(in.redo.until) {
+		return false, nil
+	}
 	if in.producer == nil {
 		return false, in.newProducer()
 	}
@@ -105,6 +108,8 @@ func (in *instance) newProducer() (err error) {
 	defer cancel()
 	in.producer, err = transaction.NewProducer(ctx, in.cluster, in.transactionalID(in.dir.Instance), in.outputs, in.outputMemory())
 	if err == nil {
+		in.producer.ExpectInterval(in.batching().Max)
+		in.room = outputRoom{room: in.producer.Room}
 		in.pool.use(in.producer)
 		in.nudge()
 	} else if ctx.Err() != nil {
@@ -116,9 +121,14 @@ func (in *instance) newProducer() (err error) {
 // recover goes back to the last commit after a transaction has failed. It returns any other error as it is.
 func (in *instance) recover(err error) error {
 	failure, ok := errors.AsType[*transaction.Failure](err)
-	if !ok || failure.Lasting() {
-		return err
+	if refusal, refused := errors.AsType[*transaction.RefusedError](err); refused {
+		if err := in.adaptTo(refusal); err != nil {
+			return err
+		}
+	} else if !ok || failure.Lasting() {
+		return explainDeleted(in.graph, err)
 	}
+	in.redo.failed(time.Now())
 	in.observed.totals.FailedTransactions++
 	in.Logger.Warn("a transaction failed; going on from the last commit", "error", err)
 	in.rollBack()

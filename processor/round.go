@@ -12,6 +12,9 @@ import (
 
 // round gives a turn to each task that has input or other work, until the batch is due.
 func (in *instance) round() (worked bool, err error) {
+	if !in.batch.open() && in.producer.Throttled() {
+		return false, nil
+	}
 	var ready []*running
 	in.batch.rounds++ // a batch that ends midway must not always leave out the same tasks
 	for i := range in.running {
@@ -31,13 +34,17 @@ func (in *instance) round() (worked bool, err error) {
 	in.noteWaking(ready)
 	in.batch.include(ready, in.pace.Decision(), in.BatchInterval > 0, began)
 	err = in.pool.each(len(ready), func(w *worker, i int) error {
-		if now := time.Now(); i < len(in.pool.workers) || now.Before(in.batch.limit) {
-			return ready[i].turn(w, now)
+		now := time.Now()
+		if i > 0 && in.room.full(0) || i >= len(in.pool.workers) && !now.Before(in.batch.limit) {
+			return nil
 		}
-		return nil
+		return ready[i].turn(w, &in.room, now)
 	})
 	now := time.Now()
 	in.batch.work += now.Sub(began)
+	if in.room.full(0) {
+		in.batch.endBy(now)
+	}
 	for _, r := range ready {
 		if in.batch.bytes, r.wrote = in.batch.bytes+r.wrote, 0; r.task.Full() || in.batch.bytes >= maxBatchBytes {
 			in.batch.endBy(now)

@@ -33,6 +33,7 @@ type running struct {
 	task       *task.Task
 	schemas    *registry.View // nil unless it reads framed Avro
 	checkBytes int
+	deferred   deferredOutput
 	stages     []fuse.Stage
 	floor      *floorSearch
 	paused     time.Time // until when it takes no input, for being far ahead
@@ -122,15 +123,12 @@ func (r *running) observe() bool {
 }
 
 // turn processes queued input, and then whatever time has made due. Timers that are overdue come before more input.
-func (r *running) turn(w *worker, now time.Time) error {
+func (r *running) turn(w *worker, room *outputRoom, now time.Time) error {
 	r.dirty, r.turned = true, now
 	r.task.Begin(w.writer, now)
-	taken, process, allowed := 0, r.task.Process, turnTime
+	taken, process, allowed := 0, r.pausing(room, now), turnTime
 	if len(r.stages) > 1 { // filling and emptying it takes time
 		allowed = pipelineTurnTime
-	}
-	if r.checkBytes > 0 {
-		process = r.pausing(now)
 	}
 	for _, b := range r.queue {
 		if r.task.Firing() || r.offset >= r.limit {
@@ -158,35 +156,34 @@ func (r *running) turn(w *worker, now time.Time) error {
 	r.observe()
 	err := r.task.Advance()
 	w.writer.Drain()
+	room.expected.Add(r.deferred.addTurn(r.segment, r.task.Taken(), r.task.Firing()))
 	r.addTurn(time.Since(now), r.task.Taken(), r.task.Written())
 	return err
 }
 
 var errPause = errors.New("the turn is over")
 
-// checkBytes returns after how much input a segment's task should look at the clock, or zero if a Kafka batch is soon
-// done with. In a task with state, a few bytes may each read a large entry from disk, and pin it. A Go operator or a
-// loop may take any time over one record.
+// checkBytes returns after how much input a segment's task should look at the clock and at its output. One Kafka batch
+// can be more than a transaction has room for. In a task with state, a few bytes may each read a large entry from disk,
+// and pin it. A Go operator or a loop may take any time over one record.
 func checkBytes(s *graph.Segment) int {
-	switch {
-	case s.Unbounded():
+	if s.Unbounded() {
 		return 1
-	case len(s.Stores) > 0:
-		return 8 << 10
 	}
-	return 0
+	return 8 << 10
 }
 
 // pausing returns a Process that can end the turn inside a Kafka batch. The batch is opened again next time, so a turn
 // works for at least twice as long as that took.
-func (r *running) pausing(began time.Time) func(*record.Message) error {
+func (r *running) pausing(room *outputRoom, began time.Time) func(*record.Message) error {
 	unchecked, allowed := 0, time.Duration(0)
 	return func(m *record.Message) error {
 		if allowed == 0 {
 			allowed = max(4*turnTime, 3*time.Since(began))
 		}
 		if unchecked >= r.checkBytes {
-			if unchecked = 0; r.task.Full() || time.Since(began) > allowed {
+			unchecked = 0
+			if r.task.Full() || time.Since(began) > allowed || room.full(r.deferred.expected(r.segment, r.task.Taken())) {
 				r.offset = m.Offset
 				return errPause
 			}

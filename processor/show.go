@@ -87,6 +87,7 @@ func (in *instance) show() errand {
 	s.Ready = s.NotReady == ""
 	s.BatchIntervalMS, s.BatchPhase, s.BatchReason = milliseconds(pace.Interval), pace.Phase, pace.Reason
 	s.Totals, s.Group, s.DeadLetters, s.Run = o.totals, o.group, meter.Letters(), in.showRun()
+	s.Totals.ThrottledSeconds = in.cluster.Throttled().Seconds()
 	s.Shards, s.ReshardingTo = in.setup.Sharding.Shards, in.setup.Sharding.Target
 	s.Graph, s.Scale = meter.Graph(), in.showScale()
 	for _, segment := range in.graph.Segments {

@@ -2,7 +2,6 @@ package processor
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/topics"
+	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 // watchTopics follows partitions that are added, and stops the instance if a topic is deleted under it.
@@ -18,26 +18,19 @@ func (in *instance) watchTopics() errand {
 	for _, t := range in.outputs {
 		known[t.Name] = t.Topic
 	}
+	known[in.layout.MetaTopic.Name] = in.layout.MetaTopic
 	return func(ctx context.Context) (func() error, error) {
-		var found map[string]cluster.Topic
-		var gone string
-		for tries := range 12 { // one broker's word is not enough: it may be catching up after a restart
-			var err error
-			if found, err = in.cluster.Describe(ctx, slices.Collect(maps.Keys(known))...); err != nil {
-				return nil, err
-			}
-			gone = ""
-			for name, was := range known {
-				if now, ok := found[name]; !ok || now.ID != was.ID {
-					gone = name
-				}
-			}
-			if gone == "" {
-				return func() error { return in.followGrowth(found) }, nil
-			}
-			cluster.Pause(ctx, tries)
+		found, err := in.cluster.Describe(ctx, slices.Collect(maps.Keys(known))...)
+		if err != nil {
+			return nil, err
 		}
-		return func() error { return fmt.Errorf("the topic %s was deleted while weir was using it", gone) }, nil
+		for _, name := range slices.Sorted(maps.Keys(known)) {
+			if now, ok := found[name]; !ok || now.ID != known[name].ID {
+				deleted := transaction.CheckDeleted(ctx, in.cluster, known[name])
+				return func() error { return deleted }, nil
+			}
+		}
+		return func() error { return in.followGrowth(found) }, nil
 	}
 }
 

@@ -80,6 +80,8 @@ type Totals struct {
 	TurnSeconds        float64   `json:"turn_seconds"`
 	Commits            Histogram `json:"commits"`
 	FailedTransactions int64     `json:"failed_transactions"`
+	// ThrottledSeconds sums the pauses that brokers have imposed under a quota, on writes, fetches and other requests.
+	ThrottledSeconds float64 `json:"throttled_seconds"`
 	// Restores counts the starts of tasks that had to replay changelogs first.
 	Restores int64 `json:"restores"`
 	// TasksGained and TasksReleased count the tasks that the group gave to the instance, and took from it.

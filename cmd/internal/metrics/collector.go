@@ -29,6 +29,7 @@ var (
 	batchInterval = describe("batch_interval_seconds", "Time from one transaction to the next, as it is chosen now.")
 	commitTime    = describe("commit_duration_seconds", "Time from the end of a batch's gathering until it is committed.")
 	failures      = describe("transactions_failed_total", "Transactions that failed, and whose work was done again.")
+	throttled     = describe("throttled_seconds_total", "Pauses that brokers have imposed for exceeding a quota.")
 	turnTime      = describe("turn_seconds_total", "Time that the workers have spent in the turns of tasks.")
 	workers       = describe("workers", "Workers that take the turns of tasks.")
 	busy          = describe("busy_ratio", "Share of the workers' time that went into turns and commits in the last 10 seconds.")
@@ -92,6 +93,7 @@ func (s scrape) instance() {
 	}
 	s.counter(turnTime, t.TurnSeconds)
 	s.counter(failures, float64(t.FailedTransactions))
+	s.counter(throttled, t.ThrottledSeconds)
 	s.counter(restores, float64(t.Restores))
 	s.counter(handoffs, float64(t.TasksGained), "in")
 	s.counter(handoffs, float64(t.TasksReleased), "out")

@@ -28,7 +28,8 @@ type Cluster struct {
 	// partition to the transaction, and every transaction has an epoch of its own.
 	ImplicitAdds bool
 
-	options []kgo.Opt
+	options   []kgo.Opt
+	throttles throttleMeter
 
 	refreshing sync.Mutex
 	mu         sync.RWMutex
@@ -42,6 +43,7 @@ func Connect(ctx context.Context, access Access, log *slog.Logger) (*Cluster, er
 		return nil, err
 	}
 	c := &Cluster{options: slices.Clip(access.options()), Log: log, topics: map[string]topicState{}}
+	c.throttles.log = log
 	versions, err := (&probe{Access: access}).run(ctx)
 	if err != nil {
 		return nil, err
@@ -73,6 +75,7 @@ func (c *Cluster) NewClient() (*kgo.Client, error) {
 	}
 	return kgo.NewClient(append(c.options,
 		kgo.MaxVersions(versions),
+		kgo.WithHooks(&c.throttles),
 		kgo.MetadataMinAge(20*time.Millisecond),
 		kgo.RetryBackoffFn(backoff),
 		kgo.RetryTimeout(3*time.Second), // callers retry, and say meanwhile what they wait for

@@ -125,7 +125,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 			}
 			break
 		}
-		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.Full()) {
+		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.Full() || t.OutputFull != nil && t.OutputFull()) {
 			return max(deadline, step.Now+1) - 1, false
 		}
 		s.early = closing && deadline > t.seen.Watermark

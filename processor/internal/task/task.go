@@ -22,7 +22,7 @@ import (
 // Setup is what all the tasks of an instance share.
 type Setup struct {
 	Graph   *graph.Graph
-	Topics  map[string]Topic          // all that are written, by name
+	Topics  map[string]Topic          // all that are written, by name; entries may be replaced between turns
 	Lives   map[string]map[string]int // step.Env.Lives, by step
 	Globals map[string]*Global        // by source
 	// Sharding may be replaced between turns, by one that is later.
@@ -36,17 +36,10 @@ type Setup struct {
 	// Schemas is where tasks find the schemas of framed Avro, unless they are told to Consult another.
 	Schemas format.Schemas
 	bound   map[format.AvroOut]format.Registered
+	// OutputFull reports whether the transaction can take no more. It is nil where there is no such limit.
+	OutputFull func() bool
 	// Chunks counts those that have gone from one goroutine to another.
 	Chunks atomic.Int64
-}
-
-// Topic is a topic that is written, and what it would refuse.
-type Topic struct {
-	Index     int
-	MaxBytes  int
-	Compacted bool
-	// A timestamp may be at most so many milliseconds before and after the clock.
-	Before, After int64
 }
 
 // Writer takes a task's output, and copies it.
