@@ -111,21 +111,27 @@ func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, std
 	return failed(errors.Join(err, d.printResults(ctx, b, g, stdout)))
 }
 
-// topics lists what dev creates. Sinks keep Kafka's default limit on size, so that a result too large for a real
-// cluster shows here. A dead letter holds a whole input record, and needs as much room.
+// topics lists what dev creates. Sinks have Kafka's default limits on size and timestamps, and are compacted where weir
+// would create them so. Thus a result that a real cluster would refuse is refused here too.
+// A dead letter holds a whole input record, and needs as much room.
 func (d *dev) topics(g *graph.Graph) []broker.Topic {
 	var topics []broker.Topic
-	add := func(name string, large bool) {
-		if !slices.ContainsFunc(topics, func(t broker.Topic) bool { return t.Name == name }) {
-			topics = append(topics, broker.Topic{Name: name, Partitions: d.partitions, Large: large})
+	add := func(topic broker.Topic) {
+		if !slices.ContainsFunc(topics, func(t broker.Topic) bool { return t.Name == topic.Name }) {
+			topic.Partitions = d.partitions
+			topics = append(topics, topic)
 		}
 	}
 	for _, source := range g.Sources {
-		add(source.Topic, true)
+		add(broker.Topic{Name: source.Topic, Large: true})
 	}
-	add(g.DeadLetterTopic(), true)
+	add(broker.Topic{Name: g.DeadLetterTopic(), Large: true})
 	for _, sink := range g.Sinks {
-		add(sink.Topic, false)
+		configs := map[string]string{"message.timestamp.after.max.ms": "3600000"} // the default since Kafka 4.0
+		if sink.Compact {
+			configs["cleanup.policy"] = "compact"
+		}
+		add(broker.Topic{Name: sink.Topic, Configs: configs})
 	}
 	return topics
 }

@@ -185,11 +185,11 @@ sinks:
   - {topic: merged, from: [kept, other]}
   - {topic: twice, from: kept}
   - {topic: twice, from: other}
-  - {topic: keyless, from: total}
+  - {topic: total, from: total}
   - {topic: windows, from: w}
   - {topic: windows-rekeyed, from: w, key: window_start}`)
 	for _, s := range g.Sinks {
-		if s.Compact != (s.Topic == "compact") || s.Windows != (s.Topic == "windows") {
+		if s.Compact != (s.Topic == "compact" || s.Topic == "total") || s.Windows != (s.Topic == "windows") {
 			t.Errorf("%s: Compact %v, Windows %v", s.Topic, s.Compact, s.Windows)
 		}
 	}

@@ -5,6 +5,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,6 +30,8 @@ type Topic struct {
 	Partitions int
 	// Large raises the limit on a message from Kafka's default of about 1 MiB to 8 MiB.
 	Large bool
+	// Configs has further settings of the topic.
+	Configs map[string]string
 }
 
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
@@ -64,9 +67,10 @@ func Start(port int, topics []Topic) (*Broker, error) {
 		return nil, fmt.Errorf("starting the broker: %w", err)
 	}
 	for _, topic := range topics {
-		var configs map[string]string
+		configs := map[string]string{}
+		maps.Copy(configs, topic.Configs)
 		if topic.Large {
-			configs = map[string]string{"max.message.bytes": strconv.Itoa(largeBytes)}
+			configs["max.message.bytes"] = strconv.Itoa(largeBytes)
 		}
 		if err := cluster.CreateTopic(topic.Name, int32(topic.Partitions), configs); err != nil {
 			cluster.Close()

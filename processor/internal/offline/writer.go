@@ -2,6 +2,7 @@ package offline
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 	"slices"
 
@@ -18,6 +19,9 @@ const (
 	sinkBytes = 1048588
 	ownBytes  = 8 << 20
 )
+
+// sinkFutureMillis is Kafka's default for message.timestamp.after.max.ms, since 4.0.
+const sinkFutureMillis = 3_600_000
 
 // topic is a sink, the dead letters, a shuffle or a changelog.
 type topic struct {
@@ -44,13 +48,13 @@ func newWriter(setup *task.Setup, partitions int32, output func(string, int32, *
 	g := setup.Graph
 	setup.Topics = map[string]task.Topic{}
 	add := func(name string, visible bool, t task.Topic) {
-		t.Index, t.Before, t.After = len(w.topics), math.MaxInt64, math.MaxInt64
+		t.Index, t.Before, t.After = len(w.topics), math.MaxInt64, cmp.Or(t.After, math.MaxInt64)
 		setup.Topics[name], w.topics = t, append(w.topics, &topic{name: name, visible: visible && output != nil})
 	}
 	add(g.DeadLetterTopic(), true, task.Topic{MaxBytes: ownBytes})
 	for _, sink := range g.Sinks {
 		plain := slices.ContainsFunc(g.Sinks, func(s *graph.Sink) bool { return s.Topic == sink.Topic && !s.Compact })
-		add(sink.Topic, true, task.Topic{MaxBytes: sinkBytes, Compacted: !plain})
+		add(sink.Topic, true, task.Topic{MaxBytes: sinkBytes, Compacted: !plain, After: sinkFutureMillis})
 	}
 	for _, node := range g.Nodes {
 		add(g.ShuffleTopic(node), false, task.Topic{MaxBytes: ownBytes})

@@ -23,6 +23,7 @@ type sink struct {
 	blank *record.Record
 
 	keys, values *format.AvroEncoder // nil for other formats
+	nullKeys     nullKeys
 
 	message    record.Message
 	key, value []byte // never nil, which would mean no key, or a tombstone
@@ -37,6 +38,7 @@ func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	if bound := at.bound[spec.KeyAvro]; bound.Schema != nil {
 		s.keys = spec.KeyAvro.NewEncoder(bound)
 	}
+	s.nullKeys = newNullKeys(at.Graph, spec.KeyFormat, s.keys)
 	return s
 }
 
@@ -124,13 +126,21 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 		if key, err = s.Key.Eval(r); err != nil {
 			return step.Eval, err
 		}
-	case s.KeyFormat == format.Text:
+	case s.KeyFormat == format.Text && !s.nullKeys.replaces(r, key) && !s.nullKeys.quotes(r, key):
 		m.Key = r.RawKey
 		return "", nil
 	case !r.Group.IsNull():
 		key = r.Group
 	}
-	switch m.Key = nil; {
+	if s.nullKeys.quotes(r, key) {
+		quoted := append(append(r.Arena.Buffer(), '"'), key.Text()...)
+		key = record.OfText(r.Arena.Keep(append(quoted, '"')))
+	}
+	m.Key = nil
+	switch {
+	case s.nullKeys.replaces(r, key):
+		m.Key = s.nullKeys.encoded
+		return "", nil
 	case key.IsNull():
 		return "", nil
 	case s.keys == nil:

@@ -114,6 +114,7 @@ func (a *aggregate) read(r row) (m member, err error) {
 // result leaves out any field that fails.
 func (a *aggregate) result(p pane) (r row, ok bool) {
 	r = resultOf(a.id, p.members[0].by)
+	r.update = a.updates
 	if r.time, r.due = p.time, p.due+a.lag; a.updates {
 		r.time = p.members[len(p.members)-1].time
 	}

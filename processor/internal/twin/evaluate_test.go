@@ -17,6 +17,7 @@ type row struct {
 	due       int64    // the watermark that brings it out
 	from      *message // nil for the result of a group
 	result    bool
+	update    bool // it is from an updating aggregate
 	shuffled  bool
 	pruned    bool   // a shuffle may have left out the fields that nothing reads, and those that are null
 	origin    string // its source, or the step whose result it is
@@ -142,6 +143,9 @@ func (s sink) write(r row, features tally) output {
 		key, _ := s.key.eval(r) // none that can fail is generated
 		out.key = keyOf(key)
 		features["sink key"]++
+	}
+	if r.update && out.key == nil { // no text that is generated spells null
+		out.key = []byte("null")
 	}
 	if r.tombstone {
 		out.value = verbatim(nil)

@@ -104,7 +104,7 @@ func binary(x expr, op string, y expr) expr {
 func operate(a any, op string, b any) (any, error) {
 	switch {
 	case op == "==" || op == "!=":
-		return (spell(a) == spell(b)) == (op == "=="), nil
+		return (identity(a) == identity(b)) == (op == "=="), nil
 	case op == "??" || op == "and" && b == false || op == "or" && b == true:
 		return b, nil
 	case a == nil || b == nil:

@@ -69,6 +69,25 @@ func spell(v any) string {
 	return fmt.Sprint(v)
 }
 
+// identity is the same for values that are equal: it spells 7 and "7" alike.
+func identity(v any) string { return spell(untyped(v)) }
+
+// untyped replaces, at any depth, text that spells a number or a boolean just as a key would with that value.
+func untyped(v any) any {
+	switch v := v.(type) {
+	case string:
+		var parsed any
+		if json.Unmarshal([]byte(v), &parsed) == nil && rank(parsed) != 0 && spell(parsed) == v && v[0] != '"' {
+			return parsed
+		}
+	case []any:
+		return each(v, untyped)
+	case object:
+		return object(each(v, func(f field) field { return field{f.name, untyped(f.value)} }))
+	}
+	return v
+}
+
 // keyOf returns the Kafka key for a value.
 func keyOf(v any) []byte {
 	switch v := v.(type) {

@@ -20,7 +20,7 @@ type stream struct {
 	// updates is a step, or a source, whose updates are among the records, if there is one.
 	updates *part
 	changes changes
-	// compactable says that every record replaces the one before it with the same $key, which is not absent.
+	// compactable says that every record replaces the one before it with the same key, and that a sink writes one.
 	compactable bool
 	// windows says that some records are results that share their $key with those of other windows.
 	windows bool
@@ -139,7 +139,7 @@ func merged(inputs []input) *stream {
 func through(pt *part, s *stream) *stream {
 	t := pt.node.Traits
 	if t.Originates {
-		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed && len(t.Key) > 0}
+		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed}
 	}
 	if t.Multiplies || t.Opaque || !t.Originates && !passesUpdates(pt) { // the last kind of step drops deletes
 		s.compactable = false

@@ -1,0 +1,53 @@
+package task
+
+import (
+	"slices"
+
+	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// nullKeys gives a Kafka key to the results of updating aggregates whose key is null. Without one, a compacted topic
+// would refuse them, and no tombstone could delete them.
+type nullKeys struct {
+	aggregates []string // the ids of the updating aggregates
+	// encoded is null in the sink's key format, or nil if that can hold neither a null nor text.
+	encoded []byte
+	// asText says that the format has no null of its own, so that encoded is the text step.NullKey.
+	asText bool
+}
+
+// newNullKeys takes the sink's encoder for Avro keys, or nil.
+func newNullKeys(g *graph.Graph, keyFormat format.Format, avro *format.AvroEncoder) nullKeys {
+	keys := nullKeys{encoded: []byte(step.NullKey), asText: keyFormat == format.Text}
+	for _, node := range g.Nodes {
+		if node.Traits.Originates && node.Traits.Updates {
+			keys.aggregates = append(keys.aggregates, node.ID)
+		}
+	}
+	if avro == nil {
+		return keys
+	}
+	for _, standIn := range []record.Value{{}, record.OfText(step.NullKey)} {
+		encoded, err := avro.AppendKey([]byte{}, standIn, new(record.Arena))
+		if err == nil {
+			keys.encoded = encoded
+			keys.asText = !standIn.IsNull()
+			return keys
+		}
+	}
+	keys.encoded = nil
+	return keys
+}
+
+// replaces reports whether r's key is null, and is written as n.encoded.
+func (n *nullKeys) replaces(r *record.Record, key record.Value) bool {
+	return r.Result && key.IsNull() && slices.Contains(n.aggregates, r.Origin)
+}
+
+// quotes reports whether r's key is text that needs quotes to keep it apart from n.encoded.
+func (n *nullKeys) quotes(r *record.Record, key record.Value) bool {
+	return r.Result && n.asText && key.Kind() == record.Text && step.ResemblesNullKey(key.Text()) && slices.Contains(n.aggregates, r.Origin)
+}
