@@ -131,7 +131,7 @@ steps:
   - {id: found, lookup: {table: rows, key: id, as: row}}
   - select: {name: row.name}
 sinks: [{topic: NAME.out}]`, kind))
-			j.create("rows", 1, nil)
+			j.create("rows", 1, keptForEver)
 			r := j.useRegistry()
 			keys := r.add("keys", recordSchema("Key", `{"name":"id","type":"int"}`))
 			changes := r.add("changes", recordSchema("Envelope", `{"name":"before","type":["null",`+

@@ -59,19 +59,27 @@ func (in *instance) publish() errand {
 	}
 }
 
+// newlyStarted returns the records for the tasks that have committed, where the meta topic has none or says that they
+// are stopped.
 func (in *instance) newlyStarted() topics.Meta {
 	news := topics.Meta{}
+	started := topics.Started{}.Encode()
 	for _, r := range in.running {
-		if key := topics.StartedKey(r.input, r.id.Partition); !r.fresh && in.layout.Meta[key] == nil {
-			news[key] = []byte(`{"version":1}`)
+		if key := topics.StartedKey(r.input, r.id.Partition); !r.fresh && !bytes.Equal(in.layout.Meta[key], started) {
+			news[key] = started
 		}
 	}
 	return news
 }
 
-// signOff writes what publish has yet to, and withdraws the instance's report.
+// signOff writes what publish has yet to, notes where the sources' tasks have stopped, and withdraws the instance's report.
 func (in *instance) signOff(ctx context.Context) {
 	news := in.newlyStarted()
+	for _, r := range in.running {
+		if r.segment.Source != nil && !r.fresh && !r.dirty {
+			news[topics.StartedKey(r.input, r.id.Partition)] = topics.Started{StoppedAt: time.Now().UnixMilli(), Offset: r.committed}.Encode()
+		}
+	}
 	if key := topics.InstanceKey(in.dir.Instance); in.admitted() && in.layout.Meta[key] != nil {
 		news[key] = nil
 	}

@@ -34,6 +34,8 @@ func eachTable(t *testing.T, scenario func(t *testing.T, table string)) {
 	}
 }
 
+var keptForEver = map[string]*string{"retention.ms": new("-1")}
+
 // row returns a row of the table, or with an empty value its tombstone.
 func (j *job) row(partition int32, key, value string) *kgo.Record {
 	r := &kgo.Record{Topic: j.topic("rows"), Partition: partition, Key: []byte(key)}
@@ -61,7 +63,7 @@ func TestTheFirstRecordFindsTheLastRow(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table, ""))
 		j.config.Memory = 4 << 20 // less than the table
-		j.create("rows", 1, nil)
+		j.create("rows", 1, keptForEver)
 		var rows []*kgo.Record
 		for i := range 100_001 {
 			rows = append(rows, j.row(0, fmt.Sprint(i), fmt.Sprintf(`{"v":%d}`, i)))
@@ -77,7 +79,7 @@ func TestTheFirstRecordFindsTheLastRow(t *testing.T) {
 
 func TestPartitionersNeedNotAgree(t *testing.T) {
 	j := newJob(t, 4, looking("table: true", ""))
-	j.create("rows", 3, nil)
+	j.create("rows", 3, keptForEver)
 	var want []string
 	for i := range 40 {
 		key := fmt.Sprint("key-", i)
@@ -93,7 +95,7 @@ func TestPartitionersNeedNotAgree(t *testing.T) {
 func TestATableOutlivesItsInstanceAndItsWrongRowsAreToldOnce(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table+", key: id", ""))
-		j.create("rows", 2, nil)
+		j.create("rows", 2, keptForEver)
 		j.produce(j.client, j.row(0, "a", `{"id":"a","v":1}`), j.row(0, "x", `{broken`), j.row(1, "b", `{"id":"b","v":2}`), j.row(1, "", `{"v":0}`))
 		j.drain()
 		j.produce(j.client, j.row(1, "b", ""), j.row(1, "never", ""))
@@ -110,7 +112,7 @@ func TestATableOutlivesItsInstanceAndItsWrongRowsAreToldOnce(t *testing.T) {
 func TestATableIsFollowedWhileItIsRead(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table, ""))
-		j.create("rows", 1, nil)
+		j.create("rows", 1, keptForEver)
 		in := j.start()
 		j.send(0, `{"k":"a"}`)
 		j.awaitCommit()
@@ -125,7 +127,7 @@ func TestATableIsFollowedWhileItIsRead(t *testing.T) {
 
 func TestALookupThatIsAddedGetsTheWholeTable(t *testing.T) {
 	j := newJob(t, 1, looking("table: true", ""))
-	j.create("rows", 1, nil)
+	j.create("rows", 1, keptForEver)
 	j.produce(j.client, j.row(0, "a", `{"v":"b"}`), j.row(0, "x", `{broken`), j.row(0, "b", `{"v":"c"}`))
 	j.send(0, `{"k":"a"}`)
 	j.drain()
@@ -139,7 +141,7 @@ func TestALookupThatIsAddedGetsTheWholeTable(t *testing.T) {
 func TestALookupThatFindsNothingShowsAKeyOfEachSide(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table, ""))
-		j.create("rows", 1, nil)
+		j.create("rows", 1, keptForEver)
 		j.produce(j.client, j.row(0, "user-7", `{"v":1}`))
 		j.send(0, `{"k":7}`)
 		j.drain()
@@ -154,7 +156,7 @@ func TestAClosedWindowStaysClosedBehindALookup(t *testing.T) {
 	file := strings.Replace(counting("idle_after: 100ms", windows), "steps:\n",
 		"  rows: {topic: NAME.rows, table: true}\nsteps:\n  - {id: found, lookup: {table: rows, key: k, as: row}}\n", 1)
 	j := newJob(t, 2, file)
-	j.create("rows", 1, nil)
+	j.create("rows", 1, keptForEver)
 	j.send(0, at("a", 1), at("a", 15))
 	in := j.start()
 	j.awaitResult("a@0=1")
@@ -168,7 +170,7 @@ func TestAClosedWindowStaysClosedBehindALookup(t *testing.T) {
 func TestTheLatestRowCountsWhicheverPartitionItIsIn(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table+", key: id", ""))
-		j.create("rows", 3, nil)
+		j.create("rows", 3, keptForEver)
 		var want []string
 		for latest := range int32(3) {
 			for n := range int32(3) {
@@ -199,7 +201,7 @@ func TestADeletionFindsItsRowByWhatIsKnownOfIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachTable(t, func(t *testing.T, table string) {
 				j := newJob(t, 1, looking(table+", key: [a, b], "+c.options, ""))
-				j.create("rows", 1, nil)
+				j.create("rows", 1, keptForEver)
 				j.produce(j.client, j.row(0, "0", fmt.Sprintf(c.row, 2)), j.row(0, "0", fmt.Sprintf(c.row, 3)), j.row(0, c.key, c.deletion))
 				j.send(0, `{"k":[1,2]}`, `{"k":[1,3]}`)
 				j.drain()

@@ -27,6 +27,7 @@ type Shard struct {
 	saved  Checkpoint
 	saving chan error // of the save that is under way
 	err    error
+	logged Logged
 
 	entries, timers table
 	due             timerPage
@@ -97,11 +98,14 @@ func (s *Shard) Delete(key []byte) { s.Put(key, nil) }
 // Changes hands over every write since the last call, as changelog records with a nil value for a deletion. They are
 // valid until visit returns.
 func (s *Shard) Changes(visit func(key, value []byte)) {
+	var last entry
 	for _, t := range []*table{&s.entries, &s.timers} {
 		for _, r := range t.changed {
 			e := t.at(r)
 			if e.is(exists | inLog) { // else it has moved, or came and went unseen
 				visit(e.key(), e.value())
+				s.logged.Records++
+				last = e
 				if e.mark(inLog, e.is(exists)); e.gone() {
 					t.garbage += int64(e.size())
 				}
@@ -109,6 +113,10 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 			e.mark(changed, false)
 		}
 		t.changed = t.changed[:0]
+	}
+	if last != nil {
+		s.logged.LastChecksum = Checksum(last.key(), last.value())
+		s.logged.LastDeleted = last.value() == nil
 	}
 	s.closeReader() // it pins memory and files, so it does not outlive a batch
 }

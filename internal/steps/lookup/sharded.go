@@ -17,6 +17,12 @@ const (
 	deletionTag = 2 // and then a stamp
 	recordTag   = 3 // and then a packed record
 	nullKeyTag  = 4 // likewise
+
+	// For a table that is read again: see step.TableSender.
+	markTag    = 5 // and then a partition and an offset
+	sweepTag   = 6 // likewise
+	confirmTag = 7 // and then a stamp
+	markedTag  = 8 // in state only, in place of rowTag
 )
 
 // Bits that recordTag and nullKeyTag have for a record of an updating stream. A tombstone is packed as a record, with
@@ -44,6 +50,9 @@ type sender struct {
 	shuffle  step.Shuffle
 	watch    watch
 	key, row []byte
+
+	pending      [][]byte // rows for every slot
+	confirmBelow int64
 }
 
 func (s sharded) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
@@ -67,7 +76,11 @@ func (s *sender) sendRow(r *record.Record) {
 	if s.key, findable = step.AppendTextKey(s.key[:0], r.Key, r.Arena); !findable {
 		return
 	}
-	if s.row = step.AppendStamp(append(s.row[:0], deletionTag), r.Meta); !r.Tombstone {
+	s.Flush()
+	s.row = step.AppendStamp(append(s.row[:0], deletionTag), r.Meta)
+	if r.Offset < s.confirmBelow {
+		s.row[0] = confirmTag
+	} else if !r.Tombstone {
 		s.row[0] = rowTag
 		s.row = record.AppendValue(s.row, r.Value())
 	}
@@ -112,8 +125,6 @@ func (s *sender) sendTombstone(tag byte, r *record.Record) {
 	s.shuffle.Send(s.key, s.row)
 }
 
-func (*sender) Flush() {}
-
 type receiver struct {
 	*lookup
 	env      step.Env
@@ -146,6 +157,11 @@ func (rc *receiver) Receive(key, row []byte) error {
 	switch {
 	case row[0] == rowTag || row[0] == deletionTag:
 		return rc.store(key, row)
+	case row[0] == markTag || row[0] == sweepTag:
+		return rc.markOrSweep(key, row)
+	case row[0] == confirmTag:
+		rc.confirm(key, row)
+		return nil
 	case tag != recordTag && tag != nullKeyTag:
 		return codec.ErrBroken
 	}
@@ -172,7 +188,7 @@ func (rc *receiver) load(key []byte) ([]byte, error) {
 		return nil, nil
 	case len(stored) <= step.StampBytes:
 		return nil, codec.ErrBroken
-	case stored[0] != rowTag:
+	case stored[0] != rowTag && stored[0] != markedTag:
 		return nil, fmt.Errorf("reading a row: %w", codec.CheckVersion(stored[0], rowTag))
 	default:
 		return stored[1:], nil

@@ -63,6 +63,9 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	if err := untilSettled(ctx, func() error { return p.attempt(ctx) }); err != nil {
 		return nil, err
 	}
+	if err := p.tables.Write(ctx, c, p.topic.Name); err != nil {
+		return nil, err
+	}
 	p.layout.MetaTopic = p.topic
 	p.sweep(ctx)
 	if m := p.layout.Manifest; g.Shards != 0 && int32(g.Shards) != cmp.Or(m.Target, m.Shards) {

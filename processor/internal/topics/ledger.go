@@ -21,6 +21,9 @@ type ledger struct {
 	graph   *graph.Graph
 	topic   cluster.Topic // zero while there is none
 	meta    Meta
+	// skipMissingInput accepts a table whose topic has lost rows.
+	skipMissingInput bool
+	tables           Meta // see checkTables
 }
 
 var errOvertaken = errors.New("another instance has changed the manifest")

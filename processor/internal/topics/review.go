@@ -72,6 +72,12 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err := l.checkStored(ctx, e); err != nil {
 		return e, err
 	}
+	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets} {
+		if err := check(ctx, e); err != nil {
+			return e, err
+		}
+	}
+	// Losses come first: once a setting has been corrected, the user would think that all is well.
 	if err := checkExisting(ctx, l.cluster, append(e.needs(), metaNeed(l.graph))); err != nil {
 		return e, err
 	}

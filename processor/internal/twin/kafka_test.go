@@ -36,7 +36,7 @@ func (tr *trial) startCluster() (err error) {
 		tr.logf("%s has %d partitions", s.name, s.partitions)
 	}
 	for _, t := range tr.job.tables {
-		err = errors.Join(err, tr.cluster.CreateTopic(t.name, int32(t.partitions), nil))
+		err = errors.Join(err, tr.cluster.CreateTopic(t.name, int32(t.partitions), map[string]string{"retention.ms": "-1"}))
 	}
 	for _, s := range tr.job.sinks {
 		err = errors.Join(err, tr.cluster.CreateTopic(s.topic, pick[int32](tr.generator, 1, 3), nil))

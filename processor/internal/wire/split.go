@@ -53,7 +53,13 @@ type Batch struct {
 	Next int64
 	// Epoch is that of the leader which appended the batch.
 	Epoch int32
+
+	// intact is the number of its records, or zero if compaction has removed any.
+	intact int32
 }
+
+// HasGapFrom reports whether records may be missing from the log between offset and the end of the batch.
+func (b Batch) HasGapFrom(offset int64) bool { return b.Next-int64(b.intact) > offset }
 
 // Aborted is the start of an aborted transaction, as a fetch response lists it.
 type Aborted = kmsg.FetchResponseTopicPartitionAbortedTransaction
@@ -76,6 +82,9 @@ func Split(dst []Batch, data []byte, aborted []Aborted) ([]Batch, error) {
 		}
 		batch := Batch{Data: data[:size], Next: first + int64(be.Uint32(data[lastDeltaAt:])) + 1}
 		batch.Epoch = int32(be.Uint32(data[epochAt:]))
+		if count := int32(be.Uint32(data[countAt:])); int64(count) == batch.Next-first {
+			batch.intact = count
+		}
 		for ; len(aborted) > 0 && aborted[0].FirstOffset < batch.Next; aborted = aborted[1:] {
 			if producer := aborted[0].ProducerID; !slices.Contains(aborting, producer) {
 				aborting = append(aborting, producer)
