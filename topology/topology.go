@@ -64,6 +64,11 @@ func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, e
 	for _, d := range all {
 		g.Warnings = append(g.Warnings, d.String())
 	}
+	g.Replan = func(g *graph.Graph, typedKeys map[string]bool) *graph.Graph {
+		again := rewrite.Replan(g, typedKeys)
+		decompose.Plan(again)
+		return again
+	}
 	rewrite.Plan(g)
 	decompose.Plan(g)
 	plan := Plan(graph.Seal(g))

@@ -33,6 +33,8 @@ type Graph struct {
 	Needs func(Edge) []*record.Field
 	// Recheck returns what would be wrong with the file if sources, by name, were known to have these schemas.
 	Recheck func(written map[string]*avro.Schema) error
+	// Replan returns a copy of a graph in which steps share a shuffle only if they agree in Stored.TypedKeys, given by id.
+	Replan func(g *Graph, typedKeys map[string]bool) *Graph
 
 	Tests []Test
 

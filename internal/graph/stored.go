@@ -15,6 +15,8 @@ type Stored struct {
 	Shuffle string
 	// Moves counts the edits that have taken the step, with its state, from behind one shuffle to behind another.
 	Moves int
+	// TypedKeys says that the step's state has the first key encoding, in which 7 and "7" are two groups.
+	TypedKeys bool
 }
 
 // StoredName returns the name under which a keyed step's topics and local state go. Unlike the id, it survives a

@@ -31,6 +31,8 @@ type Env struct {
 	Fields *record.Fields
 	// Lives tells apart, for each of Traits.Parts, what is stored now from what was before the part was last removed.
 	Lives map[string]int
+	// TypedKeys is that of graph.Stored: the step keeps 7 and "7" apart, in its groups and in its distinct counts.
+	TypedKeys bool
 	// Reads lists the fields that the step, or anything after it, may read. A record that the step makes of stored or
 	// foreign bytes needs their columns filled.
 	Reads []*record.Field

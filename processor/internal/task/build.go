@@ -97,6 +97,7 @@ func (b builder) seat(at target) *seat {
 func (b builder) env(at target) step.Env {
 	node, seat := at.node, b.seat(at)
 	env := b.envOf(node.ID, node.Reads, seat)
+	env.TypedKeys = b.Graph.Stored(node).TypedKeys
 	if at.feed {
 		if b.Optimize {
 			env.Carries, env.Sieve = node.Carries, node.Sieve

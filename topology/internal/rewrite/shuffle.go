@@ -31,8 +31,9 @@ func partsOf(key []*expr.Expr) []aliases {
 
 func (a aliases) has(e *expr.Expr) bool { return a[e.String()] != nil }
 
-// placeShuffles sets Shuffled on each keyed step whose input is not yet partitioned by its key.
-func placeShuffles(g *graph.Graph) {
+// placeShuffles sets Shuffled on each keyed step whose input is not yet partitioned by its key. The two key
+// encodings give one value different slots, so a step does not share the shuffle of a step that has the other.
+func placeShuffles(g *graph.Graph, typedKeys map[string]bool) {
 	arriving := map[*graph.Node]*partitioning{}
 	send := func(p *partitioning, edges []graph.Edge) {
 		for _, e := range edges {
@@ -59,7 +60,7 @@ func placeShuffles(g *graph.Graph) {
 		switch _, keyed := n.Step.(step.Keyed); {
 		case keyed && n.Traits.ByText:
 			n.Shuffled, p = true, nil
-		case keyed && !p.serves(n.Traits.Key):
+		case keyed && (!p.serves(n.Traits.Key) || p.head != nil && typedKeys[p.head.ID] != typedKeys[n.ID]):
 			n.Shuffled, p = true, &partitioning{head: n, parts: partsOf(n.Traits.Key)}
 		}
 		send(p.through(n.Traits), n.Readers())
