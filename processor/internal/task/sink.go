@@ -18,7 +18,9 @@ type sink struct {
 	*graph.Sink
 	at    *seat
 	topic Topic
-	out   *tombstoneBuffer
+	// topicAt is the turn in which topic was last brought up to date.
+	topicAt int64
+	out     *tombstoneBuffer
 	// blank stands in for a tombstone that a step sent in place of a row, whose fields and headers must stay unseen.
 	blank *record.Record
 
@@ -88,6 +90,10 @@ func (s *sink) withoutContent(r *record.Record) *record.Record {
 func (s *sink) encode(r *record.Record) (step.Reason, error) {
 	m := &s.message
 	m.Value, m.Headers, m.Timestamp = nil, r.Headers, s.at.now
+	if s.topicAt != s.at.now {
+		s.topic = s.at.Topics[s.Topic]
+		s.topicAt = s.at.now
+	}
 	if len(s.Headers) > 0 {
 		if err := s.encodeHeaders(r); err != nil {
 			return step.Eval, err
@@ -115,6 +121,9 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 	}
 	if m.Key == nil && s.topic.Compacted {
 		return step.Encode, errors.New("the record has no key, which a compacted topic needs; give the sink a `key`")
+	}
+	if s.topic.Refused != nil {
+		return s.topic.checkRefused(s.Topic, m)
 	}
 	return "", nil
 }
@@ -190,13 +199,11 @@ func (s *sink) encodeTimestamp(r *record.Record) (step.Reason, error) {
 		return step.Eval, err
 	}
 	at, err := record.EventTime(v)
-	switch now := s.at.now; {
-	case err != nil:
+	if err != nil || s.topic.AppendTime {
 		return step.Encode, err
-	case at < 0:
-		return step.Encode, fmt.Errorf("%d is before 1970, which Kafka cannot hold", at)
-	case now-at > s.topic.Before || at-now > s.topic.After:
-		return step.Encode, fmt.Errorf("%d is further from the clock than the message.timestamp settings of %s allow", at, s.Topic)
+	}
+	if err := s.topic.checkTimestamp(s.Topic, at, s.at.now); err != nil {
+		return step.Encode, err
 	}
 	s.message.Timestamp = at
 	return "", nil
