@@ -47,6 +47,7 @@ type Meta struct {
 	Change Change
 
 	Arena  *Arena
+	Memo   *Memo   // nil, unless a step is emitting a long record over and over
 	Locals []Value // a stack of the variables that an expression binds while it runs
 }
 
@@ -118,20 +119,11 @@ func (m *Meta) PushPlace(n int) { m.Place = binary.BigEndian.AppendUint32(m.Plac
 // PopPlace takes back the last PushPlace.
 func (m *Meta) PopPlace() { m.Place = m.Place[:len(m.Place)-4] }
 
-// AppendOrder appends bytes that sort as records do in event-time order.
-func (m *Meta) AppendOrder(dst []byte) []byte {
-	dst = AppendTime(dst, m.Time)
-	dst = append(append(dst, m.Origin...), 0)
-	if !m.Result {
-		dst = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(dst, uint32(m.Partition)), uint64(m.Offset))
-	}
-	return append(dst, m.Place...)
-}
-
 // Reissue makes the record a result of a step, with that event time. The step then appends to Place whatever tells
 // its results of one time apart.
 func (m *Meta) Reissue(step string, time int64) {
 	m.Origin, m.Time, m.Watermark, m.Result, m.Place = step, time, NoTime, true, m.Place[:0]
+	m.Nanos = 0
 }
 
 // AppendTime appends eight bytes that sort as times do.

@@ -35,6 +35,7 @@ var options = []spec.Option{
 	{Name: "window", Type: spec.Keys, Options: windowOptions, Doc: "left out, the aggregate runs for good"},
 	{Name: "emit", Type: spec.Enum, Values: []string{"final", "updates"}, Doc: "final with a window, updates without; tumbling and hopping windows take either"},
 	{Name: "ttl", Type: spec.Duration, Doc: "the event time without a record after which a running aggregate forgets a key"},
+	{Name: "from_now", Type: spec.Names, Doc: "the fields of a running aggregate that may leave out the records from before the edit that added or changed them"},
 }
 
 // Kind declares the step.
@@ -96,7 +97,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 			by.Node.Errorf("the window sets %q itself; group by it under another name, as in {earlier_start: window_start}", by.Field.Name)
 		}
 	}
-	a.parseFields(m.Get("fields"))
+	a.parseFields(m.Get("fields"), a.parseFromNow(m))
 	return a
 }
 
@@ -140,6 +141,9 @@ func (a *aggregate) Traits() step.Traits {
 		t.Copies[by.Field] = by.Expr
 	}
 	for _, c := range a.calls {
+		if c.isCopy {
+			continue
+		}
 		if t.Reads = append(t.Reads, c.args...); c.name == "sum" || c.name == "avg" {
 			t.Sums = append(t.Sums, c.args...)
 		}

@@ -1,5 +1,7 @@
 package aggregate
 
+import "github.com/weirstream/weir/internal/record"
+
 // counting merges the rows that leave its line, each of one record, into the head until that is a full window.
 type counting struct{ *line }
 
@@ -32,6 +34,7 @@ func (k *counting) result() result {
 func (k *counting) finish(group []byte, last *row) {
 	r := k.result()
 	r.place = last.order[timeBytes:]
+	r.nanos = record.OrderNanos(last.order)
 	if k.emit(group, r); k.head.flags&hasSet != 0 {
 		k.sweepSet(group, r.set, nil)
 	}

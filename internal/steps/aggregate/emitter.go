@@ -15,6 +15,7 @@ var errTooLong = fmt.Errorf("the list has more than %d bytes", record.MaxBytes)
 // result is a window as a keeper has read it from state.
 type result struct {
 	start, end, time int64
+	nanos            int32
 	cells            []cell
 	// Its collected values are in a set, or else in the group's list at these times. Of those, some came too late for a
 	// hopping window with this number.
@@ -54,6 +55,7 @@ func (e *emitter) begin(group []byte, time int64) error {
 	e.record.Undo(0)
 	m := e.record.Meta
 	m.Time, m.Place, e.listed, e.damage = time, e.group.AppendPlace(m.Place[:0]), 0, nil
+	m.Nanos = 0
 	e.group.SetKey(m)
 	return nil
 }
@@ -76,6 +78,7 @@ func (e *emitter) emit(group []byte, r *result) (listed int, damage error) {
 	if err := e.begin(group, r.time); err != nil {
 		return 0, err
 	}
+	e.record.Nanos = r.nanos
 	switch failure := e.fill(group, r); {
 	case e.damage != nil:
 	case failure == nil:
@@ -101,7 +104,7 @@ func (e *emitter) fill(group []byte, r *result) (failure error) {
 	}
 	for i := range e.outputs {
 		field := &e.outputs[i]
-		v, err := e.evaluate(field, group, r)
+		v, err := e.value(field, group, r)
 		if err == nil {
 			out.Set(field.Field, v)
 		} else if failure == nil {
@@ -109,6 +112,25 @@ func (e *emitter) fill(group []byte, r *result) (failure error) {
 		}
 	}
 	return failure
+}
+
+// value returns a field of the result, which is null where it would cover only some of the result's records.
+func (e *emitter) value(out *output, group []byte, r *result) (record.Value, error) {
+	if e.isIncomplete(out, r.cells) {
+		return record.Value{}, nil
+	}
+	if len(out.copies) == 0 {
+		return e.evaluate(out, group, r)
+	}
+	defer e.record.Undo(e.record.Mark())
+	for i := range out.copies {
+		v, err := e.evaluate(&out.copies[i], group, r)
+		if err != nil {
+			return v, err
+		}
+		e.record.Set(out.copies[i].Field, v)
+	}
+	return e.evaluate(out, group, r)
 }
 
 func (e *emitter) evaluate(out *output, group []byte, r *result) (v record.Value, err error) {

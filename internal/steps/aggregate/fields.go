@@ -16,7 +16,14 @@ import (
 type output struct {
 	spec.Named
 	from, to int
-	part     string // the name and the calls
+	part     string // the name and the calls, with those of its copies
+	// The indexes of the earlier fields that it reads, and of all that it is computed from, directly or not.
+	reads, sources []int
+
+	// A field that `from_now` lists is computed from its own copies of its sources, whose calls are calls[to:end].
+	fromNow bool
+	copies  []output
+	end     int
 }
 
 // call is one use of an aggregate function.
@@ -24,6 +31,8 @@ type call struct {
 	*function
 	name, text string
 	args       []*expr.Expr
+	owner      string // the name of its field
+	isCopy     bool   // of another field's call
 	// id names the call's cell in rows and in state. It stems from the field's name, the call's spelling and the
 	// field's life, so a field can be added, moved or removed, and one that is new, redefined or back starts empty.
 	id [idBytes]byte
@@ -31,7 +40,7 @@ type call struct {
 
 const idBytes = 5
 
-func (a *aggregate) parseFields(n spec.Node) {
+func (a *aggregate) parseFields(n spec.Node, fromNow []spec.Named) {
 	given, faults := a.groupFields(), n.File().Faults()
 	callsOf, nodeOf := map[*expr.Expr][]expr.Call{}, map[*expr.Expr]spec.Node{}
 	fields := n.NamedExprs(func(value spec.Node) *expr.Expr {
@@ -48,12 +57,38 @@ func (a *aggregate) parseFields(n spec.Node) {
 			field.Node.Errorf("the result has a field %q already, from `by` or the window; choose another name", field.Field.Name)
 		}
 		given = append(given, field.Field)
-		from, texts := len(a.calls), []string{field.Field.Name + ":"}
-		for _, c := range callsOf[field.Expr] {
-			a.calls, texts = append(a.calls, call{function: functions[c.Name], name: c.Name, text: c.Text, args: c.Args}), append(texts, c.Text)
-		}
-		a.outputs = append(a.outputs, output{field, from, len(a.calls), strings.Join(texts, " ")})
+		isListed := slices.ContainsFunc(fromNow, func(listed spec.Named) bool { return listed.Field == field.Field })
+		a.addOutput(output{Named: field, fromNow: isListed}, callsOf[field.Expr])
 	}
+	for _, listed := range fromNow {
+		if sound && a.indexOf(listed.Field) < 0 {
+			listed.Node.Errorf("`fields` has no %q; name one of them, or remove it", listed.Field.Name)
+		}
+	}
+}
+
+func (a *aggregate) addOutput(out output, calls []expr.Call) {
+	out.from = len(a.calls)
+	for _, c := range calls {
+		a.calls = append(a.calls, call{function: functions[c.Name], name: c.Name, text: c.Text, args: c.Args, owner: out.Field.Name})
+	}
+	out.to = len(a.calls)
+	out.part = a.spellCalls(&out)
+	a.link(&out)
+	if out.fromNow {
+		a.copySources(&out)
+	}
+	out.end = len(a.calls)
+	a.outputs = append(a.outputs, out)
+}
+
+// spellCalls returns a field's name and its calls. The manifest stores this spelling.
+func (a *aggregate) spellCalls(out *output) string {
+	texts := []string{out.Field.Name + ":"}
+	for _, c := range a.calls[out.from:out.to] {
+		texts = append(texts, c.text)
+	}
+	return strings.Join(texts, " ")
 }
 
 // check allows, outside functions, only the fields given so far. Unless sound, some of those may have been unreadable.
@@ -89,8 +124,8 @@ func (a *aggregate) identified(lives map[string]int) *aggregate {
 	b := *a
 	b.calls = slices.Clone(a.calls)
 	for _, out := range b.outputs {
-		for i := out.from; i < out.to; i++ {
-			hash := xxhash.Sum64String(out.Field.Name+"\x00"+b.calls[i].text) + uint64(lives[out.part])<<24
+		for i := out.from; i < out.end; i++ {
+			hash := xxhash.Sum64String(b.calls[i].owner+"\x00"+b.calls[i].text) + uint64(lives[out.part])<<24
 			b.calls[i].id = [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))
 		}
 	}

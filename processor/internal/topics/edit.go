@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
@@ -113,7 +114,7 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 	store.Shuffle, store.Moves = g.Stored(node).Shuffle, g.Stored(node).Moves
 	was, kept := e.before(node)
 	if kept {
-		err = e.conflict(node.ID, was, store)
+		err = cmp.Or(e.conflict(node.ID, was, store), checkParts(node, was))
 		store.Parts, store.Revision, store.Topics = was.Parts, was.Revision, maps.Clone(was.Topics)
 	} else if was.Name != "" {
 		e.next.retire(e.forebears[node], was)
@@ -160,6 +161,18 @@ func (e *edit) conflict(id string, was, now Store) error {
 	case was.Partitions != now.Partitions:
 		return fmt.Errorf("%s has gone from %d to %d partitions, so keys have moved away from the state that step %s keeps for them "+
 			"under `keyed_by`; %s", now.Input, was.Partitions, now.Partitions, id, startEmpty(was))
+	}
+	return nil
+}
+
+// checkParts lets a step refuse an edit of what its state holds.
+func checkParts(node *graph.Node, was Store) error {
+	checker, ok := node.Step.(step.PartsChecker)
+	if !ok {
+		return nil
+	}
+	if err := checker.CheckParts(was.Parts); err != nil {
+		return fmt.Errorf("in step %s, %w, or %s, or read all input again after `weir reset`", node.ID, err, startEmpty(was))
 	}
 	return nil
 }

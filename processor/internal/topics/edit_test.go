@@ -178,11 +178,11 @@ func TestWhatRolls(t *testing.T) {
 
 func TestEffects(t *testing.T) {
 	first, _ := deploy(t, Manifest{}, count("a")+count("b")+count("c")+count("d"))
-	e, _ := deploy(t, first.next, strings.Replace(count("z, was: a"), "n: count()", "m: max(v)", 1)+count("b, state_version: 2")+byJ(count("c"))+count("e"))
+	e, _ := deploy(t, first.next, strings.Replace(count("z, was: a"), "n: count()}", "m: max(v)}, from_now: m", 1)+count("b, state_version: 2")+byJ(count("c"))+count("e"))
 	want := []string{
 		"source in: keeps its offsets in in",
 		"source other: keeps its offsets in other",
-		"step z: keeps the state of a; adds `m: max(v)`, starting empty; loses `n: count()`",
+		"step z: keeps the state of a; adds `m: max(v)`, counting from now on; loses `n: count()`",
 		"step b: loses its state and starts empty, since state_version goes from 1 to 2",
 		"step c: refused, since it cannot use its state",
 		"step e: is new, and starts empty",

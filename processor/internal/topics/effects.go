@@ -46,7 +46,7 @@ func (e *edit) effect(node *graph.Node) string {
 	}
 	effect, now := "keeps "+whose, e.next.Stores[node.ID]
 	if added := lacking(now.Parts, was.Parts); added != "" {
-		effect += "; adds " + added + ", starting empty"
+		effect += "; adds " + added + ", " + newParts(node)
 	}
 	if lost := lacking(was.Parts, now.Parts); lost != "" {
 		effect += "; loses " + lost
@@ -57,6 +57,14 @@ func (e *edit) effect(node *graph.Node) string {
 		effect += "; its shuffle carries other fields"
 	}
 	return effect
+}
+
+// newParts says what the results of a step have in the fields that an edit adds.
+func newParts(node *graph.Node) string {
+	if node.Traits.Windowed {
+		return "null in windows that are open"
+	}
+	return "counting from now on"
 }
 
 // lacking spells the parts that other does not have.
