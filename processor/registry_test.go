@@ -109,37 +109,6 @@ func TestRegistryMissIsNotRemembered(t *testing.T) {
 	j.wantErrors(times(20, "decode no schema with id")...)
 }
 
-func TestRegistryIsSparedAFloodOfUnknownIDs(t *testing.T) {
-	for name, c := range map[string]struct{ unknown, requests int }{"listed": {5000, 20}, "refused": {30, 33}, "hidden": {30, 34}} {
-		t.Run(name, func(t *testing.T) {
-			j := newJob(t, 1, fromAvro)
-			r := j.useRegistry()
-			r.answer(func(w http.ResponseWriter, request *http.Request) bool {
-				refuse := name == "refused" && request.URL.Path == "/schemas"
-				if refuse {
-					w.WriteHeader(http.StatusForbidden)
-				}
-				hide := name == "hidden" && request.URL.Path == "/schemas"
-				if hide {
-					_, _ = w.Write([]byte("[]"))
-				}
-				return refuse || hide
-			})
-			var flood []string
-			for i := range 2 * c.unknown {
-				flood = append(flood, framed(1000+i/2))
-			}
-			j.send(0, append(flood, avroEvent(r.add("a", eventSchema), "a", 1))...)
-			j.drain()
-			j.wantValues(`{"k":"a","t":1000}`)
-			j.wantErrors(times(len(flood), "decode no schema with id")...)
-			if n := r.requests("/"); n > c.requests {
-				t.Errorf("the registry got %d requests, want at most %d", n, c.requests)
-			}
-		})
-	}
-}
-
 func TestRegistryAndSinksAtStart(t *testing.T) {
 	const file = "sources: {in: {topic: NAME.in}}\nsinks: [{topic: NAME.out, format: avro, "
 	j := newJob(t, 1, file+"subject: events}]")

@@ -1,9 +1,9 @@
 // Package registry is the client of a schema registry. Readers of partitions never wait for it: they are told that an
 // answer is pending, and are woken when it has come. It imports format, and franz-go's sr.
 //
-// An id may be registered at any time, so "not found" holds only for records that were in their topic before the
-// question was put. Client.clock orders the two: it rises with each request, a View notes it together with an offset
-// that the log has reached, and an answer is good for the records below that offset if its request came later.
+// An id may be registered at any time, and a node of the registry may hear of it late. So "not found" holds only for
+// records that were in their topic some seconds before the question was put. A View notes the time together with an
+// offset that the log has reached, and miss.confirmed decides whether an answer is good for the records below that offset.
 package registry
 
 import (
@@ -38,7 +38,6 @@ type Client struct {
 	gate       sync.Mutex // held by the search that is next to send a request; taken before mu
 
 	mu         sync.Mutex
-	clock      uint64
 	known      map[int32]answer // for good, since an id never changes its meaning
 	knownBytes int
 	missing    map[int32]miss
@@ -52,13 +51,6 @@ type answer struct {
 	schema *avro.Schema
 	err    error
 	bytes  int
-}
-
-// miss is the registry's word that it lacks an id, or something that the id's schema refers to.
-type miss struct {
-	err   error
-	asked uint64
-	at    time.Time
 }
 
 // search is the work on one id. There are at most as many as views.
@@ -86,16 +78,8 @@ func (c *Client) Close() {
 	c.http.CloseIdleConnections()
 }
 
-// tick returns the time, by clock, of a request that is about to be sent.
-func (c *Client) tick() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.clock++
-	return c.clock
-}
-
 // seek returns the search for an id, started if need be. The caller holds mu.
-func (c *Client) seek(id int32, since uint64) *search {
+func (c *Client) seek(id int32, since time.Time) *search {
 	if s := c.searches[id]; s != nil {
 		return s
 	}
@@ -117,34 +101,43 @@ func (c *Client) seek(id int32, since uint64) *search {
 	return s
 }
 
-// find leaves an answer for id in known, in missing or in the listing.
-func (c *Client) find(id int32, since uint64) error {
-	if !c.admit(id, since) {
-		return c.background.Err()
+// find asks until it can leave an answer for id in known, in missing or in the listing.
+func (c *Client) find(id int32, since time.Time) error {
+	for c.admit(id, since) {
+		done, err := c.ask(id, since)
+		if done || err != nil {
+			return err
+		}
 	}
-	var asked uint64
+	return c.background.Err()
+}
+
+// ask gets one answer for id, and reports whether that ends the search.
+func (c *Client) ask(id int32, since time.Time) (done bool, err error) {
+	var asked time.Time
 	var found answer
-	err := c.persist(c.background, func(ctx context.Context) (err error) {
-		asked = c.tick()
+	err = c.persist(c.background, func(ctx context.Context) (err error) {
+		asked = time.Now()
 		found, err = c.byID(ctx, id)
 		return err
 	})
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case err == nil:
+	if err == nil {
 		c.remember(id, found)
-	case isAbsent(err):
-		if len(c.missing) == maxMissing {
-			clear(c.missing)
-		}
-		_, again := c.missing[id]
-		c.missing[id] = miss{err, asked, time.Now()}
-		c.ration.missed(again, time.Now())
-	default:
-		return fmt.Errorf("fetching the schema with id %d: %w", id, err)
+		return true, nil
 	}
-	return nil
+	if !isAbsent(err) {
+		return true, fmt.Errorf("fetching the schema with id %d: %w", id, err)
+	}
+	now := time.Now()
+	earlier, again := c.missing[id]
+	if !again && len(c.missing) == maxMissing {
+		clear(c.missing)
+	}
+	c.missing[id] = earlier.withAnswer(err, asked, now)
+	c.ration.missed(again, now)
+	return c.missing[id].confirmed(since, now), nil
 }
 
 // remember makes room by forgetting ids at random. Tasks keep the decoders that they use.

@@ -13,7 +13,7 @@ import (
 const (
 	burst     = 8                      // distinct misses, after which a listing is tried
 	missGap   = 20 * time.Millisecond  // from a miss to the next request
-	repeatGap = 250 * time.Millisecond // between requests for one id
+	repeatGap = 250 * time.Millisecond // between requests for one id, after its second
 	// Between listings: at least listingGap, and listingRest times as long as the last one took.
 	listingGap  = time.Second
 	listingRest = 4
@@ -32,14 +32,6 @@ type ration struct {
 	listing     listing
 }
 
-// listing is all the ids that the registry had at some time after asked.
-type listing struct {
-	ids   map[int32]bool
-	asked uint64
-}
-
-func (l listing) lacks(id int32, since uint64) bool { return l.asked > since && !l.ids[id] }
-
 func (r *ration) missed(again bool, now time.Time) {
 	if !again {
 		r.misses++
@@ -47,8 +39,9 @@ func (r *ration) missed(again bool, now time.Time) {
 	r.nextSingle = later(r.nextSingle, now).Add(missGap)
 }
 
-func (r *ration) wantsListing(id int32, since uint64, now time.Time) bool {
-	return r.misses >= burst && r.listing.asked <= since && !r.listing.ids[id] && (!r.refused || now.After(r.nextListing))
+func (r *ration) wantsListing(id int32, since, now time.Time) bool {
+	useful := now.Sub(since) >= lagAllowed && !r.listing.covers(since, now) && !r.listing.ids[id]
+	return r.misses >= burst && useful && (!r.refused || now.After(r.nextListing))
 }
 
 func later(a, b time.Time) time.Time {
@@ -59,7 +52,7 @@ func later(a, b time.Time) time.Time {
 }
 
 // admit waits until id may be asked for, and reports whether that is still needed.
-func (c *Client) admit(id int32, since uint64) bool {
+func (c *Client) admit(id int32, since time.Time) bool {
 	_, repeat := c.rationFor(id)
 	if !pause(c.background, time.Until(repeat)) {
 		return false
@@ -71,14 +64,18 @@ func (c *Client) admit(id int32, since uint64) bool {
 		c.relist()
 		r, _ = c.rationFor(id)
 	}
-	return !r.listing.lacks(id, since) && pause(c.background, time.Until(r.nextSingle))
+	return !r.listing.lacks(id, since, time.Now()) && pause(c.background, time.Until(r.nextSingle))
 }
 
 // rationFor returns the ration as it stands, and when id may be asked for again.
 func (c *Client) rationFor(id int32) (ration, time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.ration, c.missing[id].at.Add(repeatGap)
+	m := c.missing[id]
+	if m.answers < 2 {
+		return c.ration, time.Time{}
+	}
+	return c.ration, m.answered.Add(repeatGap)
 }
 
 // relist replaces the listing. One that leaves out an id which was fetched before is partial, and is not trusted.
@@ -89,7 +86,7 @@ func (c *Client) relist() {
 		fetched = append(fetched, id)
 	}
 	c.mu.Unlock()
-	began, asked := time.Now(), c.tick()
+	began := time.Now()
 	ids, err := c.list(c.background)
 	for _, id := range fetched {
 		if err == nil && !ids[id] {
@@ -109,7 +106,9 @@ func (c *Client) relist() {
 		r.refused, r.nextListing = true, time.Now().Add(refusalGap)
 		return
 	}
-	r.listing, r.misses, r.refused = listing{ids, asked}, 0, false
+	r.listing = listing{ids: ids, asked: began, answered: time.Now()}
+	r.misses = 0
+	r.refused = false
 	r.nextListing = time.Now().Add(max(listingGap, listingRest*time.Since(began)))
 }
 

@@ -1,6 +1,8 @@
 package registry
 
 import (
+	"time"
+
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/avro"
 )
@@ -11,10 +13,10 @@ type View struct {
 	wake   chan<- struct{}
 	logEnd int64
 
-	// Every record below horizon was in the log when the client's clock showed since. The two move only when a record
+	// Every record below horizon was in the log at the time since. The two move only when a record
 	// lies beyond them, so that one answer serves as many records as it can.
 	horizon int64
-	since   uint64
+	since   time.Time
 
 	awaited *search
 }
@@ -48,13 +50,15 @@ func (v *View) ByID(id int32, offset int64) (*avro.Schema, error) {
 	if found, ok := c.known[id]; ok {
 		return found.schema, found.err
 	}
+	now := time.Now()
 	if offset >= v.horizon {
-		v.horizon, v.since = max(v.logEnd, offset+1), c.clock
+		v.horizon = max(v.logEnd, offset+1)
+		v.since = now
 	}
-	if m := c.missing[id]; m.asked > v.since {
+	if m := c.missing[id]; m.confirmed(v.since, now) {
 		return nil, m.err
 	}
-	if c.ration.listing.lacks(id, v.since) {
+	if c.ration.listing.lacks(id, v.since, now) {
 		return nil, format.UnknownID(id)
 	}
 	v.awaited = c.seek(id, v.since)
