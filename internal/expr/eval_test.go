@@ -78,6 +78,9 @@ func TestValues(t *testing.T) {
 			if len(r.Locals) != 1 || r.Locals[0].Text() != "the caller's" {
 				t.Errorf("Locals were left as %v", r.Locals)
 			}
+			if strings.Contains(e.String(), "secret(") {
+				return // its spelling has only a digest
+			}
 			again, r := compiled(t, e.String(), sample)
 			if result := show(again.Eval(r)); result != got || again.String() != e.String() {
 				t.Errorf("%s reads back as %s, and gives %s", e, again, result)
