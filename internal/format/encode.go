@@ -8,13 +8,14 @@ import (
 // AvroEncoder writes a sink's Avro keys, or its values. Each task has its own.
 type AvroEncoder struct {
 	frame   []byte
+	schema  *avro.Schema
 	encoder *avro.Encoder
 	names   []string // of a top-level record's fields
 }
 
 // NewEncoder returns an encoder for what Bind returned.
 func (o AvroOut) NewEncoder(bound Registered) *AvroEncoder {
-	e := &AvroEncoder{encoder: bound.Schema.NewEncoder()}
+	e := &AvroEncoder{schema: bound.Schema, encoder: bound.Schema.NewEncoder()}
 	if o.Subject != "" {
 		e.frame = AppendFrame(nil, bound.ID)
 	}
@@ -27,7 +28,16 @@ func (o AvroOut) NewEncoder(bound Registered) *AvroEncoder {
 
 // Append appends v. dst must not be the Buffer of a.
 func (e *AvroEncoder) Append(dst []byte, v record.Value, a *record.Arena) ([]byte, error) {
-	return e.encoder.Append(append(dst, e.frame...), v, a)
+	start := len(dst) + len(e.frame)
+	out, err := e.encoder.Append(append(dst, e.frame...), v, a)
+	if err != nil || e.frame == nil {
+		return out, err
+	}
+	body := e.schema.ToFramed(out[start:])
+	if start+len(body) == len(out) {
+		return out, nil
+	}
+	return append(out[:start], body...), nil
 }
 
 // AppendKey is Append, except that a record's fields may also be given in order: one as it is, and several as a list.

@@ -90,12 +90,13 @@ type avroReader struct {
 // writer is a writer's schema, resolved for good or ill.
 type writer struct {
 	id      int32
+	schema  *avro.Schema
 	decoder *avro.Decoder
 	err     error
 }
 
 // open returns the body in b, and its decoder.
-func (a *avroReader) open(b []byte, offset int64) (*avro.Decoder, []byte, error) {
+func (a *avroReader) open(b []byte, m *record.Meta) (*avro.Decoder, []byte, error) {
 	if a.Schema != nil {
 		if a.last == nil {
 			a.last = a.resolve(0, a.Schema)
@@ -107,11 +108,11 @@ func (a *avroReader) open(b []byte, offset int64) (*avro.Decoder, []byte, error)
 		return nil, nil, a.side.notFramed(b)
 	}
 	if a.last == nil || a.last.id != id {
-		if err := a.turnTo(id, offset); err != nil {
+		if err := a.turnTo(id, m.Offset); err != nil {
 			return nil, nil, err
 		}
 	}
-	return a.last.decoder, body, a.last.err
+	return a.last.decoder, a.last.schema.FromFramed(body, m.Arena), a.last.err
 }
 
 func (a *avroReader) turnTo(id int32, offset int64) error {
@@ -137,9 +138,9 @@ func (a *avroReader) turnTo(id int32, offset int64) error {
 func (a *avroReader) resolve(id int32, schema *avro.Schema) *writer {
 	reading, err := avro.Resolve(schema, a.Reader, a.debezium)
 	if err != nil {
-		return &writer{id: id, err: fmt.Errorf("the schema with id %d cannot be read as %sreader_schema: %w", id, a.side, err)}
+		return &writer{id: id, schema: schema, err: fmt.Errorf("the schema with id %d cannot be read as %sreader_schema: %w", id, a.side, err)}
 	}
-	return &writer{id: id, decoder: reading.NewDecoder(a.reads)}
+	return &writer{id: id, schema: schema, decoder: reading.NewDecoder(a.reads)}
 }
 
 // explain adds to the error for a body in b.
@@ -151,7 +152,7 @@ func (a *avroReader) explain(b []byte, err error) error {
 }
 
 func (a *avroReader) decode(b []byte, r *record.Record) error {
-	decoder, body, err := a.open(b, r.Offset)
+	decoder, body, err := a.open(b, r.Meta)
 	if err != nil {
 		return err
 	}
@@ -162,7 +163,7 @@ func (a *avroReader) decode(b []byte, r *record.Record) error {
 }
 
 func (a *avroReader) value(b []byte, m *record.Meta) (record.Value, error) {
-	decoder, body, err := a.open(b, m.Offset)
+	decoder, body, err := a.open(b, m)
 	if err != nil {
 		return record.Value{}, err
 	}

@@ -111,7 +111,9 @@ func (p *Producer) Key(key []byte, quoted bool) ([]byte, error) {
 func (p *Producer) Written(schema *avro.Schema) (func(body []byte) ([]byte, error), error) {
 	if p.values != nil && !p.values.bare {
 		_, bound, err := p.values.trial.frameFor(schema)
-		return func(body []byte) ([]byte, error) { return append(format.AppendFrame(nil, bound.ID), body...), nil }, err
+		return func(body []byte) ([]byte, error) {
+			return append(format.AppendFrame(nil, bound.ID), schema.ToFramed(body)...), nil
+		}, err
 	}
 	if p.values != nil && p.values.schema.Text() == schema.Text() {
 		return func(body []byte) ([]byte, error) { return append([]byte{}, body...), nil }, nil

@@ -35,6 +35,7 @@ type Trial struct {
 type consumer struct {
 	framed  bool
 	id      int32
+	schema  *avro.Schema
 	decoder *avro.Decoder
 }
 
@@ -111,7 +112,7 @@ func (t *Trial) subscribe(o output) (err error) {
 		return nil
 	}
 	decoder, err := decoderOf(bound.Schema)
-	o.consumers[o.topic] = append(o.consumers[o.topic], consumer{o.Subject != "", bound.ID, decoder})
+	o.consumers[o.topic] = append(o.consumers[o.topic], consumer{o.Subject != "", bound.ID, bound.Schema, decoder})
 	return err
 }
 
@@ -147,9 +148,10 @@ func (t *Trial) read(consumers []consumer, b []byte) (record.Value, bool) {
 	for _, c := range consumers {
 		body := b
 		if c.framed {
-			if body = framed; !hasFrame || id != c.id {
+			if !hasFrame || id != c.id {
 				continue
 			}
+			body = c.schema.FromFramed(framed, &t.arena)
 		}
 		if v, err := c.decoder.Value(body, &t.arena); err == nil {
 			return v, true

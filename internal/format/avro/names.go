@@ -41,36 +41,3 @@ func (p *parser) collect(tree any, space string) {
 		}
 	}
 }
-
-// skeleton returns the type as JSON that has only what shapes the encoding.
-func (n *node) skeleton(defined map[*node]bool) any {
-	if n.base < tFixed {
-		return n.base.String()
-	}
-	if defined[n] {
-		return n.name
-	}
-	defined[n] = true
-	def, parts := object{"type": n.base.String(), "name": n.name}, []any{}
-	switch n.base {
-	case tFixed:
-		def["size"] = n.size
-	case tEnum:
-		def["symbols"] = n.symbols
-	case tArray:
-		return object{"type": "array", "items": n.item.skeleton(defined)}
-	case tMap:
-		return object{"type": "map", "values": n.item.skeleton(defined)}
-	case tRecord:
-		for _, f := range n.fields {
-			parts = append(parts, object{"name": f.name, "type": f.node.skeleton(defined)})
-		}
-		def["fields"] = parts
-	default:
-		for _, b := range n.branches {
-			parts = append(parts, b.skeleton(defined))
-		}
-		return parts
-	}
-	return def
-}

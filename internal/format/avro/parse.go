@@ -7,14 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/linkedin/goavro/v2"
-
 	"github.com/weirstream/weir/internal/record"
 )
 
 type object = map[string]any
 
 // Parse returns the schema that text spells. It may use by name the types that references define.
+//
+// A name may be any text that is not empty. Avro's specification allows fewer, but registries and Confluent's clients take
+// names such as pg-prod.public.orders, and names do not shape the encoding.
 func Parse(text string, references ...string) (*Schema, error) {
 	p := parser{named: map[string]*node{}, library: map[string]object{}}
 	for i, reference := range references {
@@ -56,15 +57,6 @@ func (p *parser) schema(text string) (*Schema, error) {
 		return nil, err
 	}
 	root, tree, err := p.parse(tree, "")
-	if err != nil {
-		return nil, err
-	}
-	// goavro judges names and unions. It is shown only the skeleton, since it refuses some valid defaults, and panics
-	// on some valid decimals.
-	skeleton, err := json.Marshal(root.skeleton(map[*node]bool{}))
-	if err == nil {
-		_, err = goavro.NewCodec(string(skeleton))
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +109,7 @@ func (p *parser) union(list []any, space string) (_ *node, err error) {
 		return nil, errors.New("a union has no branch")
 	}
 	n := &node{base: tUnion, branches: make([]*node, len(list))}
+	seen := map[[2]string]bool{}
 	for i := range list {
 		if n.branches[i], list[i], err = p.parse(list[i], space); err != nil {
 			return nil, err
@@ -124,6 +117,11 @@ func (p *parser) union(list []any, space string) (_ *node, err error) {
 		if n.branches[i].base == tUnion {
 			return nil, errors.New("a union is directly within a union")
 		}
+		identity := [2]string{n.branches[i].base.String(), n.branches[i].name}
+		if seen[identity] {
+			return nil, fmt.Errorf("a union has %v twice", n.branches[i])
+		}
+		seen[identity] = true
 	}
 	return n, nil
 }
@@ -173,6 +171,9 @@ func (p *parser) contents(n *node, def object) error {
 		}
 	case tEnum:
 		n.symbols = texts(def["symbols"])
+		if len(n.symbols) == 0 || slices.Contains(n.symbols, "") {
+			return fmt.Errorf("%v needs a list of symbols, each of them text that is not empty", n)
+		}
 		for i, symbol := range n.symbols {
 			n.index[symbol] = i
 		}
@@ -199,6 +200,9 @@ func (p *parser) fields(n *node, def object) (err error) {
 		f := field{aliases: texts(attributes["aliases"])}
 		if f.name, _ = attributes["name"].(string); f.name == "" {
 			return fmt.Errorf("field %d of %v has no name", i+1, n)
+		}
+		if _, repeated := n.index[f.name]; repeated {
+			return fmt.Errorf("%v has the field %s twice", n, f.name)
 		}
 		if f.node, attributes["type"], err = p.parse(attributes["type"], spaceOf(n.name)); err != nil {
 			return fmt.Errorf("field %s: %w", f.name, err)

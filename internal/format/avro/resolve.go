@@ -175,7 +175,7 @@ func (s *resolver) contents(p *plan, w, r *node) error {
 			if _, known := r.index[symbol]; !known {
 				symbol = r.fallback
 			}
-			p.symbols, p.most = append(p.symbols, symbol), max(p.most, len(symbol)+mostScalar)
+			p.symbols, p.most = append(p.symbols, symbol), max(p.most, len(record.OfText(symbol).AppendJSON(nil))+mostScalar)
 		}
 	case tRecord:
 		return s.record(p, w, r)

@@ -30,7 +30,7 @@ func TestResolution(t *testing.T) {
 		{logical("long", "timestamp-millis"), "5", logical("long", "timestamp-micros"), "5"},
 		{"'long'", "5", logical("long", "timestamp-micros"), "0.005"},
 
-		{suit, "'CLUBS'", fewer + "}", "record: neither the symbol CLUBS nor a default"},
+		{suit, "'CLUBS'", fewer + "}", "record: neither the symbol \"CLUBS\" nor a default"},
 		{r("a:['null','int']"), "{}", r("a:'int'"), "record: field a: null was written, and the reader wants int"},
 		{"'bytes'", "'/w=='", "'string'", "record: not valid UTF-8"},
 		{r("a:'long'"), "{'a':1}", r("a:'int'"), "schema: field a: long was written, and the reader wants int"},
@@ -82,15 +82,14 @@ func TestInvalidSchemas(t *testing.T) {
 		"'Missing'":                         `no type is named "Missing"`,
 		"[]":                                "no branch",
 		"['int',['null']]":                  "within a union",
-		"['int','int']":                     "unique",
+		"['int','int']":                     "int twice",
 		"{'type':'array'}":                  "a type is missing",
 		"{'type':'record','fields':[]}":     "has no name",
 		"{'type':'record','name':'R'}":      "list of fields",
 		"{'type':'fixed','name':'F'}":       "needs a size",
 		recordOf("R", "a:null"):             "field a: a type is missing",
-		recordOf("R", "a:'int'", "a:'int'"): "unique name",
+		recordOf("R", "a:'int'", "a:'int'"): "the field a twice",
 		recordOf("R", "a:"+recordOf("R")):   "defined twice",
-		recordOf("not-a-name"):              "name",
 	} {
 		_, err := Parse(quoted(schema))
 		wantError(t, schema, err, want)
