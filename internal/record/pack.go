@@ -7,7 +7,7 @@ import "encoding/binary"
 // headers, and then the body. A body that is an object is its tag and its typed JSON, with no length, so that it can be
 // rendered in place; any other is a stored value.
 //
-// The flags are a varint. Version 1 had only those of its first byte, and so a record without nanoseconds is still
+// The flags are a varint. Version 1 had only those of its first byte, and so a record that needs no later one is still
 // packed as it was then.
 const (
 	packedTombstone = 1 << iota
@@ -17,8 +17,9 @@ const (
 	packedRawKey
 	packedKey // it is not simply the raw key as text
 	packedGroup
-	packedNanos // they follow the time
-	packedFlags = packedNanos<<1 - 1
+	packedNanos       // they follow the time
+	packedSinceNewest // it follows those, in a record that is behind its watermark and so may be late
+	packedFlags       = packedSinceNewest<<1 - 1
 )
 
 // continuation is the bit of a varint's byte which says that another follows.
@@ -68,12 +69,24 @@ func (r *Record) PackOnlyBound(keep []*Field) int {
 
 func (r *Record) packMeta(dst []byte) []byte {
 	at, flags := len(dst), byte(0)
-	if r.Nanos == 0 {
-		dst = binary.AppendVarint(append(dst, 0), r.Time)
-	} else {
+	var later uint // the flags of the second byte
+	if r.Nanos != 0 {
+		later |= packedNanos
+	}
+	if r.Watermark > r.Time && r.SinceNewest != 0 {
+		later |= packedSinceNewest
+	}
+	dst = append(dst, 0)
+	if later != 0 {
 		flags = continuation
-		dst = binary.AppendVarint(append(dst, 0, packedNanos>>7), r.Time)
+		dst = append(dst, byte(later>>7))
+	}
+	dst = binary.AppendVarint(dst, r.Time)
+	if later&packedNanos != 0 {
 		dst = binary.AppendVarint(dst, int64(r.Nanos))
+	}
+	if later&packedSinceNewest != 0 {
+		dst = binary.AppendVarint(dst, r.SinceNewest)
 	}
 	if r.Tombstone {
 		flags |= packedTombstone

@@ -32,6 +32,8 @@ type Meta struct {
 	Time      int64 // event time in epoch milliseconds
 	Nanos     int32 // the nanoseconds of event time past that millisecond, 0 to 999,999; they only break ties in order
 	Watermark int64 // of the source partition just before this record was read; NoTime for a result
+	// SinceNewest is how many offsets before this record lies the one that moved Watermark, or zero if that is not known.
+	SinceNewest int64
 
 	Topic     string // empty for a record that a step made from nothing, whose $topic, $partition and $offset are null
 	Partition int32

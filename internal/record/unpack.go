@@ -85,6 +85,10 @@ func (u *Unpacker) readMeta(flags uint64) {
 		u.damaged = u.damaged || nanos < 0 || nanos >= int64(time.Millisecond)
 		m.Nanos = int32(nanos)
 	}
+	m.SinceNewest = 0
+	if flags&packedSinceNewest != 0 {
+		m.SinceNewest = u.number()
+	}
 	m.Watermark = NoTime
 	if flags&packedWatermark != 0 {
 		m.Watermark = m.Time - u.number()
