@@ -89,7 +89,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	in.background, in.quit = context.WithCancel(context.Background())
 	in.results, in.wake, in.holdings = make(chan func() error), make(chan struct{}, 1), map[rebalance.Task]*holding{}
 	in.openDesk()
-	if in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor); err != nil {
+	if in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor, in.SkipMissingInput); err != nil {
 		return err
 	}
 	in.graph = in.layout.Graph

@@ -50,8 +50,9 @@ type preparer struct {
 
 // Prepare makes the topics that g writes and records its manifest, or refuses, before it has written anything, where
 // g does not fit what is stored. replication is that of new topics, or zero for that of the sources.
-func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replication int) (_ *Layout, err error) {
+func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replication int, skipMissingInput bool) (_ *Layout, err error) {
 	p := &preparer{ledger: ledger{cluster: c, graph: g}, creator: creator{cluster: c, graph: g, replication: int16(replication)}}
+	p.skipMissingInput = skipMissingInput
 	if p.layout.Sources, err = findSources(ctx, c, g); err != nil {
 		return nil, err
 	}
@@ -67,6 +68,9 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 		return nil, err
 	}
 	p.layout.MetaTopic = p.topic
+	if err := p.layout.recordSources(ctx, c); err != nil {
+		return nil, err
+	}
 	p.sweep(ctx)
 	if m := p.layout.Manifest; g.Shards != 0 && int32(g.Shards) != cmp.Or(m.Target, m.Shards) {
 		c.Log.Info("the file's `shards` is out of date, and is passed over", "file", g.Shards, "resharded_to", cmp.Or(m.Target, m.Shards))

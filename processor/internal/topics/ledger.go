@@ -21,7 +21,7 @@ type ledger struct {
 	graph   *graph.Graph
 	topic   cluster.Topic // zero while there is none
 	meta    Meta
-	// skipMissingInput accepts a table whose topic has lost rows.
+	// skipMissingInput accepts a source that was recreated, and a table whose topic has lost rows.
 	skipMissingInput bool
 	tables           Meta // see checkTables
 }
