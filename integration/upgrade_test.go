@@ -178,7 +178,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 	p := j.start(j.instance("a"))
 	j.awaitWork(p)
 
-	widened := []string{"n: count()", "n: count(), later: count(id)"}
+	widened := []string{"n: count()}", "n: count(), later: count(id)}, from_now: [later]"}
 	renamed := append([]string{"id: counts", "id: tallies, was: counts"}, widened...)
 	for _, edit := range [][]string{widened, renamed} {
 		j.editTo(edit...)
@@ -200,6 +200,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 		{"by: k", "by: id", "`state_version: 2`"},
 		{"by: k", "by: k, window: {tumbling: 1s}", "`state_version: 2`"},
 		{`-in"`, `-in", keyed_by: k`, "`keyed_by`"},
+		{"n: count()", "n: count(), mean: sum(id) / n", "`from_now: [mean]`"},
 		{"id: counts", "id: sums", "`was: tallies`"},
 		{"aggregate: {by: k, fields: {n: count()}}", "filter: k != null", "`weir reset --step tallies`"},
 		{"shards: 2", "shards: 3", "set `shards` back"},

@@ -21,7 +21,7 @@ func TestSecondInstanceInConflictIsRefused(t *testing.T) {
 		"another plan": {func(j *job) {
 			j.config.Instance = "second"
 			j.moveElsewhere()
-			j.edit(strings.Replace(totals, "n: count()", "n: count(), latest: max(t)", 1))
+			j.edit(strings.Replace(totals, "n: count()", "n: count(), twice: n * 2", 1))
 		}, "run this topology with other stateful steps"},
 	} {
 		t.Run(name, func(t *testing.T) {
