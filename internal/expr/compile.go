@@ -43,10 +43,21 @@ type compiler struct {
 	uses    []Use
 	seen    map[*record.Field]bool
 	whole   bool
+	// memoizes says that the closures are for records with a Memo.
+	memoizes bool
 }
 
 func compileTree(tree *node, folded *int) (*Expr, error) {
 	c := compiler{folded: folded, seen: map[*record.Field]bool{}}
+	e, err := c.compileRoot(tree)
+	if err != nil {
+		return nil, err
+	}
+	e.memoEval, e.memoTest = memoizing(tree)
+	return e, nil
+}
+
+func (c *compiler) compileRoot(tree *node) (*Expr, error) {
 	loops := tree.hasLoop()
 	if loops {
 		c.stack = []string{workLeft}
@@ -83,6 +94,9 @@ func (c *compiler) combine(n *node, args []code) (code, error) {
 		if out, err = c.fold(n, out, args); err != nil {
 			return code{}, positioned(err, n.offset)
 		}
+	}
+	if c.memoizes {
+		out = c.memoized(n, out)
 	}
 	if c.inLoop {
 		out = c.metered(out)

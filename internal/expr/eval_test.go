@@ -162,19 +162,6 @@ func TestValueShowsEdits(t *testing.T) {
 	}
 }
 
-func TestAListInAFieldIsCountedOnce(t *testing.T) {
-	e, r := compiled(t, "len(a)", `{}`)
-	list := []byte("[1,2,3]")
-	r.Set(e.Fields()[0].Field, record.OfList(record.String(list)))
-	first := show(e.Eval(r))
-	copy(list, "[12345]") // a second walk would see this
-	second := show(e.Eval(r))
-	r.Set(e.Fields()[0].Field, record.OfList(record.String(list)))
-	if third := show(e.Eval(r)); first != "3" || second != "3" || third != "1" {
-		t.Errorf("got %s, %s and %s", first, second, third)
-	}
-}
-
 func TestErrorsDoNotGrowWithTheData(t *testing.T) {
 	body := `{"s":"(` + strings.Repeat("x", 900) + `","n":1}`
 	for _, source := range []string{

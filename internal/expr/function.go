@@ -174,18 +174,7 @@ func (f *function) compile(n *node, args []code) (code, error) {
 			return code{}, errorAt(offset, "%s: %v", f.name, err)
 		}
 	}
-	if f.name == "len" && args[0].field != nil {
-		return code{eval: counting(args[0].field.Column, c.eval)}, nil
-	}
 	return code{eval: c.eval}, nil
-}
-
-// counting leaves the length of a list in its column, since after explode it is asked for once for every element.
-func counting(column int, eval evalFunc) evalFunc {
-	return func(r *record.Record) (record.Value, error) {
-		r.Columns[column] = r.Columns[column].Counted()
-		return eval(r)
-	}
 }
 
 func (p *param) convert(v record.Value) (record.Value, error) {

@@ -33,4 +33,7 @@ func (r *Record) settle() {
 func (r *Record) render() {
 	r.rendered = r.renderer.Render(r.rendered[:0], Bytes(r.Body.text))
 	r.Body = Value{kind: Object, text: String(r.rendered), plain: bytes.IndexByte(r.rendered, decimalMark) < 0}
+	if r.Meta != nil && r.Memo != nil {
+		r.Memo.pin(r.Body.text)
+	}
 }

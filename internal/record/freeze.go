@@ -1,9 +1,6 @@
 package record
 
-import (
-	"strings"
-	"unsafe"
-)
+import "strings"
 
 const (
 	slabBytes = 32 << 10
@@ -17,6 +14,7 @@ type Frozen struct {
 	body      Value
 	renderer  Renderer
 	tombstone bool
+	hasMemo   bool
 	values    []Value // of the fields that it was frozen for, and then of each edit
 	edits     []edit
 }
@@ -34,6 +32,9 @@ type Freezer struct {
 	input string
 	long  [4]string
 	turn  int
+
+	freezing *Memo // of the record that is being frozen
+	thawed   Memo  // for the thawed records that had one
 }
 
 // Message makes into a lasting copy of m. It reuses into's headers.
@@ -46,12 +47,15 @@ func (f *Freezer) Input(value []byte) { f.input = String(value) }
 
 // Freeze copies r, with the columns of live.
 func (f *Freezer) Freeze(r *Record, live []*Field, into *Frozen) {
-	if len(r.Body.text) >= longText { // an exploded record must not be rendered once for each element
+	if len(r.Body.text) >= longText || r.Memo != nil { // an exploded record must not be rendered once for each element
 		r.settle()
 	}
 	into.renderer = r.renderer
+	into.hasMemo = r.Memo != nil
+	f.freezing = r.Memo
 	m, headers, place := &into.meta, into.meta.Headers, into.meta.Place
 	*m = *r.Meta
+	m.Memo = nil
 	m.Key, m.RawKey, m.Group, m.Topic, m.Origin = f.value(m.Key), f.bytes(m.RawKey), f.value(m.Group), f.text(m.Topic), f.text(m.Origin)
 	m.Headers, m.Place, m.Arena, m.Locals = f.headers(r.Headers, headers), append(place[:0], r.Place...), nil, nil
 	into.body, into.tombstone, into.values, into.edits = f.value(r.Body), r.Tombstone, into.values[:0], into.edits[:0]
@@ -64,6 +68,7 @@ func (f *Freezer) Freeze(r *Record, live []*Field, into *Frozen) {
 		}
 		into.values, into.edits = append(into.values, f.value(r.Columns[e.field.Column])), append(into.edits, e)
 	}
+	f.freezing = nil
 }
 
 // Thaw makes r what was frozen for live, until the Frozen is next used. f is the Freezer of r's goroutine.
@@ -84,6 +89,9 @@ func (f *Freezer) Thaw(frozen *Frozen, live []*Field, r *Record) {
 	f.remember(frozen.body.text)
 	for i := range frozen.values {
 		f.remember(frozen.values[i].text)
+	}
+	if frozen.hasMemo {
+		f.thawed.adopt(r)
 	}
 }
 
@@ -121,6 +129,12 @@ func (f *Freezer) text(s string) string {
 	if s == "" || within(s, f.input) {
 		return s
 	}
+	if len(s) >= longText && f.freezing != nil {
+		if lasting, copied, ok := f.freezing.lasting(s); ok {
+			f.Bytes += copied
+			return lasting
+		}
+	}
 	if len(s) >= longText {
 		for _, known := range &f.long {
 			if within(s, known) {
@@ -146,5 +160,5 @@ func (f *Freezer) text(s string) string {
 
 // within reports whether s is a part of whole, by where it lies in memory.
 func within(s, whole string) bool {
-	return uintptr(unsafe.Pointer(unsafe.StringData(s)))-uintptr(unsafe.Pointer(unsafe.StringData(whole))) < uintptr(len(whole))
+	return offsetIn(whole, s) < uintptr(len(whole))
 }

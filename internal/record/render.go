@@ -156,7 +156,7 @@ func (r *Record) appendBody(dst []byte) []byte {
 		if end = afterName(s, end); f == nil {
 			end = skipValue(s, end)
 		} else {
-			end = skipKnown(s, end, &r.edits[o.fates[f.Column].first].was)
+			end = r.skipEdited(end, f)
 		}
 		if s[end] == ',' && s[end+1] == '"' {
 			start = end + 1
@@ -177,10 +177,16 @@ func (r *Record) appendBody(dst []byte) []byte {
 	return appendRun(dst, s[from:to])
 }
 
-// skipKnown is skipValue, with no walk where v is the list or object that was decoded from that very place.
-func skipKnown(s string, i int, v *Value) int {
-	if v.kind >= List && unsafe.StringData(v.text) == unsafe.StringData(s[i:]) {
-		return i + len(v.text)
+// skipEdited is skipValue for an edited field in the body. It does not walk a list or an object that was decoded from
+// that very place, or that the Memo has seen.
+func (r *Record) skipEdited(i int, f *Field) int {
+	s := r.Body.text
+	was := &r.edits[r.outcome.fates[f.Column].first].was
+	if was.kind >= List && unsafe.StringData(was.text) == unsafe.StringData(s[i:]) {
+		return i + len(was.text)
+	}
+	if r.Meta != nil && r.Memo != nil {
+		return r.Memo.skipValue(s, i, f)
 	}
 	return skipValue(s, i)
 }

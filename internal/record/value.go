@@ -36,7 +36,7 @@ func (k Kind) String() string { return kindNames[k] }
 // Whatever outlives that is copied. A fifth field would keep the compiler from holding a Value in registers.
 type Value struct {
 	text  string
-	bits  uint64 // a scalar; for an Object, the buckets known to hold none of its names; for a List, its length if counted
+	bits  uint64 // a scalar; for an Object, the buckets known to hold none of its names
 	kind  Kind
 	plain bool // the text of a Text or an Object is known to be fit for JSON as it is: nothing to escape, no decimalMark. For a number, see IsMillis
 }

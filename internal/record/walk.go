@@ -202,9 +202,6 @@ func (v Value) Index(i int, a *Arena) Value {
 
 // Len returns how many times the iterator of a List or an Object yields, and 0 for any other kind.
 func (v Value) Len() int {
-	if v.kind == List && v.bits != 0 {
-		return int(v.bits)
-	}
 	n := 0
 	for e := v.Elements(); e.next() != ""; {
 		n++
@@ -214,12 +211,4 @@ func (v Value) Len() int {
 			return n
 		}
 	}
-}
-
-// Counted returns v, which if it is a List now knows its Len. The count travels in the value, so it cannot go stale.
-func (v Value) Counted() Value {
-	if v.kind == List {
-		v.bits = uint64(v.Len())
-	}
-	return v
 }

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/expr"
@@ -47,6 +48,7 @@ func (e explode) Traits() step.Traits {
 
 func (e explode) Build(env step.Env) step.Emit {
 	emit := env.Outputs[0]
+	var memo record.Memo
 	return func(r *record.Record) {
 		if r.Tombstone {
 			env.Skip()
@@ -59,6 +61,15 @@ func (e explode) Build(env step.Env) step.Emit {
 		if err != nil {
 			env.Fail(r, step.Eval, fmt.Errorf("field %q: %w", e.element.Name, err))
 			return
+		}
+		if r.HasLongValue() { // which the later steps must not walk again for each element
+			outer := r.Memo
+			r.Memo = cmp.Or(outer, &memo)
+			r.Memo.Open(r)
+			defer func() {
+				r.Memo.Close()
+				r.Memo = outer
+			}()
 		}
 		mark, elements := r.Mark(), list.Elements()
 		for place := 0; ; place++ {
