@@ -73,7 +73,7 @@ func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
 	flags.Var(settings.Int(&c.Standbys, 0, math.MaxInt16), "standbys", "keep a copy of each task's state on `N` further instances")
 	flags.Var(settings.Duration(&c.GroupTimeout, time.Second), "group-timeout", "`DURATION` of silence after which others take an instance's tasks")
 	flags.Var(settings.Duration(&c.ShutdownTimeout, 0), "shutdown-timeout", "longest `DURATION` that a stopping instance waits for others to take over")
-	flags.Var(settings.Int(&c.ReplicationFactor, 0, math.MaxInt16), "replication-factor", "`N` replicas for the topics that weir creates (default: the broker's)")
+	flags.Var(settings.Int(&c.ReplicationFactor, 0, math.MaxInt16), "replication-factor", "`N` replicas for the topics that weir creates (default: as many as the sources have)")
 
 	flags.Var(settings.Duration(&c.ScaleCooldown, time.Second), "scale-cooldown", "`DURATION` for which fewer instances must be enough before /v1/scale asks for fewer")
 	flags.Var(settings.Int(&c.AutoReshard, 0, graph.MostShards), "auto-reshard", "add shards when the load needs them, up to `MAX` (default: never)")

@@ -139,6 +139,7 @@ func TestSecuredCluster(t *testing.T) {
 	run("status", acls, needsLessForStatus)
 	run("check and reset", acls, checksAndResets)
 	run("reshard", nil, reshards)
+	run("a produce quota", nil, keepsWithinAQuota)
 	for i, a := range acls {
 		run(fmt.Sprint("without ", a), slices.Delete(slices.Clone(acls), i, i+1), func(j secureJob) {
 			j.wantDenial(j.weir("run", j.scram()...), a)

@@ -63,7 +63,7 @@ type Config struct {
 	GroupTimeout time.Duration
 	// ShutdownTimeout is how long a stopping instance waits for others to take over its tasks without a pause.
 	ShutdownTimeout time.Duration
-	// ReplicationFactor is that of the topics that weir creates. Zero takes the broker's default.
+	// ReplicationFactor is that of the topics that weir creates. Zero takes the greatest among the sources.
 	ReplicationFactor int
 
 	// ScaleCooldown is how long fewer instances must have been enough before the group asks for fewer, and the time in

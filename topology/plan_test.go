@@ -189,8 +189,8 @@ sinks:
   - {topic: windows, from: w}
   - {topic: windows-rekeyed, from: w, key: window_start}`)
 	for _, s := range g.Sinks {
-		if s.Compact != (s.Topic == "compact" || s.Topic == "total") || s.Windows != (s.Topic == "windows") {
-			t.Errorf("%s: Compact %v, Windows %v", s.Topic, s.Compact, s.Windows)
+		if s.Compact != (s.Topic == "compact" || s.Topic == "total") {
+			t.Errorf("%s: Compact %v", s.Topic, s.Compact)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package group
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,7 +25,7 @@ func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
 	}
 	response, err := request.RequestWith(ctx, m.coordinator)
 	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
+		err = m.syncError(response.ErrorCode)
 	}
 	if err != nil {
 		return Grant{}, err
@@ -34,6 +35,21 @@ func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
 		grant = Grant{Refusal: fmt.Sprintf("cannot read the answer of the group's leader: %v; run the same version of weir everywhere", err)}
 	}
 	return grant, nil
+}
+
+// syncError explains the answer to an assignment that the coordinator could not store. The whole group is one record in
+// __consumer_offsets, which grows with tasks and members, and UNKNOWN_SERVER_ERROR is all that Kafka says of one that is
+// too large. A newcomer gives up, and those that were running try again, since the group fitted without it.
+func (m *Member) syncError(code int16) error {
+	if code != kerr.UnknownServerError.Code {
+		return kerr.ErrorForCode(code)
+	}
+	const explanation = "the coordinator could not store the group, most likely because its tasks and instances do not fit one record; " +
+		"raise max.message.bytes of the topic __consumer_offsets, or run fewer instances"
+	if m.seated {
+		return errors.New(explanation) // retriable
+	}
+	return fmt.Errorf("%s (%w)", explanation, kerr.UnknownServerError)
 }
 
 func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse, error) {

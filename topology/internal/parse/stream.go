@@ -22,8 +22,6 @@ type stream struct {
 	changes changes
 	// compactable says that every record replaces the one before it with the same key, and that a sink writes one.
 	compactable bool
-	// windows says that some records are results that share their $key with those of other windows.
-	windows bool
 }
 
 func anyRecords() *stream { return &stream{fields: big.NewInt(-1)} }
@@ -83,7 +81,6 @@ func (p *parser) follow(ordered []*part) {
 		p.checkNames(pt, in)
 		p.checkRequired(pt, in)
 		defaultKey := pt.sink.Key == nil || pt.sink.Key.IsKey()
-		pt.sink.Windows = in.windows && defaultKey
 		if !in.compactable || !defaultKey || written[pt.sink.Topic] {
 			appended[pt.sink.Topic] = true
 		}
@@ -130,7 +127,6 @@ func merged(inputs []input) *stream {
 			all.updates = s.updates
 		}
 		all.compactable = all.compactable && s.compactable
-		all.windows = all.windows || s.windows
 	}
 	return all
 }
@@ -139,7 +135,7 @@ func merged(inputs []input) *stream {
 func through(pt *part, s *stream) *stream {
 	t := pt.node.Traits
 	if t.Originates {
-		s = &stream{fields: s.fields, windows: t.Windowed, compactable: t.Updates && !t.Windowed}
+		s = &stream{fields: s.fields, compactable: t.Updates && !t.Windowed}
 	}
 	if t.Multiplies || t.Opaque || !t.Originates && !passesUpdates(pt) { // the last kind of step drops deletes
 		s.compactable = false
