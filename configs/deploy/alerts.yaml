@@ -3,8 +3,14 @@
 groups:
   - name: weir
     rules:
+      # The alert's own series keeps it firing however long the outage lasts. When you retire a topology, leave it out of
+      # both selectors in the brackets for an hour, with topology!="NAME".
       - alert: WeirDown
-        expr: count by (topology) (last_over_time(weir_ready[1h])) unless count by (topology) (weir_ready)
+        expr: |
+          (
+            group by (topology) (last_over_time(weir_ready[1h]))
+            or group by (topology) (last_over_time(ALERTS{alertname="WeirDown"}[1h]))
+          ) unless group by (topology) (weir_ready)
         for: 2m
         labels: {severity: critical}
         annotations:

@@ -14,6 +14,18 @@ tests:
           - exp_labels: {severity: critical, topology: shop}
             exp_annotations: {summary: "No instance of shop answers."}
 
+  - name: WeirDown lasts as long as the outage
+    interval: 1m
+    input_series:
+      - {series: 'weir_ready{topology="shop",instance="a"}', values: 1x10 stale _x300 1x20}
+    alert_rule_test:
+      - alertname: WeirDown
+        eval_time: 5h
+        exp_alerts:
+          - exp_labels: {severity: critical, topology: shop}
+            exp_annotations: {summary: "No instance of shop answers."}
+      - {alertname: WeirDown, eval_time: 5h20m, exp_alerts: []}
+
   - name: WeirStalled
     interval: 1m
     input_series:

@@ -18,7 +18,7 @@ spec:
     apiVersion: apps/v1
     kind: StatefulSet
     name: weir
-  # Two, so that state has a standby. Never zero: only a running instance can answer.
+  # Two, so that state has a standby. Never zero: only a running instance can answer /v1/scale.
   minReplicaCount: 2
   maxReplicaCount: 16
   advanced:
@@ -41,3 +41,11 @@ spec:
         authMode: bearer
       authenticationRef:
         name: weir
+    # With no pod running, the trigger above fails, and KEDA leaves a workload at zero until a trigger is active.
+    # This one is active all day but for its last minute, and asks for no more than the minimum.
+    - type: cron
+      metadata:
+        timezone: Etc/UTC
+        start: 0 0 * * *
+        end: 59 23 * * *
+        desiredReplicas: "2"

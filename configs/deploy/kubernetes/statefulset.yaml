@@ -55,6 +55,11 @@ spec:
                   fieldPath: status.podIP
             - name: WEIR_HTTP_TOKEN_FILE
               value: /etc/weir/secret/token
+            # weir sizes the group by its workers, one for each of GOMAXPROCS. Without a CPU limit, that is the node's core count.
+            - name: GOMAXPROCS
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.cpu
             - name: WEIR_MEMORY
               value: 512MiB
             - name: WEIR_SHUTDOWN_TIMEOUT
@@ -80,9 +85,10 @@ spec:
           # Half as much again as WEIR_MEMORY: the budget is no hard limit, and the state's cached files count here too.
           resources:
             requests:
-              cpu: "1"
+              cpu: "2"
               memory: 768Mi
             limits:
+              cpu: "2"
               memory: 768Mi
           securityContext:
             allowPrivilegeEscalation: false
