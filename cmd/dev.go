@@ -63,8 +63,8 @@ Avro topics are given and printed as JSON too.`,
 		Args:    oneTopology,
 	}
 	flags := command.Flags()
-	flags.Var(settings.Repeated(d.files.AddValues), "input", "`TOPIC=FILE` with one value a line, or an Avro container; - is standard input (repeats)")
-	flags.Var(settings.Repeated(d.files.AddEnvelopes), "records", "`FILE` with one envelope a line; - is standard input (repeats)")
+	flags.Var(settings.Repeated(d.files.AddValues), "input", "`TOPIC=FILE` with one value a line, indented JSON, or an Avro container; - is standard input (repeats)")
+	flags.Var(settings.Repeated(d.files.AddEnvelopes), "records", "`FILE` with one envelope a line, or a JSON list of them; - is standard input (repeats)")
 	flags.Var(settings.Repeated(d.schemas.Add), "schema", "`TOPIC=FILE` with the Avro schema that a registry would have for the values (repeats)")
 	flags.Var(settings.Repeated(d.keySchemas.Add), "key-schema", "`TOPIC=FILE` with the same for the keys (repeats)")
 	flags.Var(settings.Int(&d.partitions, 1, broker.MaxPartitions), "partitions", "give every topic `N` partitions")
@@ -150,7 +150,9 @@ func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin 
 		if s.Start == graph.Latest {
 			d.config.Logger.Warn("dev loads its input before it starts, so start: latest skips all of it; use earliest to try the topology", "source", s.Name)
 		}
-		loader.Sources = append(loader.Sources, input.Source{Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text, Producer: d.trial.Producer(s.Topic)})
+		loader.Sources = append(loader.Sources, input.Source{
+			Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text, ReadsFields: len(s.Reads) > 0, Producer: d.trial.Producer(s.Topic),
+		})
 	}
 	for _, file := range d.files {
 		count, err := loader.Load(file)

@@ -20,7 +20,7 @@ const mask = "***"
 // known to be a position, a size or a limit; a word, so that the digits in sha256 stay; and any other number or time.
 var literal = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.?)*"?` +
 	`|'(?:\\.[0-9a-f]*|[^\\])'` +
-	`|(?P<kept>(?:(?:at byte|offset|partition|schema id|with id|limit is|limit of|at most) |[\w.-]+\.go:)\d+\b|\d+ (?:bytes|rounds)\b|64-bit` +
+	`|(?P<kept>(?:(?:at byte|offset|partition|schema id|with id|limit is|limit of|at most) |[\w.-]+\.go:)\d+\b|\d+ (?:bytes|rounds|places|digits)\b|round\(x, \d+|64-bit` +
 	`|[\pL_](?:[\pL\d_]|[.-]+[\pL\d_])*)` +
 	`|[-+]?\d(?:[.:+-]*\w)*`)
 

@@ -1,4 +1,4 @@
-// Package input turns the files of weir dev into Kafka records. Of weir it imports envelope, trial and avro, and
+// Package input turns the files of weir dev into Kafka records. Of weir it imports envelope, redact, trial and avro, and
 // record for its limit.
 package input
 
@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/cmd/internal/envelope"
+	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/trial"
 )
 
@@ -63,6 +64,7 @@ func (fs *Files) add(file File) error {
 type Source struct {
 	Name, Topic string
 	Text        bool // the values are plain text
+	ReadsFields bool // the topology reads fields of the values, which a list does not have
 	Producer    *trial.Producer
 
 	dealt int // values so far, from all files
@@ -107,21 +109,27 @@ func (l *Loader) Load(file File) (int, error) {
 	}
 	count := 0
 	byKey := kgo.StickyKeyPartitioner(nil).ForTopic("") // murmur2, alike for all topics
-	err := eachLine(file.Name(), buffered, func(line []byte) error {
+	load := func(line []byte) error {
 		count++
 		if source != nil {
 			value, err := source.Producer.Value(bytes.Clone(line))
 			if err == nil {
 				l.Write(l.deal(source, value))
 			}
-			return err
+			return redact.Error(err, nil)
 		}
 		r, err := l.fromEnvelope(line, byKey)
 		if err == nil {
 			l.Write(r)
 		}
 		return err
-	})
+	}
+	var err error
+	if source != nil && source.Text {
+		err = eachLine(file.Name(), buffered, load)
+	} else {
+		err = eachValue(file.Name(), buffered, source == nil || source.ReadsFields, load)
+	}
 	return count, err
 }
 
@@ -146,7 +154,7 @@ func (l *Loader) fromEnvelope(line []byte, byKey kgo.TopicPartitioner) (*kgo.Rec
 		r.Value = e.Text()
 	}
 	if err := encode(e, source.Producer); err != nil {
-		return nil, err
+		return nil, redact.Error(err, nil)
 	}
 	switch {
 	case int(r.Partition) >= l.Partitions:
