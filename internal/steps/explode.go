@@ -17,7 +17,8 @@ var explodeKind = step.Kind{
 	Notes: "Null and `[]` give nothing, and any other value that is no list is an `eval` dead letter. The list stays in each " +
 		"record unless its name is used again, as in `explode: {lines: lines}`. Among events, a tombstone is skipped.\n\n" +
 		"A value that is no object is replaced by an object of just that field, so `explode: {item: $value}` takes apart " +
-		"a record that is itself a list.",
+		"a record that is itself a list.\n\n" +
+		"In later steps, whatever does not depend on the element, such as `len(order.lines)`, is not worked out again for each.",
 	Type:  spec.NamedExprs,
 	Parse: parseExplode,
 }

@@ -52,7 +52,7 @@ type Record interface {
 	// Time returns the event time, in UTC and whole milliseconds.
 	Time() time.Time
 	// SetTime changes the event time. It may not be earlier than that of the call's own record, since the steps that
-	// follow may have closed that time's windows.
+	// follow may have closed that time's windows. Digits past the millisecond only break ties in event-time order.
 	SetTime(t time.Time)
 	// Header returns the last header of that name.
 	Header(name string) (string, bool)

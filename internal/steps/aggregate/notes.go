@@ -36,11 +36,19 @@ const notes = "A result holds the `by` fields, then `window_start` and `window_e
 	"|---|---|---|\n" +
 	"| `count()`, `count(x)`, `count_if(c)` | the number of records, of values, of records where `c` is true | 0 |\n" +
 	"| `count_distinct(x)` | the exact number of different values, which are all kept in state | 0 |\n" +
-	"| `sum(x)`, `avg(x)`, `min(x)`, `max(x)` | as in SQL | null |\n" +
+	"| `sum(x)`, `avg(x)` | the exact sum of the numbers as they are written, and that over their count | null |\n" +
+	"| `min(x)`, `max(x)` | the least or greatest value | null |\n" +
 	"| `first(x)`, `last(x)` | the earliest or latest value by event time | null |\n" +
 	"| `min_by(x, k)`, `max_by(x, k)` | `x` of the earliest record with the least or greatest `k` | null |\n" +
 	"| `collect(x)` | a list of the values by event time; past 8 MB the result is a `too_large` dead letter | `[]` |\n" +
 	"\n" +
-	"Nulls are not values. Ties in event time go by source name, partition, offset and place in an exploded list. A value of the wrong\n" +
-	"type, such as text for `sum`, fails its record. If an integer `sum` does not fit in 64 bits, or `min` or `max` has met both text and\n" +
-	"numbers, the result is an `eval` dead letter that holds the other fields."
+	"Nulls are not values. Within a millisecond, records go by the finer digits of their time, and then by source name, partition, offset\n" +
+	"and place in an exploded list. A value of the wrong type, such as text for `sum`, fails its record. If an integer `sum` does not fit\n" +
+	"in 64 bits, or `min` or `max` has met both text and numbers, the result is an `eval` dead letter that holds the other fields.\n" +
+	"\n" +
+	"`sum` never rounds, so 0.1 and 0.2 give 0.3 in any order. A computed float counts as its shortest spelling. The sum is a float if any\n" +
+	"value is one, written with all its digits, or else a decimal if any value is one. `avg` is a decimal where the sum is, and otherwise\n" +
+	"the nearest float.\n" +
+	"\n" +
+	"After an [edit of `fields`](upgrades.md#editing-an-aggregates-fields), a new or changed field is null in the windows that were open.\n" +
+	"A running aggregate must list it in `from_now`."
