@@ -31,6 +31,7 @@ func TestErrorCodesOfTheGroup(t *testing.T) {
 		{kmsg.JoinGroup, kerr.InvalidSessionTimeout, "--group-timeout"},
 		{kmsg.SyncGroup, kerr.RebalanceInProgress, survives},
 		{kmsg.SyncGroup, kerr.IllegalGeneration, survives},
+		{kmsg.SyncGroup, kerr.UnknownServerError, "max.message.bytes of the topic __consumer_offsets"},
 		{kmsg.Heartbeat, kerr.UnknownServerError, survives},
 		{kmsg.Heartbeat, kerr.NotCoordinator, survives},
 		{kmsg.Heartbeat, kerr.IllegalGeneration, survives},
