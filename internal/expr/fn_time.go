@@ -18,18 +18,18 @@ var (
 )
 
 var timeFunctions = []function{
-	{name: "parse_time", params: params(text("text"), optional(text("format")), zoneParam), prepare: prepareParseTime,
+	{name: "parse_time", givesTime: true, params: params(text("text"), optional(text("format")), zoneParam), prepare: prepareParseTime,
 		doc: "The time that the text spells in a `strptime` format, or with no format in ISO 8601. An offset in the text overrides `zone`."},
 	{name: "format_time", params: params(timeParam, optional(text("format")), zoneParam), prepare: prepareFormatTime,
 		doc: "The time in a `strftime` format, or with no format as `2024-03-09T17:05:00.250Z`."},
-	{name: "make_time", prepare: prepareMakeTime,
+	{name: "make_time", givesTime: true, prepare: prepareMakeTime,
 		params: params(integer("year"), integer("month"), integer("day"), optional(integer("hour")), optional(integer("minute")), optional(integer("second")), zoneParam),
 		doc:    "The time with those parts. A day that does not exist is an error."},
-	{name: "time_bucket", params: params(param{name: "width", accepts: wholeOnly | textKind, wanted: `milliseconds or text such as "15m"`}, timeParam), run: timeBucket,
+	{name: "time_bucket", givesTime: true, params: params(param{name: "width", accepts: wholeOnly | textKind, wanted: `milliseconds or text such as "15m"`}, timeParam), run: timeBucket,
 		doc: "The start of the span in which the time lies, where spans of `width` (milliseconds, or text as for `duration`) are counted from the epoch."},
-	{name: "date_trunc", params: params(text("unit"), timeParam, zoneParam), prepare: withUnit(1, truncateTime),
+	{name: "date_trunc", givesTime: true, params: params(text("unit"), timeParam, zoneParam), prepare: withUnit(1, truncateTime),
 		doc: "The start of the unit in which the time lies."},
-	{name: "date_add", params: params(text("unit"), integer("n"), timeParam, zoneParam), prepare: withUnit(2, addToTime),
+	{name: "date_add", givesTime: true, params: params(text("unit"), integer("n"), timeParam, zoneParam), prepare: withUnit(2, addToTime),
 		doc: "The time `n` units later. Days and longer units keep the time of day, and a day past a month's end becomes its last."},
 	{name: "date_diff", params: params(text("unit"), named("from", timeParam), named("to", timeParam), zoneParam), prepare: withUnit(2, timeBetween),
 		doc: "How many whole units `to` lies after `from`."},

@@ -38,6 +38,8 @@ type function struct {
 	name   string
 	params []param
 	doc    string
+	// givesTime says that the result is epoch milliseconds.
+	givesTime bool
 
 	run     body
 	prepare func(args []code) (body, error) // does once the work that constant arguments allow

@@ -37,3 +37,12 @@ func shifted(a, b record.Value, n int64) record.Value {
 	}
 	return record.OfInt(n)
 }
+
+// Declared returns v, a value of the expression that has been read back from a group key, as declared milliseconds if
+// the expression gives those. A key does not keep the declaration.
+func (e *Expr) Declared(v record.Value) record.Value {
+	if n := e.tree; n.isMeta("$time") || n.op == opCall && n.function.givesTime {
+		return v.AsMillis()
+	}
+	return v
+}
