@@ -75,6 +75,9 @@ type Traits struct {
 	Windowed bool
 	// Span is the most, in milliseconds, that a window can end after a record in it.
 	Span int64
+	// Reach is how far apart in event time, in milliseconds, the records can be that the step relates to each other, if
+	// it takes them in event-time order. Any record behind the watermark is late there, so its default grace grows with Reach.
+	Reach int64
 	// Lag is how far, in milliseconds, a result can be behind the watermark when it is emitted. The step passes on a
 	// watermark that much lower.
 	Lag int64

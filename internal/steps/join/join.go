@@ -91,7 +91,7 @@ func (j *join) Traits() step.Traits {
 	return step.Traits{
 		Reads: j.parts[fromSide], Key: j.parts[fromSide], ByText: true, With: &step.With{From: j.with, Reads: j.parts[withSide]},
 		Sets: []*record.Field{j.as}, Multiplies: true, Cost: 1500, Stores: true, NeedsInserts: true,
-		Timed: true, Windowed: j.kind != inner, Span: j.within + 1, Lag: j.within,
+		Timed: true, Windowed: j.kind != inner, Span: j.within + 1, Lag: j.within, Reach: j.within,
 		Definition: fmt.Sprintf("%s join of %s with %s within %d ms", j.kind, j.keys[fromSide], j.keys[withSide], j.within),
 	}
 }
