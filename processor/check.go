@@ -86,8 +86,19 @@ func CheckDeployment(ctx context.Context, plan *topology.Plan, config Config) (l
 	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
+	g := graph.Sealed(*plan).Open()
+	schemas, err := config.openRegistry(g)
+	if err != nil {
+		return nil, err
+	}
+	if schemas != nil {
+		defer schemas.Close()
+	}
 	err = config.visit(ctx, func(c *cluster.Cluster) (err error) {
-		lines, err = topics.Review(ctx, c, graph.Sealed(*plan).Open())
+		if _, err := checkSample(ctx, sampler{cluster: c, graph: g, registry: schemas, log: config.logger()}); err != nil {
+			return err
+		}
+		lines, err = topics.Review(ctx, c, g)
 		return err
 	})
 	return lines, err

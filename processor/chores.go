@@ -29,6 +29,7 @@ func (in *instance) listChores() []*chore {
 		{name: "finding out whether the run has ended", plan: in.checkEnd},
 		{name: "reading the shards' watermarks", every: tickInterval, plan: in.findFloors},
 		{name: "finding out whether tables are loaded", plan: in.checkTables},
+		{name: "checking the topology against a sample", plan: func() errand { return in.sampleGate.job(in.layout) }},
 		{name: "comparing the partitions' watermarks", every: skewInterval, plan: in.checkSkew},
 		{name: "counting the free cores", every: stagingInterval, plan: in.countCores},
 		{name: "showing the instance", every: showInterval, plan: in.show},

@@ -39,6 +39,9 @@ func (in *instance) commit() error {
 	if err = errors.Join(in.checkGlobals(), err); err != nil {
 		return err
 	}
+	if err := in.originals.writeLetters(dirty, in.pool.workers[0].writer); err != nil {
+		return err
+	}
 	in.writeProgress(dirty)
 	if err := in.producer.Flush(); err != nil {
 		return err

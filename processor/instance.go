@@ -47,7 +47,9 @@ type instance struct {
 	outputs      []transaction.Topic // by task.Topic.Index
 	outputLimits map[string]*topicLimits
 
-	registry *registry.Client // nil where nothing is framed Avro
+	registry   *registry.Client // nil where nothing is framed Avro
+	sampleGate *sampleGate
+	originals  originals
 
 	background context.Context
 	quit       context.CancelFunc
@@ -89,12 +91,22 @@ func (in *instance) open(ctx context.Context) (err error) {
 	in.background, in.quit = context.WithCancel(context.Background())
 	in.results, in.wake, in.holdings = make(chan func() error), make(chan struct{}, 1), map[rebalance.Task]*holding{}
 	in.openDesk()
+	if in.registry, err = in.openRegistry(in.graph); err != nil {
+		return err
+	}
+	if in.sampleGate, err = checkSample(ctx, sampler{cluster: in.cluster, graph: in.graph, registry: in.registry, log: in.Logger}); err != nil {
+		return err
+	}
 	if in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor, in.SkipMissingInput); err != nil {
 		return err
 	}
 	in.graph = in.layout.Graph
 	in.setUpTasks()
-	if err := in.openRegistry(ctx); err != nil {
+	in.originals = originals{cluster: in.cluster, layout: in.layout}
+	if err := in.sampleGate.open(ctx); err != nil {
+		return err
+	}
+	if err := in.bindSchemas(ctx); err != nil {
 		return err
 	}
 	in.pace = interval.New(in.batching())
@@ -206,6 +218,7 @@ func (in *instance) close() (err error) {
 	}
 	in.quit()
 	in.jobs.Wait()
+	in.originals.close()
 	if in.registry != nil {
 		in.registry.Close()
 	}

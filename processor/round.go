@@ -81,7 +81,7 @@ func (in *instance) hasWork(r *running) (bool, error) {
 		return false, fmt.Errorf("reading %s: %w", r.input.Name, err)
 	}
 	paused := !r.paused.IsZero() && time.Now().Before(r.paused)
-	r.holdInput(!ready || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	r.holdInput(!ready || in.sampleGate.holds(r.segment.Source, r.queue) || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
 	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
 }
 

@@ -7,14 +7,19 @@ import (
 	"github.com/weirstream/weir/processor/internal/registry"
 )
 
-// openRegistry settles the schemas of the sinks. That comes before the instance joins its group, so that one which is
-// refused, or has to wait, disturbs no other.
-func (in *instance) openRegistry(ctx context.Context) (err error) {
-	if in.graph.NeedsRegistry() == nil {
-		return in.setup.BindSchemas(nil)
+// openRegistry returns a client of the registry, or nil if the topology needs none or the settings name none.
+func (c Config) openRegistry(g *graph.Graph) (*registry.Client, error) {
+	if g.NeedsRegistry() == nil || c.Registry.URL == "" {
+		return nil, nil
 	}
-	if in.registry, err = registry.New(in.Registry.address(), in.Registry.httpClient(), in.Logger); err != nil {
-		return err
+	return registry.New(c.Registry.address(), c.Registry.httpClient(), c.logger())
+}
+
+// bindSchemas settles the schemas of the sinks. That comes before the instance joins its group, so that one which is
+// refused, or has to wait, disturbs no other.
+func (in *instance) bindSchemas(ctx context.Context) error {
+	if in.registry == nil {
+		return in.setup.BindSchemas(nil)
 	}
 	return in.setup.BindSchemas(in.registry.Subjects(ctx))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/sample"
 	"github.com/weirstream/weir/internal/trial"
 	"github.com/weirstream/weir/processor/internal/expect"
 	"github.com/weirstream/weir/processor/internal/offline"
@@ -50,7 +51,9 @@ type testRun struct {
 	log   bytes.Buffer
 	notes []string // what may explain a failure
 
-	trial *trial.Trial
+	sample  *sample.Sample
+	schemas *format.Catalog
+	trial   *trial.Trial
 	// given has what each Avro key and value was encoded from, since a dead letter is expected as its record was given.
 	given map[string][]byte
 }
@@ -68,6 +71,13 @@ func (t *testRun) judge() []string {
 			t.notes = append(t.notes, "warning: "+strings.TrimSpace(strings.TrimPrefix(line, "msg=")))
 		}
 	}
+	absent, mistakes := t.sample.Check()
+	for _, name := range absent {
+		t.notes = append(t.notes, fmt.Sprintf("note: no given record has the field %q", name))
+	}
+	if mistakes != nil {
+		t.notes = append(t.notes, "note: "+strings.ReplaceAll(mistakes.Error(), "\n", "\nnote: "))
+	}
 	return append(lines, t.notes...)
 }
 
@@ -77,7 +87,11 @@ func (t *testRun) play() (err error) {
 	for _, given := range t.Given {
 		options.Partitions[given.Record.Topic] = max(options.Partitions[given.Record.Topic], given.Record.Partition+1)
 	}
-	options.Schemas, t.given = &format.Catalog{Lenient: true}, map[string][]byte{}
+	t.sample = sample.New(t.graph)
+	t.schemas = &format.Catalog{Lenient: true}
+	t.given = map[string][]byte{}
+	options.Schemas = t.schemas
+	options.KeepInput = true
 	if t.trial, err = trial.New(t.graph, trial.Supplied{}, options.Schemas.Register); err != nil {
 		return err
 	}
@@ -136,6 +150,9 @@ func (t *testRun) give(engine *offline.Engine, given graph.Given) error {
 	}
 	if !e.Has.Timestamp {
 		e.Timestamp = given.Clock
+	}
+	if err := t.sample.Source(given.Source).Add(e.Partition, &e.Message, t.schemas); err != nil {
+		return err
 	}
 	if err := input.Feed(e.Partition, &e.Message); err != nil {
 		return err

@@ -185,15 +185,15 @@ func TestLikelyMistakesAreWarnedOfOnce(t *testing.T) {
 		absent int
 	}{
 		"none":         {`{"k":null,"t":1700000000000}`, 0},
-		"absent field": {`{"K":"a","t":1700000000000}`, 1},
+		"absent field": {`{"other":"a","t":1700000000000}`, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, 2, counting("", windows))
 			j.send(0, times(3, c.event)...)
 			j.send(1, times(3, c.event)...)
 			j.drain()
-			j.wantLogged("absent from all early records", c.absent)
-			j.wantLogged("field=k ", c.absent)
+			j.wantLogged("no sampled record has", c.absent)
+			j.wantLogged("field=k", c.absent)
 		})
 	}
 }

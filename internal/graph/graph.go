@@ -69,6 +69,8 @@ type Source struct {
 	Key   *expr.Expr // of a table's row; nil for $key
 
 	KeyedBy []*expr.Expr
+	// RareFields lists the names and paths that are spelled right although a sample of the records may lack them.
+	RareFields []string
 	// Reads lists the fields of this source's records that some expression may read. Only these are decoded.
 	Reads   []*record.Field
 	Readers []Edge

@@ -63,7 +63,7 @@ type Env struct {
 
 // Pack appends r as a row for the step's Receiver, or else fails it as too large.
 func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
-	if e.Carries != nil {
+	if e.Carries != nil && !r.Result { // a result's dead letter has no original to be read again
 		row = r.PackOnly(dst, e.Carries)
 	} else {
 		row = r.Pack(dst)
@@ -77,7 +77,7 @@ func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
 
 // SurelyPacks reports whether it is plain, without trying, that Pack would take r behind so many bytes.
 func (e *Env) SurelyPacks(front int, r *record.Record) bool {
-	return e.Carries != nil && front+r.PackOnlyBound(e.Carries) <= MaxRowBytes
+	return e.Carries != nil && !r.Result && front+r.PackOnlyBound(e.Carries) <= MaxRowBytes
 }
 
 // Unwanted reports whether r would certainly be dropped right after the step, so that it need not be sent. A filter that

@@ -114,6 +114,9 @@ func (r *runner) turn() error {
 	if err := r.task.EndBatch(); err != nil {
 		return err
 	}
+	if err := task.WriteWaitingLetters([]*task.Task{r.task}, e.out, e.readOriginals); err != nil {
+		return err
+	}
 	r.task.Committed()
 	if !r.task.Full() && e.now.Sub(r.saved) < saveInterval {
 		return nil

@@ -39,6 +39,9 @@ type Options struct {
 	NoOptimize bool
 	// Schemas stands in for the registry. Open registers the sinks' schemas in it, and more may be added between calls.
 	Schemas *format.Catalog
+	// KeepInput keeps a copy of all that is fed, as a broker would. Without it, a dead letter from behind a shuffle is
+	// that of a record which its source has lost.
+	KeepInput bool
 	// Output is given each record for a sink and each dead letter, which is valid until it returns.
 	Output func(topic string, partition int32, m *record.Message)
 	Logger *slog.Logger
@@ -51,6 +54,9 @@ type Engine struct {
 	out    *writer
 	groups []*group         // one for each segment, in their order
 	tasks  map[string]int32 // by segment
+
+	input  map[inputPosition]*record.Message // nil without Options.KeepInput
+	copier record.Freezer
 
 	now     time.Time
 	closing uint64 // the run that closes every window, while it does
@@ -72,6 +78,9 @@ func Open(g *graph.Graph, o Options) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{db: db, now: time.UnixMilli(max(o.Clock.UnixMilli(), 0)), tasks: map[string]int32{}}
+	if o.KeepInput {
+		e.input = map[inputPosition]*record.Message{}
+	}
 	widest := int32(1)
 	for _, source := range g.Sources {
 		e.tasks[source.Name] = max(o.Partitions[source.Topic], 1)
@@ -175,6 +184,7 @@ func (in *Input) Feed(partition int32, m *record.Message) error {
 		}
 	}
 	e.tables, m.Offset, r.offset, r.dirty = table, r.offset, r.offset+1, true
+	e.keep(in.Source.Topic, partition, m)
 	if in.global != nil {
 		if err := in.global.Apply(partition, m); err != nil {
 			return err

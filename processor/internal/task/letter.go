@@ -40,6 +40,21 @@ type letter struct {
 	topic     string // empty for a step's result
 	partition int32
 	original  bool // the value is the input's own
+	// changed says that it is a source's record, which steps may have changed since the task that read it.
+	changed bool
+}
+
+func (l *letter) setOriginal(m *record.Message) {
+	l.Key = m.Key
+	l.Value = m.Value
+	l.Headers = append(l.Headers[:0], m.Headers...)
+	l.original = true
+}
+
+// setHeader replaces any header of that name, which an earlier try may have left.
+func (l *letter) setHeader(name, value string) {
+	l.Headers = slices.DeleteFunc(l.Headers, func(old record.Header) bool { return old.Name == name })
+	l.Headers = append(l.Headers, record.Header{Name: name, Value: textBytes(value)})
 }
 
 // describe returns the letter for r: its original message where the task still has that, or else r as it is.
@@ -48,9 +63,10 @@ func (s *stage) describe(r *record.Record) *letter {
 	l.topic, l.partition, l.Offset, l.Key = r.Topic, r.Partition, r.Offset, r.RawKey
 	l.Headers = append(l.Headers[:0], r.Headers...)
 	l.original = s.current != nil && !r.Result && r.Offset == s.current.Offset
+	l.changed = !l.original && !r.Result && r.Topic != ""
 	switch text, isText := r.Text(); {
 	case l.original:
-		l.Key, l.Value, l.Headers = s.current.Key, s.current.Value, append(l.Headers[:0], s.current.Headers...)
+		l.setOriginal(s.current)
 	case r.Tombstone:
 		l.Value = nil
 	case isText && slices.ContainsFunc(s.Graph.Sources, func(from *graph.Source) bool { return from.Topic == r.Topic && from.Format == format.Text }):
@@ -89,6 +105,7 @@ func (s *stage) rejectTraced(trace []byte, f fault) error {
 		if err := l.readTrace(trace); err != nil {
 			return err
 		}
+		l.changed = l.topic != "" && slices.ContainsFunc(s.segment.Upstream, func(from *graph.Segment) bool { return from.Head != nil })
 	}
 	s.post(l, f)
 	return nil
@@ -107,29 +124,37 @@ func (s *stage) post(l *letter, f fault) {
 	if s.Graph.OnError == graph.Skip {
 		return
 	}
-	message := f.err.Error()
+	if l.changed {
+		s.awaitOriginal(l, f)
+		return
+	}
+	s.write(s.completeLetter(l, f, f.err.Error(), &s.lettered), byKey, &l.Message)
+}
+
+// completeLetter adds the headers, and returns the index of the topic to write to. copiedBytes counts the copies of
+// one original among its dead letters.
+func (s *stage) completeLetter(l *letter, f fault, message string, copiedBytes *int) (topicIndex int) {
 	s.noteLetter(l, f, message)
 	topic := s.Topics[s.Graph.DeadLetterTopic()]
-	repeated := l.original && s.lettered > maxRepeatedBytes && len(l.Value) > cutBytes
+	repeated := l.original && *copiedBytes > maxRepeatedBytes && len(l.Value) > cutBytes
 	if room := topic.MaxBytes - 2*maxErrorBytes; l.Size() > room || repeated || f.reason == step.TooLarge && l.topic == "" {
 		l.cut()
 	}
 	if l.original {
-		s.lettered += l.Size()
+		*copiedBytes += l.Size()
 	}
 	var partition, offset string
 	if l.topic != "" {
 		partition, offset = strconv.Itoa(int(l.partition)), strconv.FormatInt(l.Offset, 10)
 	}
-	for _, h := range [][2]string{
-		{"weir-reason", string(f.reason)}, {"weir-error", strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], "")},
-		{"weir-step", f.step}, {"weir-topic", l.topic}, {"weir-partition", partition}, {"weir-offset", offset},
-	} {
-		l.Headers = slices.DeleteFunc(l.Headers, func(old record.Header) bool { return old.Name == h[0] }) // from an earlier try
-		l.Headers = append(l.Headers, record.Header{Name: h[0], Value: textBytes(h[1])})
-	}
+	l.setHeader("weir-reason", string(f.reason))
+	l.setHeader("weir-error", strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], ""))
+	l.setHeader("weir-step", f.step)
+	l.setHeader("weir-topic", l.topic)
+	l.setHeader("weir-partition", partition)
+	l.setHeader("weir-offset", offset)
 	l.Timestamp = s.now
-	s.write(topic.Index, byKey, &l.Message)
+	return topic.Index
 }
 
 func (l *letter) appendTrace(dst []byte) []byte {

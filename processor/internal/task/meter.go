@@ -153,7 +153,7 @@ func (m *Meter) drop(c count) {
 		n.Out -= c.n
 	}
 	counts := &n.Dead
-	if c.what == tombstones || c.what == keyless || m.graph.OnError == graph.Skip {
+	if c.what == tombstones || m.graph.OnError == graph.Skip {
 		counts = &n.Skipped
 	}
 	if *counts == nil {

@@ -6,14 +6,10 @@ import (
 	"sync"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/internal/record"
 )
 
-// What is counted beside the reasons for dead letters.
-const (
-	tombstones = "tombstone"
-	keyless    = "keyless"
-)
+// tombstones is counted beside the reasons for dead letters.
+const tombstones = "tombstone"
 
 type count struct {
 	step, what string
@@ -47,24 +43,12 @@ type Notices struct {
 	mu         sync.Mutex
 	said       map[[2]string]bool
 	counts     tally // since the last Summarise
-	early      map[*graph.Source]*early
 	suspicions []*suspicion
 }
 
 // NewNotices returns the Notices for all tasks of a graph.
 func NewNotices(g *graph.Graph, log *slog.Logger) *Notices {
-	n := &Notices{graph: g, log: log, said: map[[2]string]bool{}, early: map[*graph.Source]*early{}}
-	looped := map[*record.Field]bool{} // these are read from the source only in case a loop takes no round
-	for _, node := range g.Nodes {
-		for _, f := range node.Traits.Sets {
-			looped[f] = looped[f] || len(node.Traits.Body) > 0
-		}
-	}
-	for _, source := range g.Sources {
-		expected := slices.DeleteFunc(slices.Clone(source.Reads), func(f *record.Field) bool { return looped[f] })
-		n.early[source] = &early{source: source, log: log, absent: expected}
-	}
-	return n
+	return &Notices{graph: g, log: log, said: map[[2]string]bool{}}
 }
 
 func (n *Notices) once(subject, topic string) bool {
@@ -109,7 +93,7 @@ func (n *Notices) count(t *tally) {
 	}
 }
 
-// Summarise logs the counts since it was last called, and judges the early records of sources that have had few.
+// Summarise logs the counts since it was last called, and judges the heuristic checks that have had few records.
 func (n *Notices) Summarise() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -118,8 +102,6 @@ func (n *Notices) Summarise() {
 		case c.n == 0:
 		case c.what == tombstones:
 			n.log.Info("tombstones were passed over", "step", c.step, "records", c.n)
-		case c.what == keyless:
-			n.log.Warn("a table's rows had no key", "source", c.step, "records", c.n)
 		case n.graph.OnError == graph.Skip:
 			n.log.Warn("records were skipped", "step", c.step, "reason", c.what, "records", c.n)
 		default:
@@ -127,12 +109,7 @@ func (n *Notices) Summarise() {
 		}
 	}
 	n.counts = nil
-	for _, source := range n.graph.Sources {
-		n.early[source].conclude()
-	}
 	for _, s := range n.suspicions {
 		s.conclude()
 	}
 }
-
-func (n *Notices) watch(source *graph.Source) *early { return n.early[source] }

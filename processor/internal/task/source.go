@@ -22,7 +22,6 @@ type source struct {
 	reader *format.Reader
 	record *record.Record
 	emit   step.Emit
-	early  *early
 
 	grace, maxFuture int64
 }
@@ -31,8 +30,8 @@ func newSource(t *Task, spec *graph.Source, emit step.Emit) *source {
 	meta := &record.Meta{Topic: spec.Topic, Partition: t.partition, Origin: spec.Name, Arena: &record.Arena{}}
 	return &source{
 		Source: spec, task: t, reader: format.NewReader(spec.Incoming, spec.Reads, t.Schemas), emit: emit,
-		record: record.New(t.Graph.Fields, meta), early: t.Notices.watch(spec),
-		grace: spec.Grace.Milliseconds(), maxFuture: spec.MaxFuture.Milliseconds(),
+		record: record.New(t.Graph.Fields, meta),
+		grace:  spec.Grace.Milliseconds(), maxFuture: spec.MaxFuture.Milliseconds(),
 	}
 }
 
@@ -77,9 +76,6 @@ func (s *source) admit(m *record.Message) (step.Reason, error) {
 	timed, err := s.readTime()
 	if err != nil && s.Debezium && r.Tombstone { // a delete must not be lost for lack of the row that had its time
 		r.Time, err = m.Timestamp, nil
-	}
-	if s.early != nil && !s.early.inspect(r) {
-		s.early = nil
 	}
 	switch {
 	case err != nil:

@@ -38,6 +38,7 @@ type store struct {
 	node      *graph.Node
 	receiver  step.Receiver
 	sender    step.Sender // nil behind a shuffle
+	keys      *keyCheck   // nil unless the step relies on keyed_by
 	watermark int64
 	least     int64 // that a reshard has it go on to
 	logged    int64 // the watermark as state has it
@@ -53,6 +54,9 @@ func newStore(at *seat, node *graph.Node, shard *statestore.Shard) (s *store, er
 		err = s.damage(codec.ErrBroken)
 	}
 	s.logged = s.watermark
+	if at.segment.Source != nil {
+		s.keys = at.newKeyCheck(node.ID, at.partition)
+	}
 	return s, cmp.Or(err, s.checkStamps())
 }
 
@@ -80,6 +84,9 @@ func (s *store) SendTraced(key, row []byte, r *record.Record) {
 }
 
 func (s *store) receive(key, row []byte) error {
+	if s.keys != nil {
+		s.checkKey(key)
+	}
 	s.key = append(binary.BigEndian.AppendUint16(s.key[:0], shuffle.Slot(key)), key...)
 	return s.receiver.Receive(s.key, row)
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/weirstream/weir/internal/redact"
 )
 
-// suspicion implements step.Suspicion. It is judged after as many signs as a source has early records, or else with
-// the counts.
+const enoughSigns = 1000
+
+// suspicion implements step.Suspicion. It is judged after enoughSigns, or else with the counts.
 type suspicion struct {
 	step, message string
 	notices       *Notices
@@ -35,7 +36,7 @@ func (n *Notices) suspect(step, message string) *suspicion {
 func (s *suspicion) Sign() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.signs++; s.signs >= earlyRecords {
+	if s.signs++; s.signs >= enoughSigns {
 		s.warn()
 	}
 	return !s.closed

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/format"
@@ -18,14 +19,13 @@ type table struct {
 	echo   echo
 	record *record.Record
 	emit   step.Emit
-	early  *early
 }
 
 func newTable(t *Task, spec *graph.Source, emit step.Emit) *table {
 	meta := &record.Meta{Topic: spec.Topic, Partition: t.partition, Origin: spec.Name, Watermark: record.NoTime, Arena: &record.Arena{}}
 	return &table{
 		Source: spec, task: t, reader: format.NewReader(spec.Incoming, spec.Reads, t.Schemas), emit: emit,
-		record: record.New(t.Graph.Fields, meta), early: t.Notices.watch(spec),
+		record: record.New(t.Graph.Fields, meta),
 	}
 }
 
@@ -36,9 +36,6 @@ func (s *table) process(m *record.Message) error {
 	t.current, t.lettered, t.repeating = m, 0, m.Offset < t.position.Reread
 	reason, err := decode(s.reader, m, r)
 	if err == nil {
-		if s.early != nil && !s.early.inspect(r) {
-			s.early = nil
-		}
 		reason, err = setRowKey(s.Source, r)
 	}
 	switch {
@@ -47,13 +44,24 @@ func (s *table) process(m *record.Message) error {
 		t.reject(r, fault{step: s.Name, reason: reason, err: err})
 		err = nil
 	case s.echo.repeats(m, r):
-	case !r.Key.IsNull():
+	case !isFindable(r):
+		t.reject(r, fault{step: s.Name, reason: step.Eval, err: errNoRowKey})
+	default:
 		s.emit(r)
-	case t.tally.add(s.Name, keyless):
-		t.Notices.warn(s.Name, "a table's row has no key, so no lookup can find it; give the source a `key`", "offset", m.Offset)
 	}
 	t.current, t.repeating = nil, false
 	return err
+}
+
+var errNoRowKey = errors.New("the key of the table's row, or a part of it, is null, so no lookup could find it; " +
+	"give the record a Kafka key, or the source a `key` that every row has")
+
+func isFindable(r *record.Record) bool {
+	if r.Key.Kind() != record.List {
+		return !r.Key.IsNull()
+	}
+	_, findable := step.AppendTextKey(nil, r.Key, r.Arena)
+	return findable
 }
 
 // maxRowValue leaves room in a row for its key and its place.

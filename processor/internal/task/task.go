@@ -38,6 +38,9 @@ type Setup struct {
 	bound   map[format.AvroOut]format.Registered
 	// OutputFull reports whether the transaction can take no more. It is nil where there is no such limit.
 	OutputFull func() bool
+	// originalBytes is the usual size of the records that were last read for dead letters, or zero.
+	originalBytes atomic.Int64
+	keyWitnesses  sync.Map // by step
 	// Chunks counts those that have gone from one goroutine to another.
 	Chunks atomic.Int64
 }
@@ -118,6 +121,7 @@ type Task struct {
 	routed     int64  // Position.Epoch, as committed
 	followed   bool   // see followEdits
 
+	waiting          waitingLetters
 	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
 	updateRanges     uint64             // see numberUpdates
 
@@ -233,8 +237,11 @@ func (t *Task) inputProgress() watermark.Progress {
 // Firing reports whether timers are due that the last turn had no room for. Such a task should get no input.
 func (t *Task) Firing() bool { return t.firing.Load() }
 
-// Full reports whether the batch should end, for the state that it has pinned.
+// Full reports whether the batch should end, for the state or the dead letters that it has pinned.
 func (t *Task) Full() bool {
+	if t.waiting.full() {
+		return true
+	}
 	for _, s := range t.stages[1:] {
 		if t.first.next.queue != nil && s.full.Load() || t.first.next.queue == nil && s.isFull() {
 			return true

@@ -20,6 +20,9 @@ import (
 // Failure is the error of a transaction that may or may not have committed.
 type Failure struct{ cause error }
 
+// Failed returns the Failure of a transaction that its owner cannot complete.
+func Failed(cause error) error { return &Failure{cause} }
+
 func (f *Failure) Error() string { return f.cause.Error() }
 
 func (f *Failure) Unwrap() error { return f.cause }

@@ -19,7 +19,7 @@ type row struct {
 	result    bool
 	update    bool // it is from an updating aggregate
 	shuffled  bool
-	pruned    bool   // a shuffle may have left out the fields that nothing reads, and those that are null
+	pruned    bool
 	origin    string // its source, or the step whose result it is
 	inside    string // where it failed in the body of a loop: what that step adds to the loop's id
 	place     []any  // its group, and then its place in each exploded list
@@ -27,7 +27,7 @@ type row struct {
 
 // asResult is a row that a step gives a new place in event time, and that is never late.
 func (r row) asResult(step string, place []any) row {
-	r.origin, r.place, r.result, r.shuffled, r.pruned, r.watermark = step, place, true, true, false, 0
+	r.origin, r.place, r.result, r.shuffled, r.watermark = step, place, true, true, 0
 	return r
 }
 
@@ -46,10 +46,6 @@ type outcome struct {
 	settled   []string
 	watermark int64 // the least of all partitions
 	features  tally
-	// variants are other lines that will do for a dead letter, where it is up to the plan on which side of a shuffle it fails.
-	variants map[string][]string
-	// prunable has, by line, the dead letters that will also do with fewer fields, if an instance has optimised.
-	prunable map[string][]letter
 }
 
 func (o *outcome) add(r row, line string, updating bool) {
@@ -65,7 +61,7 @@ const mostRows = 8000
 
 // evaluate runs each step once, over all of its input. It gives up, with nil, on a stream of more than mostRows.
 func (j *job) evaluate(input []*message) *outcome {
-	o := &outcome{watermark: math.MaxInt64, features: tally{}, variants: map[string][]string{}, prunable: map[string][]letter{}}
+	o := &outcome{watermark: math.MaxInt64, features: tally{}}
 	failAt := func(s *step) failer {
 		return func(r row, reason string) {
 			if !j.skipErrors {
@@ -167,34 +163,20 @@ func (r row) headers() []string {
 
 const deadLetters = jobName + ".dead-letters"
 
-// addLetter gives a letter the message's bytes up to the first shuffle, and afterwards the row as the step saw it.
+// addLetter gives a dead letter the message's bytes, or for a step's result the row as the step saw it.
 func (o *outcome) addLetter(r row, s *step, reason string) {
-	seen := output{topic: deadLetters, key: r.key, value: spell(r.fields), headers: append(r.headers(), "weir-reason="+reason, "weir-step="+s.id+r.inside)}
+	out := output{topic: deadLetters, key: r.key, value: spell(r.fields), headers: append(r.headers(), "weir-reason="+reason, "weir-step="+s.id+r.inside)}
 	o.features.add(tally{reason + " letter": 1, reason + " letter of " + s.label: 1})
-	add := func(out output) {
-		line := out.String()
-		if o.add(r, line, false); r.pruned && !r.tombstone {
-			o.prunable[line] = append(o.prunable[line], letterOf(seen, r.fields))
+	if m := r.from; m != nil {
+		out.headers = append(out.headers, "weir-topic="+m.source.name, fmt.Sprint("weir-partition=", m.partition), fmt.Sprint("weir-offset=", m.offset))
+		if !r.result {
+			out.value = s.spellLetter(m.value)
+		}
+		if !r.result && r.shuffled {
+			o.features["original from behind a shuffle"]++
 		}
 	}
-	m := r.from
-	if m == nil {
-		add(seen)
-		return
-	}
-	seen.headers = append(seen.headers, "weir-topic="+m.source.name, fmt.Sprint("weir-partition=", m.partition), fmt.Sprint("weir-offset=", m.offset))
-	original := seen
-	if original.value = s.spellLetter(m.value); r.tombstone {
-		seen = original
-	}
-	switch {
-	case r.shuffled && m.source.keyedBy == nil:
-		add(seen)
-		return
-	case r.shuffled || s.shuffles && reason != "late":
-		o.variants[original.String()] = append(o.variants[original.String()], seen.String())
-	}
-	add(original)
+	o.add(r, out.String(), false)
 }
 
 // spellLetter holds a letter to its very bytes, unless the step may have written them anew.
@@ -206,19 +188,6 @@ func (s *step) spellLetter(value []byte) string {
 		return spell(fields)
 	}
 	return verbatim(value)
-}
-
-// unmet returns the lines that got lacks, and those that it has besides.
-func (o *outcome) unmet(lines, got []string) (missing, extra []string) {
-	extra = without(got, lines)
-	for _, line := range without(lines, got) {
-		if at := slices.IndexFunc(extra, func(other string) bool { return slices.Contains(o.variants[line], other) }); at >= 0 {
-			extra = slices.Delete(extra, at, at+1)
-		} else {
-			missing = append(missing, line)
-		}
-	}
-	return missing, extra
 }
 
 // output is what is compared of a record that was written.

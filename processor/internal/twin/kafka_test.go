@@ -111,10 +111,9 @@ func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted 
 	return records, aborted, nil
 }
 
-// linesOf spells records as the evaluator does, and keeps of updates the last for each group and window. It also
-// returns the dead letters among them, by line.
-func (j *job) linesOf(records []*kgo.Record) (lines []string, letters map[string]letter) {
-	latest, letters := map[string]string{}, map[string]letter{}
+// linesOf spells records as the evaluator does, and keeps of updates the last for each group and window.
+func (j *job) linesOf(records []*kgo.Record) (lines []string) {
+	latest := map[string]string{}
 	for _, r := range records {
 		var s sink
 		if at := slices.IndexFunc(j.sinks, func(s sink) bool { return s.topic == r.Topic }); at >= 0 {
@@ -137,14 +136,11 @@ func (j *job) linesOf(records []*kgo.Record) (lines []string, letters map[string
 		if s.stamped {
 			out.timestamp = r.Timestamp.UnixMilli()
 		}
-		if r.Topic == deadLetters && err == nil {
-			letters[out.String()] = letterOf(out, fields)
-		}
 		if s.from.updating {
 			latest[r.Topic+spell(each(s.from.identity, fields.get))] = out.String()
 		} else {
 			lines = append(lines, out.String())
 		}
 	}
-	return slices.AppendSeq(lines, maps.Values(latest)), letters
+	return slices.AppendSeq(lines, maps.Values(latest))
 }

@@ -62,7 +62,7 @@ func (g *generator) lookup(in stream, t *table) *step {
 			if fields, ok := t.rows[text]; ok {
 				found = fields
 			}
-			switch r.pruned = r.pruned || sharded && err == nil; {
+			switch {
 			case r.tombstone:
 			case err != nil:
 				fail(r, "eval")

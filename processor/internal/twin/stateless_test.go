@@ -80,16 +80,7 @@ func makeSelect(g *generator, in stream) *step {
 	if in.fields = namesOf(all); plain {
 		yaml = "[" + commas(in.fields) + "]"
 	}
-	s := edit(yaml, in, func(r row) (object, error) { return assign(nil, all, r) })
-	run := s.run
-	s.run = func(rows []row, fail failer) [][]row {
-		outputs := run(rows, fail)
-		for i := range outputs[0] {
-			outputs[0][i].pruned = false // it is made anew, of fields that are read
-		}
-		return outputs
-	}
-	return s
+	return edit(yaml, in, func(r row) (object, error) { return assign(nil, all, r) })
 }
 
 func makeDropFields(g *generator, in stream) *step {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -38,7 +37,6 @@ type trial struct {
 	unfinished     bool
 
 	seed, runs uint64
-	optimised  atomic.Bool // some instance has run with the optimiser
 }
 
 // journal is the trial's own notes among the warnings of its instances.
@@ -126,24 +124,15 @@ func (tr *trial) check(ctx context.Context, want *outcome, closed bool, covered 
 	if err != nil {
 		return err
 	}
-	got, letters := tr.job.linesOf(records)
-	unmet := func(lines []string) (missing, extra []string) {
-		if missing, extra = want.unmet(lines, got); tr.optimised.Load() {
-			before := len(missing)
-			missing, extra = want.excusePruned(missing, extra, letters)
-			covered["pruned letter"] += before - len(missing)
-		}
-		return missing, extra
-	}
+	got := tr.job.linesOf(records)
 	if !closed {
 		covered["closed by a watermark"] += want.features["closed by a watermark"]
-		missing, _ := unmet(want.settled)
-		return differences(missing, nil)
+		return differences(without(want.settled, got), nil)
 	}
 	delete(want.features, "closed by a watermark")
 	covered.add(want.features)
 	covered.add(tally{"aborted records": aborted, "compared records": len(got)})
-	return differences(unmet(want.lines))
+	return differences(without(want.lines, got), without(got, want.lines))
 }
 
 // runInstances runs one or both of two instances. One that sat out a run comes back with state that is out of date.
@@ -178,9 +167,7 @@ func (tr *trial) config(instance string, closeWindows bool) processor.Config {
 		c.Memory = 1 << 20
 	}
 	tr.logf("%s runs: interval %v, memory %d, no-optimize %v, standbys %d", instance, c.BatchInterval, c.Memory, c.NoOptimize, c.Standbys)
-	if tr.faults.note(fmt.Sprint("no-optimize ", c.NoOptimize)); !c.NoOptimize {
-		tr.optimised.Store(true)
-	}
+	tr.faults.note(fmt.Sprint("no-optimize ", c.NoOptimize))
 	return c
 }
 

@@ -79,7 +79,7 @@ func required() []string {
 	all := []string{
 		"compared records", "aborted records", "restart", "state kept", "state lost", "two instances in the group",
 		"no-optimize true", "no-optimize false", "closed by a watermark", "EndTxn version 4", "EndTxn version 5",
-		"pruned letter", "chunks in stages of the least number", "chunks in a stage for each step",
+		"original from behind a shuffle", "chunks in stages of the least number", "chunks in a stage for each step",
 		"decode letter", "time letter", "future letter", "eval letter", "late letter", "tombstone", "sink key",
 		"fan-out", "merged sources", "diamond", "aggregated diamond", "keyed_by",
 		"running", "updated tumbling", "updated hopping", "chain with the same by", "chain with another by",

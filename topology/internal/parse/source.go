@@ -32,6 +32,7 @@ var sourceOptions = []spec.Option{
 	{Name: "when_idle", Type: spec.Enum, Default: "wait", Values: idlePolicies, Doc: "what event time does while all partitions are idle"},
 	{Name: "max_future", Type: spec.Duration, Default: "1m", Doc: "how far an event time may be ahead of the clock"},
 	{Name: "keyed_by", Type: spec.Names, Doc: "the fields, or $key, by which the topic is already partitioned"},
+	{Name: "rare_fields", Type: spec.Names, Doc: "the fields that are spelled right although a sample of the records may lack them"},
 	{Name: "table", Type: spec.Enum, Default: "false", Values: tableKinds, Doc: "keeps the latest row for each key, for lookups: true in shards, global on every instance"},
 	{Name: "key", Type: spec.Exprs, Doc: "the key of a table's row, where it is not $key"},
 }
@@ -78,6 +79,10 @@ func (p *parser) readSource(pair spec.Pair) *part {
 	s.MaxFuture, _ = m.Get("max_future").Duration()
 	s.IdleAfter, s.Advance = readIdleness(m)
 	s.KeyedBy = readKeyedBy(m.Get("keyed_by"))
+	for _, item := range m.Get("rare_fields").OneOrList() {
+		name, _ := item.Scalar("the name of a field, or a path such as user.nickname")
+		s.RareFields = append(s.RareFields, name)
+	}
 	pt.reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
 	readTable(pt, m)
 	s.KeyColumns = s.Updates()
