@@ -37,6 +37,8 @@ type Graph struct {
 	Replan func(g *Graph, typedKeys map[string]bool) *Graph
 
 	Tests []Test
+	// SmallTimes is set by WithSmallTimes.
+	SmallTimes bool
 
 	stored map[*Node]Stored // see StoredName
 }
@@ -59,11 +61,7 @@ type Source struct {
 	AsEvents bool
 	Start    Start
 
-	Time      *expr.Expr // nil for the Kafka timestamp
-	Grace     time.Duration
-	IdleAfter time.Duration // zero for never
-	MaxFuture time.Duration
-	Advance   bool // when_idle: advance
+	EventTime
 
 	Table Table
 	Key   *expr.Expr // of a table's row; nil for $key
@@ -118,6 +116,8 @@ type Node struct {
 	// Was is the id that a keyed step had before a rename, if the file says so, and StateVersion its state_version.
 	Was          string
 	StateVersion int
+	// Grace is the step's own, or nil.
+	Grace *time.Duration
 	// Outputs has the readers of each branch, or a single list where there are no branches.
 	Outputs [][]Edge
 	// PassesUpdates says that the step's input has updates, and that it hands them on as updates.
@@ -210,6 +210,9 @@ type Segment struct {
 	Tables   []*Source  // the sharded tables that must be loaded before it sends to a lookup
 	// Timed says that a step in this segment, or anywhere downstream of it, needs watermarks.
 	Timed bool
+	// Delays has the milliseconds by which each of Feeds, and each of Nodes but Head, holds back the watermarks that
+	// reach it from this segment, to have a longer grace than they were made with.
+	Delays map[*Node]int64
 }
 
 // Unbounded reports whether one record may take the segment any time, in a Go operator or a loop.

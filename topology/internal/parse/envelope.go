@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/weirstream/weir/internal/format"
@@ -158,10 +157,7 @@ func readTimestamp(n spec.Node) (int64, bool) {
 	if !ok {
 		return 0, false
 	}
-	ms, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		ms, err = record.EventTime(record.OfText(text))
-	}
+	ms, err := record.KafkaTimestamp(text)
 	if err != nil || ms < 0 || ms > maxTimestamp {
 		n.Errorf("%.60q is not a time that Kafka can hold; write %s", text, want)
 		return 0, false

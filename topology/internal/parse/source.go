@@ -2,18 +2,12 @@ package parse
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
 )
-
-var idlePolicies = []string{"wait", "advance"}
 
 var sourceOptions = []spec.Option{
 	{Name: "topic", Type: spec.Text, Doc: "the topic to read, where it differs from the source's name"},
@@ -27,8 +21,10 @@ var sourceOptions = []spec.Option{
 	{Name: "as_events", Type: spec.Bool, Default: "false", Doc: "takes each change for an event of its own, and not for an update"},
 	{Name: "start", Type: spec.Text, Default: "earliest", Doc: "earliest, latest or a time: where a new group begins"},
 	{Name: "time", Type: spec.Expr, Doc: "the event time, where it is not the Kafka timestamp"},
-	{Name: "grace", Type: spec.Duration, Default: "5s", Doc: "the disorder that is allowed within a partition"},
-	{Name: "idle_after", Type: spec.Text, Default: "10s", Doc: "the silence after which a partition is idle, or never"},
+	{Name: "time_unit", Type: spec.Enum, Values: timeUnitNames, Doc: "what a number in time counts, where its magnitude is not to decide"},
+	{Name: "zone", Type: spec.Text, Doc: "the time zone of times that have none, as in Europe/Berlin or +05:30, where it is not UTC"},
+	{Name: "grace", Type: spec.Duration, Default: "5s", Doc: "the disorder that is allowed within a partition; left out, joins, sessions, sliding windows and match allow up to 5m"},
+	{Name: "idle_after", Type: spec.Text, Default: "10s", Doc: "the silence after which a partition is idle, or never; left out, one with recent records is given 130s"},
 	{Name: "when_idle", Type: spec.Enum, Default: "wait", Values: idlePolicies, Doc: "what event time does while all partitions are idle"},
 	{Name: "max_future", Type: spec.Duration, Default: "1m", Doc: "how far an event time may be ahead of the clock"},
 	{Name: "keyed_by", Type: spec.Names, Doc: "the fields, or $key, by which the topic is already partitioned"},
@@ -74,10 +70,7 @@ func (p *parser) readSource(pair spec.Pair) *part {
 
 	p.readEncoding(pt, m)
 	s.Start = readStart(m.Get("start"))
-	s.Time = m.Get("time").Expr()
-	s.Grace, _ = m.Get("grace").Duration()
-	s.MaxFuture, _ = m.Get("max_future").Duration()
-	s.IdleAfter, s.Advance = readIdleness(m)
+	s.EventTime = readEventTime(m)
 	s.KeyedBy = readKeyedBy(m.Get("keyed_by"))
 	for _, item := range m.Get("rare_fields").OneOrList() {
 		name, _ := item.Scalar("the name of a field, or a path such as user.nickname")
@@ -93,40 +86,6 @@ func readFormat(n spec.Node) format.Format {
 	name, _ := n.Enum(format.Names()...)
 	f, _ := format.Parse(name)
 	return f
-}
-
-func readStart(n spec.Node) graph.Start {
-	const want = "earliest, latest, or a time from 1970 on, as 2024-01-15T08:00:00Z or in epoch milliseconds"
-	text, ok := n.Scalar(want)
-	switch {
-	case !ok, strings.EqualFold(text, "earliest"):
-		return graph.Earliest
-	case strings.EqualFold(text, "latest"):
-		return graph.Latest
-	}
-	value := record.OfText(text)
-	if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
-		value = record.OfInt(ms)
-	}
-	ms, err := record.EventTime(value)
-	if err != nil || ms < 0 {
-		n.Errorf("start is %q; write %s", text, want)
-	}
-	return graph.Start(ms)
-}
-
-func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
-	policy, _ := m.Get("when_idle").Enum(idlePolicies...)
-	advance = policy == "advance"
-	n := m.Get("idle_after")
-	switch text, ok := n.Scalar("a duration, or never"); {
-	case !ok:
-	case !strings.EqualFold(text, "never"):
-		idleAfter, _ = n.PositiveDuration()
-	case advance:
-		m.Get("when_idle").Errorf("time cannot advance when idle, since idle_after is never; remove one of the two")
-	}
-	return idleAfter, advance
 }
 
 func readKeyedBy(n spec.Node) []*expr.Expr {

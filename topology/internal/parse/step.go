@@ -13,7 +13,7 @@ import (
 var fromOption = spec.Option{Name: "from", Type: spec.Names, Doc: "the source, step or branch to read, or a list to merge"}
 
 func stepOptions(kinds []step.Kind) []spec.Option {
-	options := []spec.Option{{Name: "id", Type: spec.Text, Doc: "the name of the step and of its state"}, fromOption}
+	options := []spec.Option{{Name: "id", Type: spec.Text, Doc: "the name of the step and of its state"}, fromOption, graceOption}
 	options = append(options, upgradeOptions...)
 	for _, k := range kinds {
 		options = append(options, spec.Option{Name: k.Name, Type: k.Type, Options: k.Options, Doc: k.Doc})
@@ -54,6 +54,7 @@ func (p *parser) readStep(m spec.Mapping, place string) *part {
 	}
 
 	p.readUpgrade(pt, m)
+	readGrace(pt, m)
 
 	// No id that a user can write holds a #.
 	node.ID = fmt.Sprintf("%s#%s", node.Kind, place)

@@ -34,7 +34,7 @@ func readTable(pt *part, m spec.Mapping) {
 	if s.Start != graph.Earliest {
 		m.Key("start").Errorf("a table is always read from its start, or it would lack rows; remove `start`")
 	}
-	for _, name := range []string{"time", "grace", "idle_after", "when_idle", "max_future", "keyed_by", "as_events"} {
+	for _, name := range []string{"time", "time_unit", "zone", "grace", "idle_after", "when_idle", "max_future", "keyed_by", "as_events"} {
 		if m.Has(name) {
 			m.Key(name).Warnf("`%s` has no effect on a table; remove it", name)
 		}

@@ -14,4 +14,5 @@ func plan(g *graph.Graph, typedKeys map[string]bool) {
 	pruneShuffles(g)
 	placeSieves(g)
 	cutSegments(g)
+	placeDelays(g)
 }

@@ -1,0 +1,103 @@
+package parse
+
+import (
+	"strings"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+)
+
+// producerWait is how long a partition is waited for after its last record was written, unless the source states
+// idle_after. A Kafka producer retries for 120 s by default (delivery.timeout.ms).
+const producerWait = 130 * time.Second
+
+var idlePolicies = []string{"wait", "advance"}
+
+var timeUnitNames = []string{"s", "ms", "us", "ns", "seconds", "milliseconds", "microseconds", "nanoseconds"}
+
+var timeUnits = map[string]record.TimeUnit{
+	"s": record.Seconds, "ms": record.Milliseconds, "us": record.Microseconds, "ns": record.Nanoseconds,
+	"seconds": record.Seconds, "milliseconds": record.Milliseconds, "microseconds": record.Microseconds, "nanoseconds": record.Nanoseconds,
+}
+
+var graceOption = spec.Option{Name: "grace", Type: spec.Duration, Doc: "the disorder that this step allows, in place of its sources' grace"}
+
+// readEventTime reads the keys of a source that concern event time.
+func readEventTime(m spec.Mapping) graph.EventTime {
+	t := graph.EventTime{Time: m.Get("time").Expr(), GraceStated: m.Has("grace")}
+	t.Grace, _ = m.Get("grace").Duration()
+	t.MaxFuture, _ = m.Get("max_future").Duration()
+	unit, _ := m.Get("time_unit").Enum(timeUnitNames...)
+	t.TimeUnit = timeUnits[unit]
+	readZone(&t, m.Get("zone"))
+	for _, name := range []string{"time_unit", "zone"} {
+		if m.Sound && m.Has(name) && !m.Has("time") {
+			m.Key(name).Errorf("`%s` says how to read `time`, and this source has none; add time: FIELD, or remove it", name)
+		}
+	}
+	t.IdleAfter, t.Advance = readIdleness(m)
+	if !m.Has("idle_after") {
+		t.ProducerWait = producerWait
+	}
+	return t
+}
+
+func readZone(t *graph.EventTime, n spec.Node) {
+	name, ok := n.Text()
+	if !ok {
+		return
+	}
+	var err error
+	t.Zone, err = record.Zone(name)
+	if err == nil && t.Time != nil {
+		err = t.Time.SetZone(t.Zone)
+	}
+	if err != nil {
+		n.Errorf("%v", err)
+	}
+}
+
+func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
+	policy, _ := m.Get("when_idle").Enum(idlePolicies...)
+	advance = policy == "advance"
+	n := m.Get("idle_after")
+	switch text, ok := n.Scalar("a duration, or never"); {
+	case !ok:
+	case !strings.EqualFold(text, "never"):
+		idleAfter, _ = n.PositiveDuration()
+	case advance:
+		m.Get("when_idle").Errorf("time cannot advance when idle, since idle_after is never; remove one of the two")
+	}
+	return idleAfter, advance
+}
+
+func readStart(n spec.Node) graph.Start {
+	const want = "earliest, latest, or a time from 1970 on, as 2024-01-15T08:00:00Z or in epoch seconds or milliseconds"
+	text, ok := n.Scalar(want)
+	switch {
+	case !ok, strings.EqualFold(text, "earliest"):
+		return graph.Earliest
+	case strings.EqualFold(text, "latest"):
+		return graph.Latest
+	}
+	reader := record.TimeReader{Small: true}
+	at, err := reader.Read(record.OfText(text))
+	if err != nil || at.Millis < 0 {
+		n.Errorf("start is %q; write %s", text, want)
+	}
+	return graph.Start(at.Millis)
+}
+
+// readGrace reads a step's own grace.
+func readGrace(pt *part, m spec.Mapping) {
+	grace, ok := m.Get("grace").Duration()
+	switch {
+	case !ok || pt.unknown:
+	case pt.node.Traits.Timed:
+		pt.node.Grace = &grace
+	default:
+		m.Key("grace").Errorf("`grace` is about event time, which this %s does not wait for; remove it", pt.node.Kind)
+	}
+}
