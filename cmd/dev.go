@@ -148,7 +148,7 @@ func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin 
 	}}
 	for _, s := range g.Sources {
 		if s.Start == graph.Latest {
-			d.config.Logger.Warn("dev loads its input before it starts, so start: latest skips all of it; use earliest to try the topology", "source", s.Name)
+			s.Start = graph.Earliest // the input stands for what arrives after the start
 		}
 		loader.Sources = append(loader.Sources, input.Source{
 			Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text, ReadsFields: len(s.Reads) > 0, Producer: d.trial.Producer(s.Topic),

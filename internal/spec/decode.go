@@ -112,6 +112,8 @@ func (f *File) syntaxError(decoder *yaml.Decoder, err error) {
 	switch line := string(f.text.runes[start:f.text.skip(start, notBreak)]); {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		mend = "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		mend = "remove this line, which is a code fence of Markdown"
 	case startsWithTag.MatchString(line):
 		mend = tagMend
 	}

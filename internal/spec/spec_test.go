@@ -42,6 +42,7 @@ func TestSyntaxErrors(t *testing.T) {
 		{"open quote", "a: 1\nb: 'x\nc: 2\n", "2:4:", "close the quote"},
 		{"open bracket", "a: 1\nb: [x, y\nc: 2\n", "2:4:", "close the bracket"},
 		{"index in braces", "a: {b: c[0]}\n", "1:9:", "quote"},
+		{"fence", "```yaml\na: 1\n```\n", "1:1:", "code fence"},
 		{"tab", "a:\n\tb: 1\n", "2:1:", "not tabs"},
 		{"no colon", "a: 1\nb\nc: 2\n", "2:1:", "key: value"},
 		{"unknown anchor", "a: 1\nb: *x\n", "2:4:", "anchor"},

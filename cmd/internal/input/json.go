@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/weirstream/weir/internal/record"
 )
@@ -26,7 +27,7 @@ func eachValue(name string, r *bufio.Reader, splitList bool, visit func(value []
 		return fmt.Errorf("reading input: %w", err)
 	}
 	text := bytes.TrimPrefix(content, []byte(byteOrderMark))
-	if isIndented(text) || splitList && isListOfObjects(text) {
+	if hasIndentedValue(text) || hasOnlyCarriageReturns(text) || splitList && isListOfObjects(text) {
 		return (&document{name: name, text: text, visit: visit}).read()
 	}
 	return eachLine(name, bytes.NewReader(content), visit)
@@ -38,17 +39,28 @@ func cutLine(text []byte) (line, rest []byte) {
 	return bytes.TrimRight(line, jsonSpace), rest
 }
 
-// mayBeDocument reports whether a file starts with a list, or with an object that does not end on its line.
+// indentedOpening is a line with only a bracket, and then an indented one.
+var indentedOpening = regexp.MustCompile(`(?m)^[\[{]\r?\n[ \t]+["{\[]`)
+
+// mayBeDocument reports whether the start of a file is anything but one value a line that is not a list.
 func mayBeDocument(start []byte) bool {
 	line, _ := cutLine(bytes.TrimPrefix(start, []byte(byteOrderMark)))
 	if isUTF16(start) || len(line) == 0 {
 		return false
 	}
-	return line[0] == '[' || line[0] == '{' && !json.Valid(line)
+	return line[0] == '[' || line[0] == '{' && !json.Valid(line) || indentedOpening.Match(start)
 }
 
-// isIndented tells a value of several lines, sound or not, from a broken record that is followed by others.
-func isIndented(text []byte) bool {
+// hasOnlyCarriageReturns reports whether lines end as on old Macs. JSON takes that line end for a space.
+func hasOnlyCarriageReturns(text []byte) bool {
+	return bytes.Contains(bytes.TrimSpace(text), []byte("\r")) && !bytes.Contains(text, []byte("\n"))
+}
+
+// hasIndentedValue tells a value of several lines, sound or not, from a broken record among others.
+func hasIndentedValue(text []byte) bool {
+	if indentedOpening.Match(text) {
+		return true
+	}
 	first, rest := cutLine(text)
 	if !errors.Is(firstValueError(first), io.ErrUnexpectedEOF) {
 		return false
@@ -133,7 +145,7 @@ func (d *document) malformed(start int) error {
 		return d.at(start, errors.New("the file is indented JSON, and ends within the value that starts here; add what is missing"))
 	}
 	return d.at(start+int(syntax.Offset)-1,
-		errors.New("the file is indented JSON, and is not valid here; look for a comment, or a missing or surplus comma or quote"))
+		errors.New("the file is indented JSON, and is not valid here; look for a comment, a code fence, NaN, or a missing or surplus comma or quote"))
 }
 
 func (d *document) skip(offset int, characters string) int {
