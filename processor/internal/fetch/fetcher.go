@@ -23,6 +23,8 @@ type Fetcher struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
+	silenceChecks chan struct{} // a semaphore
+
 	mu      sync.Mutex
 	streams []*Stream
 	queued  int // bytes, in all streams
@@ -47,6 +49,7 @@ func New(c *cluster.Cluster, budget int) (*Fetcher, error) {
 		return nil, err
 	}
 	f := &Fetcher{cluster: c, client: client, budget: budget, links: map[int32]*link{}}
+	f.silenceChecks = make(chan struct{}, maxSilenceChecks)
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	return f, nil
 }

@@ -39,6 +39,7 @@ func (f *Fetcher) fetch(l *link, r round) error {
 	}
 	detachSmallParts(response, int(r.request.Topics[0].Partitions[0].PartitionMaxBytes))
 	var failure error
+	first := true // only the first partition with records is sure to get a batch, however large
 	for _, t := range response.Topics {
 		questions := map[int32]question{}
 		for _, q := range r.fetches {
@@ -48,10 +49,11 @@ func (f *Fetcher) fetch(l *link, r round) error {
 		}
 		for i, p := range t.Partitions {
 			if q, ok := questions[p.Partition]; ok {
-				if err := f.receive(r, q, &t.Partitions[i]); err != nil {
+				if err := f.receive(r, q, &t.Partitions[i], first); err != nil {
 					failure = fmt.Errorf("%s, partition %d: %w", q.stream.topic.Name, p.Partition, err)
 				}
 			}
+			first = first && len(p.RecordBatches) == 0
 		}
 	}
 	return failure
@@ -80,12 +82,13 @@ func detachSmallParts(response *kmsg.FetchResponse, limit int) {
 }
 
 // receive handles one partition's answer, and returns an error that calls for a retry.
-func (f *Fetcher) receive(r round, q question, p *kmsg.FetchResponseTopicPartition) error {
+func (f *Fetcher) receive(r round, q question, p *kmsg.FetchResponseTopicPartition, first bool) error {
 	err := kerr.ErrorForCode(p.ErrorCode)
 	switch {
 	case err == nil:
 		batches, err := wire.Split(nil, p.RecordBatches, p.AbortedTransactions)
-		f.deliver(q, batches, Status{End: p.HighWatermark, Stable: p.LastStableOffset, LeaderEpoch: q.leader.Epoch, Asked: r.asked, Err: err})
+		status := Status{End: p.HighWatermark, Stable: p.LastStableOffset, LeaderEpoch: q.leader.Epoch, Asked: r.asked, Err: err}
+		f.deliver(q, batches, status, first)
 	case errors.Is(err, kerr.OffsetOutOfRange):
 		gap := f.confirmGap(r.ctx, q)
 		if gap == nil {
@@ -104,7 +107,7 @@ func (f *Fetcher) receive(r round, q question, p *kmsg.FetchResponseTopicPartiti
 }
 
 // deliver queues batches, and tells the reader of news.
-func (f *Fetcher) deliver(q question, batches []wire.Batch, status Status) {
+func (f *Fetcher) deliver(q question, batches []wire.Batch, status Status, first bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	s := q.stream
@@ -122,7 +125,9 @@ func (f *Fetcher) deliver(q question, batches []wire.Batch, status Status) {
 	if s.next.Epoch == cluster.NoEpoch {
 		s.next.Epoch = q.leader.Epoch
 	}
-	f.watchSilence(s, q.leader)
+	if first {
+		f.watchSilence(s, q.leader)
+	}
 	if news {
 		s.news = time.Now()
 		s.notify()

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,8 @@ const (
 	// silenceInterval is how often the brokers are asked why they send nothing of a partition.
 	silenceInterval = time.Second
 	silenceTimeout  = 10 * time.Second
+	// maxSilenceChecks bounds how many are looked into at once, since each check fetches a batch outside the budget.
+	maxSilenceChecks = 2
 )
 
 // silence is a time in which a broker sends no batch, though the stream is short of the log's end.
@@ -30,7 +33,7 @@ type silence struct {
 	checking       bool
 }
 
-// watchSilence is called after each answer, with the fetcher's lock held.
+// watchSilence is called, with the fetcher's lock held, after each answer that no other partition's records came before.
 func (f *Fetcher) watchSilence(s *Stream, leader cluster.Leader) {
 	now, quiet := time.Now(), &s.silence
 	switch {
@@ -49,6 +52,8 @@ func (f *Fetcher) watchSilence(s *Stream, leader cluster.Leader) {
 
 // skipEmptyTail moves a stream to the end of its log, if no record is left on the way.
 func (f *Fetcher) skipEmptyTail(q question, end int64, began time.Time) {
+	f.silenceChecks <- struct{}{}
+	defer func() { <-f.silenceChecks }()
 	ctx, cancel := context.WithTimeout(f.ctx, silenceTimeout)
 	defer cancel()
 	s := q.stream
@@ -89,22 +94,19 @@ func (f *Fetcher) proveEmptyTail(ctx context.Context, q question) error {
 	if err != nil {
 		return err
 	}
-	if newest >= 0 {
-		control := question{s, Position{Offset: newest}, q.leader}
-		if err := f.expectNothing(ctx, control); !errors.Is(err, errServed) {
-			return errors.Join(fmt.Errorf("it also withholds the record at offset %d", newest), err)
-		}
-	}
-	if err := f.expectNothing(ctx, q); err != nil {
-		return err
-	}
 	if newest >= q.at.Offset {
 		return fmt.Errorf("there is a record at offset %d", newest)
 	}
 	if f.knownUncompacted(ctx, s.topic.Name) {
 		return errors.New("the topic is not compacted, so the records must be there")
 	}
-	return nil
+	if newest >= 0 {
+		control := question{s, Position{Offset: newest}, q.leader}
+		if err := f.expectNothing(ctx, control); !errors.Is(err, errServed) {
+			return cmp.Or(err, fmt.Errorf("it also withholds the record at offset %d", newest))
+		}
+	}
+	return f.expectNothing(ctx, q)
 }
 
 // expectNothing fetches one partition alone, and returns errServed if that brings any record.

@@ -63,7 +63,7 @@ func TestEachDoubtKeepsATailFromBeingSkipped(t *testing.T) {
 		localStart int64
 	}{
 		"tiered storage":                   {"compact", falling, 2, 4},
-		"withholds the record at offset 4": {"compact", rising, 2, 0},
+		"there is a record at offset 4":    {"compact", rising, 2, 0},
 		"withholds the record at offset 0": {"compact", falling, 0, 0},
 		"not compacted":                    {"delete", falling, 2, 0},
 		"sends records when it is asked":   {"compact", falling, 5, 0},
