@@ -44,7 +44,18 @@ func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	return s
 }
 
+// maxKeptValue is the largest buffer that a sink keeps between records. Each task has its own.
+const maxKeptValue = 128 << 10
+
 func (s *sink) write(r *record.Record) {
+	s.send(r)
+	if cap(s.value) > maxKeptValue {
+		s.value = []byte{}
+		s.message.Value = nil
+	}
+}
+
+func (s *sink) send(r *record.Record) {
 	reason, err := s.encodeKey(r)
 	switch {
 	case r.Change.Filtered && (err != nil || !s.hasKeyOfRow(r)):

@@ -112,7 +112,7 @@ func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 	for {
 		rest := part.open.Fill(staged, limit)
 		part.openBytes += len(staged) - len(rest)
-		if len(rest) == 0 {
+		if len(rest) == 0 && !part.open.Exceeds(limit) {
 			return
 		}
 		staged = rest

@@ -49,6 +49,13 @@ type Builder struct {
 // Empty reports whether there is no record.
 func (b *Builder) Empty() bool { return b.count == 0 }
 
+// largeRecord is the size from which a record that has a batch to itself leaves no buffer behind. There is a Builder for
+// each partition, and all could otherwise grow to the size of the largest record.
+const largeRecord = 64 << 10
+
+// Exceeds reports whether the batch is over a limit, as it can be with a single record.
+func (b *Builder) Exceeds(limit int) bool { return len(b.records) > limit }
+
 // Fill takes records from s until the batch would pass limit bytes, and returns the rest. An empty batch takes one
 // record of any size.
 func (b *Builder) Fill(s Staged, limit int) Staged {
@@ -95,6 +102,9 @@ func (b *Builder) Seal(scratch *[]byte) Sealed {
 	be.PutUint64(header[maxTimeAt:], uint64(b.maxTime))
 	be.PutUint32(header[countAt:], uint32(b.count))
 	sealed := append(header[:], records...)
+	if b.count == 1 && cap(b.records) > largeRecord {
+		b.records = nil
+	}
 	b.records, b.count = b.records[:0], 0
 	return sealed
 }

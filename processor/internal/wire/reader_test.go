@@ -40,3 +40,15 @@ func TestUndeclaredRecordsAreNotDropped(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestALargeRecordLeavesNoBufferInItsBuilder(t *testing.T) {
+	var builder Builder
+	builder.Fill(Staged{}.Append(&record.Message{Value: make([]byte, 2*largeRecord)}), largeRecord)
+	if !builder.Exceeds(largeRecord) {
+		t.Error("the batch would stay open")
+	}
+	builder.Seal(new([]byte))
+	if cap(builder.records) > 0 {
+		t.Errorf("%d bytes are kept", cap(builder.records))
+	}
+}
