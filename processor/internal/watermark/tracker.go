@@ -31,6 +31,7 @@ var None = Progress{Watermark: record.NoTime}
 type Tracker struct {
 	segments map[string][]Progress
 	bound    map[string]bool
+	limits   map[string]int
 
 	// Merged is asked far more often than its answer changes.
 	merged  Progress
@@ -40,7 +41,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
 func NewTracker(segments ...string) *Tracker {
-	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}}
+	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}, limits: map[string]int{}}
 	for _, name := range segments {
 		t.segments[name] = nil
 	}
@@ -53,6 +54,14 @@ func (t *Tracker) Expect(segment string, tasks int32) {
 	for feeds && len(known) < int(tasks) {
 		known = append(known, None)
 		t.segments[segment], t.current = known, false
+	}
+}
+
+// Limit notes that a segment has at most that many tasks, whatever has been heard from others.
+func (t *Tracker) Limit(segment string, tasks int32) {
+	if t.limits[segment] != int(tasks) {
+		t.limits[segment] = int(tasks)
+		t.current = false
 	}
 }
 
@@ -94,6 +103,9 @@ func (t *Tracker) merge(run uint64) Progress {
 	for name, tasks := range t.segments {
 		if len(tasks) == 0 {
 			return None
+		}
+		if limit := t.limits[name]; limit > 0 && limit < len(tasks) {
+			tasks = tasks[:limit]
 		}
 		if t.bound[name] {
 			tasks = []Progress{slowest(tasks)}
