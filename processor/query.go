@@ -86,6 +86,7 @@ func (r *routes) tasksOf(segment *graph.Segment, slot uint16) (tasks []int32) {
 // subject is a query that makes sense for the topology.
 type subject struct {
 	live.Query
+	routes   *routes // nil before the first grant
 	segment  *graph.Segment
 	node     *graph.Node
 	readings []step.Reading
@@ -93,7 +94,11 @@ type subject struct {
 
 func (d *desk) resolve(q live.Query) (*subject, error) {
 	var known []string
-	for _, segment := range d.graph.Segments {
+	g, routes := d.graph, d.routes.Load()
+	if routes != nil {
+		g = routes.graph // only this one has the segments and key encodings that the manifest gives
+	}
+	for _, segment := range g.Segments {
 		for _, node := range segment.Stores {
 			if _, ok := node.Step.(step.Queryable); !ok {
 				continue
@@ -101,11 +106,11 @@ func (d *desk) resolve(q live.Query) (*subject, error) {
 			if known = append(known, node.ID); node.ID != q.Step {
 				continue
 			}
-			readings, err := step.Readings(node.Traits, q.Key)
+			readings, err := step.Readings(node.Traits, g.Stored(node).TypedKeys, q.Key)
 			if err != nil {
 				return nil, live.Refuse(live.Malformed, "cannot query the step %s: %v", q.Step, err)
 			}
-			return &subject{q, segment, node, readings}, nil
+			return &subject{q, routes, segment, node, readings}, nil
 		}
 	}
 	return nil, live.Refuse(live.Absent, "no step %.100q has state; those that do: %s", q.Step, cmp.Or(strings.Join(known, ", "), "none"))
@@ -113,10 +118,6 @@ func (d *desk) resolve(q live.Query) (*subject, error) {
 
 // Query implements live.Keeper.
 func (d *desk) Query(ctx context.Context, q live.Query, forward live.Forward) (live.Answer, error) {
-	s, err := d.resolve(q)
-	if err != nil {
-		return live.Answer{}, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()
 	select {
@@ -125,7 +126,12 @@ func (d *desk) Query(ctx context.Context, q live.Query, forward live.Forward) (l
 	case <-ctx.Done():
 		return live.Answer{}, d.busy()
 	}
+	var err error
 	for pause := retryPause / 8; ; pause = min(2*pause, retryPause) {
+		s, refusal := d.resolve(q) // anew, since the routes may have changed
+		if refusal != nil {
+			return live.Answer{}, refusal
+		}
 		finds, failure := d.gather(ctx, s, forward)
 		if failure == nil {
 			return s.merge(finds)
@@ -150,6 +156,10 @@ func (d *desk) busy() error {
 	return live.Refuse(live.Unavailable, "instance %s has more state queries than it can answer", d.instance)
 }
 
+func (d *desk) joining() error {
+	return live.Refuse(live.Unavailable, "instance %s has yet to join its group", d.instance)
+}
+
 func (d *desk) stopping() error {
 	return live.Refuse(live.Unavailable, "instance %s is stopping", d.instance)
 }
@@ -162,9 +172,9 @@ type delivery struct {
 
 // divide returns one part for each instance that may have some of the answer.
 func (d *desk) divide(s *subject) (parts []delivery, err error) {
-	r := d.routes.Load()
+	r := s.routes
 	if r == nil {
-		return nil, live.Refuse(live.Unavailable, "instance %s has yet to join its group", d.instance)
+		return nil, d.joining()
 	}
 	var tasks []int32
 	for _, reading := range s.readings {

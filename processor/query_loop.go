@@ -43,6 +43,9 @@ func (d *desk) Read(ctx context.Context, p live.Part) ([]live.Find, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.routes == nil {
+		return nil, d.joining()
+	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
 	q := &inquiry{subject: s, tasks: slices.Compact(slices.Sorted(slices.Values(p.Tasks))), asked: time.Now(), abandoned: ctx.Err, done: make(chan struct{})}

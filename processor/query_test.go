@@ -145,19 +145,23 @@ func TestEveryInstanceFindsEveryKey(t *testing.T) {
 			for i := range 8 {
 				j.send(int32(i%2), fmt.Sprintf(`{"k":%d,"t":1}`, i))
 			}
-			j.send(0, at("7", 1))
+			j.send(0, at("8", 1))
 			j.serve("one")
 			j.serve("")
 			j.await("a key that falls to the instance without an address", func() bool {
-				return strings.Contains(j.ask(t.Context(), "one", "counts", "0")+j.ask(t.Context(), "one", "counts", "1")+
-					j.ask(t.Context(), "one", "counts", "2")+j.ask(t.Context(), "one", "counts", "3"), "advertises no address")
+				for i := range 8 {
+					if strings.Contains(j.ask(t.Context(), "one", "counts", fmt.Sprint(i)), "advertises no address") {
+						return true
+					}
+				}
+				return false
 			})
 			for i := range 8 {
 				j.awaitAnswer("", "counts", fmt.Sprint(i), fmt.Sprintf(`{"k":%d,"n":1}`, i))
 				j.awaitAnswer("", "once", fmt.Sprint(i), fmt.Sprintf(`{"k":%d,"$last_kept":1}`, i))
 			}
-			j.awaitAnswer("", "counts", "7", `{"k":"7","n":1}`)
-			for key, want := range map[string]string{"7.0": `{"k":7,"n":1}`, `"7"`: `{"k":"7","n":1}`, "8": `the step counts holds nothing under the key "8"`} {
+			j.awaitAnswer("", "counts", "8", `{"k":"8","n":1}`)
+			for key, want := range map[string]string{"7.0": `{"k":7,"n":1}`, `"7"`: `{"k":7,"n":1}`, "9": `the step counts holds nothing under the key "9"`} {
 				if got := j.ask(t.Context(), "", "counts", key); got != want {
 					t.Errorf("the key %s finds %s, want %s", key, got, want)
 				}

@@ -1,7 +1,9 @@
 package step
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weirstream/weir/internal/expr"
@@ -35,16 +37,77 @@ func (by By) String() string {
 // Key returns the key of r's group, in buffer's room. No such key is a prefix of another. null says that some part of
 // it is. Where there is no key, it has failed r.
 func (by By) Key(buffer []byte, r *record.Record, env *Env) (key []byte, null, ok bool) {
+	key, null, _, ok = by.key(buffer, r, env)
+	return key, null, ok
+}
+
+// KeyAndTypedKey returns what Key and TypedKey do. It skips the work of the second where it can.
+func (by By) KeyAndTypedKey(buffer, typedBuffer []byte, r *record.Record, env *Env) (key, typedKey []byte, ok bool) {
+	key, _, mayDiffer, ok := by.key(buffer, r, env)
+	if !ok || !mayDiffer {
+		return key, typedBuffer[:0], ok
+	}
+	return key, by.TypedKey(typedBuffer, key, r), true
+}
+
+// key is Key, and also reports whether the typed key may differ from it.
+func (by By) key(buffer []byte, r *record.Record, env *Env) (key []byte, null, mayDiffer, ok bool) {
 	key = buffer[:0]
 	for i := range by {
 		v, err := by[i].Expr.Eval(r)
 		if err != nil {
 			env.Fail(r, Eval, fmt.Errorf("by %s: %w", by[i].Field.Name, err))
-			return key, false, false
+			return key, false, false, false
 		}
-		key, null = record.AppendKey(key, v, r.Arena), null || v.IsNull()
+		tag := len(key)
+		key = env.AppendKey(key, v, r.Arena)
+		switch v.Kind() {
+		case record.Null:
+			null = true
+		case record.Text:
+			mayDiffer = mayDiffer || record.Kind(key[tag]) != record.Text
+		case record.List, record.Object:
+			mayDiffer = true
+		}
 	}
-	return key, null, env.fits(key, r)
+	return key, null, mayDiffer, env.fits(key, r)
+}
+
+// TypedKey returns, in buffer's room, r's group with the types that r gives its parts, or nothing if key has those
+// types itself. key is what Key returned for r.
+//
+// A key holds the text "7" as the number 7. A step that emits its group stores the typed key too, so that ids which
+// came in as text go out as text.
+func (by By) TypedKey(buffer, key []byte, r *record.Record) []byte {
+	typed := buffer[:0]
+	for i := range by {
+		v, _ := by[i].Expr.Eval(r) // Key has evaluated it without an error
+		typed = record.AppendKey(typed, v, r.Arena)
+	}
+	if bytes.Equal(typed, key) {
+		return typed[:0]
+	}
+	return typed
+}
+
+// Fields returns the fields that the expressions read.
+func (by By) Fields() (fields []*record.Field) {
+	for _, part := range by {
+		for _, use := range part.Expr.Fields() {
+			if !slices.Contains(fields, use.Field) {
+				fields = append(fields, use.Field)
+			}
+		}
+	}
+	return fields
+}
+
+// AppendKey appends v as a part of a group's key or as a distinct value, in the step's key encoding.
+func (e *Env) AppendKey(dst []byte, v record.Value, arena *record.Arena) []byte {
+	if e.TypedKeys {
+		return record.AppendKey(dst, v, arena)
+	}
+	return record.AppendEqualityKey(dst, v, arena)
 }
 
 func (e *Env) fits(key []byte, r *record.Record) bool {
@@ -62,13 +125,27 @@ func (g Group) Read(stateKey []byte) (rest []byte, err error) {
 	if len(stateKey) < SlotBytes {
 		return nil, fmt.Errorf("the key %q lacks its slot", stateKey)
 	}
-	rest = stateKey[SlotBytes:]
+	return g.readParts(stateKey[SlotBytes:])
+}
+
+// ReadTyped is Read, except that it takes the values from typedKey, which is from By.TypedKey, unless that is empty.
+func (g Group) ReadTyped(stateKey, typedKey []byte) (err error) {
+	if len(typedKey) == 0 {
+		_, err = g.Read(stateKey)
+	} else {
+		_, err = g.readParts(typedKey)
+	}
+	return err
+}
+
+func (g Group) readParts(key []byte) (rest []byte, err error) {
 	for i := range g {
-		if g[i], rest, err = record.ReadKey(rest); err != nil {
+		g[i], key, err = record.ReadKey(key)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return rest, nil
+	return key, nil
 }
 
 // AppendPlace appends what orders a step's results by group.

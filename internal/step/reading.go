@@ -18,9 +18,13 @@ type Reading struct {
 }
 
 // Readings returns the keys of a step that a sink's key may stand for, which is nil for no key. There can be several,
-// since a sink writes the number 7 as it does the text "7".
-func Readings(t Traits, key []byte) (all []Reading, err error) {
+// since a sink writes a list as it does the text that spells it, and under typedKeys the number 7 as it does "7".
+func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {
+	if t.Updates && len(t.Key) <= 1 && string(key) == NullKey {
+		key = nil
+	}
 	text, arena := string(key), &record.Arena{}
+	env := &Env{TypedKeys: typedKeys}
 	add := func(key []byte, exact bool) {
 		if !slices.ContainsFunc(all, func(r Reading) bool { return bytes.Equal(r.Key, key) }) {
 			all = append(all, Reading{key, exact})
@@ -42,17 +46,18 @@ func Readings(t Traits, key []byte) (all []Reading, err error) {
 	case len(t.Key) == 0:
 		add([]byte{}, true)
 	case len(t.Key) == 1 && key == nil:
-		add(record.AppendKey(nil, record.Value{}, arena), true)
+		add(env.AppendKey(nil, record.Value{}, arena), true)
+	case len(t.Key) == 1 && t.Updates && ResemblesNullKey(text):
+		add(env.AppendKey(nil, record.OfText(text[1:len(text)-1]), arena), true)
 	case len(t.Key) == 1:
 		for _, v := range append(parsings(text, arena), record.OfText(text)) {
-			key := record.AppendKey(nil, v, arena)
-			canonical, _, err := record.ReadKey(key)
-			add(key, err == nil && !v.IsNull() && string(canonical.AppendText(nil)) == text)
+			canonical, _, err := record.ReadKey(record.AppendKey(nil, v, arena))
+			add(env.AppendKey(nil, v, arena), err == nil && !v.IsNull() && string(canonical.AppendText(nil)) == text)
 		}
 	default:
 		for i, list := range parsings(text, arena) {
 			if list.Kind() == record.List && list.Len() == len(t.Key) {
-				add(groupKey(list, arena), i == 0)
+				add(groupKey(env, list, arena), i == 0)
 			}
 		}
 		if len(all) == 0 {
@@ -62,10 +67,10 @@ func Readings(t Traits, key []byte) (all []Reading, err error) {
 	return all, nil
 }
 
-func groupKey(list record.Value, arena *record.Arena) (key []byte) {
+func groupKey(env *Env, list record.Value, arena *record.Arena) (key []byte) {
 	elements := list.Elements()
 	for v, more := elements.Next(arena); more; v, more = elements.Next(arena) {
-		key = record.AppendKey(key, v, arena)
+		key = env.AppendKey(key, v, arena)
 	}
 	return key
 }

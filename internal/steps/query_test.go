@@ -192,7 +192,11 @@ func TestASinksKeyFindsItsGroup(t *testing.T) {
 		}
 		var results [][2][]byte
 		r.Spell = func(result *record.Record) string {
-			results = append(results, [2][]byte{slices.Clone(result.RawKey), result.AppendJSON(nil)})
+			key := slices.Clone(result.RawKey)
+			if step.ResemblesNullKey(string(key)) { // as a sink writes it
+				key = fmt.Appendf(nil, `"%s"`, key)
+			}
+			results = append(results, [2][]byte{key, result.AppendJSON(nil)})
 			return ""
 		}
 		if out := r.EndBatch(0); len(results) < 2 {
@@ -223,7 +227,7 @@ func FuzzReadings(f *testing.F) {
 		f.Add([]byte(seed), uint8(1), true)
 	}
 	f.Fuzz(func(t *testing.T, key []byte, parts uint8, byText bool) {
-		readings, err := step.Readings(step.Traits{Key: make([]*expr.Expr, parts%4), ByText: byText}, key)
+		readings, err := step.Readings(step.Traits{Key: make([]*expr.Expr, parts%4), ByText: byText, Updates: parts&4 != 0}, parts&8 != 0, key)
 		if (err == nil) == (len(readings) == 0) {
 			t.Fatalf("%d readings and the error %v", len(readings), err)
 		}

@@ -65,6 +65,8 @@ type aggregate struct {
 	start, end *record.Field
 	outputs    []output
 	calls      []call
+	// keepsTypedKey says that the last of calls is the one that withTypedKey adds.
+	keepsTypedKey bool
 
 	shape   shape
 	windows window.Windows // tumbling or hopping

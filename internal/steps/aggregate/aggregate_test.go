@@ -52,7 +52,7 @@ func TestFunctions(t *testing.T) {
 		{"min(v)", `[1]`, "eval: min: needs a number, text or boolean"},
 		{"[first(v), last(v), collect(v)]", `null "x" {"a":1} 7 null`, `["x",7,["x",{"a":1},7]]`},
 		{"[min_by(v, len(v)), max_by(v, len(v))]", `"bb" "c" "aa" "a"`, `["c","bb"]`},
-		{"count_distinct(v)", fmt.Sprintf(`7 7.0 "7" "%0100d" "%0100d" "%0100d"`, 1, 1, 2), "4"},
+		{"count_distinct(v)", fmt.Sprintf(`7 7.0 "7" "%0100d" "%0100d" "%0100d"`, 1, 1, 2), "3"},
 	} {
 		call, values, want := c[0], strings.Fields(c[1]), c[2]
 		if !strings.HasPrefix(want, "eval") {

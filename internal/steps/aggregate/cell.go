@@ -159,6 +159,9 @@ func (c *cell) read(r *codec.Reader, order *[]byte) {
 
 // appendCells writes how many cells there are, and each behind the id of its call.
 func (a *aggregate) appendCells(dst []byte, cells []cell) []byte {
+	if a.keepsTypedKey && a.typedKey(cells) == nil { // most groups need none, and so pay no room for it
+		cells = cells[:len(a.calls)-1]
+	}
 	var order []byte
 	dst = binary.AppendUvarint(dst, uint64(len(cells)))
 	for i := range cells {

@@ -47,8 +47,8 @@ func newEmitter(a *aggregate, env step.Env, state step.State) *emitter {
 }
 
 // begin starts a record with its key, time and place.
-func (e *emitter) begin(group []byte, time int64) error {
-	if _, err := e.group.Read(group); err != nil {
+func (e *emitter) begin(group []byte, cells []cell, time int64) error {
+	if err := e.group.ReadTyped(group, e.typedKey(cells)); err != nil {
 		return err
 	}
 	e.arena.Reset()
@@ -60,8 +60,8 @@ func (e *emitter) begin(group []byte, time int64) error {
 	return nil
 }
 
-func (e *emitter) emitTombstone(group []byte, time int64) error {
-	if err := e.begin(group, time); err != nil {
+func (e *emitter) emitTombstone(group []byte, cells []cell, time int64) error {
+	if err := e.begin(group, cells, time); err != nil {
 		return err
 	}
 	for i := range e.by {
@@ -75,7 +75,7 @@ func (e *emitter) emitTombstone(group []byte, time int64) error {
 
 // emit returns how many values it read. Where a field fails, the dead letter holds all the others.
 func (e *emitter) emit(group []byte, r *result) (listed int, damage error) {
-	if err := e.begin(group, r.time); err != nil {
+	if err := e.begin(group, r.cells, r.time); err != nil {
 		return 0, err
 	}
 	e.record.Nanos = r.nanos

@@ -14,11 +14,17 @@ const maxItemKey = 64
 // lift evaluates all that the step needs of r before anything is merged, so that a failure leaves no trace. Where it
 // reports false, it has failed r.
 func (s *sender) lift(r *record.Record) (ok bool) {
-	if s.key, _, ok = s.by.Key(s.key, r, &s.env); !ok {
+	s.key, s.liftedTypedKey, ok = s.by.KeyAndTypedKey(s.key, s.liftedTypedKey, r, &s.env)
+	if !ok {
 		return false
 	}
+	calls := s.calls
+	if s.keepsTypedKey {
+		calls = calls[:len(calls)-1]
+		s.setTypedKey(s.lifted, s.liftedTypedKey)
+	}
 	s.order = s.order[:0]
-	for i := range s.calls {
+	for i := range calls {
 		if reason, err := s.liftCall(&s.calls[i], &s.lifted[i], r); err != nil {
 			s.env.Fail(r, reason, fmt.Errorf("%s: %w", s.calls[i].name, err))
 			return false
@@ -71,7 +77,7 @@ func (s *sender) addItem(c *call, v record.Value, arena *record.Arena) {
 	if c.items == orderedItems {
 		s.scratch = v.AppendTyped(s.scratch[:0])
 		value = s.scratch
-	} else if s.scratch = record.AppendKey(s.scratch[:0], v, arena); len(s.scratch) <= maxItemKey {
+	} else if s.scratch = s.env.AppendKey(s.scratch[:0], v, arena); len(s.scratch) <= maxItemKey {
 		key = s.scratch
 	} else {
 		digest := sha256.Sum256(s.scratch)

@@ -13,6 +13,7 @@ type running struct {
 func (k *running) add(group []byte, r *row) bool {
 	e := k.entry
 	if k.load(e, group) && k.ttl > 0 && r.first >= e.last+k.ttl { // it has lapsed, though the watermark has yet to say so
+		k.inheritTypedKey(r, e)
 		k.forget(group)
 	}
 	if k.take(e, r); len(r.items) > 0 {
@@ -56,7 +57,7 @@ func (k *running) fire(group []byte, t timer) {
 		if k.changed.has(group) {
 			k.emit(group, k.result())
 		}
-		k.fail(k.out.emitTombstone(group, t.deadline-1))
+		k.fail(k.out.emitTombstone(group, e.cells, t.deadline-1))
 		k.forget(group)
 	}
 }

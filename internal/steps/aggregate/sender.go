@@ -36,6 +36,7 @@ type sender struct {
 	one                 partial
 	itemEnds            []itemEnd // of one
 	key, order, scratch []byte
+	liftedTypedKey      []byte
 
 	groups   keySet // by key and span
 	partials []heldRow
@@ -55,8 +56,9 @@ type heldRow struct {
 }
 
 func (a *aggregate) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
+	identified := a.identified(env.Lives).withTypedKey(env)
 	return &sender{
-		aggregate: a.identified(env.Lives), env: env, shuffle: shuffle, lifted: make([]cell, len(a.calls)),
+		aggregate: identified, env: env, shuffle: shuffle, lifted: make([]cell, len(identified.calls)),
 		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1),
 	}
 }
@@ -130,7 +132,7 @@ func (s *sender) merge() int {
 	}
 	width := len(s.calls)
 	if fresh {
-		s.partials, s.cells, s.held = extend(s.partials, 1), extend(s.cells, width), s.held+len(s.key)
+		s.partials, s.cells, s.held = extend(s.partials, 1), extend(s.cells, width), s.held+len(s.key)+len(s.liftedTypedKey)
 		s.partials[n] = heldRow{partial: partial{span: s.one.span, first: s.one.first, last: s.one.last, items: s.partials[n].items[:0]}}
 	}
 	p, cells := &s.partials[n], s.cells[n*width:]

@@ -62,6 +62,7 @@ type store struct {
 	err   error
 
 	key, item, value, prefix []byte
+	inherited                []byte // a typed key
 }
 
 func (s *store) newEntry() *entry {
@@ -133,6 +134,9 @@ func (s *store) mergeCells(into, from []cell) {
 
 // take merges all of a row but its items into an entry.
 func (s *store) take(into *entry, r *row) {
+	if s.updates && into.exists {
+		s.inheritTypedKey(r, into)
+	}
 	into.first, into.last = min(into.first, r.first), max(into.last, r.last)
 	s.mergeCells(into.cells, r.cells)
 }

@@ -16,7 +16,8 @@ type attempt struct {
 }
 
 // attempts is those of one group, oldest first. They are one entry, of numbers only and bounded by maxAttempts. Each
-// record that they have taken is an entry of its own, behind a count of the attempts that hold it.
+// record that they have taken is an entry of its own, behind a count of the attempts that hold it. A record that
+// started an attempt is followed by its typed key, if it has one (see step.By.TypedKey).
 type attempts struct {
 	*queue
 	open    []attempt
@@ -85,30 +86,31 @@ func (as *attempts) takenKey(number uint64) []byte {
 	return as.keyOf(tagTaken, b[:])
 }
 
-func (as *attempts) hold(number, holders uint64, v record.Value) {
+func (as *attempts) hold(number, holders uint64, v record.Value, typedKey []byte) {
 	as.value = record.AppendValue(binary.AppendUvarint(append(as.value[:0], version), holders), v)
+	as.value = append(as.value, typedKey...)
 	as.state.Put(as.takenKey(number), as.value)
 }
 
 // held returns a taken record, which is valid until it is released.
-func (as *attempts) held(number uint64) (v record.Value, holders uint64) {
+func (as *attempts) held(number uint64) (v record.Value, typedKey []byte, holders uint64) {
 	in := codec.Read(as.state.Get(as.takenKey(number)))
 	in.Version(version)
 	holders = in.Uvarint()
-	v, _, err := record.ReadValue(in.Rest())
+	v, typedKey, err := record.ReadValue(in.Rest())
 	if err != nil || in.Err() != nil {
 		in.Fail(codec.ErrBroken)
 		as.damage = in.Err()
-		return record.Value{}, 0
+		return record.Value{}, nil, 0
 	}
-	return v, holders
+	return v, typedKey, holders
 }
 
 // release lets go of an attempt's records. The caller takes it off the list.
 func (as *attempts) release(a *attempt) {
 	for _, number := range a.taken[:a.stage] {
-		if v, holders := as.held(number); holders > 1 {
-			as.hold(number, holders-1, v)
+		if v, typedKey, holders := as.held(number); holders > 1 {
+			as.hold(number, holders-1, v, typedKey)
 		} else {
 			as.state.Delete(as.takenKey(number))
 		}

@@ -22,6 +22,10 @@ type verdict struct {
 func (v *receiver) offer(r *record.Record) {
 	as, last := &v.attempts, len(v.elements)-1
 	would, err := v.judge(r)
+	v.typedKey = v.typedKey[:0]
+	if would.starts {
+		v.typedKey = v.by.TypedKey(v.typedKey, v.queue.key[step.SlotBytes:], r)
+	}
 	completes := would.ending > 0 && last < len(v.names)
 	switch {
 	case as.damage != nil:
@@ -74,7 +78,7 @@ func (v *receiver) test(r *record.Record, a *attempt) (bool, error) {
 	for _, i := range e.sees {
 		column := &r.Columns[v.names[i].Column]
 		own[i] = *column
-		*column, _ = v.attempts.held(a.taken[i])
+		*column, _, _ = v.attempts.held(a.taken[i])
 	}
 	v.work += len(e.sees)
 	fits, err := e.when.Test(r)
@@ -115,6 +119,6 @@ func (v *receiver) advance(r *record.Record, would verdict) {
 		holders++
 	}
 	if as.changed = true; holders > 0 {
-		as.hold(number, uint64(holders), r.Body)
+		as.hold(number, uint64(holders), r.Body, v.typedKey)
 	}
 }

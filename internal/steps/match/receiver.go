@@ -21,6 +21,7 @@ type receiver struct {
 
 	arrivals, rows *record.Unpacker
 	order          []byte
+	typedKey       []byte // of the record that is being offered, if it starts an attempt
 	group          step.Group
 	result         *record.Record
 	take           func(row []byte) bool
@@ -29,7 +30,7 @@ type receiver struct {
 func (m *match) Receiver(env step.Env, state step.State) step.Receiver {
 	v := &receiver{
 		match: m, env: env, queue: queue{state: state}, group: make(step.Group, len(m.by)),
-		arrivals: record.NewUnpacker(env.Fields, nil), rows: record.NewUnpacker(env.Fields, m.ownFields()),
+		arrivals: record.NewUnpacker(env.Fields, nil), rows: record.NewUnpacker(env.Fields, append(m.ownFields(), m.by.Fields()...)),
 		result: record.New(env.Fields, &record.Meta{Arena: &record.Arena{}}),
 	}
 	v.attempts.queue, v.take = &v.queue, v.takeRow
@@ -67,9 +68,6 @@ func (v *receiver) Receive(key, row []byte) error {
 func (v *receiver) Fire(_ int64, key []byte) error {
 	q, as := &v.queue, &v.attempts
 	if err := q.open(key); err != nil {
-		return err
-	}
-	if _, err := v.group.Read(q.key); err != nil {
 		return err
 	}
 	if err := as.load(len(v.elements)); err != nil {
@@ -126,6 +124,14 @@ func (v *receiver) expire(now int64) bool {
 
 // emit emits an attempt, with last as its final record where it lacks that.
 func (v *receiver) emit(a *attempt, time int64, nanos int32, last record.Value) {
+	typedKey := v.typedKey // the group has the types of the match's first record
+	if a.stage > 0 {
+		_, typedKey, _ = v.attempts.held(a.taken[0])
+	}
+	if err := v.group.ReadTyped(v.queue.key, typedKey); err != nil {
+		v.attempts.damage = err
+		return
+	}
 	r, size := v.result, 0
 	r.Arena.Reset()
 	r.Reissue(v.env.ID, time)
@@ -138,7 +144,7 @@ func (v *receiver) emit(a *attempt, time int64, nanos int32, last record.Value) 
 	for i, name := range v.names {
 		value := last
 		if i < a.stage {
-			value, _ = v.attempts.held(a.taken[i])
+			value, _, _ = v.attempts.held(a.taken[i])
 		}
 		r.Set(name, value)
 		size += len(value.Text())

@@ -13,6 +13,9 @@ import (
 // version starts every row and stored value.
 const version = 1
 
+// typedHeadVersion starts a head that has a typed key in front of its other contents.
+const typedHeadVersion = 2
+
 // What follows a group's key in state. The key alone is its head: the number of held rows, the number for the next
 // one, and the timers. Of two timers with one deadline, the operator's sorts first.
 const (
@@ -42,6 +45,7 @@ type group struct {
 	damage  error
 
 	head         []byte // as it was read; the names of timers alias it
+	typedKey     []byte // of the group's latest record; see step.By.TypedKey
 	held, serial uint64
 	timers, next []timer // as they are set, and as the operator wants them
 
@@ -53,11 +57,17 @@ type group struct {
 func (g *group) open(key []byte) error {
 	g.key, g.head = append(g.key[:0], key...), append(g.head[:0], g.state.Get(key)...)
 	g.held, g.serial, g.timers, g.damage = 0, 0, g.timers[:0], nil
+	g.typedKey = g.typedKey[:0]
 	if len(g.head) == 0 {
 		return nil
 	}
 	in := codec.Read(g.head)
-	in.Version(version)
+	if g.head[0] == version {
+		in.Version(version)
+	} else {
+		in.Version(typedHeadVersion)
+		g.typedKey = append(g.typedKey, in.Bytes()...)
+	}
 	for g.held, g.serial = in.Uvarint(), in.Uvarint(); in.More() && in.Err() == nil; {
 		g.timers = append(g.timers, timer{record.String(in.Bytes()), in.Varint()})
 	}
@@ -72,7 +82,11 @@ func (g *group) close() {
 		}
 		return
 	}
-	head := binary.AppendUvarint(binary.AppendUvarint(append(g.scratch[:0], version), g.held), g.serial)
+	head := append(g.scratch[:0], version)
+	if len(g.typedKey) > 0 {
+		head = codec.AppendBytes(append(head[:0], typedHeadVersion), g.typedKey)
+	}
+	head = binary.AppendUvarint(binary.AppendUvarint(head, g.held), g.serial)
 	for _, t := range g.timers {
 		head = binary.AppendVarint(codec.AppendBytes(head, t.name), t.deadline)
 	}

@@ -67,7 +67,7 @@ func (k *keyed) Receiver(env step.Env, state step.State) step.Receiver {
 	c := newCall(k.use, env)
 	c.group = &group{state: state}
 	return &receiver{
-		call: c, by: k.by, rows: record.NewUnpacker(env.Fields, nil), values: make(step.Group, len(k.by)),
+		call: c, by: k.by, rows: record.NewUnpacker(env.Fields, k.by.Fields()), values: make(step.Group, len(k.by)),
 		alarm: record.New(env.Fields, &record.Meta{Arena: &record.Arena{}}),
 	}
 }
@@ -104,6 +104,9 @@ func (v *receiver) unpack(row []byte) (*record.Record, error) {
 func (v *receiver) handle(r *record.Record, horizon int64, timer *string) error {
 	g := v.group
 	g.begin(horizon, timer != nil)
+	if timer == nil {
+		g.typedKey = v.by.TypedKey(g.typedKey, g.key[step.SlotBytes:], r)
+	}
 	ok := v.run(r, timer)
 	if g.damage != nil {
 		return g.damage
@@ -136,6 +139,9 @@ func (v *receiver) Fire(deadline int64, key []byte) error {
 
 func (v *receiver) ring(name string, deadline int64) error {
 	g, r := v.group, v.alarm
+	if err := v.values.ReadTyped(v.key, g.typedKey); err != nil {
+		return err
+	}
 	g.timers = slices.DeleteFunc(g.timers, func(t timer) bool { return t.name == name })
 	r.Arena.Reset()
 	r.Reissue(v.env.ID, deadline)

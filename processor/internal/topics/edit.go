@@ -30,7 +30,8 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 		return nil, fmt.Errorf("a reset of %s is under way or was interrupted; run `weir reset` again to finish it", g.Name)
 	}
 	old = old.withoutKeys(g)
-	e := &edit{graph: old.Resolve(g), sources: sources, old: old, forebears: old.forebears(g), refused: map[*graph.Node]bool{}}
+	g = old.Resolve(g)
+	e := &edit{graph: g, sources: sources, old: old, forebears: old.forebears(g), refused: map[*graph.Node]bool{}}
 	e.next = Manifest{
 		Version: manifestVersion, Sharding: old.Sharding, Former: old.Former, Plan: Digest(e.graph),
 		Sources: map[string]int32{}, Stores: map[string]Store{}, Retired: old.Retired, RetiredShuffles: old.RetiredShuffles,
@@ -112,6 +113,9 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 		Input: g.InputTopic(segment), Partitions: e.tasks(segment), Sides: sidesOf(g, node), Carries: node.CarriedNames(),
 	}
 	store.Shuffle, store.Moves = g.Stored(node).Shuffle, g.Stored(node).Moves
+	if !g.Stored(node).TypedKeys {
+		store.KeyEncoding = keyEncoding
+	}
 	was, kept := e.before(node)
 	if kept {
 		err = cmp.Or(e.conflict(node.ID, was, store), checkParts(node, was))

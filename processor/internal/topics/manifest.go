@@ -52,6 +52,8 @@ type Store struct {
 	StateVersion int    `json:"state_version"`
 	Kind         string `json:"kind"`
 	Definition   string `json:"definition"`
+	// KeyEncoding says how the keys of groups and distinct values are encoded. See keyEncoding.
+	KeyEncoding int `json:"key_encoding,omitempty"`
 	// Input is the topic whose partitions the state follows: a shuffle, or a source under keyed_by.
 	Input      string `json:"input"`
 	Partitions int32  `json:"partitions"`

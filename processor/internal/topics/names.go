@@ -31,8 +31,11 @@ func (m Manifest) forebears(g *graph.Graph) map[*graph.Node]string {
 	return found
 }
 
-// Resolve returns g with the stored names that its steps have by m, or would get on being deployed.
+// Resolve returns g with the stored names that its steps have by m, or would get on being deployed. The result may
+// have other nodes and segments than g.
 func (m Manifest) Resolve(g *graph.Graph) *graph.Graph {
+	typedKeys := m.typedKeys(g)
+	g = separateEncodings(g, typedKeys)
 	taken, stored, forebears := m.takenNames(), map[*graph.Node]graph.Stored{}, m.forebears(g)
 	named := g.WithStoredNames(stored)
 	for _, segment := range g.Segments {
@@ -42,7 +45,7 @@ func (m Manifest) Resolve(g *graph.Graph) *graph.Graph {
 				stored[node] = graph.Stored{Name: taken.fresh(node.FirstStoredName())}
 				continue
 			}
-			now := graph.Stored{Name: was.Name, Moves: was.Moves}
+			now := graph.Stored{Name: was.Name, Moves: was.Moves, TypedKeys: typedKeys[node.ID]}
 			switch {
 			case !node.Shuffled:
 			case was.heads(g):

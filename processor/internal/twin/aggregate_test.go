@@ -21,6 +21,9 @@ func makeAggregate(g *generator, in stream) *step {
 		return nil
 	}
 	a.updates = a.window.kind == "running" || a.window.fixed() && g.oneIn(4)
+	if a.updates {
+		a.by = withOneType(a.by)
+	}
 	out := stream{fields: namesOf(a.by), exploded: in.exploded, lag: in.lag}.results(a.id)
 	out.keys, out.aggregated = out.fields, true
 	out.repeats = a.window.kind == "count" // two windows of a key can end at one time
@@ -65,6 +68,17 @@ func (g *generator) grouping(in stream) (by []assignment) {
 		}
 	}
 	return by
+}
+
+// withOneType turns the text "7" into a number, for a step whose group has the types of whichever record arrives first
+// or last.
+func withOneType(by []assignment) []assignment {
+	return each(by, func(part assignment) assignment {
+		if sortOf(part.name) != text {
+			part.expr = either(binary(part.expr, "==", literal(7.0)), literal(7.0), part.expr)
+		}
+		return part
+	})
 }
 
 func (a *aggregate) features(in stream) (all []string) {
@@ -113,7 +127,8 @@ func (a *aggregate) read(r row) (m member, err error) {
 
 // result leaves out any field that fails.
 func (a *aggregate) result(p pane) (r row, ok bool) {
-	r = resultOf(a.id, p.members[0].by)
+	textFirst := func(a, b member) int { return slices.CompareFunc(a.by.values(), b.by.values(), order) }
+	r = resultOf(a.id, slices.MaxFunc(p.members, textFirst).by)
 	r.update = a.updates
 	if r.time, r.due = p.time, p.due+a.lag; a.updates {
 		r.time = p.members[len(p.members)-1].time

@@ -30,14 +30,14 @@ func makeDedupe(g *generator, in stream) *step {
 		kept := map[string]int64{}
 		for _, r := range rows {
 			key, err := assign(nil, by, r)
-			switch last, seen := kept[spell(key)]; {
+			switch last, seen := kept[identity(key)]; {
 			case r.tombstone:
 			case r.watermark >= r.time+within:
 				fail(r, "late")
 			case err != nil:
 				fail(r, "eval")
 			case !seen || lacksID(key) || distance(r.time, last) >= within:
-				kept[spell(key)], r.shuffled, r.pruned = r.time, true, true
+				kept[identity(key)], r.shuffled, r.pruned = r.time, true, true
 				out = append(out, r)
 			}
 		}

@@ -109,7 +109,7 @@ func (c *call) result(samples []sample) (any, error) {
 	case "count_if":
 		return float64(len(slices.DeleteFunc(values, func(v any) bool { return v == false }))), nil
 	case "count_distinct":
-		return float64(len(slices.Compact(slices.Sorted(slices.Values(each(values, spell)))))), nil
+		return float64(len(slices.Compact(slices.Sorted(slices.Values(each(values, identity)))))), nil
 	case "collect":
 		return values, nil
 	}

@@ -57,7 +57,10 @@ func (m *match) run(in []row, fail failer) [][]row {
 	var out []row
 	for _, members := range gather(in, late, read, fail) {
 		if by := members[0].by; !slices.Contains(by.values(), nil) {
-			out = append(out, each(m.search(members, fail), func(a attempt) row { return m.result(by, a) })...)
+			out = append(out, each(m.search(members, fail), func(a attempt) row {
+				first, _ := read(a[0])
+				return m.result(first.by, a)
+			})...)
 		}
 	}
 	return [][]row{out}

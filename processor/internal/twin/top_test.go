@@ -34,7 +34,7 @@ func (t *top) run(in []row, fail failer) [][]row {
 		for _, p := range t.window.cut(members) {
 			slices.SortStableFunc(p.members, func(a, b member) int { return slices.CompareFunc(b.score, a.score, order) })
 			for i, m := range p.members[:min(t.n, len(p.members))] {
-				r := m.asResult(t.id, append(m.by.values(), float64(i)))
+				r := m.asResult(t.id, append(each(m.by.values(), untyped), float64(i)))
 				r.fields, r.time, r.due = r.fields.with("rank", float64(i+1)), p.time, p.due+t.lag
 				out = append(out, r)
 			}

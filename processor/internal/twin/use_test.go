@@ -48,8 +48,8 @@ func makeSerial(g *generator, in stream) *step {
 			case err != nil:
 				fail(r, "eval")
 			default:
-				counts[spell(m.by)]++
-				r.fields, r.shuffled = r.fields.with("d", float64(counts[spell(m.by)])), true
+				counts[identity(m.by)]++
+				r.fields, r.shuffled = r.fields.with("d", float64(counts[identity(m.by)])), true
 				out = append(out, r)
 			}
 		}
@@ -61,7 +61,7 @@ func makeSerial(g *generator, in stream) *step {
 
 // makeBuckets has timers that wait for longer than any row is delayed, so that the order of arrival does not matter.
 func makeBuckets(g *generator, in stream) *step {
-	id, by, width := g.id, g.grouping(in), g.scale*pick[int64](g, 100, 250)
+	id, by, width := g.id, withOneType(g.grouping(in)), g.scale*pick[int64](g, 100, 250)
 	if len(by) == 0 || slices.Contains(namesOf(by), "rank") {
 		return nil
 	}

@@ -156,7 +156,7 @@ func gather(in []row, late func(row) bool, read func(row) (member, error), fail 
 		case err != nil:
 			fail(r, "eval")
 		default:
-			keys[spell(m.by)] = append(keys[spell(m.by)], m)
+			keys[identity(m.by)] = append(keys[identity(m.by)], m)
 		}
 	}
 	return keys

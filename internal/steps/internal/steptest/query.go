@@ -9,7 +9,7 @@ import (
 // Ask returns what the step holds under the exact readings of a sink's key, or under no key given nil.
 func (r *Rig) Ask(key []byte) (all step.Answer) {
 	r.Helper()
-	readings, err := step.Readings(r.Node.Traits, key)
+	readings, err := step.Readings(r.Node.Traits, r.TypedKeys, key)
 	r.must(err)
 	for _, reading := range readings {
 		if !reading.Exact {

@@ -29,6 +29,8 @@ type Rig struct {
 
 	// Carried is the watermark that records carry, and SenderFloor the sender's floor. Both start as record.NoTime.
 	Carried, SenderFloor int64
+	// TypedKeys is that of step.Env, from the next Restart on.
+	TypedKeys bool
 	// Globals answers Env.Global.
 	Globals map[string]step.Global
 	// Spell turns a result into an entry of Out. It starts as the record's JSON, and "gone" for a tombstone.
@@ -116,7 +118,7 @@ func (r *Rig) Restart(plan *topology.Plan) {
 
 func (r *Rig) env(id string, output step.Emit) step.Env {
 	return step.Env{
-		ID: id, Fields: r.graph.Fields, Reads: r.Node.Reads, Outputs: []step.Emit{output}, Inner: r.env,
+		ID: id, Fields: r.graph.Fields, Reads: r.Node.Reads, Outputs: []step.Emit{output}, Inner: r.env, TypedKeys: r.TypedKeys,
 		Fail: func(_ *record.Record, reason step.Reason, err error) {
 			r.Out = append(r.Out, string(reason)+": "+err.Error())
 		},
