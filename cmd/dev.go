@@ -84,7 +84,8 @@ Avro topics are given and printed as JSON too.`,
 }
 
 func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, stdout io.Writer) error {
-	g := graph.Sealed(*plan).Open()
+	g := graph.Sealed(*plan).Open().WithSmallTimes()
+	plan = new(topology.Plan(graph.Seal(g)))
 	if len(d.files) == 0 {
 		return fmt.Errorf("dev has no input; add --input %s=FILE for one value a line (- is standard input), or --records FILE for envelopes", g.Sources[0].Topic)
 	}

@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	inmemory "github.com/weirstream/weir/internal/fake"
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/topology"
 )
@@ -93,6 +94,12 @@ func (j *job) edit(file string) {
 	var err error
 	j.plan, err = topology.Parse("job.yaml", []byte(strings.ReplaceAll("name: NAME\n"+file, "NAME", j.name)))
 	j.must(err)
+	j.allowSmallTimes()
+}
+
+// allowSmallTimes lets a scenario count its event times from zero, as weir dev does.
+func (j *job) allowSmallTimes() {
+	j.plan = new(topology.Plan(graph.Seal(graph.Sealed(*j.plan).Open().WithSmallTimes())))
 }
 
 // moveElsewhere gives the next instance an empty state directory.

@@ -17,6 +17,7 @@ func (j *job) editWith(file string, operators ...operator.Definition) {
 	var err error
 	j.plan, err = topology.Parse("job.yaml", []byte(strings.ReplaceAll("name: NAME\n"+file, "NAME", j.name)), operators...)
 	j.must(err)
+	j.allowSmallTimes()
 }
 
 // silence emits a group 10 s after its last record.

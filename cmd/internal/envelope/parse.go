@@ -15,6 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/internal/record"
 )
 
 // NoPartition is the partition of an envelope that names none.
@@ -112,16 +114,24 @@ func (e *Envelope) set(name string, value []byte) error {
 			return errors.New(`"partition" must be a whole number, counted from 0`)
 		}
 	case "timestamp":
-		if n, ok := wholeNumber(value, maxTimestamp); ok {
-			e.Timestamp = time.UnixMilli(n)
-		} else if !isNull(value) {
-			return fmt.Errorf(`"timestamp" must be whole epoch milliseconds from 0 to %d, such as 1700000000000`, maxTimestamp)
-		}
+		return e.setTimestamp(value)
 	case "headers":
 		return e.setHeaders(value)
 	default:
 		return fmt.Errorf(`unknown key %.40q; an envelope has topic, partition, key, value or raw, timestamp and headers (load bare values with --input)`, name)
 	}
+	return nil
+}
+
+func (e *Envelope) setTimestamp(value []byte) error {
+	if isNull(value) {
+		return nil
+	}
+	ms, err := record.KafkaTimestamp(string(content(value)))
+	if err != nil || ms < 0 || ms > maxTimestamp {
+		return errors.New(`"timestamp" must be a time from 1970 to 2262, such as 1700000000000 or "2024-01-15T08:00:00Z"`)
+	}
+	e.Timestamp = time.UnixMilli(ms)
 	return nil
 }
 

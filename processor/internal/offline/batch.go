@@ -44,6 +44,9 @@ func (r *runner) start() (err error) {
 	at := task.Unstarted
 	at.Heard = e.now.UnixMilli()
 	r.task, err = task.New(e.setup, r.segment, r.partition, r.shards, at)
+	if err == nil && r.segment.Source != nil { // all input is written from now on, and none is a backlog
+		r.task.Observe(task.Outlook{CaughtUp: at.Heard})
+	}
 	return err
 }
 

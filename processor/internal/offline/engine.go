@@ -87,7 +87,7 @@ func Open(g *graph.Graph, o Options) (*Engine, error) {
 		widest = max(widest, e.tasks[source.Name])
 	}
 	e.setup = &task.Setup{
-		Graph: g, Sharding: reshard.Sharding{Shards: cmp.Or(int32(g.Shards), defaultShards)},
+		Graph: g.WithSmallTimes(), Sharding: reshard.Sharding{Shards: cmp.Or(int32(g.Shards), defaultShards)},
 		Globals: map[string]*task.Global{}, Optimize: !o.NoOptimize, Notices: task.NewNotices(g, log),
 	}
 	e.out = newWriter(e.setup, widest, o.Output)

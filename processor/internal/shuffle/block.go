@@ -86,17 +86,30 @@ func (f Format) AppendReport(message []byte, r Report) []byte {
 	return r.Append(message)
 }
 
+// The flags of a report. Version 1 had only the first.
+const (
+	reportIdle   = 1 << iota
+	reportNewest // Progress.AfterNewest ends the report
+)
+
 // Append appends the report alone, as state keeps it.
 func (r Report) Append(dst []byte) []byte {
-	var idle byte
+	var flags byte
 	if r.Idle {
-		idle = 1
+		flags |= reportIdle
+	}
+	if r.AfterNewest != 0 {
+		flags |= reportNewest
 	}
 	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
-	if dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), idle), r.Ended); r.Ended != 0 {
+	if dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), flags), r.Ended); r.Ended != 0 {
 		dst = binary.AppendVarint(dst, r.Latest)
 	}
-	return binary.AppendUvarint(binary.AppendVarint(dst, r.Epoch), uint64(r.Shards))
+	dst = binary.AppendUvarint(binary.AppendVarint(dst, r.Epoch), uint64(r.Shards))
+	if r.AfterNewest != 0 {
+		dst = binary.AppendVarint(dst, r.AfterNewest)
+	}
+	return dst
 }
 
 // maxPartition keeps a damaged number from sizing a table.
@@ -108,7 +121,10 @@ func ReadReport(in *codec.Reader) Report {
 	if partition > maxPartition {
 		in.Fail(codec.ErrBroken)
 	}
-	p := watermark.Progress{Watermark: in.Varint(), Idle: in.Byte() != 0, Ended: in.Uvarint()}
+	p := watermark.Progress{Watermark: in.Varint()}
+	flags := in.Byte()
+	p.Idle = flags&reportIdle != 0
+	p.Ended = in.Uvarint()
 	if p.Ended != 0 {
 		p.Latest = in.Varint()
 	}
@@ -117,6 +133,9 @@ func ReadReport(in *codec.Reader) Report {
 		p.Shards = int32(shards)
 	} else {
 		in.Fail(codec.ErrBroken)
+	}
+	if flags&reportNewest != 0 {
+		p.AfterNewest = in.Varint()
 	}
 	return Report{segment, int32(partition), p}
 }

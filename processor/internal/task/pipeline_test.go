@@ -32,7 +32,7 @@ func newBench(t *testing.T, file string) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g, log := graph.Sealed(*plan).Open(), slog.New(slog.DiscardHandler)
+	g, log := graph.Sealed(*plan).Open().WithSmallTimes(), slog.New(slog.DiscardHandler)
 	b := &bench{names: []string{g.DeadLetterTopic(), "out", "other"}, written: map[string][]string{}}
 	var shards []*statestore.Shard
 	for _, node := range g.Segments[0].Feeds {

@@ -18,6 +18,8 @@ type Progress struct {
 	Ended uint64
 	// Latest is the greatest event time in that run's input, or record.NoTime. It is set only with Ended.
 	Latest int64
+	// AfterNewest is set only by a source's task: the offset after the record that moved Watermark, or zero if that is not known.
+	AfterNewest int64
 	// Shards is set only by a shard: how many its step has, as of the last reshard that it has finished, which Epoch
 	// orders. One that is not among them has retired, or has yet to start.
 	Epoch  int64
@@ -31,6 +33,7 @@ var None = Progress{Watermark: record.NoTime}
 type Tracker struct {
 	segments map[string][]Progress
 	bound    map[string]bool
+	delays   map[string]int64
 	limits   map[string]int
 
 	// Merged is asked far more often than its answer changes.
@@ -41,7 +44,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
 func NewTracker(segments ...string) *Tracker {
-	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}, limits: map[string]int{}}
+	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}, limits: map[string]int{}, delays: map[string]int64{}}
 	for _, name := range segments {
 		t.segments[name] = nil
 	}
@@ -67,9 +70,33 @@ func (t *Tracker) Limit(segment string, tasks int32) {
 
 // Hear notes a task's progress. A segment that no longer feeds the shuffle is ignored.
 func (t *Tracker) Hear(segment string, partition int32, p Progress) {
+	p.Watermark = Delayed(p.Watermark, t.delays[segment])
 	if t.Expect(segment, partition+1); t.segments[segment] != nil {
 		t.segments[segment][partition], t.current = p, false
 	}
+}
+
+// Delay holds back by so many milliseconds every watermark that is heard from a segment from now on.
+func (t *Tracker) Delay(segment string, delay int64) { t.delays[segment] = delay }
+
+// Delayed returns a watermark that is held back by delay.
+func Delayed(watermark, delay int64) int64 {
+	if watermark == record.NoTime {
+		return watermark
+	}
+	return watermark - delay
+}
+
+// Reached returns the task that has come least far among those at or past a watermark.
+func (t *Tracker) Reached(watermark int64) (segment string, partition int, least Progress, found bool) {
+	for name, tasks := range t.segments {
+		for n, p := range tasks {
+			if p.Watermark >= watermark && (!found || p.Watermark < least.Watermark || p.Watermark == least.Watermark && name < segment) {
+				segment, partition, least, found = name, n, p, true
+			}
+		}
+	}
+	return segment, partition, least, found
 }
 
 // Bind notes that a segment's tasks are the shards of one step. They hear the same reports, each in its own time, and

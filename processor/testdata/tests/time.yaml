@@ -1,6 +1,6 @@
 name: app
 sources:
-  in: {time: t, grace: 0}
+  in: {time: t, grace: 0, idle_after: 10s}
 steps:
   - {id: counts, aggregate: {window: {tumbling: 1s}, fields: {n: count()}}}
   - select: {from: window_start, n: n}
