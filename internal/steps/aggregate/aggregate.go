@@ -164,8 +164,10 @@ func (a *aggregate) Traits() step.Traits {
 			t.Definition += " with updates"
 		}
 	case sessionWindow:
+		t.Reach = a.size
 		t.Span, t.Definition = a.size, fmt.Sprintf("%s in sessions with a gap of %d ms", t.Definition, a.size)
 	case slidingWindow:
+		t.Reach = a.size
 		t.Span, t.Definition = a.size, fmt.Sprintf("%s in sliding windows of %d ms", t.Definition, a.size)
 	case countWindow:
 		t.Span, t.Definition = 1, fmt.Sprintf("%s in windows of %d records", t.Definition, a.size)

@@ -96,11 +96,11 @@ func (e *emitter) fill(group []byte, r *result) (failure error) {
 	out := e.record
 	out.Place = append(out.Place, r.place...)
 	for i := range e.by {
-		out.Set(e.by[i].Field, e.group[i])
+		out.Set(e.by[i].Field, e.by[i].Expr.Declared(e.group[i]))
 	}
 	if e.shape != noWindow {
-		out.Set(e.start, record.OfInt(r.start))
-		out.Set(e.end, record.OfInt(r.end))
+		out.Set(e.start, record.OfMillis(r.start))
+		out.Set(e.end, record.OfMillis(r.end))
 	}
 	for i := range e.outputs {
 		field := &e.outputs[i]
