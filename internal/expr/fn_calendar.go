@@ -57,7 +57,7 @@ func prepareMakeTime(known []code) (body, error) {
 		}
 		month := time.Month(at[1])
 		if at[2] > daysInMonth(time.Date(at[0], month, 1, 0, 0, 0, 0, time.UTC)) {
-			return record.Value{}, fmt.Errorf("%s %d has no day %d", month, at[0], at[2])
+			return record.Value{}, fmt.Errorf("month %d of %d has no day %d", month, at[0], at[2])
 		}
 		location, err := zone.get(args)
 		if err != nil {
