@@ -127,8 +127,8 @@ func spelled(kind Kind, s string) (Value, bool) {
 	return v, v.kind == kind
 }
 
-// AppendKey appends v as a group key. Values have the same key exactly when they are one group, however they are
-// spelled, and no key is a prefix of another. dst may be a's Buffer.
+// AppendKey appends v as a typed key, which is the same for 7 and 7.0, but not for "7"; AppendEqualityKey joins all
+// three. No key is a prefix of another. dst may be a's Buffer.
 func AppendKey(dst []byte, v Value, a *Arena) []byte {
 	switch v.kind {
 	case Int:

@@ -12,8 +12,9 @@ const example = `- id: per_hour
       mean: sum(amount) / orders`
 
 const notes = "A result holds the `by` fields, then `window_start` and `window_end` in epoch milliseconds if there is a window, then `fields`.\n" +
-	"Outside a function, a name is an earlier field of the result. Null is a group; `7` and `7.0` share one, and `\"7\"` has its own.\n" +
-	"The result's `$key` is the group: the text of one field, a JSON list of several, and absent for none or null. It has no headers.\n" +
+	"Outside a function, a name is an earlier field of the result. Null is a group. [Equal](expressions.md#equality) values, such as `7`, `7.0` and `\"7\"`, share one.\n" +
+	"A `by` field keeps the type that its records had. If they differ, a final result has the text, and updates keep the type of the first update.\n" +
+	"The result's `$key` is the group: the text of one field, a JSON list of several, and absent for none or null. A sink writes such an update under the key `null`. It has no headers.\n" +
 	"\n" +
 	"| Window | A result for | Its bounds | A record is late once its partition's watermark |\n" +
 	"|---|---|---|---|\n" +
