@@ -67,7 +67,7 @@ func Start(port int, topics []Topic) (*Broker, error) {
 		return nil, fmt.Errorf("starting the broker: %w", err)
 	}
 	for _, topic := range topics {
-		configs := map[string]string{}
+		configs := map[string]string{"retention.ms": "-1"} // as is true here, and as a global table needs
 		maps.Copy(configs, topic.Configs)
 		if topic.Large {
 			configs["max.message.bytes"] = strconv.Itoa(largeBytes)
