@@ -43,6 +43,14 @@ func filter(from string) string {
 	return fmt.Sprintf("{id: f, from: %s, filter: k > 0},", from)
 }
 
+func selfJoin(from, with string) string {
+	return fmt.Sprintf("{id: f, from: in, filter: %s}, {id: g, from: in, filter: %s},", from, with) + join("f", "g")
+}
+
+func routedJoin(from, with string) string {
+	return fmt.Sprintf("{id: r, from: in, route: {x: %s, y: %s}},", from, with) + join("r.x", "r.y")
+}
+
 // namesIn spells each step's stored name, and then those that are retired.
 func namesIn(m Manifest) string {
 	var words []string
@@ -64,34 +72,38 @@ func TestHistoriesOfEdits(t *testing.T) {
 		files         []string // or "reset ID"
 		want, refusal string   // of the last
 	}{
-		"rename":                     {files: []string{a, renamed}, want: "b=a"},
-		"rename twice":               {files: []string{a, renamed, count("c, was: b")}, want: "c=a"},
-		"rename back and forth":      {files: []string{a, renamed, count("a, was: b"), renamed}, want: "b=a"},
-		"was removed":                {files: []string{a, renamed, b}, want: "b=a"},
-		"a rename skipped":           {files: []string{a, count("c, was: b")}, refusal: "say `was: a`"},
-		"swap":                       {files: []string{a + b, swapped}, want: "a=b b=a"},
-		"swap, tidied and untidied":  {files: []string{a + b, swapped, a + b, swapped}, want: "a=b b=a"},
-		"swap on a fresh cluster":    {files: []string{swapped}, want: "a=a b=b"},
-		"id reused at once":          {files: []string{a, renamed + a}, want: "a=a.2 b=a"},
-		"id reused later":            {files: []string{a, renamed, renamed + a}, want: "a=a.2 b=a"},
-		"id reused, and heir reset":  {files: []string{a, renamed + a, "reset b", renamed + a}, want: "a=a.2 b=b -a"},
-		"was of nothing":             {files: []string{renamed}, want: "b=b"},
-		"was over own state":         {files: []string{a + b, renamed}, refusal: "`weir reset --step b`"},
-		"rename and redefine":        {files: []string{a, byJ(renamed)}, refusal: "`state_version: 2`"},
-		"rename, redefine and raise": {files: []string{a, byJ(count("b, was: a, state_version: 2"))}, want: "b=b.v2 -a"},
-		"raised":                     {files: []string{a, count("a, state_version: 3")}, want: "a=a.v3 -a"},
-		"the default written out":    {files: []string{a, count("a, state_version: 1")}, want: "a=a"},
-		"lowered":                    {files: []string{count("a, state_version: 3"), a}, refusal: "write 3 to keep"},
-		"removed":                    {files: []string{a + b, a}, refusal: "`weir reset --step b`"},
-		"reset and removed":          {files: []string{a + b, "reset b", a}, want: "a=a -b"},
-		"reset and redefined":        {files: []string{a, "reset a", byJ(a)}, want: "a=a.2 -a"},
-		"shared shuffle, raised":     {files: []string{seen("s") + behind, seen("s, state_version: 2") + behind}, want: "c=c s=s.v2 -s"},
-		"shared shuffle, reset":      {files: []string{seen("s") + behind, "reset s", seen("s") + behind}, want: "c=c s=s.2 -s"},
-		"shared shuffle, given up":   {files: []string{seen("s") + behind, byJ(seen("s, state_version: 2")) + behind}, want: "c=c s=s.v2 -s"},
-		"sources swapped":            {files: []string{join("in", "other"), join("other", "in")}, refusal: "swaps the sides"},
-		"branches swapped":           {files: []string{route + join("r.x", "r.y"), route + join("r.y", "r.x")}, refusal: "swaps the sides"},
-		"a filtered side swapped":    {files: []string{filter("in") + join("in", "f"), filter("in") + join("f", "in")}, refusal: "swaps the sides"},
-		"a filter changes sides":     {files: []string{filter("in") + join("f", "other"), filter("other") + join("in", "f")}, want: "j=j"},
+		"rename":                         {files: []string{a, renamed}, want: "b=a"},
+		"rename twice":                   {files: []string{a, renamed, count("c, was: b")}, want: "c=a"},
+		"rename back and forth":          {files: []string{a, renamed, count("a, was: b"), renamed}, want: "b=a"},
+		"was removed":                    {files: []string{a, renamed, b}, want: "b=a"},
+		"a rename skipped":               {files: []string{a, count("c, was: b")}, refusal: "say `was: a`"},
+		"swap":                           {files: []string{a + b, swapped}, want: "a=b b=a"},
+		"swap, tidied and untidied":      {files: []string{a + b, swapped, a + b, swapped}, want: "a=b b=a"},
+		"swap on a fresh cluster":        {files: []string{swapped}, want: "a=a b=b"},
+		"id reused at once":              {files: []string{a, renamed + a}, want: "a=a.2 b=a"},
+		"id reused later":                {files: []string{a, renamed, renamed + a}, want: "a=a.2 b=a"},
+		"id reused, and heir reset":      {files: []string{a, renamed + a, "reset b", renamed + a}, want: "a=a.2 b=b -a"},
+		"was of nothing":                 {files: []string{renamed}, want: "b=b"},
+		"was over own state":             {files: []string{a + b, renamed}, refusal: "`weir reset --step b`"},
+		"rename and redefine":            {files: []string{a, byJ(renamed)}, refusal: "`state_version: 2`"},
+		"rename, redefine and raise":     {files: []string{a, byJ(count("b, was: a, state_version: 2"))}, want: "b=b.v2 -a"},
+		"raised":                         {files: []string{a, count("a, state_version: 3")}, want: "a=a.v3 -a"},
+		"the default written out":        {files: []string{a, count("a, state_version: 1")}, want: "a=a"},
+		"lowered":                        {files: []string{count("a, state_version: 3"), a}, refusal: "write 3 to keep"},
+		"removed":                        {files: []string{a + b, a}, refusal: "`weir reset --step b`"},
+		"reset and removed":              {files: []string{a + b, "reset b", a}, want: "a=a -b"},
+		"reset and redefined":            {files: []string{a, "reset a", byJ(a)}, want: "a=a.2 -a"},
+		"shared shuffle, raised":         {files: []string{seen("s") + behind, seen("s, state_version: 2") + behind}, want: "c=c s=s.v2 -s"},
+		"shared shuffle, reset":          {files: []string{seen("s") + behind, "reset s", seen("s") + behind}, want: "c=c s=s.2 -s"},
+		"shared shuffle, given up":       {files: []string{seen("s") + behind, byJ(seen("s, state_version: 2")) + behind}, want: "c=c s=s.v2 -s"},
+		"sources swapped":                {files: []string{join("in", "other"), join("other", "in")}, refusal: "swaps the sides"},
+		"branches swapped":               {files: []string{route + join("r.x", "r.y"), route + join("r.y", "r.x")}, refusal: "swaps the sides"},
+		"a filtered side swapped":        {files: []string{filter("in") + join("in", "f"), filter("in") + join("f", "in")}, refusal: "swaps the sides"},
+		"conditions exchanged":           {files: []string{selfJoin("k > 0", "k < 9"), selfJoin("k < 9", "k > 0")}, refusal: "swaps the sides"},
+		"a condition edited":             {files: []string{selfJoin("k > 0", "k < 9"), selfJoin("k > 1", "k < 9")}, want: "j=j"},
+		"one condition on both sides":    {files: []string{selfJoin("k > 0", "k > 0")}, want: "j=j"},
+		"a route's conditions exchanged": {files: []string{routedJoin("k > 0", "k < 0"), routedJoin("k < 0", "k > 0")}, refusal: "swaps the sides"},
+		"a filter changes sides":         {files: []string{filter("in") + join("f", "other"), filter("other") + join("in", "f")}, want: "j=j"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var m Manifest

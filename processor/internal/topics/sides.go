@@ -1,9 +1,12 @@
 package topics
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/graph"
 )
 
@@ -15,7 +18,18 @@ type sides struct {
 }
 
 // What a mark starts with.
-const topicMark, branchMark, stepMark = "topic ", "branch ", "step "
+const (
+	topicMark     = "topic "
+	conditionMark = "condition "
+	branchMark    = "branch "
+	stepMark      = "step "
+)
+
+// markOf stands for the condition of a filter or a branch, without storing its text.
+func markOf(condition *expr.Expr) string {
+	digest := sha256.Sum256([]byte(condition.String()))
+	return fmt.Sprintf("%s%x", conditionMark, digest[:4])
+}
 
 func sidesOf(g *graph.Graph, join *graph.Node) (s sides) {
 	if with := join.Traits.With; with == nil || with.Table {
@@ -41,7 +55,16 @@ func sidesOf(g *graph.Graph, join *graph.Node) (s sides) {
 		}
 	}
 	for _, n := range slices.Backward(g.Nodes) {
-		if reaches[n] = follow(n.Readers()); strings.Contains(n.ID, "#") { // named by its place, which edits shift
+		reaches[n] = follow(n.Readers())
+		if n.Traits.Keeps != nil {
+			note(markOf(n.Traits.Keeps), reaches[n])
+		}
+		if len(n.Traits.Branches) == len(n.Traits.Reads) { // a route has a condition for each branch
+			for i, condition := range n.Traits.Reads {
+				note(markOf(condition), follow(n.Outputs[i]))
+			}
+		}
+		if strings.Contains(n.ID, "#") { // named by its place, which edits shift
 			continue
 		}
 		note(stepMark+g.StoredName(n), reaches[n])
@@ -52,14 +75,19 @@ func sidesOf(g *graph.Graph, join *graph.Node) (s sides) {
 	for _, source := range g.Sources {
 		note(topicMark+source.Topic, follow(source.Readers))
 	}
-	slices.Sort(s.From)
-	slices.Sort(s.With)
-	return s
+	return sides{From: onlyIn(s.From, s.With), With: onlyIn(s.With, s.From)} // both may have a filter with one condition
+}
+
+// onlyIn returns the marks that other lacks, sorted.
+func onlyIn(marks, other []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(marks), func(mark string) bool { return slices.Contains(other, mark) })
+	slices.Sort(kept)
+	return kept
 }
 
 // swapped judges by the surest kind of mark that both have, so that a filter which moves across is no swap.
 func (s sides) swapped(now sides) bool {
-	for _, kind := range []string{topicMark, branchMark, stepMark} {
+	for _, kind := range []string{topicMark, conditionMark, branchMark, stepMark} {
 		shared := func(a, b []string) (n int) {
 			for _, mark := range a {
 				if strings.HasPrefix(mark, kind) && slices.Contains(b, mark) {
