@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/replica"
 	"github.com/weirstream/weir/processor/internal/task"
 )
 
@@ -19,11 +20,10 @@ type bookmark struct {
 	task.Position
 	// TopicID tells the offset from one in an earlier topic of the same name. The first release left it out.
 	TopicID string `json:"topic_id,omitempty"`
-	// Changelogs has, by step, the offset up to which the changelog holds the task's state as of this commit.
-	Changelogs map[string]int64 `json:"changelogs,omitempty"`
-	Bytes      int64            `json:"bytes,omitempty"`
-	Pace       pace             `json:"pace"`
-	Effort     effort           `json:"effort,omitzero"`
+	replica.Commit
+	Bytes  int64  `json:"bytes,omitempty"`
+	Pace   pace   `json:"pace"`
+	Effort effort `json:"effort,omitzero"`
 	// Behind says that the task had input left.
 	Behind bool `json:"behind,omitempty"`
 	// Lookups stands for the lookups that a table's task has fed from the table's start.
@@ -51,8 +51,13 @@ const maxMetadata = 4096
 // encode leaves out the changelogs of a segment that has too many. A restore then asks the brokers for their ends.
 func (b bookmark) encode() ([]byte, error) {
 	encoded, err := json.Marshal(b)
-	if b.Changelogs = nil; len(encoded) > maxMetadata {
-		return json.Marshal(b)
+	if len(encoded) > maxMetadata {
+		b.Last = nil
+		encoded, err = json.Marshal(b)
+	}
+	if len(encoded) > maxMetadata {
+		b.Offsets = nil
+		encoded, err = json.Marshal(b)
 	}
 	return encoded, err
 }

@@ -98,8 +98,14 @@ func CheckDeployment(ctx context.Context, plan *topology.Plan, config Config) (l
 		if _, err := checkSample(ctx, sampler{cluster: c, graph: g, registry: schemas, log: config.logger()}); err != nil {
 			return err
 		}
-		lines, err = topics.Review(ctx, c, g)
-		return err
+		if lines, err = topics.Review(ctx, c, g); err != nil {
+			return err
+		}
+		if err := checkChangelogs(ctx, c, g); err != nil {
+			lines = nil // they say that state is kept
+			return err
+		}
+		return nil
 	})
 	return lines, err
 }

@@ -31,6 +31,8 @@ func (in *instance) commit() error {
 		r, began := dirty[i], time.Now()
 		written := w.writer.Written()
 		r.task.Begin(w.writer, began)
+		r.task.StoreOffset(r.offset)
+		r.endTableBatch()
 		err := r.task.EndBatch()
 		r.deferred.ended(w.writer.Written() - written)
 		r.spent += time.Since(began)
@@ -107,10 +109,14 @@ func (in *instance) broadcast(node *graph.Node, message []byte) {
 }
 
 func (in *instance) offsetOf(r *running) (transaction.Offset, error) {
+	changelogs, err := r.replica.PrepareCommit(func(topic string) int64 { return in.written(topic, r.id.Partition) })
+	if err != nil {
+		return transaction.Offset{}, err
+	}
 	metadata, err := bookmark{
 		Version: bookmarkVersion, Position: r.task.Position(), Bytes: r.replica.Measure(), TopicID: r.input.HexID(),
 		Pace: in.currentPace(), Effort: r.effort(), Behind: r.behind(), Lookups: in.lookupsOf(r.segment),
-		Changelogs: r.replica.Offsets(func(topic string) int64 { return in.written(topic, r.id.Partition) }),
+		Commit: changelogs,
 	}.encode()
 	return transaction.Offset{
 		Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, LeaderEpoch: r.epoch, Metadata: string(metadata),
@@ -133,7 +139,7 @@ func (in *instance) save() error {
 	}
 	return in.pool.each(len(due), func(_ *worker, i int) error {
 		if due[i].task.Full() || time.Since(began) < saveTime {
-			return due[i].replica.Save(in.grant.Tenure.Confirmed())
+			return due[i].replica.Save()
 		}
 		return nil
 	})

@@ -13,11 +13,15 @@ import (
 	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/compaction"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/registry"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/processor/internal/wire"
 )
+
+// errStaleTable ends an instance that Run then starts again, which builds its global tables anew.
+var errStaleTable = errors.New("its log has been compacted or truncated past this instance's copy, which may hold deleted rows")
 
 // globalReader keeps the instance's copy of a global table up to date, on a goroutine of its own.
 type globalReader struct {
@@ -32,6 +36,7 @@ type globalReader struct {
 
 	streams []*fetch.Stream
 	offsets []int64
+	passes  []compaction.Pass
 	schemas []*registry.View
 }
 
@@ -99,6 +104,7 @@ func (g *globalReader) follow(ctx context.Context, done func() bool) error {
 		for n := int32(len(g.streams)); n < g.partitions.Load(); n++ {
 			g.streams, g.offsets = append(g.streams, g.fetcher.Open(g.topic, n, 0, g.wake)), append(g.offsets, 0)
 			g.schemas = append(g.schemas, g.view())
+			g.passes = append(g.passes, compaction.Pass{})
 		}
 		for n := range g.streams {
 			if err := g.apply(int32(n)); err != nil {
@@ -116,7 +122,7 @@ func (g *globalReader) follow(ctx context.Context, done func() bool) error {
 	}
 }
 
-// apply takes in what has been fetched of a partition. What its log no longer has is no part of the table.
+// apply takes in what has been fetched of a partition. A new copy begins wherever the log starts.
 func (g *globalReader) apply(n int32) error {
 	batches, status := g.streams[n].Peek()
 	if ready, err := g.schemas[n].Ready(status.End); !ready {
@@ -124,6 +130,12 @@ func (g *globalReader) apply(n int32) error {
 	}
 	g.table.Consult(g.schemas[n])
 	for i, b := range batches {
+		if g.offsets[n] == 0 {
+			g.passes[n] = compaction.FirstPass(time.Now())
+		}
+		if !g.passes[n].Read(b.HasGapFrom(g.offsets[n]), time.Now()) {
+			return errStaleTable
+		}
 		err := g.reader.Read(b, g.offsets[n], math.MaxInt64, func(m *record.Message) error { return g.table.Apply(n, m) })
 		if pending, ok := errors.AsType[format.Pending](err); ok {
 			g.offsets[n] = pending.Offset
@@ -135,10 +147,18 @@ func (g *globalReader) apply(n int32) error {
 		g.offsets[n] = b.Next
 	}
 	g.streams[n].Pop(len(batches))
-	gap, ok := errors.AsType[*fetch.OutOfRange](status.Err)
-	if !ok || gap.Offset > gap.End {
+	if status.Err == nil && !status.Asked.IsZero() && g.offsets[n] >= status.Stable {
+		g.passes[n].CaughtUp()
+	}
+	gap, isGap := errors.AsType[*fetch.OutOfRange](status.Err)
+	_, isTruncated := errors.AsType[*fetch.Truncated](status.Err)
+	if isTruncated || isGap && g.offsets[n] > 0 {
+		return errStaleTable
+	}
+	if !isGap {
 		return status.Err
 	}
+	g.passes[n] = compaction.FirstPass(time.Now())
 	g.streams[n].Close()
 	g.streams[n], g.offsets[n] = g.fetcher.Open(g.topic, n, gap.Start, g.wake), gap.Start
 	return nil

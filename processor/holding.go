@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/replica"
+	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/rebalance"
 )
 
@@ -30,6 +31,8 @@ type holding struct {
 	role    role
 	running *running
 	gained  bool // has not run since it was granted
+	// missedDeletes says that the task of a sharded table may have missed tombstones, and must read the table again.
+	missedDeletes bool
 
 	cancel context.CancelFunc // nil once the last job's result has been taken
 	done   chan struct{}
@@ -43,14 +46,17 @@ func (in *instance) holding(id rebalance.Task) *holding {
 		return h
 	}
 	h := &holding{id: id, segment: in.graph.Segments[slices.IndexFunc(in.graph.Segments, func(other *graph.Segment) bool { return other.Name == id.Segment })]}
-	var logs []replica.Changelog
-	for _, node := range h.segment.Stores {
-		logs = append(logs, replica.Changelog{
-			Step: in.graph.StoredName(node), Topic: in.layout.Written[in.graph.ChangelogTopic(node)], Moves: in.graph.Stored(node).Moves,
-		})
-	}
+	logs := changelogsOf(in.graph, h.segment, in.layout.Written)
 	h.replica, in.holdings[id] = in.site.New(id.String(), id.Partition, logs), h
 	return h
+}
+
+func changelogsOf(g *graph.Graph, segment *graph.Segment, written map[string]topics.Topic) []replica.Changelog {
+	var logs []replica.Changelog
+	for _, node := range segment.Stores {
+		logs = append(logs, replica.Changelog{Step: g.StoredName(node), ID: node.ID, Topic: written[g.ChangelogTopic(node)], Moves: g.Stored(node).Moves})
+	}
+	return logs
 }
 
 // assume changes a holding's role. A task that is running has nothing uncommitted.

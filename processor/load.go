@@ -2,12 +2,14 @@ package processor
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/compaction"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/group"
 	"github.com/weirstream/weir/processor/internal/reshard"
@@ -22,7 +24,9 @@ func (in *instance) partition(h *holding) group.Partition {
 // load finds where a task's last owner left it, brings its state to that point, and has the loop run it from there.
 func (in *instance) load(h *holding) {
 	at, input := in.partition(h), in.layout.Input(in.graph, h.segment)
-	_, started := in.layout.Meta[topics.StartedKey(input, at.Number)]
+	note, started := in.layout.Meta[topics.StartedKey(input, at.Number)]
+	missedDeletes := h.missedDeletes
+	h.missedDeletes = false
 	history := in.layout.Meta.History(input)
 	lookups, known, granted := in.lookupsOf(h.segment), in.setup.Sharding.Epoch, in.grant.Epoch()
 	in.start(h, func(ctx context.Context) (func() error, error) {
@@ -39,10 +43,8 @@ func (in *instance) load(h *holding) {
 		switch {
 		case err != nil:
 			return nil, err
-		case !resumed && started:
-			return nil, fmt.Errorf("the group %s has lost its offset for %s, partition %d, as happens after a week without instances; "+
-				"starting over would count records twice, so set the offsets with kafka-consumer-groups, or start from nothing with `weir reset`",
-				in.graph.Name, at.Topic, at.Number)
+		case !resumed && started && h.segment.Source != nil:
+			return nil, topics.LostOffsets(in.graph.Name, topics.LostOffset{Partition: at, Started: note})
 		case !resumed:
 			if committed.Offset, err = in.firstOffset(ctx, h, history); err != nil {
 				return nil, err
@@ -50,8 +52,11 @@ func (in *instance) load(h *holding) {
 			if founder {
 				mark.Floor = record.NoTime
 			}
-		case lookups != 0 && lookups != mark.Lookups:
-			if err := in.rereadTable(ctx, h, &committed.Offset, &mark); err != nil {
+			if lookups != 0 {
+				mark.Table.Pass = compaction.FirstPass(time.Now())
+			}
+		case lookups != 0 && (lookups != mark.Lookups || missedDeletes):
+			if err := in.rereadTable(ctx, h, &committed.Offset, &mark, lookups != mark.Lookups); err != nil {
 				return nil, err
 			}
 		case !founder: // an edit may have made it feed a shuffle that has gone on without it
@@ -60,8 +65,21 @@ func (in *instance) load(h *holding) {
 		if mark.Heard == 0 {
 			mark.Heard = time.Now().UnixMilli()
 		}
-		if err := h.replica.Load(ctx, mark.Changelogs); err != nil {
+		err = h.replica.Load(ctx, mark.Commit)
+		if errors.Is(err, topics.ErrStateLost) && hasNewerCommit(ctx, in.cluster, in.graph.Name, at, committed) {
+			return func() error {
+				in.load(h)
+				return nil
+			}, nil
+		}
+		if err != nil {
 			return nil, err
+		}
+		if h.segment.Head != nil && committed.Metadata == "" { // the offset has expired, or was set by hand
+			if offset, stored := task.StoredOffset(h.replica.Shards()[0], at.Topic); stored {
+				committed.Offset = offset
+				mark.Floor = task.UnknownFloor
+			}
 		}
 		// A partition that was added can be younger than the list of those whose markers a reshard waits for.
 		var sharding reshard.Sharding
@@ -75,6 +93,13 @@ func (in *instance) load(h *holding) {
 			return in.run(h, resumePosition(found[at], committed.Offset), mark.Position)
 		}, nil
 	})
+}
+
+// hasNewerCommit reports whether another owner has committed since read was. That happens while an instance is frozen,
+// and compaction may then have rightly removed the changelog record that the older commit names.
+func hasNewerCommit(ctx context.Context, c *cluster.Cluster, name string, at group.Partition, read group.Committed) bool {
+	found, err := group.Offsets(ctx, c, name, []group.Partition{at}, true)
+	return err == nil && found[at].Metadata != read.Metadata
 }
 
 // firstOffset applies the source's start, except to a partition that was added later or a topic that was recreated. Those

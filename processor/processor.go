@@ -50,6 +50,10 @@ func Run(ctx context.Context, plan *topology.Plan, config Config) error {
 	defer showLeaving(live.From(ctx), false)
 	for wipes := 0; ; wipes++ {
 		err := runOnce(ctx, g, config, dir)
+		for errors.Is(err, errStaleTable) {
+			config.Logger.Info("starting again, to read a global table anew", "why", err)
+			err = runOnce(ctx, g, config, dir)
+		}
 		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
 			return cmp.Or(cluster.Refusal(err), err)
 		}

@@ -15,15 +15,17 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// holdChangelog serves the changelog one batch at a time, and nothing from offset on, until it is released.
+// holdChangelog serves the changelog one batch at a time, and nothing from offset on, until it is released. It still
+// serves the last record, which a task checks before it restores.
 func (j *job) holdChangelog(fake *kfake.Cluster, offset int64) (release func()) {
 	var released atomic.Bool
 	id := fake.TopicInfo(j.topic(changelog)).TopicID
+	last := fake.PartitionInfo(j.topic(changelog), 0).HighWatermark - 2 // before its marker
 	fake.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fetch := request.(*kmsg.FetchRequest)
 		for _, topic := range fetch.Topics {
 			for i, p := range topic.Partitions {
-				if topic.TopicID != id || released.Load() {
+				if topic.TopicID != id || p.FetchOffset == last || released.Load() {
 					continue
 				}
 				if topic.Partitions[i].PartitionMaxBytes = 1; p.FetchOffset >= offset {

@@ -82,6 +82,9 @@ func (in *instance) hasWork(r *running) (bool, error) {
 	}
 	paused := !r.paused.IsZero() && time.Now().Before(r.paused)
 	r.holdInput(!ready || in.sampleGate.holds(r.segment.Source, r.queue) || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	if !r.admitRows() {
+		return false, nil
+	}
 	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
 }
 

@@ -30,7 +30,7 @@ const tableReport = 5 * time.Second
 func (in *instance) findTableEnds(ctx context.Context) error {
 	in.loading = map[*graph.Source]*loadingTable{}
 	for _, s := range in.graph.Segments {
-		if s.Source == nil || s.Source.Table != graph.Sharded || len(s.Feeds) == 0 {
+		if !readsShardedTable(s) {
 			continue
 		}
 		ends, err := in.cluster.Offsets(ctx, cluster.End, s.Source.Topic)
@@ -58,8 +58,9 @@ func (in *instance) lookupsOf(s *graph.Segment) (digest uint32) {
 	return digest
 }
 
-// checkTables is the chore that lets tasks start once their tables are loaded.
+// checkTables is the chore that has stale tables read again, and lets tasks start once their tables are loaded.
 func (in *instance) checkTables() errand {
+	in.reloadStaleTables()
 	var segments []group.Segment
 	for source, table := range in.loading {
 		segments = append(segments, group.Segment{Topic: source.Topic, Tasks: int32(len(table.ends))})
@@ -89,7 +90,11 @@ func (in *instance) rowsLeft(table *loadingTable, commits map[group.Partition]co
 		if run := in.grant.Run; run != nil { // the table's tasks go no further
 			end = min(end, run.End(topic, int32(n)))
 		}
-		if c := commits[group.Partition{Topic: topic, Number: int32(n)}]; c.Lookups == in.lookupsOf(table.segment) &&
+		c := commits[group.Partition{Topic: topic, Number: int32(n)}]
+		if c.Table.SweepDue && end > 0 { // the lookups still hold rows that were deleted
+			left++
+		}
+		if c.Lookups == in.lookupsOf(table.segment) &&
 			c.Epoch <= in.setup.Sharding.Epoch { // else its rows may have gone to shards that this instance does not send to yet
 			end -= c.offset
 		}
@@ -98,13 +103,14 @@ func (in *instance) rowsLeft(table *loadingTable, commits map[group.Partition]co
 	return left
 }
 
-// rereadTable sets a table's task back to the start for a lookup that is new.
-func (in *instance) rereadTable(ctx context.Context, h *holding, offset *int64, mark *bookmark) error {
+// rereadTable sets a table's task back to the start, for a lookup that is new or to find deleted rows.
+func (in *instance) rereadTable(ctx context.Context, h *holding, offset *int64, mark *bookmark, newLookup bool) error {
 	at := in.partition(h)
 	start, err := in.cluster.Offset(ctx, cluster.Start, at.Topic, at.Number)
 	if err != nil {
 		return fmt.Errorf("finding the start of the table %s: %w", h.segment.Name, err)
 	}
-	mark.Reread, *offset = max(mark.Reread, *offset), start
+	mark.ReadAgain(*offset, start, newLookup, time.Now())
+	*offset = start
 	return nil
 }

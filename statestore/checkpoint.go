@@ -16,9 +16,8 @@ type Checkpoint struct {
 	Log [16]byte
 	// Offset is that of the first record that the shard lacks.
 	Offset int64
-	// Fresh is when, in epoch milliseconds, the shard was last known to have missed no deletion: when it had the
-	// whole log, or was begun from nothing. A log keeps its tombstones only for so long.
-	Fresh int64
+	// The stored form has eight more bytes, which once held a time.
+	_ int64
 }
 
 // Saved returns the checkpoint of the last Save, which is zero if there was none.

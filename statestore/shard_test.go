@@ -76,7 +76,7 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 func TestReopenListDropAndDamage(t *testing.T) {
 	dir := t.TempDir()
 	db := open(t, dir, 8<<20)
-	at := Checkpoint{Log: [16]byte{7}, Offset: 42, Fresh: 99}
+	at := Checkpoint{Log: [16]byte{7}, Offset: 42}
 	for _, id := range []ID{{"a", 0}, {"a", 255}, {"ab", 1}} {
 		s, err := db.Shard(id)
 		must(t, err)

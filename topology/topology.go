@@ -3,6 +3,7 @@
 package topology
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -55,6 +56,7 @@ func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, e
 	if g == nil {
 		return nil, all
 	}
+	g.TextDigest = sha256.Sum256(text)
 	g.Recheck = func(written map[string]*avro.Schema) error {
 		if again, wrong := read(written); again == nil {
 			return wrong

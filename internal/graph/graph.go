@@ -20,6 +20,8 @@ type Graph struct {
 	OnError OnError
 	Fields  *record.Fields
 	Secrets *expr.Secrets
+	// TextDigest is the SHA-256 of the file.
+	TextDigest [32]byte
 	// Warnings says what in the file is valid but probably a mistake, each as file:line:column: message.
 	Warnings []string
 

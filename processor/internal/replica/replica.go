@@ -1,5 +1,5 @@
 // Package replica keeps the local copy of a task's state in step with its changelogs: as a standby, as the target of
-// a handoff, and for the last stretch before the task runs. It imports statestore, topics, fetch, cluster and wire.
+// a handoff, and for the last stretch before the task runs. It imports statestore, topics, fetch, cluster, compaction and wire.
 package replica
 
 import (
@@ -11,18 +11,15 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/compaction"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/processor/internal/wire"
 	"github.com/weirstream/weir/statestore"
 )
 
-const (
-	// saveInterval bounds the tail that is replayed after a crash.
-	saveInterval = time.Second
-	// renewInterval is how often an unchanged copy is saved, to note that it is still fresh.
-	renewInterval = time.Minute
-)
+// saveInterval bounds the tail that is replayed after a crash.
+const saveInterval = time.Second
 
 // Site is what the replicas of an instance share.
 type Site struct {
@@ -54,7 +51,9 @@ func NewSite(s Site) *Site {
 
 // Changelog is that of one keyed step.
 type Changelog struct {
+	// Step is the step's stored name, and ID its id in the file.
 	Step  string
+	ID    string
 	Topic topics.Topic
 	// Moves is that of graph.Stored.
 	Moves int
@@ -88,7 +87,8 @@ type store struct {
 	stream *fetch.Stream
 	at     statestore.Checkpoint // of what the shard holds, saved or not
 	end    int64                 // of the changelog, as last heard
-	whole  bool                  // has held all of it at some time
+	pass   compaction.Pass
+	last   *Record // that was committed, or nil where it is not known
 }
 
 // New returns the closed replica of a task.
@@ -114,8 +114,6 @@ func (r *Replica) open() (err error) {
 			s.begin()
 		case s.at.Log != s.Topic.ID:
 			err = r.wipe(s, "its changelog has been made anew")
-		default:
-			err = r.wipeIfStale(s)
 		}
 		if err != nil {
 			return err
@@ -124,16 +122,7 @@ func (r *Replica) open() (err error) {
 	return nil
 }
 
-func (s *store) begin() {
-	s.at, s.whole = statestore.Checkpoint{Log: s.Topic.ID, Fresh: time.Now().UnixMilli()}, false
-}
-
-func (r *Replica) wipeIfStale(s *store) error {
-	if time.Now().UnixMilli()-s.at.Fresh <= s.Topic.Tombstones {
-		return nil
-	}
-	return r.wipe(s, "it is older than the changelog's delete.retention.ms, and may have missed deletions")
-}
+func (s *store) begin() { s.at = statestore.Checkpoint{Log: s.Topic.ID} }
 
 func (r *Replica) wipe(s *store, why string) (err error) {
 	r.site.Log.Info("discarding the local copy of state", "task", r.name, "step", s.Step, "why", why)
@@ -156,36 +145,41 @@ func (r *Replica) Shards() (shards []*statestore.Shard) {
 	return shards
 }
 
-// Offsets returns, by step, how much of each changelog the shards hold. written gives the offset after the last
-// record that the task has written to a changelog, and all of those must be about to be committed.
-func (r *Replica) Offsets(written func(topic string) int64) map[string]int64 {
-	offsets := map[string]int64{}
+// PrepareCommit returns what the task is to commit about its changelogs. written gives the offset after the last
+// record that the task has flushed to a changelog. If those records took offsets that earlier ones had, the changelog
+// has been truncated, and the error wraps topics.ErrStateLost.
+func (r *Replica) PrepareCommit(written func(topic string) int64) (Commit, error) {
+	commit := Commit{Offsets: map[string]int64{}, Last: map[string]Record{}}
 	for _, s := range r.stores {
-		s.at.Offset = max(s.at.Offset, written(s.Topic.Name))
-		offsets[s.key()] = s.at.Offset
+		if logged := s.shard.TakeLogged(); logged.Records > 0 {
+			end := written(s.Topic.Name)
+			if end-logged.Records < s.at.Offset {
+				return Commit{}, s.lostTail(r.partition, s.at.Offset)
+			}
+			s.at.Offset = end
+			s.last = &Record{Offset: end - 1, Checksum: logged.LastChecksum, Tombstone: logged.LastDeleted}
+		}
+		commit.Offsets[s.key()] = s.at.Offset
+		if s.last != nil {
+			commit.Last[s.key()] = *s.last
+		}
 	}
-	return offsets
+	return commit, nil
 }
 
 // SaveDue reports whether it is time to Save.
 func (r *Replica) SaveDue(now time.Time) bool {
 	age := now.Sub(r.saved)
 	for _, s := range r.stores {
-		if age >= renewInterval || age >= saveInterval && s.at.Offset != s.shard.Saved().Offset || s.shard.Crowded() {
+		if age >= saveInterval && s.at.Offset != s.shard.Saved().Offset || s.shard.Crowded() {
 			return true
 		}
 	}
 	return false
 }
 
-// Save starts writing the shards of a running task to disk. It must have nothing uncommitted. owned is when the task was last
-// known to be this instance's, and so to have no other writer.
-func (r *Replica) Save(owned time.Time) error {
-	for _, s := range r.stores {
-		s.at.Fresh = max(s.at.Fresh, owned.UnixMilli())
-	}
-	return r.save((*statestore.Shard).SaveSoon)
-}
+// Save starts writing the shards of a running task to disk. It must have nothing uncommitted.
+func (r *Replica) Save() error { return r.save((*statestore.Shard).SaveSoon) }
 
 func (r *Replica) save(how func(*statestore.Shard, statestore.Checkpoint) error) error {
 	r.saved = time.Now()
@@ -229,6 +223,7 @@ func (s *store) close() {
 		s.shard.Close()
 		s.shard = nil
 	}
+	s.pass = compaction.Pass{}
 }
 
 func (s *store) closeStream() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/compaction"
 	"github.com/weirstream/weir/processor/internal/fetch"
 	"github.com/weirstream/weir/processor/internal/wire"
 	"github.com/weirstream/weir/statestore"
@@ -50,9 +51,10 @@ func (r *Replica) Follow(ctx context.Context) error {
 	return re.run(ctx, func() bool { return false })
 }
 
-// Load applies the changelogs up to the offsets that the task's last owner committed, by step. Where one is not
-// known, it takes the changelog's end, and so waits for any transaction that is open there.
-func (r *Replica) Load(ctx context.Context, committed map[string]int64) error {
+// Load applies the changelogs up to the offsets that the task's last owner committed. Where one is not known, it takes
+// the changelog's end, and so waits for any transaction that is open there. If a changelog has lost records, the error
+// wraps topics.ErrStateLost, even where the local copy is whole: the next restore would be wrong.
+func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	if len(r.stores) == 0 {
 		return nil
 	}
@@ -60,15 +62,14 @@ func (r *Replica) Load(ctx context.Context, committed map[string]int64) error {
 	if err != nil {
 		return err
 	}
+	for _, s := range r.stores {
+		s.closeStream() // what it has fetched would hold up the fetches of findTarget
+	}
 	targets := make([]int64, len(r.stores))
 	for i, s := range r.stores {
-		target, known := committed[s.key()]
-		if !known {
-			if target, err = r.site.Cluster.Offset(ctx, cluster.End, s.Topic.Name, r.partition); err != nil {
-				return err
-			}
+		if targets[i], err = re.findTarget(ctx, s, committed); err != nil {
+			return err
 		}
-		targets[i], s.end = target, max(s.end, target)
 	}
 	err = re.run(ctx, func() bool {
 		for i, s := range r.stores {
@@ -92,6 +93,31 @@ func (r *Replica) Load(ctx context.Context, committed map[string]int64) error {
 	r.site.Log.Log(ctx, level, "task restored", "task", r.name, "entries", re.entries, "rebuilt", re.from == 0 && re.entries > 0,
 		"took", time.Since(re.began).Round(time.Millisecond).String())
 	return nil
+}
+
+// findTarget verifies a changelog, and returns the offset up to which it must be applied.
+func (re *restore) findTarget(ctx context.Context, s *store, committed Commit) (int64, error) {
+	end, err := s.Verify(ctx, re.site.Cluster, re.site.Fetcher, re.partition, committed)
+	if err != nil {
+		return 0, err
+	}
+	s.last = nil
+	if last, known := committed.Last[s.key()]; known {
+		s.last = &last
+	}
+	target, known := committed.Offsets[s.key()]
+	if !known {
+		target = end
+	}
+	s.end = max(s.end, target)
+	switch {
+	case s.at.Offset <= end:
+		return target, nil
+	case known: // the log has all that was committed, so what it has lost was aborted
+		return target, re.startOver(s, "its changelog has been truncated")
+	default:
+		return 0, s.lostTail(re.partition, s.at.Offset)
+	}
 }
 
 func (re *restore) run(ctx context.Context, finished func() bool) error {
@@ -124,17 +150,15 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, err error) {
 	asked, full := time.Now(), false
 	for _, s := range re.stores {
-		if s.whole { // and so has been frozen or cut off, if it is stale; a first restore cannot do better than go on
-			if err := re.wipeIfStale(s); err != nil {
-				return false, err
-			}
-		}
 		if s.stream == nil {
 			s.stream = re.site.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
 		}
 		batches, status := s.stream.Peek()
 		taken := 0
 		for ; taken < len(batches) && !full && ctx.Err() == nil; taken++ {
+			if !s.mayApply(batches[taken], time.Now()) {
+				return true, re.startOver(s, "compaction has passed it, so it may have missed deletions")
+			}
 			if err := re.apply(s, reader, batches[taken]); err != nil {
 				return false, err
 			}
@@ -148,7 +172,10 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 		}
 		if s.at.Offset < status.Stable || status.Asked.IsZero() {
 			asked = time.Time{}
-		} else if s.at.Fresh, s.whole = status.Asked.UnixMilli(), true; status.Asked.Before(asked) {
+			continue
+		}
+		s.pass.CaughtUp()
+		if status.Asked.Before(asked) {
 			asked = status.Asked
 		}
 	}
@@ -160,6 +187,14 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 	}
 	re.report(asked)
 	return more, errors.Join(err, ctx.Err())
+}
+
+// mayApply reports whether the shard can take the changelog's next batch without having missed a tombstone.
+func (s *store) mayApply(b wire.Batch, now time.Time) bool {
+	if s.at.Offset == 0 {
+		s.pass = compaction.FirstPass(now)
+	}
+	return s.pass.Read(b.HasGapFrom(s.at.Offset), now)
 }
 
 func (re *restore) apply(s *store, reader *wire.Reader, b wire.Batch) error {
@@ -177,19 +212,21 @@ func (re *restore) apply(s *store, reader *wire.Reader, b wire.Batch) error {
 	return nil
 }
 
-// recover starts again from the log's start where the copy is from before it. Any other failure is for good.
+// recover deals with a stream that has ended. Whether a truncated log has lost state is for the task's owner to judge,
+// since only a commit says what the log must hold.
 func (re *restore) recover(s *store, err error) error {
-	gap, ok := errors.AsType[*fetch.OutOfRange](err)
-	if !ok || gap.Offset > gap.End {
-		return fmt.Errorf("restoring from %s, partition %d: %w", s.Topic.Name, re.partition, err)
+	if wasTruncated(err) {
+		return re.startOver(s, "its changelog has been truncated")
 	}
-	if s.closeStream(); s.at.Offset > 0 {
-		if err := re.wipe(s, "its changelog now starts later"); err != nil {
-			return err
-		}
+	if gap, ok := errors.AsType[*fetch.OutOfRange](err); ok {
+		return s.lostHead(re.partition, gap.Start)
 	}
-	s.at.Offset, re.from = gap.Start, 0
-	return nil
+	return fmt.Errorf("restoring from %s, partition %d: %w", s.Topic.Name, re.partition, err)
+}
+
+func (re *restore) startOver(s *store, why string) error {
+	re.from = 0
+	return re.wipe(s, why)
 }
 
 // report updates the status. caughtUp is when the replica was found to hold all, and zero if it does not.

@@ -46,6 +46,9 @@ func (s *store) checkStamps() error {
 
 // followEdits is called as a turn begins, until it has had its effect.
 func (t *Task) followEdits() {
+	for _, s := range t.stores {
+		s.pinLogStart()
+	}
 	if t.Moves() { // timers that were set now could stay behind when their keys leave
 		return
 	}

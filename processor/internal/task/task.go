@@ -66,8 +66,10 @@ type Position struct {
 	Passed int64 `json:"passed"`
 	// Heard is when a source task last read a record, or first ran, in epoch milliseconds.
 	Heard int64 `json:"heard,omitempty"`
-	// Reread is the offset below which a table is being read a second time, for a lookup that was added.
+	// Reread is the offset below which a table is being read a second time.
 	Reread int64 `json:"reread,omitempty"`
+	// Table is for the task of a sharded table.
+	Table TableRead `json:"table,omitzero"`
 	// Ended is the run whose input the task has finished.
 	Ended uint64 `json:"ended,omitempty"`
 	// Epoch is that of the Sharding that the task has sent its markers for, and Finished the last that it is done with as

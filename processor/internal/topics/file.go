@@ -21,7 +21,7 @@ func FileOf(g *graph.Graph) group.File {
 	for _, sink := range g.Sinks {
 		file.Sinks = append(file.Sinks, sink.Topic)
 	}
-	digest := sha256.Sum256(fmt.Append(nil, file.Sources, file.Sinks)) // topics may come from variables
+	digest := sha256.Sum256(fmt.Append(nil, g.TextDigest, file.Sources, file.Sinks)) // topics may come from variables
 	file.Digest = hex.EncodeToString(digest[:4])
 	return file
 }

@@ -75,7 +75,7 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err := l.meta.checkRecreated(l.graph, sources); err != nil && !l.skipMissingInput {
 		return e, err
 	}
-	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets} {
+	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets, l.checkTables} {
 		if err := check(ctx, e); err != nil {
 			return e, err
 		}

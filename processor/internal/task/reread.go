@@ -1,0 +1,85 @@
+package task
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/compaction"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+)
+
+// TableRead is how far a task has come in reading a partition of a sharded table. step.TableSender describes how one
+// is read again.
+type TableRead struct {
+	compaction.Pass
+	// MarkDue says that the lookups' rows from offset Start on have yet to be marked, and SweepDue that they are marked.
+	MarkDue  bool  `json:"mark_due,omitempty"`
+	SweepDue bool  `json:"sweep_due,omitempty"`
+	Start    int64 `json:"start,omitempty"`
+	// Sent is the offset below which the lookups have had every row before.
+	Sent int64 `json:"sent,omitempty"`
+}
+
+// ReadAgain changes the position of a table's task that goes back from offset to the partition's start. newLookup says
+// that some lookup has had none of the rows.
+func (p *Position) ReadAgain(offset, start int64, newLookup bool, now time.Time) {
+	sent := max(p.Table.Sent, offset)
+	if newLookup {
+		sent = 0
+	}
+	p.Reread = max(p.Reread, offset)
+	p.Table = TableRead{Pass: compaction.FirstPass(now), MarkDue: true, Start: start, Sent: sent}
+}
+
+// AdmitRows is called before each turn in which a sharded table's task has input. gap says that offsets are missing
+// from that input. If it returns false, the task may have missed a tombstone, and must read its partition again.
+func (t *Task) AdmitRows(gap bool, now time.Time) bool {
+	read := &t.position.Table
+	if !read.Read(gap, now) {
+		return false
+	}
+	for _, sender := range t.tableSenders() {
+		sender.ConfirmBelow(read.Sent)
+		if read.MarkDue {
+			sender.Mark(t.partition, read.Start)
+		}
+	}
+	read.SweepDue = read.SweepDue || read.MarkDue
+	read.MarkDue = false
+	return true
+}
+
+// TableCaughtUp tells a sharded table's task that it has read its partition up to offset, which is the end. It comes
+// before EndBatch.
+func (t *Task) TableCaughtUp(offset int64) {
+	read := &t.position.Table
+	read.CaughtUp()
+	if !read.SweepDue || offset < t.position.Reread {
+		return
+	}
+	for _, sender := range t.tableSenders() {
+		sender.Sweep(t.partition)
+	}
+	*read = TableRead{}
+}
+
+func (t *Task) tableSenders() []step.TableSender {
+	var senders []step.TableSender
+	for _, f := range t.feeds {
+		senders = append(senders, f.senders[1].(step.TableSender)) // a table is its lookup's second input
+	}
+	return senders
+}
+
+// SendToEverySlot implements step.SlotShuffle. Each row ends a block, so that its reader can commit between two slots.
+func (f *feed) SendToEverySlot(row []byte) {
+	for slot := range uint16(shuffle.Slots) {
+		f.key = binary.BigEndian.AppendUint16(f.key[:0], slot)
+		shard := f.slots.Shard(slot)
+		f.bytes -= len(f.blocks[shard])
+		f.blocks[shard] = f.format.AppendRow(f.blocks[shard], f.fields, shuffle.Row{Key: f.key, Data: row})
+		f.bytes += len(f.blocks[shard])
+		f.writeBlock(shard)
+	}
+}
