@@ -13,17 +13,6 @@ var arithmetic = map[string]binaryFunc{"+": add, "-": subtract, "*": multiply, "
 
 var errByZero = errors.New("division by zero")
 
-// Divide is the / operator: null if either side is, a decimal if one side is and neither is a float, else a float.
-func Divide(a, b record.Value, arena *record.Arena) (record.Value, error) { return divide(arena, a, b) }
-
-// AddDecimal returns the exact sum, as a Decimal, of two values that are each an Int or a Decimal.
-func AddDecimal(a, b record.Value, arena *record.Arena) (record.Value, error) {
-	if !isExact(a) || !isExact(b) {
-		return record.Value{}, mismatch("exact +", a, b)
-	}
-	return decimalArithmetic(arena, "+", a, b)
-}
-
 func isExact(v record.Value) bool { return v.Kind() == record.Int || v.Kind() == record.Decimal }
 
 func arithmeticCode(operator string, left, right code) code {

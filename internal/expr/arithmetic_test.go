@@ -62,19 +62,3 @@ func TestSmallDecimalsAgreeWithLargeOnes(t *testing.T) {
 		}
 	}
 }
-
-func TestArithmeticForAggregates(t *testing.T) {
-	arena, top := new(record.Arena), record.OfInt(math.MaxInt64)
-	for want, got := range map[string]string{
-		"18446744073709551614d": show(AddDecimal(top, top, arena)),
-		"1.10d":                 show(AddDecimal(record.OfDecimal("0.10"), record.OfInt(1), arena)),
-		"1.5f":                  show(Divide(record.OfInt(3), record.OfInt(2), arena)),
-		"null":                  show(Divide(record.Value{}, record.OfInt(0), arena)),
-
-		"! cannot apply exact + to float and integer": show(AddDecimal(record.OfFloat(1), top, arena)),
-	} {
-		if got != want {
-			t.Errorf("got %s, want %s", got, want)
-		}
-	}
-}

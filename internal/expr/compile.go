@@ -53,7 +53,9 @@ func compileTree(tree *node, folded *int) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.memoEval, e.memoTest = memoizing(tree)
+	if len(tree.args) > 0 { // a lone name or literal walks nothing
+		e.useMemos()
+	}
 	return e, nil
 }
 

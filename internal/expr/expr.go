@@ -45,9 +45,6 @@ type Expr struct {
 	test  testFunc
 	uses  []Use
 	whole bool
-	// These stand in for eval and test while a record has a Memo.
-	memoEval evalFunc
-	memoTest testFunc
 }
 
 // Compile compiles source, giving each field that it reads a column in fields. Its error is an *Error.
@@ -60,26 +57,15 @@ func Compile(source string, fields *record.Fields) (*Expr, error) {
 func OfField(f *record.Field) *Expr {
 	n := &node{op: opField, name: f.Name, field: f}
 	c := fieldCode(f)
-	test := c.condition(conditionOfStep)
-	return &Expr{tree: n, eval: c.eval, test: test, memoEval: c.eval, memoTest: test, uses: []Use{{Field: f}}}
+	return &Expr{tree: n, eval: c.eval, test: c.condition(conditionOfStep), uses: []Use{{Field: f}}}
 }
 
 // Eval returns the value of the expression, which is valid until r's Arena is reset.
-func (e *Expr) Eval(r *record.Record) (record.Value, error) {
-	eval := e.eval
-	if r.Memo != nil {
-		eval = e.memoEval
-	}
-	return eval(r)
-}
+func (e *Expr) Eval(r *record.Record) (record.Value, error) { return e.eval(r) }
 
 // Test reports whether the expression is true. Null counts as false, and anything but a boolean is an error.
 func (e *Expr) Test(r *record.Record) (bool, error) {
-	test := e.test
-	if r.Memo != nil {
-		test = e.memoTest
-	}
-	t, err := test(r)
+	t, err := e.test(r)
 	return t == yes && err == nil, err
 }
 

@@ -15,16 +15,26 @@ import (
 // maxMemoInputs bounds the inputs of a node whose result is kept. The operands of a wider one are still kept each.
 const maxMemoInputs = 8
 
-// memoizing returns the closures for records with a Memo. Most expressions never meet one, so they are compiled on demand.
-func memoizing(tree *node) (evalFunc, testFunc) {
-	compiled := sync.OnceValue(func() *Expr {
+// useMemos gives e its closures for records with a Memo. Most expressions never meet one, so they are compiled on demand.
+func (e *Expr) useMemos() {
+	memoizing := sync.OnceValue(func() *Expr {
 		c := compiler{folded: new(int), seen: map[*record.Field]bool{}, memoizes: true}
-		e, _ := c.compileRoot(tree) // it has compiled before
-		return e
+		compiled, _ := c.compileRoot(e.tree) // it has compiled before
+		return compiled
 	})
-	eval := func(r *record.Record) (record.Value, error) { return compiled().eval(r) }
-	test := func(r *record.Record) (truth, error) { return compiled().test(r) }
-	return eval, test
+	eval, test := e.eval, e.test
+	e.eval = func(r *record.Record) (record.Value, error) {
+		if r.Memo != nil {
+			return memoizing().eval(r)
+		}
+		return eval(r)
+	}
+	e.test = func(r *record.Record) (truth, error) {
+		if r.Memo != nil {
+			return memoizing().test(r)
+		}
+		return test(r)
+	}
 }
 
 // memoized returns out, which is n compiled, with its result kept in the record's Memo.

@@ -140,6 +140,16 @@ func (l *largeInteger) shift(z *big.Int, places int) {
 	}
 }
 
+// addSmall is the usual case of add, and is inlined. It reports false, and does nothing, past 128 bits.
+func (n *integer) addSmall(other *integer) bool {
+	sum, ok := n.small.plus(other.small)
+	if !ok || n.isLarge || other.isLarge {
+		return false
+	}
+	n.small = sum
+	return true
+}
+
 // add adds other, times ten to the power of places.
 func (n *integer) add(other *integer, places int) {
 	term := other.small

@@ -136,13 +136,16 @@ func writtenScale(text string) int64 {
 
 // Add adds another sum to s.
 func (s *Sum) Add(other *Sum) {
+	s.floats += other.floats
+	s.decimals += other.decimals
+	if s.scale == other.scale && s.coefficient.addSmall(&other.coefficient) {
+		return
+	}
 	if other.scale > s.scale {
 		s.coefficient.shift(other.scale - s.scale)
 		s.scale = other.scale
 	}
 	s.coefficient.add(&other.coefficient, s.scale-other.scale)
-	s.floats += other.floats
-	s.decimals += other.decimals
 }
 
 // Total returns the sum. It is a Float if any number was one, or else a Decimal if any was one, or else an Int.
