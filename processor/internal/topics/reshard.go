@@ -208,6 +208,7 @@ func (m Manifest) afterMove(g *graph.Graph) Manifest {
 type Watch struct {
 	Meta   cluster.Topic
 	offset int64
+	epoch  int32 // of the leader that offset is from
 }
 
 // Poll returns the Sharding if the manifest has been written since the last call, and otherwise a zero one.
@@ -224,8 +225,13 @@ func (w *Watch) Poll(ctx context.Context, c *cluster.Cluster) (reshard.Sharding,
 	return m.Sharding, err
 }
 
-// News returns the records that have been written since the last call.
+// News returns the records that have been written since the last call. After a change of leader it returns all of them
+// again, since an unclean election gives the offsets of lost records to new ones.
 func (w *Watch) News(ctx context.Context, c *cluster.Cluster) (Meta, error) {
+	if epoch := c.Leader(w.Meta.Name, 0).Epoch; epoch != w.epoch {
+		w.offset = 0
+		w.epoch = epoch
+	}
 	end, err := c.Offset(ctx, cluster.End, w.Meta.Name, 0)
 	if err != nil || end <= w.offset {
 		return nil, err
