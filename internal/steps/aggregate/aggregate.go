@@ -65,6 +65,7 @@ type aggregate struct {
 	start, end *record.Field
 	outputs    []output
 	calls      []call
+	secrets    *expr.Secrets
 	// keepsTypedKey says that the last of calls is the one that withTypedKey adds.
 	keepsTypedKey bool
 
@@ -77,7 +78,7 @@ type aggregate struct {
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	a := &aggregate{by: m.Get("by").By(), updates: !m.Has("window")}
+	a := &aggregate{by: m.Get("by").By(), updates: !m.Has("window"), secrets: n.File().Secrets}
 	if m.Has("window") {
 		a.parseWindow(m.Get("window").Mapping(windowOptions))
 		a.start, a.end = n.File().Fields.Named("window_start"), n.File().Fields.Named("window_end")

@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
 )
 
 // output is a field of the result: an expression over calls[from:to].
@@ -120,12 +121,16 @@ func (a *aggregate) groupFields() (fields []*record.Field) {
 }
 
 // identified returns a copy of a whose calls have their ids.
-func (a *aggregate) identified(lives map[string]int) *aggregate {
+func (a *aggregate) identified(env step.Env) *aggregate {
 	b := *a
 	b.calls = slices.Clone(a.calls)
 	for _, out := range b.outputs {
 		for i := out.from; i < out.end; i++ {
-			hash := xxhash.Sum64String(b.calls[i].owner+"\x00"+b.calls[i].text) + uint64(lives[out.part])<<24
+			text := b.calls[i].text
+			if env.TypedKeys { // the step's state is from a release that spelled the keys of hmac_sha256 out
+				text = a.secrets.Revealed(text)
+			}
+			hash := xxhash.Sum64String(b.calls[i].owner+"\x00"+text) + uint64(env.Lives[out.part])<<24
 			b.calls[i].id = [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))
 		}
 	}

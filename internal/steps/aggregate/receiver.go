@@ -30,7 +30,7 @@ type receiver struct {
 }
 
 func (a *aggregate) Receiver(env step.Env, state step.State) step.Receiver {
-	a = a.identified(env.Lives).withTypedKey(env)
+	a = a.identified(env).withTypedKey(env)
 	s := &store{aggregate: a, state: state, out: newEmitter(a, env, state)}
 	r := &receiver{store: s, row: row{cells: make([]cell, len(a.calls))}}
 	switch a.shape {

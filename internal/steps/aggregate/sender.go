@@ -56,7 +56,7 @@ type heldRow struct {
 }
 
 func (a *aggregate) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	identified := a.identified(env.Lives).withTypedKey(env)
+	identified := a.identified(env).withTypedKey(env)
 	return &sender{
 		aggregate: identified, env: env, shuffle: shuffle, lifted: make([]cell, len(identified.calls)),
 		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1),
