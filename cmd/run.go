@@ -80,7 +80,7 @@ func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
 
 	flags.BoolVar(&c.UntilEnd, "until-end", c.UntilEnd, "exit once the input that was there at the start has reached the sinks")
 	flags.BoolVar(&c.CloseWindows, "close-windows", c.CloseWindows, "with --until-end, close every open window before exiting; they never reopen")
-	flags.BoolVar(&c.SkipMissingInput, "skip-missing-input", c.SkipMissingInput, "go on when input was deleted before it was read")
+	flags.BoolVar(&c.SkipMissingInput, "skip-missing-input", c.SkipMissingInput, "go on when input was deleted unread, truncated or recreated")
 }
 
 func addBatchFlags(flags *pflag.FlagSet, c *processor.Config) {
