@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 )
@@ -93,11 +94,11 @@ func ParseTime(text string) (Instant, error) {
 }
 
 // KafkaTimestamp reads the timestamp of a record that is written by hand. It is milliseconds, as in Kafka, unless it
-// is text or its magnitude shows another unit.
+// is text, or its magnitude shows another unit and in that it is a time before the year 2262.
 func KafkaTimestamp(text string) (int64, error) {
 	var reader TimeReader
 	at, err := reader.Read(OfText(text))
-	if errors.Is(err, ErrNoUnit) {
+	if errors.Is(err, ErrNoUnit) || at.Millis > math.MaxInt64/nanosPerMilli {
 		reader.Unit = Milliseconds
 		at, err = reader.Read(OfText(text))
 	}
@@ -185,11 +186,4 @@ func (d digits) millionths() int32 {
 		n++
 	}
 	return nanosPerMilli - n
-}
-
-// EventTime returns the epoch milliseconds that v stands for, where a number counts milliseconds.
-func EventTime(v Value) (int64, error) {
-	reader := TimeReader{Unit: Milliseconds}
-	at, err := reader.Read(v)
-	return at.Millis, err
 }

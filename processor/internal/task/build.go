@@ -38,6 +38,7 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 			return err
 		}
 	}
+	linkStores(t.segment, t.stores)
 	switch source := t.segment.Source; {
 	case source == nil:
 		if t.input, err = newShard(t); err != nil {
@@ -65,12 +66,12 @@ func (b builder) stateless(node *graph.Node) step.Emit {
 
 func (b builder) feed(node *graph.Node) {
 	at := target{node: node, feed: true}
-	f, keyed, env := newFeed(b.seat(at), node), node.Step.(step.Keyed), b.env(at)
+	f, keyed, env := newFeed(b.seat(at), node), node.Step.(step.Keyed), explainLateness(b.env(at), lateInPartition)
 	b.feeds, f.senders = append(b.feeds, f), []step.Sender{keyed.Sender(env, f)}
-	b.inputs[graph.Edge{Node: node}] = b.input(f.senders[0])
+	b.inputs[graph.Edge{Node: node}] = b.input(node, f.senders[0])
 	if env.With = true; node.Traits.With != nil {
 		f.senders = append(f.senders, keyed.Sender(env, f))
-		b.inputs[graph.Edge{Node: node, With: true}] = b.input(f.senders[1])
+		b.inputs[graph.Edge{Node: node, With: true}] = b.input(node, f.senders[1])
 	}
 }
 
@@ -80,9 +81,11 @@ func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error
 		env.Outputs[0] = b.numberUpdates(env.Outputs[0], node.Traits.Updates)
 	}
 	s, err := newStore(b.seat(target{node: node}), node, shard)
-	if s.receiver = keyed.Receiver(env, s); !node.Shuffled {
-		s.sender = keyed.Sender(env, s)
-		b.inputs[graph.Edge{Node: node}] = b.input(s.sender)
+	lateAtStep := func(_ *record.Record, err error) error { return b.lateAtStep(node, err) }
+	s.receiver = keyed.Receiver(explainLateness(env, lateAtStep), s)
+	if !node.Shuffled {
+		s.sender = keyed.Sender(explainLateness(env, lateInPartition), s)
+		b.inputs[graph.Edge{Node: node}] = b.input(node, s.sender)
 	}
 	return s, err
 }
@@ -132,12 +135,13 @@ func (b builder) envOf(id string, reads []*record.Field, at *seat) step.Env {
 	}
 }
 
-func (b builder) input(sender step.Sender) step.Emit {
+func (b builder) input(node *graph.Node, sender step.Sender) step.Emit {
+	emit := withDelay(sender.Record, b.segment.Delays[node])
 	if b.Optimize {
-		return sender.Record
+		return emit
 	}
 	return func(r *record.Record) {
-		sender.Record(r)
+		emit(r)
 		sender.Flush()
 	}
 }

@@ -51,6 +51,7 @@ func newShard(t *Task) (*shard, error) {
 func (s *shard) track() {
 	s.upstream = watermark.NewTracker(s.topics...)
 	for i, segment := range s.task.segment.Upstream {
+		s.upstream.Delay(s.topics[i], segment.Delays[s.head.node])
 		if segment.Head != nil {
 			s.upstream.Bind(s.topics[i])
 		}
@@ -85,7 +86,7 @@ func (s *shard) process(m *record.Message) error {
 func (s *shard) receive(row shuffle.Row) error {
 	err := s.head.receiver.Receive(row.Key, row.Data)
 	if errors.Is(err, step.ErrLate) {
-		return s.task.first.rejectTraced(row.Trace, fault{step: s.head.node.ID, reason: step.Late, err: err})
+		return s.task.first.rejectTraced(row.Trace, fault{step: s.head.node.ID, reason: step.Late, err: s.task.lateAtStep(s.head.node, err)})
 	}
 	return err
 }

@@ -209,7 +209,12 @@ func (s *sink) encodeTimestamp(r *record.Record) (step.Reason, error) {
 	if err != nil || v.IsNull() && r.Tombstone {
 		return step.Eval, err
 	}
-	at, err := record.EventTime(v)
+	reader := record.TimeReader{Small: s.at.Graph.SmallTimes}
+	instant, err := reader.Read(v)
+	if errors.Is(err, record.ErrNoUnit) {
+		err = fmt.Errorf(`%w; say which in the sink's timestamp, as in date_add("second", x, 0) or date_add("millisecond", x, 0)`, err)
+	}
+	at := instant.Millis
 	if err != nil || s.topic.AppendTime {
 		return step.Encode, err
 	}

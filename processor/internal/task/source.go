@@ -12,9 +12,6 @@ import (
 	"github.com/weirstream/weir/processor/internal/watermark"
 )
 
-// advanceStep is how often, in milliseconds, event time follows the clock under when_idle: advance.
-const advanceStep = 1000
-
 // source decodes a partition's messages, gives them their event time, and keeps the partition's watermark.
 type source struct {
 	*graph.Source
@@ -23,15 +20,18 @@ type source struct {
 	record *record.Record
 	emit   step.Emit
 
-	grace, maxFuture int64
+	times     record.TimeReader
+	partition partitionTime
+	maxFuture int64
 }
 
 func newSource(t *Task, spec *graph.Source, emit step.Emit) *source {
 	meta := &record.Meta{Topic: spec.Topic, Partition: t.partition, Origin: spec.Name, Arena: &record.Arena{}}
 	return &source{
 		Source: spec, task: t, reader: format.NewReader(spec.Incoming, spec.Reads, t.Schemas), emit: emit,
-		record: record.New(t.Graph.Fields, meta),
-		grace:  spec.Grace.Milliseconds(), maxFuture: spec.MaxFuture.Milliseconds(),
+		record:    record.New(t.Graph.Fields, meta),
+		times:     record.TimeReader{Unit: spec.TimeUnit, Zone: spec.Zone, Small: t.Graph.SmallTimes},
+		partition: newPartitionTime(&t.position, &spec.EventTime), maxFuture: spec.MaxFuture.Milliseconds(),
 	}
 }
 
@@ -39,7 +39,10 @@ func (s *source) process(m *record.Message) error {
 	t, r := s.task.first.stage, s.record
 	r.Arena.Reset()
 	r.RawKey, r.Headers, r.Time, r.Offset, r.Watermark = m.Key, m.Headers, m.Timestamp, m.Offset, t.position.Watermark
-	t.current, t.lettered, t.position.Heard = m, 0, t.now
+	r.Nanos = 0
+	r.SinceNewest = s.partition.sinceNewest(m.Offset)
+	t.current, t.lettered = m, 0
+	s.partition.noteMessage(m.Timestamp, t.now)
 	reason, err := s.admit(m)
 	if err == nil {
 		s.emit(r)
@@ -84,7 +87,7 @@ func (s *source) admit(m *record.Message) (step.Reason, error) {
 		return step.Future, fmt.Errorf("its time, %s, is more than max_future (%v) ahead of the clock",
 			time.UnixMilli(r.Time).UTC().Format(time.RFC3339), s.MaxFuture)
 	case timed:
-		t.position.Watermark = max(t.position.Watermark, r.Time-s.grace)
+		s.partition.noteTime(r.Time, m.Offset, t.now)
 	}
 	return "", nil
 }
@@ -103,22 +106,13 @@ func (s *source) readTime() (timed bool, err error) {
 	if err != nil || v.IsNull() && r.Tombstone {
 		return false, err
 	}
-	r.Time, err = record.EventTime(v)
+	at, err := s.times.ReadNear(v, r.Watermark)
+	if errors.Is(err, record.ErrNoUnit) {
+		err = fmt.Errorf(`%w; give the source a time_unit, or read a date with parse_time(string(x), "%%Y%%m%%d")`, err)
+	}
+	r.Time = at.Millis
+	r.Nanos = at.Nanos
 	return err == nil, err
 }
 
-func (s *source) progress(o Outlook) watermark.Progress {
-	at := &s.task.position
-	p := watermark.Progress{Watermark: at.Watermark}
-	if o.AtEnd {
-		if p.Ended, p.Latest = o.Run, p.Watermark; p.Latest != record.NoTime {
-			p.Latest += s.grace
-		}
-	}
-	if silence := o.CaughtUp - at.Heard; s.IdleAfter > 0 && silence >= s.IdleAfter.Milliseconds() {
-		if p.Idle = true; s.Advance && p.Watermark != record.NoTime {
-			p.Watermark += silence - silence%advanceStep
-		}
-	}
-	return p
-}
+func (s *source) progress(o Outlook) watermark.Progress { return s.partition.progress(o) }

@@ -139,12 +139,16 @@ func (s *stage) sweep(w *sweep) {
 func (s *stage) advance(w *sweep) {
 	for _, st := range s.stores {
 		closing := w.made.Ended != 0 && s.outlook.Close
-		to := w.made.Watermark
-		if !w.firing { // else an earlier step has yet to emit what lies before that
-			to = max(to, st.least)
+		to := max(st.due(s.seen.Watermark), st.least)
+		if w.firing { // an earlier step has yet to emit what lies before that
+			to = st.due(w.made.Watermark)
 		}
 		passed, done := st.advance(to, closing, w.endOfBatch)
-		if w.made.Watermark = min(w.made.Watermark, passed); !done {
+		st.passed = passed
+		if st.reported || !done {
+			w.made.Watermark = min(w.made.Watermark, passed)
+		}
+		if !done {
 			w.made, w.firing = watermark.Progress{Watermark: w.made.Watermark}, true
 		}
 	}

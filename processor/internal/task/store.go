@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/processor/internal/watermark"
 	"github.com/weirstream/weir/statestore"
 )
 
@@ -34,6 +35,7 @@ const (
 // store runs a keyed step on its state. Where the step needs no shuffle, it is also the sender's step.Shuffle.
 type store struct {
 	*statestore.Shard
+	storeTime
 	at        *seat
 	node      *graph.Node
 	receiver  step.Receiver
@@ -77,7 +79,7 @@ func (s *store) Send(key, row []byte) { s.at.fail(s.damage(s.receive(key, row)))
 
 func (s *store) SendTraced(key, row []byte, r *record.Record) {
 	if err := s.receive(key, row); errors.Is(err, step.ErrLate) {
-		s.at.reject(r, fault{step: s.node.ID, reason: step.Late, err: err})
+		s.at.reject(r, fault{step: s.node.ID, reason: step.Late, err: s.at.lateAtStep(s.node, err)})
 	} else {
 		s.at.fail(s.damage(err))
 	}
@@ -135,7 +137,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.Full() || t.OutputFull != nil && t.OutputFull()) {
 			return max(deadline, step.Now+1) - 1, false
 		}
-		s.early = closing && deadline > t.seen.Watermark
+		s.early = closing && deadline > watermark.Delayed(t.seen.Watermark, s.delay)
 		s.watermark = max(s.watermark, deadline) // a window that is closed early is closed for good
 		s.ClearTimer(deadline, key)
 		t.fail(s.damage(s.receiver.Fire(deadline, key)))

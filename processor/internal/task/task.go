@@ -66,6 +66,10 @@ type Position struct {
 	Passed int64 `json:"passed"`
 	// Heard is when a source task last read a record, or first ran, in epoch milliseconds.
 	Heard int64 `json:"heard,omitempty"`
+	// Written is about when the last of those records was written to the partition.
+	Written int64 `json:"written,omitempty"`
+	// Newest is the record that moved a source task's watermark.
+	Newest Newest `json:"newest,omitzero"`
 	// Reread is the offset below which a table is being read a second time.
 	Reread int64 `json:"reread,omitempty"`
 	// Table is for the task of a sharded table.
