@@ -37,7 +37,7 @@ func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {
 		return nil, errors.New("it keeps nothing without a key; add ?key=")
 	case t.ByText:
 		for i, v := range append([]record.Value{record.OfText(text)}, parsings(text, arena)...) {
-			if key, ok := AppendTextKey(nil, v, arena); ok {
+			if key, ok := env.AppendTextKey(nil, v, arena); ok {
 				add(key, i == 0)
 			}
 		}

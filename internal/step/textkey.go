@@ -14,11 +14,21 @@ import (
 // another. It reports false for a null, or a list with one, which match nothing.
 //
 // A number has its shortest spelling. A list matches part by part, and so does text that spells one, as the Kafka key
-// of a group with several fields does.
+// of a group with several fields does. An object matches any equal one, and text that spells one.
 func AppendTextKey(dst []byte, v record.Value, arena *record.Arena) (key []byte, ok bool) {
+	return appendTextKey(dst, v, false, arena)
+}
+
+// AppendTextKey is the function of that name, in the step's key encoding.
+func (e *Env) AppendTextKey(dst []byte, v record.Value, arena *record.Arena) (key []byte, ok bool) {
+	return appendTextKey(dst, v, e.TypedKeys, arena)
+}
+
+// appendTextKey with typed set keeps 7 and "7" apart inside an object or a nested list.
+func appendTextKey(dst []byte, v record.Value, typed bool, arena *record.Arena) (key []byte, ok bool) {
 	if v.Kind() == record.Text && strings.HasPrefix(v.Text(), "[") {
 		if list, err := record.ParseJSON(v.Text(), arena); err == nil {
-			if text, ok := listText(list, arena); ok {
+			if text, ok := listText(list, typed, arena); ok {
 				v = record.OfText(text)
 			}
 		}
@@ -27,28 +37,39 @@ func AppendTextKey(dst []byte, v record.Value, arena *record.Arena) (key []byte,
 	if v.Kind() == record.List {
 		spell = listText
 	}
-	text, ok := spell(v, arena)
+	text, ok := spell(v, typed, arena)
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...), ok
 }
 
-func keyText(v record.Value, arena *record.Arena) (text string, ok bool) {
+func keyText(v record.Value, typed bool, arena *record.Arena) (text string, ok bool) {
 	switch v.Kind() {
 	case record.Null:
 		return "", false
 	case record.Text:
-		return v.Text(), true
+		if typed || !strings.HasPrefix(v.Text(), "{") {
+			return v.Text(), true
+		}
+		object, err := record.ParseJSON(v.Text(), arena)
+		if err != nil {
+			return v.Text(), true
+		}
+		v = object
 	case record.Int:
 		return arena.Keep(strconv.AppendInt(arena.Buffer(), v.Int(), 10)), true
 	}
-	canonical, _, _ := record.ReadKey(record.Bytes(arena.Keep(record.AppendKey(arena.Buffer(), v, arena))))
+	appendKey := record.AppendEqualityKey
+	if typed {
+		appendKey = record.AppendKey
+	}
+	canonical, _, _ := record.ReadKey(record.Bytes(arena.Keep(appendKey(arena.Buffer(), v, arena))))
 	return arena.Keep(canonical.AppendText(arena.Buffer())), true
 }
 
-func listText(list record.Value, arena *record.Arena) (text string, ok bool) {
+func listText(list record.Value, typed bool, arena *record.Arena) (text string, ok bool) {
 	var room [8]string
 	parts, elements := room[:0], list.Elements()
 	for v, more := elements.Next(arena); more; v, more = elements.Next(arena) {
-		if text, ok = keyText(v, arena); !ok {
+		if text, ok = keyText(v, typed, arena); !ok {
 			return "", false
 		}
 		parts = append(parts, text)
@@ -77,7 +98,7 @@ func (e *Env) TextKey(buffer []byte, key *expr.Expr, r *record.Record) (_ []byte
 		e.Fail(r, Eval, fmt.Errorf("key: %w", err))
 		return buffer[:0], false, false
 	}
-	buffer, matches := AppendTextKey(buffer[:0], v, r.Arena)
+	buffer, matches := e.AppendTextKey(buffer[:0], v, r.Arena)
 	return buffer, !matches, e.fits(buffer, r)
 }
 

@@ -73,7 +73,7 @@ func (s *sender) Record(r *record.Record) {
 // sendRow takes a row of the table, whose source has made its key $key and checked its size.
 func (s *sender) sendRow(r *record.Record) {
 	var findable bool
-	if s.key, findable = step.AppendTextKey(s.key[:0], r.Key, r.Arena); !findable {
+	if s.key, findable = s.env.AppendTextKey(s.key[:0], r.Key, r.Arena); !findable {
 		return
 	}
 	s.Flush()
