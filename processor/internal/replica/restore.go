@@ -133,6 +133,9 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 			if more || finished() {
 				continue
 			}
+		case <-tick.C:
+			re.noteWait()
+			continue
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -181,12 +184,21 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 	}
 	for tries := 0; full && re.readers == re.site.following && re.site.DB.Behind() && cluster.Pause(ctx, min(tries, 3)); {
 		tries++
+		re.noteWait()
 	}
 	if (full || re.SaveDue(time.Now())) && ctx.Err() == nil {
 		err = re.save((*statestore.Shard).SaveSoon)
 	}
 	re.report(asked)
 	return more, errors.Join(err, ctx.Err())
+}
+
+// noteWait keeps a wait for a reader or for the disk from counting as an interruption of a first pass. A large restore
+// could otherwise start again for ever.
+func (re *restore) noteWait() {
+	for _, s := range re.stores {
+		s.pass.Read(false, time.Now())
+	}
 }
 
 // mayApply reports whether the shard can take the changelog's next batch without having missed a tombstone.
