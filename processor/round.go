@@ -35,7 +35,8 @@ func (in *instance) round() (worked bool, err error) {
 	in.batch.include(ready, in.pace.Decision(), in.BatchInterval > 0, began)
 	err = in.pool.each(len(ready), func(w *worker, i int) error {
 		now := time.Now()
-		if i > 0 && in.room.full(0) || i >= len(in.pool.workers) && !now.Before(in.batch.limit) {
+		noRoom := in.room.full(0) && !ready[i].task.Unheeded() // the rows of a partition that was idle must not be overtaken
+		if i >= len(in.pool.workers) && (noRoom || !now.Before(in.batch.limit)) {
 			return nil
 		}
 		return ready[i].turn(w, &in.room, now)

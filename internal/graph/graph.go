@@ -177,8 +177,6 @@ type Sink struct {
 	// Compact says that all that is written to the topic is one keyed updating stream, without windows and under
 	// the default key, so a topic that weir creates is compacted.
 	Compact bool
-	// Windows says that some input is window results under the default key, which compaction would overwrite.
-	Windows bool
 }
 
 // AvroOuts returns those of Avro and KeyAvro that are in use.
