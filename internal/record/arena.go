@@ -1,6 +1,16 @@
 package record
 
-import "unsafe"
+import (
+	"sync"
+	"unsafe"
+)
+
+// maxOwnBlock is the largest block that an Arena keeps after Trim.
+const maxOwnBlock = 1 << 20
+
+// largeBlocks has the larger ones, as *[]byte. They are shared and not dropped, because steps keep stale strings in the
+// last block that they used, so each task would still hold one of its own.
+var largeBlocks sync.Pool
 
 // Arena holds the text that is built while one record is processed, so that building it allocates nothing once the
 // arena has grown to its working size.
@@ -18,12 +28,29 @@ func (a *Arena) Buffer() []byte { return a.free }
 // Keep turns b, which Buffer began, into a string that is valid until Reset.
 func (a *Arena) Keep(b []byte) string {
 	if cap(b) > cap(a.free) { // append moved it; what was kept before stays alive in the old block
-		grown := make([]byte, len(b), max(2*len(b), min(2*cap(a.block), 1<<20), 1<<10))
-		copy(grown, b)
+		grown := append(newBlock(max(2*len(b), min(2*cap(a.block), maxOwnBlock), 1<<10)), b...)
 		b, a.block = grown, grown[:0]
 	}
 	a.free = b[len(b):]
 	return String(b)
+}
+
+func newBlock(size int) []byte {
+	if size > maxOwnBlock {
+		if block, ok := largeBlocks.Get().(*[]byte); ok && cap(*block) >= size {
+			return *block
+		}
+	}
+	return make([]byte, 0, size)
+}
+
+// Trim is for when a record is done with. If that needed a large block, it ends the life of all that was kept, and gives
+// the block up.
+func (a *Arena) Trim() {
+	if cap(a.block) > maxOwnBlock {
+		largeBlocks.Put(new(a.block))
+		*a = Arena{}
+	}
 }
 
 // Reset ends the life of all that was kept.

@@ -51,6 +51,7 @@ func (s *source) process(m *record.Message) error {
 		err = nil
 	}
 	t.current = nil
+	r.Arena.Trim()
 	return err
 }
 
