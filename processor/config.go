@@ -77,7 +77,8 @@ type Config struct {
 	UntilEnd bool
 	// CloseWindows, with UntilEnd, then also closes every open window, for good.
 	CloseWindows bool
-	// SkipMissingInput goes on from the oldest record that is left when input was deleted before it was read.
+	// SkipMissingInput goes on from the oldest record that is left when input was deleted before it was read,
+	// from the beginning of a source that was recreated, and from the cut in one that was truncated.
 	// Otherwise that stops the instance, since results would silently lack those records.
 	SkipMissingInput bool
 

@@ -155,6 +155,7 @@ func (in *instance) setUpTasks() {
 		Graph: in.graph, Sharding: in.layout.Manifest.Sharding, Topics: map[string]task.Topic{},
 		Lives: map[string]map[string]int{}, Optimize: !in.NoOptimize, Notices: task.NewNotices(in.graph, in.Logger),
 	}
+	in.setup.Recreated = in.layout.RecreatedSources()
 	in.setup.Meter = task.NewMeter(in.graph)
 	for id, store := range in.layout.Manifest.Stores {
 		in.setup.Lives[id] = store.Parts

@@ -112,6 +112,9 @@ func (s *shard) progress(o Outlook) watermark.Progress {
 		if segment.Source != nil {
 			s.upstream.Expect(s.topics[i], o.Tasks[segment.Name])
 		}
+		if s.task.Recreated[s.topics[i]] {
+			s.upstream.Limit(s.topics[i], o.Tasks[segment.Name])
+		}
 	}
 	return s.upstream.Merged(o.Run)
 }

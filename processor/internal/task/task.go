@@ -25,6 +25,8 @@ type Setup struct {
 	Topics  map[string]Topic          // all that are written, by name; entries may be replaced between turns
 	Lives   map[string]map[string]int // step.Env.Lives, by step
 	Globals map[string]*Global        // by source
+	// Recreated has the source topics that have replaced one of the same name, which may have had more partitions.
+	Recreated map[string]bool
 	// Sharding may be replaced between turns, by one that is later.
 	Sharding      reshard.Sharding
 	distributions sync.Map // by shard count

@@ -45,6 +45,17 @@ func (m Meta) History(topic cluster.Topic) History {
 	return h
 }
 
+// RecreatedSources returns the source topics that have replaced one that the job read.
+func (l *Layout) RecreatedSources() map[string]bool {
+	recreated := map[string]bool{}
+	for name, topic := range l.Sources {
+		if l.Meta.History(topic).Recreated() {
+			recreated[name] = true
+		}
+	}
+	return recreated
+}
+
 // withOffsets returns the source topics that are read from committed offsets. A global table is read whole at each start.
 func withOffsets(g *graph.Graph, sources map[string]cluster.Topic) (topics []cluster.Topic) {
 	for _, source := range g.Sources {
