@@ -20,6 +20,9 @@ var parsed = map[string]kgo.Record{
 	`{"t\u006fpic":"t","value":["\\",{",":"\"}"}],"headers":{ },"partition":0}`: {Value: []byte(`["\\",{",":"\"}"}]`)},
 	`{"topic":"t","partition":0,"key":"","raw":""}`:                             {Key: []byte{}, Value: []byte{}},
 	`{"topic":"t","partition":0,"key":"\u00e9","raw":"{\n"}`:                    {Key: []byte("é"), Value: []byte("{\n")},
+	`{"topic":"t","partition":0,"timestamp":"2025-01-01"}`:                      {Timestamp: time.UnixMilli(1735689600000)},
+	`{"topic":"t","partition":0,"timestamp":1735689600}`:                        {Timestamp: time.UnixMilli(1735689600000)},
+	`{"topic":"t","partition":0,"timestamp":31536000000}`:                       {Timestamp: time.UnixMilli(31536000000)},
 	`{"topic":"t","partition":0,"key":[7.0, "<a b>"],"timestamp":0}`:            {Key: []byte(`[7.0,"<a b>"]`), Timestamp: time.UnixMilli(0)},
 	`{"topic":"t","partition":0,"headers":{"z":"","a":null,"z":12}}`: {
 		Headers: []kgo.RecordHeader{{Key: "z", Value: []byte{}}, {Key: "a"}, {Key: "z", Value: []byte("12")}},
@@ -42,8 +45,8 @@ var refused = map[string]string{
 	`{"topic":"t","raw":{}}`:                  `"raw" must be text`,
 	`{"topic":"t","partition":-1}`:            `"partition" must be`,
 	`{"topic":"t","partition":4294967296}`:    `"partition" must be`,
-	`{"topic":"t","timestamp":"2025-01-01"}`:  `"timestamp" must be`,
-	`{"topic":"t","timestamp":1.5}`:           `"timestamp" must be`,
+	`{"topic":"t","timestamp":"yesterday"}`:   `"timestamp" must be`,
+	`{"topic":"t","timestamp":-1}`:            `"timestamp" must be`,
 	`{"topic":"t","timestamp":9223372036855}`: `"timestamp" must be`,
 	`{"topic":"t","headers":["a"]}`:           `"headers" must be an object`,
 }

@@ -14,13 +14,34 @@ func TestMerged(t *testing.T) {
 		tasks [3]Progress // two of one segment, and one of another
 		want  Progress
 	}{
-		"the least":              {[3]Progress{{30, false, 0, 0, 0, 0}, {20, false, 0, 0, 0, 0}, {25, false, 0, 0, 0, 0}}, Progress{20, false, 0, 0, 0, 0}},
-		"one without a record":   {[3]Progress{{30, false, 0, 0, 0, 0}, {20, false, 0, 0, 0, 0}, None}, None},
-		"idle ones are left out": {[3]Progress{{30, false, 0, 0, 0, 0}, {20, true, 0, 0, 0, 0}, {None.Watermark, true, 0, 0, 0, 0}}, Progress{30, false, 0, 0, 0, 0}},
-		"an idle one is ahead":   {[3]Progress{{30, true, 0, 0, 0, 0}, {20, false, 0, 0, 0, 0}, {25, true, 0, 0, 0, 0}}, Progress{20, false, 0, 0, 0, 0}},
-		"all idle: the greatest": {[3]Progress{{-3, true, 0, 0, 0, 0}, {-2, true, 0, 0, 0, 0}, {-5, true, 0, 0, 0, 0}}, Progress{-2, true, 0, 0, 0, 0}},
-		"all ended":              {[3]Progress{{1, false, run, 6, 0, 0}, {2, true, run, 9, 0, 0}, {3, false, run, 8, 0, 0}}, Progress{1, false, run, 9, 0, 0}},
-		"one ended another run":  {[3]Progress{{1, false, run, 0, 0, 0}, {2, true, 5, 0, 0, 0}, {3, false, run, 0, 0, 0}}, Progress{1, false, 0, 0, 0, 0}},
+		"the least": {
+			[3]Progress{{Watermark: 30}, {Watermark: 20}, {Watermark: 25}},
+			Progress{Watermark: 20},
+		},
+		"one without a record": {
+			[3]Progress{{Watermark: 30}, {Watermark: 20}, None},
+			None,
+		},
+		"idle ones are left out": {
+			[3]Progress{{Watermark: 30}, {Watermark: 20, Idle: true}, {Watermark: None.Watermark, Idle: true}},
+			Progress{Watermark: 30},
+		},
+		"an idle one is ahead": {
+			[3]Progress{{Watermark: 30, Idle: true}, {Watermark: 20}, {Watermark: 25, Idle: true}},
+			Progress{Watermark: 20},
+		},
+		"all idle: the greatest": {
+			[3]Progress{{Watermark: -3, Idle: true}, {Watermark: -2, Idle: true}, {Watermark: -5, Idle: true}},
+			Progress{Watermark: -2, Idle: true},
+		},
+		"all ended": {
+			[3]Progress{{Watermark: 1, Ended: run, Latest: 6}, {Watermark: 2, Idle: true, Ended: run, Latest: 9}, {Watermark: 3, Ended: run, Latest: 8}},
+			Progress{Watermark: 1, Ended: run, Latest: 9},
+		},
+		"one ended another run": {
+			[3]Progress{{Watermark: 1, Ended: run}, {Watermark: 2, Idle: true, Ended: 5}, {Watermark: 3, Ended: run}},
+			Progress{Watermark: 1},
+		},
 	} {
 		tracker := NewTracker("a", "b")
 		tracker.Hear("a", 1, Progress{Watermark: 99, Idle: true}) // only a task's last word counts
