@@ -9,14 +9,12 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// CompileAggregate is Compile for a field of the aggregate step. It lifts out each call of a function for which
-// isAggregate holds, and leaves it to the caller to check the number of arguments. Calls spelled alike are lifted
-// once. The expression returned reads the result of call i from r.Locals[i], and lists only the fields outside calls.
-func CompileAggregate(source string, fields *record.Fields, isAggregate func(name string) bool) (*Expr, []Call, error) {
-	return new(Secrets).Compile(source, fields, isAggregate)
-}
-
-// Compile is CompileAggregate for a topology that has these secrets. isAggregate is nil outside the aggregate step.
+// Compile compiles source for the topology that has these secrets, giving each field that it reads a column in fields.
+// Its error is an *Error.
+//
+// isAggregate is nil outside the aggregate step. Each call of a function for which it holds is lifted out, and the caller
+// checks the number of its arguments. Calls spelled alike are lifted once. The expression returned reads the result of
+// call i from r.Locals[i], and lists only the fields outside calls.
 func (s *Secrets) Compile(source string, fields *record.Fields, isAggregate func(name string) bool) (*Expr, []Call, error) {
 	parsed, err := parse(source)
 	if err != nil {

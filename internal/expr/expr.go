@@ -30,7 +30,7 @@ type Use struct {
 	Offset int
 }
 
-// Call is one aggregate call that CompileAggregate lifted out of an expression.
+// Call is one aggregate call that Secrets.Compile lifted out of an expression.
 type Call struct {
 	Name   string
 	Args   []*Expr
@@ -45,12 +45,6 @@ type Expr struct {
 	test  testFunc
 	uses  []Use
 	whole bool
-}
-
-// Compile compiles source, giving each field that it reads a column in fields. Its error is an *Error.
-func Compile(source string, fields *record.Fields) (*Expr, error) {
-	e, _, err := CompileAggregate(source, fields, nil)
-	return e, err
 }
 
 // OfField returns the expression that reads f.

@@ -8,6 +8,16 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
+// Compile and CompileAggregate compile for a topology without secrets.
+func Compile(source string, fields *record.Fields) (*Expr, error) {
+	e, _, err := CompileAggregate(source, fields, nil)
+	return e, err
+}
+
+func CompileAggregate(source string, fields *record.Fields, isAggregate func(name string) bool) (*Expr, []Call, error) {
+	return new(Secrets).Compile(source, fields, isAggregate)
+}
+
 func testSecrets(salt string) *Secrets {
 	return &Secrets{Salt: salt, Read: func(name string) (string, error) {
 		if name != "PEPPER" {
