@@ -1,0 +1,5 @@
+name: ${RUN}
+sources:
+  in: {topic: elected}
+sinks:
+  - topic: ${RUN}.out
