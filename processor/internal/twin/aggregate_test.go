@@ -133,6 +133,9 @@ func (a *aggregate) result(p pane) (r row, ok bool) {
 	if r.time, r.due = p.time, p.due+a.lag; a.updates {
 		r.time = p.members[len(p.members)-1].time
 	}
+	if a.window.kind == "count" {
+		r.finer = p.members[len(p.members)-1].finer
+	}
 	if a.window.kind != "running" {
 		r.fields = r.fields.with("window_start", float64(p.start)).with("window_end", float64(p.end))
 	}

@@ -13,6 +13,7 @@ type row struct {
 	tombstone bool
 	key       []byte
 	time      int64
+	finer     float64  // the part of its time that is less than a millisecond
 	watermark int64    // of its partition, just before it was read
 	due       int64    // the watermark that brings it out
 	from      *message // nil for the result of a group
@@ -32,7 +33,7 @@ func (r row) asResult(step string, place []any) row {
 }
 
 func byEventTime(a, b row) int {
-	c := cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.origin, b.origin))
+	c := cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.finer, b.finer), cmp.Compare(a.origin, b.origin))
 	if c == 0 && !a.result {
 		c = cmp.Or(a.from.partition-b.from.partition, a.from.offset-b.from.offset)
 	}
@@ -116,6 +117,7 @@ func (s *source) read(input []*message, partition int, fail failer) (rows []row,
 		t, readable := m.fields.get("t").(float64)
 		if s.timed && readable {
 			r.time = int64(t)
+			r.finer = t - float64(r.time)
 		}
 		switch {
 		case r.tombstone && s.timed: // it has no time to move the watermark with

@@ -1,6 +1,10 @@
 package twin
 
-import "slices"
+import (
+	"fmt"
+	"math/big"
+	"slices"
+)
 
 var functions = []string{
 	"count", "count_if", "count_distinct", "sum", "avg", "min", "max", "first", "last", "collect", "min_by", "max_by",
@@ -122,20 +126,24 @@ func (c *call) result(samples []sample) (any, error) {
 	case "last":
 		return values[len(values)-1], nil
 	case "sum":
-		return sum(values), nil
+		return sumOver(values, 1), nil
 	case "avg":
-		return sum(values) / float64(len(values)), nil
+		return sumOver(values, len(values)), nil
 	case "min", "min_by":
 		return extreme(samples, -1)
 	}
 	return extreme(samples, +1)
 }
 
-func sum(values []any) (total float64) {
+// sumOver adds the numbers exactly as they are spelled, divides by n, and only then rounds.
+func sumOver(values []any, n int) float64 {
+	total := new(big.Rat)
 	for _, v := range values {
-		total += v.(float64)
+		term, _ := new(big.Rat).SetString(fmt.Sprint(v))
+		total.Add(total, term)
 	}
-	return total
+	result, _ := total.Quo(total, big.NewRat(int64(n), 1)).Float64()
+	return result
 }
 
 // extreme ranks samples by their last argument, and of equals takes the earliest.

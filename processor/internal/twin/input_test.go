@@ -111,6 +111,7 @@ func (g *generator) payload(time int64) []byte {
 		return nil
 	}
 	t, u := fmt.Sprint(time), fmt.Sprintf(`"u%d"`, g.IntN(20))
+	t += pick(g, "", "", "", ".25", ".5")
 	if g.oneIn(40) {
 		t = pick(g, "null", `"soon"`, "true", fmt.Sprint(farFuture))
 	}

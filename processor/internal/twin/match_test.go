@@ -127,6 +127,8 @@ func (m *match) result(by object, a attempt) row {
 	r := resultOf(m.id, by)
 	if r.fields, r.time = a.onto(by), a[len(a)-1].time; m.absent {
 		r.time = a[0].time + m.within - 1
+	} else {
+		r.finer = a[len(a)-1].finer
 	}
 	r.due = r.time + 1 + m.lag
 	return r

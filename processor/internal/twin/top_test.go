@@ -36,6 +36,7 @@ func (t *top) run(in []row, fail failer) [][]row {
 			for i, m := range p.members[:min(t.n, len(p.members))] {
 				r := m.asResult(t.id, append(each(m.by.values(), untyped), float64(i)))
 				r.fields, r.time, r.due = r.fields.with("rank", float64(i+1)), p.time, p.due+t.lag
+				r.finer = 0
 				out = append(out, r)
 			}
 		}
