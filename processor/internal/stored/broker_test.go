@@ -5,12 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"testing"
 	"time"
 
@@ -65,9 +62,7 @@ func (b *broker) connect(options ...kgo.Opt) *kgo.Client {
 func load(t *testing.T, f *fixture) *broker {
 	var topics []map[string]any
 	for _, topic := range f.Topics {
-		configs := map[string]string{"delete.retention.ms": strconv.Itoa(math.MaxInt64)} // or checkpoints are stale after a day
-		maps.Copy(configs, topic.Configs)
-		topics = append(topics, map[string]any{"name": topic.Name, "id": topic.ID, "partitions": len(topic.Partitions), "replicas": 1, "configs": configs})
+		topics = append(topics, map[string]any{"name": topic.Name, "id": topic.ID, "partitions": len(topic.Partitions), "replicas": 1, "configs": topic.Configs})
 	}
 	dir := t.TempDir()
 	for _, file := range []string{"meta.json", "topics.json"} {
