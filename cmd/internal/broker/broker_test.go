@@ -3,6 +3,7 @@ package broker
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -74,7 +75,7 @@ func FuzzParseTopic(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if back, err := ParseTopic(fmt.Sprintf("%s:%d", topic.Name, topic.Partitions)); err != nil || back != topic || topic.Partitions < 1 {
+		if back, err := ParseTopic(fmt.Sprintf("%s:%d", topic.Name, topic.Partitions)); err != nil || !reflect.DeepEqual(back, topic) || topic.Partitions < 1 {
 			t.Errorf("%+v came back as %+v, %v", topic, back, err)
 		}
 	})

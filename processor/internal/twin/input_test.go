@@ -96,7 +96,7 @@ func (g *generator) input(sources []*source) (all []*message) {
 		m.value = g.payload(time)
 		m.partition = g.IntN(m.source.partitions)
 		if m.fields, _ = parseObject(m.value); m.fields != nil && m.source.keyedBy != nil {
-			m.partition = int(crc32.ChecksumIEEE(keyOf(each(m.source.keyedBy, m.fields.get))) % uint32(m.source.partitions))
+			m.partition = int(crc32.ChecksumIEEE(keyOf(untyped(each(m.source.keyedBy, m.fields.get)))) % uint32(m.source.partitions))
 		}
 		place := fmt.Sprint(m.source.name, m.partition)
 		m.offset = offsets[place]
