@@ -148,9 +148,26 @@ func TestSecuredCluster(t *testing.T) {
 	run("ACLs that go while it runs", acls, losesACLs)
 }
 
+// wantClosedToLocalUsers takes the address on loopback of an instance that has logged in, and has no token.
+func (j secureJob) wantClosedToLocalUsers(address string) {
+	for path, want := range map[string]int{"/v1/status": http.StatusForbidden, "/healthz": http.StatusOK} {
+		request, err := http.NewRequestWithContext(j.ctx, http.MethodGet, "http://"+address+path, nil)
+		j.must(err)
+		response, err := http.DefaultClient.Do(request)
+		j.must(err)
+		j.must(response.Body.Close())
+		if response.StatusCode != want {
+			j.t.Errorf("%s answers %d, want %d", path, response.StatusCode, want)
+		}
+	}
+}
+
 func survivesACrash(j secureJob) {
-	first := j.weir("run", j.scram()...)
+	address, err := rig.FreeAddress()
+	j.must(err)
+	first := j.weir("run", append(j.scram(), "--http", address)...)
 	j.awaitInput(first)
+	j.wantClosedToLocalUsers(address)
 	j.feed()
 	j.kill(first)
 
