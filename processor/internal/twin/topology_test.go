@@ -99,6 +99,21 @@ func each[T, U any](all []T, f func(T) U) []U {
 
 func commas(all []string) string { return strings.Join(all, ", ") }
 
+const mostSteps = 8
+
+// graceInSteps reports whether the file gives its source no grace, and gives that to each timed step. The results are the same.
+func (j *job) graceInSteps() bool { return len(j.sources) == 1 && j.shards%2 == 0 }
+
+func (s *step) timed() bool {
+	switch s.kind {
+	case "aggregate":
+		return strings.Contains(s.yaml, "window: ")
+	case "use":
+		return strings.Contains(s.yaml, "by: ")
+	}
+	return slices.Contains([]string{"dedupe", "top", "join", "match"}, s.kind)
+}
+
 func (g *generator) job() *job {
 	j := &job{shards: pick(g, 1, 2, 3, 4, 7), skipErrors: g.oneIn(12)}
 	var streams []stream
@@ -107,8 +122,11 @@ func (g *generator) job() *job {
 		s := g.source(name)
 		j.sources, streams = append(j.sources, s), append(streams, s.stream())
 	}
+	if j.graceInSteps() { // where a step merges results with the source's records, the delays add up
+		streams[0].lag = mostSteps * j.sources[0].grace
+	}
 	taken := map[string]bool{}
-	for n := 2 + g.IntN(7); len(j.steps) < n; {
+	for n := 2 + g.IntN(mostSteps-1); len(j.steps) < n; {
 		g.id = fmt.Sprint(pick(g, "a", "m", "z"), len(j.steps))
 		if s := g.step(streams); s != nil {
 			j.steps, streams = append(j.steps, s), append(streams, s.outputs...)
@@ -190,10 +208,20 @@ func (j *job) yaml() string {
 	if j.skipErrors {
 		lines = append(lines, "on_error: skip")
 	}
-	lines = append(append(lines, "sources:"), each(j.sources, (*source).yaml)...)
+	lines = append(lines, "sources:")
+	for _, s := range j.sources {
+		stated := *s
+		if j.graceInSteps() {
+			stated.grace = 0
+		}
+		lines = append(lines, stated.yaml())
+	}
 	lines = append(append(lines, each(j.tables, (*table).yaml)...), "steps:")
 	for _, s := range j.steps {
 		lines = append(lines, fmt.Sprintf("  - id: %s\n    from: [%s]\n    %s: %s", s.id, commas(s.from), s.kind, s.yaml))
+		if j.graceInSteps() && s.timed() {
+			lines = append(lines, fmt.Sprintf("    grace: %dms", j.sources[0].grace))
+		}
 	}
 	lines = append(lines, "sinks:")
 	for _, s := range j.sinks {
