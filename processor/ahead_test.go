@@ -22,7 +22,7 @@ func TestPartitionFarAheadIsPausedAndLosesNothing(t *testing.T) {
 		return nil
 	})
 	j := newJob(t, 2, copying)
-	j.editWith(strings.Replace(counting("idle_after: never", windows), "steps:\n", "steps:\n  - use: brake\n", 1),
+	j.editWith(strings.Replace(counting("idle_after: never, time_unit: ms", windows), "steps:\n", "steps:\n  - use: brake\n", 1),
 		operator.Define("brake", func(struct{}) (operator.Operator, error) { return brake, nil }))
 	j.config.Memory = 1 << 20
 
