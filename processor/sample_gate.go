@@ -96,11 +96,11 @@ func (g *sampleGate) record(ctx context.Context, result sampleResult) error {
 // holds reports whether a task of the source, which is nil for a shuffle, must wait with these batches.
 func (g *sampleGate) holds(source *graph.Source, queue []wire.Batch) bool {
 	hasRecords := func(b wire.Batch) bool { return b.Data != nil }
-	if !slices.Contains(g.unchecked, source) || !slices.ContainsFunc(queue, hasRecords) {
+	if !slices.Contains(g.unchecked, source) {
 		return false
 	}
-	g.due = true
-	return true
+	g.due = g.due || slices.ContainsFunc(queue, hasRecords)
+	return g.due // also once the task has given up its queue to make room, or it would fetch that again and again
 }
 
 // job is the periodic job that takes a sample for the tasks that wait.

@@ -1,16 +1,16 @@
 package record
 
 import (
-	"sync"
+	"runtime"
 	"unsafe"
 )
 
 // maxOwnBlock is the largest block that an Arena keeps after Trim.
 const maxOwnBlock = 1 << 20
 
-// largeBlocks has the larger ones, as *[]byte. They are shared and not dropped, because steps keep stale strings in the
-// last block that they used, so each task would still hold one of its own.
-var largeBlocks sync.Pool
+// largeBlocks has the larger ones that are free. They are shared and not dropped, because steps keep stale strings in the
+// last block that they used, so each task would still hold one of its own. A sync.Pool would drop them when memory is short.
+var largeBlocks = make(chan []byte, runtime.GOMAXPROCS(0))
 
 // Arena holds the text that is built while one record is processed, so that building it allocates nothing once the
 // arena has grown to its working size.
@@ -37,8 +37,12 @@ func (a *Arena) Keep(b []byte) string {
 
 func newBlock(size int) []byte {
 	if size > maxOwnBlock {
-		if block, ok := largeBlocks.Get().(*[]byte); ok && cap(*block) >= size {
-			return *block
+		select {
+		case block := <-largeBlocks:
+			if cap(block) >= size {
+				return block
+			}
+		default:
 		}
 	}
 	return make([]byte, 0, size)
@@ -48,9 +52,16 @@ func newBlock(size int) []byte {
 // the block up.
 func (a *Arena) Trim() {
 	if cap(a.block) > maxOwnBlock {
-		largeBlocks.Put(new(a.block))
-		*a = Arena{}
+		a.shareBlock()
 	}
+}
+
+func (a *Arena) shareBlock() {
+	select {
+	case largeBlocks <- a.block:
+	default:
+	}
+	*a = Arena{}
 }
 
 // Reset ends the life of all that was kept.
