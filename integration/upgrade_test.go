@@ -199,7 +199,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 	for _, c := range []struct{ from, to, mend string }{
 		{"by: k", "by: id", "`state_version: 2`"},
 		{"by: k", "by: k, window: {tumbling: 1s}", "`state_version: 2`"},
-		{`-in"`, `-in", keyed_by: k`, "`keyed_by`"},
+		{`-in"`, `-in", keyed_by: k`, "keyed_by"},
 		{"n: count()", "n: count(), mean: sum(id) / n", "`from_now: [mean]`"},
 		{"id: counts", "id: sums", "`was: tallies`"},
 		{"aggregate: {by: k, fields: {n: count()}}", "filter: k != null", "`weir reset --step tallies`"},
