@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/group"
 )
 
@@ -30,6 +31,9 @@ func FileOf(g *graph.Graph) group.File {
 // but only after its topics had been made.
 func (l *ledger) checkSameJob(ctx context.Context) error {
 	running, err := group.RunningFiles(ctx, l.cluster, l.graph.Name)
+	if l.joining {
+		err = cluster.InOrderTo("Read", err)
+	}
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ type preparer struct {
 // g does not fit what is stored. replication is that of new topics, or zero for that of the sources.
 func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replication int, skipMissingInput bool) (_ *Layout, err error) {
 	p := &preparer{ledger: ledger{cluster: c, graph: g}, creator: creator{cluster: c, graph: g, replication: int16(replication)}}
+	p.joining = true
 	p.skipMissingInput = skipMissingInput
 	if p.layout.Sources, err = findSources(ctx, c, g); err != nil {
 		return nil, err

@@ -23,7 +23,9 @@ type ledger struct {
 	meta    Meta
 	// skipMissingInput accepts a source that was recreated, and a table whose topic has lost rows.
 	skipMissingInput bool
-	tables           Meta // see checkTables
+	// joining says that the group is to be joined, and not only described.
+	joining bool
+	tables  Meta // see checkTables
 }
 
 var errOvertaken = errors.New("another instance has changed the manifest")
