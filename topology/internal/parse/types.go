@@ -131,7 +131,7 @@ func (p *parser) checkTypes(pt *part, in *stream) {
 		case e == t.Keeps && !result.Can(record.Bool):
 			n.Errorf("a filter must be true or false, and this is %v; compare it with something", result)
 		case isTime && !result.CanBeNumber() && !result.Can(record.Text):
-			n.Errorf("a time must be epoch milliseconds or ISO 8601 text, and this is %v; name another field", result)
+			n.Errorf("a time must be a number or text, and this is %v; name another field", result)
 		case slices.Contains(t.Sums, e) && !result.CanBeNumber():
 			n.Errorf("only numbers can be summed or averaged, and %s is %v; convert it with int(), float() or decimal()", e, result)
 		}
