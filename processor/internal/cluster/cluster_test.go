@@ -42,8 +42,8 @@ func connect(t *testing.T, brokers *kfake.Cluster) (*Cluster, error) {
 	return c, err
 }
 
-func connected(t *testing.T, options ...kfake.Opt) (*Cluster, *kfake.Cluster) {
-	brokers := startBrokers(t, options...)
+func connected(t *testing.T) (*Cluster, *kfake.Cluster) {
+	brokers := startBrokers(t)
 	c, err := connect(t, brokers)
 	must(t, err)
 	return c, brokers
