@@ -13,7 +13,7 @@ import (
 const defaultSeeds = 48
 
 // reshardingSeeds together move each kind of state. A reshard takes seconds, so the others go without.
-var reshardingSeeds = []uint64{1, 10, 14, 17, 20, 23, 27, 28, 35, 37, 38, 39}
+var reshardingSeeds = []uint64{1, 10, 14, 17, 20, 23, 27, 28, 35, 36, 37, 38, 39}
 
 var (
 	first         = flag.Uint64("first", 1, "the first seed")
