@@ -26,9 +26,12 @@ func untilSignal(parent context.Context) context.Context {
 	return ctx
 }
 
-// tuneGC keeps the heap within the memory budget. It leaves the collector's pace alone: the heap has few pointers, so
-// collecting half as often saved no time that could be measured, and took 25 MB more.
+// tuneGC keeps the heap within the memory budget. It changes the collector's pace only for a small heap: a larger one has
+// few pointers, so collecting half as often saved no time that could be measured, and took 25 MB more.
 func tuneGC(budget int64) {
+	if os.Getenv("GOGC") == "" {
+		paceGC()
+	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The binary's own pages count against the budget too, unless the collector would then run without pause.
 		const binary, least = 40 << 20, 64 << 20
