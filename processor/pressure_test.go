@@ -71,6 +71,7 @@ func TestStalledSinkStopsFetchingAndLosesNothing(t *testing.T) {
 	const memory, recordBytes, perBatch = 1 << 20, 1 << 10, 16
 	j, fake := newFakeJob(t, 1, copying)
 	j.config.BatchInterval, j.config.Memory = 0, memory
+	j.create("out", 1, nil)
 	var want []string
 	noise, payload := rand.NewChaCha8([32]byte{}), make([]byte, recordBytes*3/4)
 	for id := range 4 * memory / recordBytes {
@@ -79,9 +80,11 @@ func TestStalledSinkStopsFetchingAndLosesNothing(t *testing.T) {
 		if len(want)%perBatch == 0 {
 			j.send(0, want[len(want)-perBatch:]...)
 		}
+		if len(want) == perBatch { // so that the next start takes no sample, which would be fetched from the end
+			j.drain()
+		}
 	}
 
-	j.create("out", 1, nil)
 	sink := fake.TopicInfo(j.topic("out"))
 	seen, answered := watchTraffic(fake), make(chan struct{})
 	answer := sync.OnceFunc(func() { close(answered) })

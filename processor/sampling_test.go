@@ -11,8 +11,8 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-func summing(source, field string) string {
-	return strings.Replace(counting(source, ""), "count()", "sum("+field+")", 1)
+func summing(field string) string {
+	return strings.Replace(totals, "count()", "sum("+field+")", 1)
 }
 
 func (j *job) deleteFirstInput() {
@@ -23,33 +23,33 @@ func (j *job) deleteFirstInput() {
 }
 
 func TestMisspeltFieldStopsTheRunBeforeAnythingIsWritten(t *testing.T) {
-	j := newJob(t, 2, summing("", "ammount"))
+	j := newJob(t, 2, summing("amounnt"))
 	j.send(1, `{"k":"a","t":1700000000000,"amount":2}`)
 	if _, err := processor.CheckDeployment(t.Context(), j.plan, j.config); err == nil || !strings.Contains(err.Error(), `"amount"`) {
 		t.Errorf("check gives %v", err)
 	}
-	j.startToEnd().wantFailure(`"ammount"`, `"amount"`, "rare_fields")
+	j.startToEnd().wantFailure(`"amounnt"`, `"amount"`, "rare_fields")
 	if made := j.offsets(j.admin.ListEndOffsets, "meta"); len(made) > 0 {
 		t.Error("the meta topic was made")
 	}
-	j.edit(summing("", "amount"))
+	j.edit(summing("amount"))
 	j.drain()
 	j.wantResults("a=2")
 }
 
 func TestSourceThatIsEmptyAtTheStartIsSampledWhenRecordsCome(t *testing.T) {
-	j := newJob(t, 1, summing("", "ammount"))
+	j := newJob(t, 1, summing("amounnt"))
 	in := j.start()
 	j.awaitCommit()
 	j.send(0, `{"k":"a","t":1700000000000,"amount":2}`)
-	in.wantFailure(`"ammount"`, "state_version")
-	j.edit(strings.Replace(summing("", "amount"), "id: counts", "id: counts\n    state_version: 2", 1))
+	in.wantFailure(`"amounnt"`, "state_version")
+	j.edit(strings.Replace(summing("amount"), "id: counts", "id: counts\n    state_version: 2", 1))
 	j.drain()
 	j.wantResults("a=2")
 }
 
 func TestFileThatHasPassedIsNotRefusedWhenTheDataChanges(t *testing.T) {
-	j := newJob(t, 1, summing("", "amount"))
+	j := newJob(t, 1, summing("amount"))
 	j.send(0, `{"k":"a","t":1700000000000,"amount":2}`)
 	j.drain()
 	j.deleteFirstInput()
@@ -59,7 +59,7 @@ func TestFileThatHasPassedIsNotRefusedWhenTheDataChanges(t *testing.T) {
 }
 
 func TestNewestRecordsAreSampledToo(t *testing.T) {
-	j := newJob(t, 1, summing("", "amount"))
+	j := newJob(t, 1, summing("amount"))
 	j.send(0, times(5000, `{"k":"a","t":1700000000000,"Amount":1}`)...)
 	j.send(0, `{"k":"a","t":1700000000000,"amount":2}`)
 	j.drain()

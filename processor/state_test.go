@@ -195,7 +195,8 @@ steps: [{id: all, aggregate: {by: k, fields: {n: count(), d: count_distinct(t), 
 sinks: [{topic: NAME.out}]
 `
 	j := newJob(t, 1, file)
-	for _, text := range []string{file, strings.Replace(file, ", d: count_distinct(t), c: collect(t)", "", 1), file} {
+	back := strings.Replace(file, "by: k,", "by: k, from_now: [d, c],", 1)
+	for _, text := range []string{file, strings.Replace(file, ", d: count_distinct(t), c: collect(t)", "", 1), back} {
 		j.edit(text)
 		j.send(0, at("a", 5))
 		j.drain()

@@ -96,16 +96,15 @@ func TestATableOutlivesItsInstanceAndItsWrongRowsAreToldOnce(t *testing.T) {
 	eachTable(t, func(t *testing.T, table string) {
 		j := newJob(t, 1, looking(table+", key: id", ""))
 		j.create("rows", 2, keptForEver)
-		j.produce(j.client, j.row(0, "a", `{"id":"a","v":1}`), j.row(0, "x", `{broken`), j.row(1, "b", `{"id":"b","v":2}`), j.row(1, "", `{"v":0}`))
+		j.produce(j.client, j.row(0, "a", `{"id":"a","v":1}`), j.row(0, "x", `{broken`), j.row(1, "b", `{"id":"b","v":2}`), j.row(0, "", `{"v":0}`))
 		j.drain()
 		j.produce(j.client, j.row(1, "b", ""), j.row(1, "never", ""))
 		j.send(0, `{"k":"a"}`, `{"k":"b"}`)
 		j.moveElsewhere()
 		j.drain()
 		j.wantSortedValues(`{"k":"a","v":1}`, `{"k":"b","v":null}`)
-		j.wantLetters("decode {broken")
+		j.wantLetters("decode {broken", `eval {"v":0}`)
 		j.wantLogged("tombstone deleted nothing", 1)
-		j.wantLogged("row has no key", 1)
 	})
 }
 
@@ -164,7 +163,7 @@ func TestAClosedWindowStaysClosedBehindALookup(t *testing.T) {
 	j.await("a dead letter", func() bool { return len(j.read(letters)) > 0 })
 	in.stop()
 	j.wantResults("a@0=1")
-	j.wantLetters(`late {"k":"a","row":null}`) // nothing after the shuffle reads t
+	j.wantLetters("late " + at("a", 3))
 }
 
 func TestTheLatestRowCountsWhicheverPartitionItIsIn(t *testing.T) {

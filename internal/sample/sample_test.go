@@ -47,7 +47,7 @@ func wantMistake(t *testing.T, steps string, err error, want string) {
 func TestMisspeltNamesAreFoundWhereverTheyAreRead(t *testing.T) {
 	const value = `{"id":1,"amount":2,"cardNumber":"4111","nothing":null,"user":{"email":"a"},"items":[{"price":3}]}`
 	for steps, meant := range map[string]string{
-		"filter: ammount > 1":                                                    "amount",
+		"filter: amounnt > 1":                                                    "amount",
 		"filter: amuont > 1":                                                     "amount",
 		"filter: Amount > 1":                                                     "amount",
 		"filter: ID > 1":                                                         "id",
@@ -72,7 +72,7 @@ func TestMisspeltNamesAreFoundWhereverTheyAreRead(t *testing.T) {
 
 		"filter: ip != null":                        "",
 		"filter: amounted > 1":                      "",
-		"filter: (ammount ?? amount) > 1":           "",
+		"filter: (amounnt ?? amount) > 1":           "",
 		"drop_fields: [card_number, cardNumber]":    "",
 		"set: {amounts: 1}":                         "",
 		"set: {card_number: cardNumber}":            "",

@@ -37,6 +37,9 @@ type partition struct {
 	Records    []*message
 }
 
+// allButLast leaves out the record by whose checksum weir knows that a changelog is whole.
+func (p *partition) allButLast() []*message { return p.Records[:max(len(p.Records)-1, 0)] }
+
 type committed struct {
 	Offset   int64
 	Metadata string

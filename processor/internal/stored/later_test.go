@@ -26,13 +26,12 @@ func (b *broker) wantRefusal(f *fixture, place string) {
 	}
 }
 
-// wantRefusalAtStart also wants every offset, and every topic but the meta topic, left as it was.
+// wantRefusalAtStart also wants every offset and every topic left as it was.
 func (b *broker) wantRefusalAtStart(f *fixture, place string) {
 	b.Helper()
-	isMeta := func(t *topic) bool { return t.Name == name+".meta" } // a start upgrades the fixture's manifest
-	before := slices.DeleteFunc(b.dump(), isMeta)
+	before := b.dump()
 	b.wantRefusal(f, place)
-	if !reflect.DeepEqual(before, slices.DeleteFunc(b.dump(), isMeta)) {
+	if !reflect.DeepEqual(before, b.dump()) {
 		b.Error("the refused instance has written to the cluster")
 	}
 }
@@ -143,7 +142,11 @@ func TestLaterRecordsAreRefused(t *testing.T) {
 			f, topic := readFixture(t, current), name+"."+short
 			later := map[string]bool{} // the keys of state that must not be overwritten
 			f.edit(topic, func(p *partition) {
-				for _, m := range p.Records {
+				records := p.Records
+				if strings.HasSuffix(topic, ".changelog") {
+					records = p.allButLast()
+				}
+				for _, m := range records {
 					was := slices.Concat(m.Key, m.Value)
 					change(m)
 					later[string(m.Key)] = len(m.Key) > 0 && !bytes.Equal(was, slices.Concat(m.Key, m.Value))

@@ -61,7 +61,7 @@ func TestStoppedJobsGoOn(t *testing.T) {
 				if from == "state directory" {
 					dir = f.stateDir(t)
 					f.edit("*.changelog", func(p *partition) { // so that a restore cannot stand in for the directory
-						for _, m := range p.Records {
+						for _, m := range p.allButLast() {
 							m.Key = []byte("must not be replayed")
 						}
 					})

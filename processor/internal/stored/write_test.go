@@ -19,7 +19,7 @@ import (
 )
 
 // current is the folder of the formats that this weir writes.
-const current = "testdata/v1"
+const current = "testdata/v2"
 
 var (
 	write = flag.Bool("write", false, "make the fixture "+current)
@@ -43,9 +43,11 @@ func inputs(from, to int) (all []input) {
 		if second == 32 { // late only by the watermark that was committed
 			t -= 30_000
 		}
+		code := []string{`7`, `"7"`, `"8"`, `null`}[second%4]
 		k := string(rune('a' + key))
 		all = append(all, input{"events", int32(key % 2), k, fmt.Sprintf(
-			`{"k":%q,"home":%d,"t":%d,"n":%d,"odd":%t,"tag":"t%d","note":%q,"maybe":%s}`, k, key%2, t, n, n%2 == 1, n%4, note, maybe)})
+			`{"k":%q,"home":%d,"t":%d,"n":%d,"odd":%t,"tag":"t%d","note":%q,"maybe":%s,"cost":0.%d,"code":%s}`,
+			k, key%2, t*1000+int64(second%4*250), n, n%2 == 1, n%4, note, maybe, n+1, code)})
 		if second%4 == 1 {
 			all = append(all, input{"replies", 0, k, fmt.Sprintf(`{"k":%q,"t":%d}`, k, t+500)})
 		}

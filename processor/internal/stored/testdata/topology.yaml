@@ -20,6 +20,8 @@ steps:
         whole: sum(n)
         halves: sum(n / 2)
         exact: sum(price)
+        tenths: sum(cost)
+        codes: count_distinct(code)
         mean: avg(n)
         least: min(tag)
         most: max(n)
@@ -36,6 +38,11 @@ steps:
   - {id: sliding, from: in, aggregate: {by: k, window: {sliding: 12s}, fields: *all}}
   - {id: renamed, was: counted, from: in, aggregate: {by: k, window: {count: 5}, fields: *all}}
   - {id: unshuffled, from: in, aggregate: {by: home, window: {tumbling: 20s}, fields: {n: sum(n)}}}
+  - {id: coded, from: in, aggregate: {by: code, window: {tumbling: 20s}, fields: {n: count()}}}
+  - {id: hashed, from: in, aggregate: {by: {h: 'hmac_sha256(k, "fixture key")'}, window: {tumbling: 20s}, fields: {n: count()}}}
+  - {id: later, from: in, aggregate: {by: k, from_now: mean, fields: {seen: count(), mean: sum(n) / seen}}}
+  - {id: few, filter: seen < 14}
+  - {id: titled, lookup: {table: names, key: k, as: name}}
   - {id: ranked, from: in, top: {by: odd, window: {hopping: 20s, every: 10s}, n: 2, highest: [n, tag]}}
   - {id: chained, from: session, top: {window: {tumbling: 1m}, n: 3, highest: whole}}
   - {id: once, from: in, dedupe: {by: k, within: 10s}}
@@ -55,6 +62,7 @@ steps:
 sinks:
   - {topic: updates, from: running}
   - {topic: updates, from: updating, key: [k, window_start]}
+  - {topic: updates, from: titled, key: [k, '"titled"']}
   - topic: results
-    from: [tumbling, zoned, hopping, session, sliding, renamed, unshuffled, ranked, chained, pruned, named, joined, matched, timed]
+    from: [coded, hashed, tumbling, zoned, hopping, session, sliding, renamed, unshuffled, ranked, chained, pruned, named, joined, matched, timed]
     headers: {time: $time}
