@@ -13,7 +13,7 @@ type Path []PathPart
 // PathPart is a member of an object, unless its kind says otherwise.
 type PathPart struct {
 	Kind PartKind
-	Name string
+	Name string // of a member, or the spelling of an element's place
 }
 
 // PartKind is the way in which a path goes on.
@@ -24,6 +24,7 @@ const (
 	Member   PartKind = iota
 	Element           // of a list
 	Computed          // a member or an element that only the data names
+	Named             // a member that is named by text, and that may well be missing
 )
 
 // Paths returns every path that the expression follows, also through let and the elements that a function loops over.
@@ -76,10 +77,30 @@ func (f *pathFinder) follow(n *node, variables map[string]Path) Path {
 	for _, arg := range n.args {
 		operands = append(operands, f.use(arg, variables))
 	}
+	f.useNamedMembers(n, operands)
 	if comparesOrder(n) && operands[0] != nil && operands[1] != nil {
 		f.compared = append(f.compared, [2]Path{operands[0], operands[1]})
 	}
 	return nil
+}
+
+// useNamedMembers notes the members that are named by text, as in omit(user, ["email"]) and "email" in user.
+func (f *pathFinder) useNamedMembers(n *node, operands []Path) {
+	var object Path
+	var names []*node
+	switch {
+	case n.op == opCall && (n.name == "pick" || n.name == "omit") && n.args[1].op == opList:
+		object = operands[0]
+		names = n.args[1].args
+	case n.op == opBinary && n.name == "in":
+		object = operands[1]
+		names = n.args[:1]
+	}
+	for _, name := range names {
+		if object != nil && name.op == opLiteral && name.value.Kind() == record.Text {
+			f.read = append(f.read, object.extend(PathPart{Kind: Named, Name: name.value.Text()}))
+		}
+	}
 }
 
 func (f *pathFinder) followLoop(n *node, variables map[string]Path) Path {
@@ -115,7 +136,7 @@ func partFor(index *node) PathPart {
 	case index.value.Kind() == record.Text:
 		return PathPart{Name: index.value.Text()}
 	}
-	return PathPart{Kind: Element}
+	return PathPart{Kind: Element, Name: index.name}
 }
 
 func (p Path) extend(part PathPart) Path {

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ func spell(path expr.Path) string {
 		if part.Kind == expr.Member {
 			text += "." + part.Name
 		} else {
-			text += "[...]"
+			text += "[" + cmp.Or(part.Name, "...") + "]"
 		}
 	}
 	return text

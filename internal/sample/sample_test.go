@@ -69,15 +69,21 @@ func TestMisspeltNamesAreFoundWhereverTheyAreRead(t *testing.T) {
 		"{id: a, aggregate: {by: id, fields: {n: sum(amont)}}}":                                                      "amount",
 		"{id: m, match: {by: id, within: 1m, sequence: [{as: a, when: true}, {as: b, when: a.user.Email != null}]}}": "email",
 		"loop: {while: id < 3, steps: [{set: {id: id + 1}}, {drop_fields: cardnumber}]}":                             "cardNumber",
+		`set: {user: 'omit(user, ["Email"])'}`:                                                                       "email",
+		`select: {v: 'omit($value, ["id", "cardnumber"])'}`:                                                          "cardNumber",
+		`select: {v: 'map(items, pick(#, ["prise"]))'}`:                                                              "price",
+		`filter: '"emial" in user'`:                                                                                  "email",
 
-		"filter: ip != null":                        "",
-		"filter: amounted > 1":                      "",
-		"filter: (amounnt ?? amount) > 1":           "",
-		"drop_fields: [card_number, cardNumber]":    "",
-		"set: {amounts: 1}":                         "",
-		"set: {card_number: cardNumber}":            "",
-		"filter: user.Email != user[string(id)]":    "",
-		"set: {x: from_json(id)}; filter: x.ID > 1": "",
+		`filter: '"Price" in items'`:                             "",
+		`set: {user: 'omit(user, ["Email", "email", "phone"])'}`: "",
+		"filter: ip != null":                                     "",
+		"filter: amounted > 1":                                   "",
+		"filter: (amounnt ?? amount) > 1":                        "",
+		"drop_fields: [card_number, cardNumber]":                 "",
+		"set: {amounts: 1}":                                      "",
+		"set: {card_number: cardNumber}":                         "",
+		"filter: user.Email != user[string(id)]":                 "",
+		"set: {x: from_json(id)}; filter: x.ID > 1":              "",
 	} {
 		_, err := check(t, parse(t, "", steps), value)
 		if meant != "" {
@@ -103,7 +109,7 @@ func TestRareFieldsAreAcceptedAndOthersListed(t *testing.T) {
 
 func TestNumbersThatAreOrderedAsTextAreFound(t *testing.T) {
 	values := []string{
-		`{"price":"9.50","cost":"10","zip":"10115","code":"20095","sku":"12345","n":1,"o":{"p":"1"}}`,
+		`{"price":"9.50","cost":"10","zip":"10115","code":"20095","sku":"12345","n":1,"o":{"p":"1"},"l":["1"]}`,
 		`{"price":"100.00","cost":null,"zip":"80331","code":"50667","sku":"B7","n":2}`,
 	}
 	aggregate := func(call string) string { return "{id: a, aggregate: {fields: {v: '" + call + "'}}}" }
@@ -114,6 +120,7 @@ func TestNumbersThatAreOrderedAsTextAreFound(t *testing.T) {
 		aggregate("max(price)"):                       "decimal(price)",
 		aggregate("min(zip)"):                         "string(zip)",
 		aggregate("max(o.p)"):                         "decimal(o.p)",
+		aggregate("max(l[0])"):                        "decimal(l[0])",
 		aggregate("min_by(n, price)"):                 "decimal(price)",
 		aggregate("max_by(n, cost)"):                  "decimal(cost)",
 		"select: {p: price}; " + aggregate("max(p)"):  "decimal(p)",

@@ -29,6 +29,7 @@ type miss struct {
 // The things that a step does with a name.
 const (
 	reads = "reads"
+	names = "names"
 	drops = "drops"
 	sets  = "sets"
 )
@@ -196,6 +197,8 @@ func (t *tracer) find(records shapes, path expr.Path, reader string) shapes {
 		switch part.Kind {
 		case expr.Member:
 			at = t.member(at, part.Name, reader, reads)
+		case expr.Named:
+			at = t.member(at, part.Name, reader, names)
 		case expr.Element:
 			at = at.elements()
 		case expr.Computed:
