@@ -95,6 +95,11 @@ func prepareParseTime(known []code) (body, error) {
 			return record.OfMillis(ms), err
 		}, nil
 	}
+	return prepareFormatted(known, func(_ *record.Arena, t time.Time) (record.Value, error) { return ofTime(t) })
+}
+
+// prepareFormatted prepares a parse_time that has a format. result makes its value of the time that it has read.
+func prepareFormatted(known []code, result func(*record.Arena, time.Time) (record.Value, error)) (body, error) {
 	format, err := newSetting(known, 1, "", readTimeFormat)
 	if err != nil {
 		return nil, err
@@ -113,7 +118,7 @@ func prepareParseTime(known []code) (body, error) {
 		if err != nil {
 			return record.Value{}, err
 		}
-		return ofTime(t)
+		return result(arena, t)
 	}, err
 }
 

@@ -13,12 +13,17 @@ func readTime(v record.Value) (int64, error) { return readTimeIn(v, nil) }
 
 // readTimeIn is readTime with a zone for text that has none.
 func readTimeIn(v record.Value, zone *time.Location) (int64, error) {
+	at, err := readInstant(v, zone)
+	return at.Millis, err
+}
+
+func readInstant(v record.Value, zone *time.Location) (record.Instant, error) {
 	reader := record.TimeReader{Small: v.IsNumber(), Zone: zone}
 	at, err := reader.Read(v)
 	if errors.Is(err, record.ErrNoUnit) {
 		err = fmt.Errorf(`%w; say which, as in date_add("second", x, 0), date_add("millisecond", x, 0) or parse_time(string(x), "%%Y%%m%%d")`, err)
 	}
-	return at.Millis, err
+	return at, err
 }
 
 // constantTime takes a number in the file for milliseconds if it is too small to show its unit, as in format_time(86400000).

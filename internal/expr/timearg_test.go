@@ -44,7 +44,7 @@ func TestZoneAppliesWhereACallNamesNone(t *testing.T) {
 		`let x = local; date_add("hour", 0, x)`,
 	} {
 		e, r := compiled(t, source, `{"local":"2020-09-13 14:00:00"}`)
-		if err := e.SetZone(oslo); err != nil {
+		if err := e.UseAsEventTime(oslo); err != nil {
 			t.Fatal(err)
 		}
 		if got := show(e.Eval(r)); got != "1599998400000" {

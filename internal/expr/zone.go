@@ -7,17 +7,6 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// SetZone makes the expression read every time that has no zone as a local time of zone, unless a call names another.
-// It must come before the expression is first evaluated.
-func (e *Expr) SetZone(zone *time.Location) error {
-	zoned, err := compileTree(inZone(e.tree, zone), new(int))
-	if err != nil {
-		return err
-	}
-	e.eval = zoned.eval
-	return nil
-}
-
 // inZone returns a copy of a tree, in which the calls that read local times are given zone.
 func inZone(n *node, zone *time.Location) *node {
 	if n == nil {

@@ -31,7 +31,12 @@ func readEventTime(m spec.Mapping) graph.EventTime {
 	t.MaxFuture, _ = m.Get("max_future").Duration()
 	unit, _ := m.Get("time_unit").Enum(timeUnitNames...)
 	t.TimeUnit = timeUnits[unit]
-	readZone(&t, m.Get("zone"))
+	t.Zone = readZone(m.Get("zone"))
+	if t.Time != nil {
+		if err := t.Time.UseAsEventTime(t.Zone); err != nil {
+			m.Get("time").Errorf("%v", err)
+		}
+	}
 	for _, name := range []string{"time_unit", "zone"} {
 		if m.Sound && m.Has(name) && !m.Has("time") {
 			m.Key(name).Errorf("`%s` says how to read `time`, and this source has none; add time: FIELD, or remove it", name)
@@ -44,19 +49,16 @@ func readEventTime(m spec.Mapping) graph.EventTime {
 	return t
 }
 
-func readZone(t *graph.EventTime, n spec.Node) {
+func readZone(n spec.Node) *time.Location {
 	name, ok := n.Text()
 	if !ok {
-		return
+		return nil
 	}
-	var err error
-	t.Zone, err = record.Zone(name)
-	if err == nil && t.Time != nil {
-		err = t.Time.SetZone(t.Zone)
-	}
+	zone, err := record.Zone(name)
 	if err != nil {
 		n.Errorf("%v", err)
 	}
+	return zone
 }
 
 func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
