@@ -137,11 +137,11 @@ func checkOrder(pt *part, in *stream) {
 	varying := slices.ContainsFunc(t.Key, varies)
 	switch {
 	case varying && t.With != nil:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, useGlobal)
+		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, useGlobal+", or write key: $key if the two are keyed alike")
 	case varying && in.updates.source != nil:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "group by $key, or give that source as_events: true")
+		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "write by: {key: $key}, or give that source as_events: true")
 	case varying:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "group by $key")
+		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "write by: {key: $key}")
 	case in.changes.repeated && t.With != nil:
 		pt.kind.Errorf("one update of %s can be several records here, and after this %s's shuffle the tombstone for one "+
 			"could delete another; %s", in.updates.label, pt.node.Kind, useGlobal)
