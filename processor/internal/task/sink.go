@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
@@ -23,6 +24,8 @@ type sink struct {
 	out     *tombstoneBuffer
 	// blank stands in for a tombstone that a step sent in place of a row, whose fields and headers must stay unseen.
 	blank *record.Record
+	// keyField is the one field from which the key is computed, if there is just one.
+	keyField *expr.Expr
 
 	keys, values *format.AvroEncoder // nil for other formats
 	nullKeys     nullKeys
@@ -40,6 +43,7 @@ func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	if bound := at.bound[spec.KeyAvro]; bound.Schema != nil {
 		s.keys = spec.KeyAvro.NewEncoder(bound)
 	}
+	s.keyField = onlyField(spec.Key)
 	s.nullKeys = newNullKeys(at.Graph, spec.KeyFormat, s.keys)
 	return s
 }
@@ -82,9 +86,27 @@ func (s *sink) hasKeyOfRow(r *record.Record) bool {
 		return false
 	case s.Key == nil || s.KeyIdentifies:
 		return true
+	case r.RawKey == nil && !r.Result: // the sink's key is the only one that the row has
+		return true
 	}
-	key, err := s.Key.Eval(r)
+	return isRowKey(s.Key, r) || s.keyField != nil && isRowKey(s.keyField, r)
+}
+
+func isRowKey(e *expr.Expr, r *record.Record) bool {
+	key, err := e.Eval(r)
 	return err == nil && r.RawKey != nil && bytes.Equal(key.AppendText(r.Arena.Buffer()), r.RawKey)
+}
+
+// onlyField returns the field that alone decides an expression's value, as id does in concat("order-", id), or nil.
+func onlyField(e *expr.Expr) *expr.Expr {
+	if e == nil || len(e.Fields()) == 0 {
+		return nil
+	}
+	field := e.Fields()[0].Field
+	if slices.ContainsFunc(e.Paths(), func(path expr.Path) bool { return path[0].Name != field.Name }) {
+		return nil
+	}
+	return expr.OfField(field)
 }
 
 func (s *sink) withoutContent(r *record.Record) *record.Record {
