@@ -67,7 +67,7 @@ func Start(port int, topics []Topic) (*Broker, error) {
 		return nil, fmt.Errorf("starting the broker: %w", err)
 	}
 	for _, topic := range topics {
-		configs := map[string]string{"retention.ms": "-1"} // as is true here, and as a global table needs
+		configs := keepForever()
 		maps.Copy(configs, topic.Configs)
 		if topic.Large {
 			configs["max.message.bytes"] = strconv.Itoa(largeBytes)
@@ -77,6 +77,7 @@ func Start(port int, topics []Topic) (*Broker, error) {
 			return nil, fmt.Errorf("creating topic %s: %w", topic.Name, err)
 		}
 	}
+	keepClientTopicsForever(cluster)
 	return &Broker{cluster}, nil
 }
 
