@@ -55,6 +55,11 @@ func Offsets(ctx context.Context, c *cluster.Cluster, group string, partitions [
 	return found, err
 }
 
+// AllOffsets returns the group's offsets in every topic that the user may describe.
+func AllOffsets(ctx context.Context, c *cluster.Cluster, group string) (map[Partition]Committed, error) {
+	return Offsets(ctx, c, group, nil, false) // a request without a list of topics asks for all
+}
+
 func collect(answer kmsg.OffsetFetchResponseGroup, found map[Partition]Committed) error {
 	if answer.ErrorCode != 0 && answer.ErrorCode != kerr.GroupIDNotFound.Code {
 		return kerr.ErrorForCode(answer.ErrorCode)

@@ -2,12 +2,15 @@ package topics
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/group"
 )
 
 // ErrStateLost is in the error for a changelog that no longer holds all of a step's state.
@@ -50,8 +53,9 @@ func (l *ledger) checkChangelogStarts(ctx context.Context, e *edit) error {
 	return errors.Join(faults...)
 }
 
-// checkManifestNotLost refuses what looks like a first start, if the meta topic has lost records or a changelog holds
-// some. Only the manifest says under which definition and shard count that state was written.
+// checkManifestNotLost refuses what looks like a first start, if the meta topic has lost records, the group has
+// committed state, or a changelog holds some. Only the manifest says under which definition and shard count that state
+// was written.
 func (l *ledger) checkManifestNotLost(ctx context.Context, e *edit) error {
 	if e.old.Version != 0 {
 		return nil
@@ -62,7 +66,11 @@ func (l *ledger) checkManifestNotLost(ctx context.Context, e *edit) error {
 	if err != nil {
 		return err
 	}
-	if truncated {
+	committed, err := l.committedTopics(ctx)
+	if err != nil {
+		return err
+	}
+	if truncated || len(committed) > 0 {
 		return lost
 	}
 	var names []string
@@ -81,6 +89,33 @@ func (l *ledger) checkManifestNotLost(ctx context.Context, e *edit) error {
 		return lost
 	}
 	return nil
+}
+
+// committedTopics returns the changelogs and shuffles that the group's offsets name. Without a manifest, nothing else
+// leads to those of a step that has been renamed or reset.
+func (l *ledger) committedTopics(ctx context.Context) ([]string, error) {
+	offsets, err := group.AllOffsets(ctx, l.cluster, l.graph.Name)
+	if err != nil {
+		return nil, err
+	}
+	names := map[string]bool{}
+	for at, committed := range offsets {
+		var bookmark struct {
+			Changelogs map[string]int64 `json:"changelogs"`
+		}
+		if json.Unmarshal([]byte(committed.Metadata), &bookmark) != nil { // set by hand, or by another program
+			continue
+		}
+		for key := range bookmark.Changelogs {
+			stored, _, _ := strings.Cut(key, "/")
+			changelog, _ := l.graph.StoredTopics(stored)
+			names[changelog] = true
+			if strings.HasPrefix(at.Topic, l.graph.Name+".") && strings.HasSuffix(at.Topic, ".shuffle") {
+				names[at.Topic] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names)), nil
 }
 
 // metaLostHead reports whether records have been deleted from the start of the meta topic.

@@ -17,7 +17,7 @@ import (
 var ErrUnknownStep = errors.New("unknown step")
 
 // Reset is a deletion that has been worked out and not yet done. It takes topics by the names that the manifest and
-// the file give, never by a pattern.
+// the file give, or the group's offsets where the manifest is lost, and never by a pattern.
 //
 // The manifest changes first, to one under which no start uses what is being deleted, and it is deleted last. So a reset
 // that is cut short at any point misleads no start, and the next one finds what is left.
@@ -67,10 +67,19 @@ func (r *Reset) planWhole(ctx context.Context, m Manifest) error {
 	for _, node := range keyedSteps(g) { // a start may have made them, and ended before it recorded that
 		names = append(names, g.ChangelogTopic(node), g.ShuffleTopic(node))
 	}
-	if err := r.doom(ctx, names); err != nil {
+	var committed []string
+	if m.Version == 0 {
+		var err error
+		committed, err = r.committedTopics(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	if err := r.doom(ctx, append(names, committed...)); err != nil {
 		return err
 	}
-	if r.whole = r.exists() || len(r.topics) > 0; r.whole { // else a group of that name is not known to be weir's
+	r.whole = r.exists() || len(r.topics) > 0 || len(committed) > 0
+	if r.whole { // else a group of that name is not known to be weir's
 		r.Doomed = append(r.Doomed, "the group "+g.Name+", with its offsets")
 	}
 	if r.exists() {
