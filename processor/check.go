@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/graph"
@@ -95,7 +97,10 @@ func CheckDeployment(ctx context.Context, plan *topology.Plan, config Config) (l
 		defer schemas.Close()
 	}
 	err = config.visit(ctx, func(c *cluster.Cluster) (err error) {
-		if _, err := checkSample(ctx, sampler{cluster: c, graph: g, registry: schemas, log: config.logger()}); err != nil {
+		_, err = checkSample(ctx, sampler{cluster: c, graph: g, registry: schemas, log: config.logger()})
+		if errors.Is(err, kerr.TopicAuthorizationFailed) { // whoever checks a deployment need not be allowed to see its records
+			config.logger().Warn("the file is not checked against a sample, as weir run will do", "error", err)
+		} else if err != nil {
 			return err
 		}
 		if lines, err = topics.Review(ctx, c, g); err != nil {

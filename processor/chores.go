@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,6 +14,8 @@ const choreTimeout = 10 * time.Second
 type chore struct {
 	name  string
 	every time.Duration
+	// timeout is zero for choreTimeout.
+	timeout time.Duration
 	// plan is called by the loop, and returns nil where there is nothing to do.
 	plan func() errand
 
@@ -29,7 +32,7 @@ func (in *instance) listChores() []*chore {
 		{name: "finding out whether the run has ended", plan: in.checkEnd},
 		{name: "reading the shards' watermarks", every: tickInterval, plan: in.findFloors},
 		{name: "finding out whether tables are loaded", plan: in.checkTables},
-		{name: "checking the topology against a sample", plan: func() errand { return in.sampleGate.job(in.layout) }},
+		{name: "checking the topology against a sample", timeout: in.sampleGate.timeout(), plan: func() errand { return in.sampleGate.job(in.layout) }},
 		{name: "comparing the partitions' watermarks", every: skewInterval, plan: in.checkSkew},
 		{name: "counting the free cores", every: stagingInterval, plan: in.countCores},
 		{name: "showing the instance", every: showInterval, plan: in.show},
@@ -65,7 +68,7 @@ func (in *instance) keepHouse() error {
 			continue
 		}
 		in.jobs.Go(func() {
-			ctx, cancel := context.WithTimeout(in.background, choreTimeout)
+			ctx, cancel := context.WithTimeout(in.background, cmp.Or(c.timeout, choreTimeout))
 			defer cancel()
 			then, err := job(ctx)
 			in.post(in.background, func() error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/sample"
@@ -27,6 +28,7 @@ type sampleGate struct {
 
 // checkSample returns the gate of a starting instance, or the mistakes that a sample shows. It writes nothing.
 func checkSample(ctx context.Context, s sampler) (*sampleGate, error) {
+	s.limit = sampleTime
 	gate := &sampleGate{sampler: s, digest: sample.Digest(s.graph)}
 	names := []string{s.graph.MetaTopic()}
 	for _, source := range s.graph.Sources {
@@ -103,6 +105,11 @@ func (g *sampleGate) holds(source *graph.Source, queue []wire.Batch) bool {
 	return g.due // also once the task has given up its queue to make room, or it would fetch that again and again
 }
 
+// timeout returns how long a job may take: that of any chore, and the longest reading of each source.
+func (g *sampleGate) timeout() time.Duration {
+	return choreTimeout + time.Duration(len(g.graph.Sources))*maxSampleTime
+}
+
 // job is the periodic job that takes a sample for the tasks that wait.
 func (g *sampleGate) job(layout *topics.Layout) errand {
 	if !g.due {
@@ -118,7 +125,12 @@ func (g *sampleGate) job(layout *topics.Layout) errand {
 			if mistakes := g.mistakes(result); mistakes != nil {
 				return fmt.Errorf("%w\nwhere that changes a step that keeps state, raise its state_version too", mistakes)
 			}
+			waiting := len(g.unchecked)
 			g.admit(result)
+			if len(g.unchecked) == waiting {
+				g.log.Warn("tasks wait for a sample of their source, of which nothing could be read in time", "time", g.limit.String())
+				g.limit = min(2*g.limit, maxSampleTime)
+			}
 			return nil
 		}, err
 	}

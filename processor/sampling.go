@@ -24,6 +24,8 @@ const (
 	samplePartitions = 32
 	// sampleTime bounds the reading of one source. What has been read by then is its sample.
 	sampleTime = 3 * time.Second
+	// maxSampleTime is how far that grows while a task waits and nothing can be read in time.
+	maxSampleTime = time.Minute
 )
 
 // sampler reads samples of a topology's sources, and checks the topology against them.
@@ -32,12 +34,14 @@ type sampler struct {
 	graph    *graph.Graph
 	registry *registry.Client // nil leaves out the sources that need it
 	log      *slog.Logger
+	limit    time.Duration // for reading one source
 }
 
 // sampleResult says how far each source could be sampled.
 type sampleResult struct {
 	// sampled lists the sources that had records. unreadable lists those that had only tombstones and records that
-	// cannot be decoded. Any other is empty, or could not be read in time.
+	// cannot be decoded, or may have records only in partitions that a sample leaves out. Any other is empty, or could
+	// not be read in time.
 	sampled, unreadable []*graph.Source
 	mistakes            error
 }
@@ -61,7 +65,7 @@ func (s sampler) check(ctx context.Context, topics map[string]cluster.Topic) (re
 			return result, fmt.Errorf("sampling the source %s: %w", source.Name, err)
 		case r.into.Records() > 0:
 			result.sampled = append(result.sampled, source)
-		case err == nil && r.messages > 0:
+		case err == nil && (r.messages > 0 || r.partial):
 			result.unreadable = append(result.unreadable, source)
 		}
 	}
@@ -83,10 +87,11 @@ type sourceSampling struct {
 	topic    cluster.Topic
 	into     *sample.Source
 	messages int
+	partial  bool // some partitions that are not empty are left out
 }
 
 func (s *sourceSampling) read(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, sampleTime)
+	ctx, cancel := context.WithTimeout(ctx, s.limit)
 	defer cancel()
 	starts, err := s.cluster.Offsets(ctx, cluster.Start, s.topic.Name)
 	if err != nil {
@@ -96,7 +101,8 @@ func (s *sourceSampling) read(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	ranges := sampleRanges(starts[s.topic.Name], ends[s.topic.Name])
+	ranges, partial := sampleRanges(starts[s.topic.Name], ends[s.topic.Name])
+	s.partial = partial
 	for _, r := range ranges {
 		if err := s.readRange(ctx, r, sampleBytes/len(ranges)); err != nil {
 			return err
@@ -111,7 +117,9 @@ type offsetRange struct {
 	from, records int64
 }
 
-func sampleRanges(starts, ends []int64) (ranges []offsetRange) {
+// sampleRanges puts the newest records first, since the oldest may be in slow tiered storage.
+func sampleRanges(starts, ends []int64) (ranges []offsetRange, partial bool) {
+	var oldest []offsetRange
 	var filled []int
 	for partition := range min(len(starts), len(ends)) {
 		if starts[partition] < ends[partition] {
@@ -127,9 +135,10 @@ func sampleRanges(starts, ends []int64) (ranges []offsetRange) {
 			ranges = append(ranges, offsetRange{int32(partition), start, share})
 			continue
 		}
-		ranges = append(ranges, offsetRange{int32(partition), start, share / 2}, offsetRange{int32(partition), end - share/2, share / 2})
+		ranges = append(ranges, offsetRange{int32(partition), end - share/2, share / 2})
+		oldest = append(oldest, offsetRange{int32(partition), start, share / 2})
 	}
-	return ranges
+	return append(ranges, oldest...), chosen < len(filled)
 }
 
 func (s *sourceSampling) readRange(ctx context.Context, r offsetRange, bytesLeft int) error {
