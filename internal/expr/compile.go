@@ -53,7 +53,7 @@ func compileTree(tree *node, folded *int) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(tree.args) > 0 { // a lone name or literal walks nothing
+	if tree.anyMayWalk() {
 		e.useMemos()
 	}
 	return e, nil

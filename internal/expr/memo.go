@@ -37,10 +37,22 @@ func (e *Expr) useMemos() {
 	}
 }
 
+// mayWalk reports whether the node's own work can grow with the size of its operands.
+func (n *node) mayWalk() bool {
+	if n.op != opBinary {
+		return n.op == opMember || n.op == opSlice || n.op == opCall
+	}
+	withNumber := n.args[1].op == opLiteral && n.args[1].value.IsNumber() && n.name != ".."
+	return !isLazy(n) && !withNumber
+}
+
+func (n *node) anyMayWalk() bool {
+	return n != nil && (n.mayWalk() || slices.ContainsFunc(n.args, (*node).anyMayWalk))
+}
+
 // memoized returns out, which is n compiled, with its result kept in the record's Memo.
 func (c *compiler) memoized(n *node, out code) code {
-	mayWalk := n.op == opMember || n.op == opSlice || n.op == opCall || n.op == opBinary && !isLazy(n)
-	if !mayWalk || out.constant {
+	if !n.mayWalk() || out.constant {
 		return out
 	}
 	var inputs inputList
