@@ -16,11 +16,15 @@ import (
 // mask stands where something was removed.
 const mask = "***"
 
-// literal matches, in order: text in quotes, which may have been cut short; a character in quotes; a number that is
-// known to be a position, a size or a limit; a word, so that the digits in sha256 stay; and any other number or time.
+// timeAdvice matches the advice on reading times, which is of no use without its numbers and quoted text.
+const timeAdvice = `ISO 8601(?:, like 2024-01-31T09:30:00Z)?|RFC 1123|date_add\("(?:milli)?second", x, 0\)|string\(x\), "%Y%m%d"`
+
+// literal matches, in order: text in quotes, which may have been cut short; a character in quotes; timeAdvice; a number
+// that is known to be a position, a size or a limit; a word, so that the digits in sha256 stay; and any other number or time.
 var literal = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.?)*"?` +
 	`|'(?:\\.[0-9a-f]*|[^\\])'` +
-	`|(?P<kept>(?:(?:at byte|offset|partition|schema id|with id|limit is|limit of|at most) |[\w.-]+\.go:)\d+\b|\d+ (?:bytes|rounds|places|digits)\b|round\(x, \d+|64-bit` +
+	`|(?P<kept>` + timeAdvice +
+	`|(?:(?:at byte|offset|partition|schema id|with id|limit is|limit of|at most) |[\w.-]+\.go:)\d+\b|\d+ (?:bytes|rounds|places|digits)\b|round\(x, \d+|64-bit` +
 	`|[\pL_](?:[\pL\d_]|[.-]+[\pL\d_])*)` +
 	`|[-+]?\d(?:[.:+-]*\w)*`)
 

@@ -18,6 +18,8 @@ func TestTextKeepsOnlyNamesTypesAndPositions(t *testing.T) {
 		`sha256: -4.5e+30 is not a 64-bit integer in UTF-8`:             `sha256: *** is not a 64-bit integer in UTF-8`,
 		`the key has 9000 bytes, and the limit is 8192`:                 `the key has 9000 bytes, and the limit is 8192`,
 		`moved by offset 41 of views-2, partition 3`:                    `moved by offset 41 of views-2, partition 3`,
+		`cannot read "7" as ISO 8601; parse_time(string(x), "%Y%m%d")`:  `cannot read "***" as ISO 8601; parse_time(string(x), "%Y%m%d")`,
+		`7: say which, as in date_add("second", x, 0)`:                  `***: say which, as in date_add("second", x, 0)`,
 		`panic at main.go:42: index out of range [4111]`:                `panic at main.go:42: index out of range [***]`,
 	} {
 		if got := Text(message, isAmount); got != want {
