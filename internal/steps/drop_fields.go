@@ -2,6 +2,8 @@ package steps
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
@@ -41,8 +43,7 @@ func (d dropFields) Build(env step.Env) step.Emit {
 			return
 		}
 		if r.HidesFields() {
-			env.Fail(r, step.Eval, fmt.Errorf("drop_fields works on an object, and this %s has objects inside; "+
-				"take it apart first, with explode or from_json", r.Body.Kind()))
+			env.Fail(r, step.Eval, d.hiddenFieldsError(r.Body.Kind()))
 			return
 		}
 		mark := r.Mark()
@@ -52,4 +53,18 @@ func (d dropFields) Build(env step.Env) step.Emit {
 		emit(r)
 		r.Undo(mark)
 	}
+}
+
+// hiddenFieldsError advises omit. After explode or from_json the objects are nested, where drop_fields does not reach.
+func (d dropFields) hiddenFieldsError(kind record.Kind) error {
+	names := make([]string, len(d.fields))
+	for i, f := range d.fields {
+		names[i] = strconv.Quote(f.Name)
+	}
+	instead := "omit(from_json($value), [%s])"
+	if kind == record.List {
+		instead = "map($value, omit(#, [%s]))"
+	}
+	return fmt.Errorf("drop_fields works on an object, and this %s has objects inside; in its place, write select: {value: '%s'}",
+		kind, fmt.Sprintf(instead, strings.Join(names, ", ")))
 }
