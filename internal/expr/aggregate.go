@@ -33,6 +33,9 @@ func (s *Secrets) Compile(source string, fields *record.Fields, isAggregate func
 	return e, names.calls, nil
 }
 
+// IsAggregateCall reports whether the entire expression is one call of an aggregate function.
+func (e *Expr) IsAggregateCall() bool { return e.tree.op == opResult }
+
 func (s *resolver) lift(name string, args []ast.Node, at int) *node {
 	if s.inCall {
 		return s.fail(at, "%s is inside another aggregate; aggregate twice, in two steps", name)

@@ -116,23 +116,30 @@ func TestNumbersThatAreOrderedAsTextAreFound(t *testing.T) {
 	top := func(highest string) string {
 		return "{id: t, top: {window: {tumbling: 1m}, n: 1, highest: " + highest + "}}"
 	}
+	windowed := func(call string) string {
+		return "{id: w, aggregate: {window: {tumbling: 1m}, fields: {c: count(), v: '" + call + "'}}}; "
+	}
 	for steps, want := range map[string]string{
-		aggregate("max(price)"):                       "decimal(price)",
-		aggregate("min(zip)"):                         "string(zip)",
-		aggregate("max(o.p)"):                         "decimal(o.p)",
-		aggregate("max(l[0])"):                        "decimal(l[0])",
-		aggregate("min_by(n, price)"):                 "decimal(price)",
-		aggregate("max_by(n, cost)"):                  "decimal(cost)",
-		"select: {p: price}; " + aggregate("max(p)"):  "decimal(p)",
-		top("[price, n]"):                             "decimal(price)",
-		"filter: price > cost":                        "decimal(price)",
-		"filter: zip > code":                          "",
-		top("[n, price]"):                             "",
-		aggregate("max_by(price, n)"):                 "",
-		aggregate("max(sku)"):                         "",
-		aggregate("max(string(price))"):               "",
-		aggregate("max(decimal(price))"):              "",
-		"set: {price: n}; " + aggregate("max(price)"): "",
+		windowed("last(price)") + top("v"):                 "decimal(v)",
+		windowed("max_by(price, n)") + aggregate("min(v)"): "decimal(v)",
+		windowed("len(last(price))") + top("v"):            "",
+		windowed("count(price)") + top("v"):                "",
+		aggregate("max(price)"):                            "decimal(price)",
+		aggregate("min(zip)"):                              "string(zip)",
+		aggregate("max(o.p)"):                              "decimal(o.p)",
+		aggregate("max(l[0])"):                             "decimal(l[0])",
+		aggregate("min_by(n, price)"):                      "decimal(price)",
+		aggregate("max_by(n, cost)"):                       "decimal(cost)",
+		"select: {p: price}; " + aggregate("max(p)"):       "decimal(p)",
+		top("[price, n]"):                                  "decimal(price)",
+		"filter: price > cost":                             "decimal(price)",
+		"filter: zip > code":                               "",
+		top("[n, price]"):                                  "",
+		aggregate("max_by(price, n)"):                      "",
+		aggregate("max(sku)"):                              "",
+		aggregate("max(string(price))"):                    "",
+		aggregate("max(decimal(price))"):                   "",
+		"set: {price: n}; " + aggregate("max(price)"):      "",
 	} {
 		_, err := check(t, parse(t, "", steps), values...)
 		wantMistake(t, steps, err, want)

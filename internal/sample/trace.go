@@ -147,6 +147,8 @@ func (t *tracer) valueOf(field *record.Field, traits step.Traits, in, others sha
 	switch {
 	case traits.Copies[field] != nil:
 		value = t.find(in, traits.Copies[field].AsPath(), "")
+	case traits.Picks[field] != nil:
+		value = t.find(in, traits.Picks[field].AsPath(), "")
 	case slices.Contains(traits.Binds, field):
 		value = in.member(field.Name)
 	case traits.With != nil:

@@ -17,6 +17,8 @@ type Traits struct {
 	// Copies names, for a field in Sets, the expression whose value it takes unchanged, if any. It lets the planner
 	// follow a key through a step.
 	Copies map[*record.Field]*expr.Expr
+	// Picks names, for a field in Sets, the expression whose value for one of several records it takes, as last(x) does.
+	Picks map[*record.Field]*expr.Expr
 	// Branches names the outputs of a step that has several.
 	Branches []string
 	// Multiplies says that one record can become several with the same key.

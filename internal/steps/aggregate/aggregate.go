@@ -154,8 +154,12 @@ func (a *aggregate) Traits() step.Traits {
 			t.Orders = append(t.Orders, c.args[len(c.args)-1])
 		}
 	}
+	t.Picks = map[*record.Field]*expr.Expr{}
 	for _, out := range a.outputs {
 		t.Sets, t.Parts = append(t.Sets, out.Field), append(t.Parts, out.part)
+		if out.Expr.IsAggregateCall() && slices.Contains([]string{"first", "last", "min_by", "max_by"}, a.calls[out.from].name) {
+			t.Picks[out.Field] = a.calls[out.from].args[0]
+		}
 	}
 	switch a.shape {
 	case tumblingWindow, hoppingWindow:
