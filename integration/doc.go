@@ -4,5 +4,5 @@
 //	go test -tags integration ./integration
 //
 // They start Kafka in a container, unless WEIR_TEST_BROKERS lists running brokers. Whatever they need and lack makes
-// them fail, never skip. docs/testing.md lists those needs, and the other variables.
+// them fail, never skip. docs/internals/testing.md lists those needs, and the other variables.
 package integration

@@ -45,8 +45,11 @@ func anchors(page string) (all []string) {
 func TestLinks(t *testing.T) {
 	pages, err := fs.Glob(os.DirFS(root), "docs/*.md")
 	check(t, err)
+	internals, err := fs.Glob(os.DirFS(root), "docs/internals/*.md")
+	check(t, err)
+	pages = append(pages, internals...)
 	linked := map[string]bool{}
-	for _, page := range append(pages, "README.md", "configs/README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "configs/README.md") {
 		for _, found := range link.FindAllStringSubmatch(span.ReplaceAllString(code.ReplaceAllString(read(t, page), ""), ""), -1) {
 			file, anchor, _ := strings.Cut(found[1], "#")
 			target := page
