@@ -49,7 +49,7 @@ func TestLinks(t *testing.T) {
 	check(t, err)
 	pages = append(pages, internals...)
 	linked := map[string]bool{}
-	for _, page := range append(pages, "README.md", "CHANGELOG.md", "configs/README.md") {
+	for _, page := range append(pages, "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md", "configs/README.md") {
 		for _, found := range link.FindAllStringSubmatch(span.ReplaceAllString(code.ReplaceAllString(read(t, page), ""), ""), -1) {
 			file, anchor, _ := strings.Cut(found[1], "#")
 			target := page

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// The limits of docs/http.md.
+// The HTTP limits of docs/limits.md.
 const (
 	maxHeader      = 16 << 10
 	maxURL         = 8 << 10
