@@ -49,7 +49,7 @@ var layers = map[string]string{
 	"topology":                      "internal",
 	"processor":                     "internal topology statestore rebalance",
 	"processor/internal/registry":   "internal/format",
-	"processor/internal/wire":       "internal/record",
+	"processor/internal/kafka/wire": "internal/record",
 	"processor/internal/watermark":  "internal/record",
 	"processor/internal/shuffle":    "internal/graph internal/codec processor/internal/watermark",
 	"processor/internal/reshard":    "internal/codec processor/internal/shuffle",

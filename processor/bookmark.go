@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/replica"
 	"github.com/weirstream/weir/processor/internal/task"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/registry"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/topology"

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/fetch"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/topics"
 )
 

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 const choreTimeout = 10 * time.Second

@@ -6,9 +6,9 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/shuffle"
-	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 // saveTime is how long the loop spends, between two batches, on saves that could wait.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // seeksEnd reports whether the instance is done once the group's run has ended.

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // floorSearch finds out how far the shards went while a task was idle.

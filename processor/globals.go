@@ -12,12 +12,12 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/compaction"
-	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 	"github.com/weirstream/weir/processor/internal/registry"
 	"github.com/weirstream/weir/processor/internal/task"
-	"github.com/weirstream/weir/processor/internal/wire"
 )
 
 // errStaleTable ends an instance that Run then starts again, which builds its global tables anew.

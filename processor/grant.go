@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weirstream/weir/processor/internal/group"
-	"github.com/weirstream/weir/processor/internal/transaction"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/rebalance"
 )
 

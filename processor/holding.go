@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/replica"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/rebalance"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // startLeaving asks the group to take over the instance's tasks while it goes on running them.

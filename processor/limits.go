@@ -7,9 +7,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 func TestARefusedTimestampShowsTheBrokersClock(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weirstream/weir/processor/internal/transaction"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 )
 
 const (

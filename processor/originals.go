@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/reread"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/reread"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 // originalsTimeout leaves a transaction time to commit after its dead letters' originals have been read.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/transaction"
 )
 
 // watchLimits is the job that follows the settings of the sinks and the dead-letter topic. A limit that is raised causes

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weirstream/weir/processor/internal/transaction"
-	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 // worker holds the buffers that a task needs only during its turn, so that memory follows cores and not tasks.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/live"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/statedir"
 	"github.com/weirstream/weir/statestore"
 	"github.com/weirstream/weir/topology"

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/topology"
 )

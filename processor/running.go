@@ -9,12 +9,12 @@ import (
 	"github.com/weirstream/weir/internal/fuse"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
 	"github.com/weirstream/weir/processor/internal/cores"
-	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 	"github.com/weirstream/weir/processor/internal/registry"
 	"github.com/weirstream/weir/processor/internal/task"
-	"github.com/weirstream/weir/processor/internal/wire"
 )
 
 // How long a task keeps a worker while it has input, give or take one Kafka batch.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/sample"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/wire"
 )
 
 // sampleGate keeps a new or edited file from processing a source's records until it has been checked against a sample

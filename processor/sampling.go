@@ -12,9 +12,9 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/sample"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/reread"
 	"github.com/weirstream/weir/processor/internal/registry"
-	"github.com/weirstream/weir/processor/internal/reread"
 )
 
 // A source's sample is its oldest and its newest records, from an even spread of its partitions.

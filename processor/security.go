@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // SASL is how weir logs in to the brokers. The zero value does not. Printed or marshalled, it shows no secret.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/topics"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/rebalance"
 )

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 	"github.com/weirstream/weir/processor/internal/topics"
-	"github.com/weirstream/weir/processor/internal/wire"
 	"github.com/weirstream/weir/statestore"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/steps"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // results spells all that the sinks and dead letters hold, sorted. Of the updates of a key, only the last is promised.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/topology"
 )

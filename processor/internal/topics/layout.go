@@ -7,7 +7,7 @@ import (
 	"reflect"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // Layout is a topology's topics as they were found at start.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/group"
-	"github.com/weirstream/weir/processor/internal/transaction"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 )
 
 // ledger is a topology's meta topic as it was last read, and the one way to change its manifest.

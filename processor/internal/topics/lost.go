@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // ErrStateLost is in the error for a changelog that no longer holds all of a step's state.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/group"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
 // Started is the record under StartedKey.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // History says which topics of one name a job has read. They are told apart by their ids, in hex.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // ErrUnknownStep is in the error for a step that there is nothing to reset of, and never was.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // Review says what starting g would do, and changes nothing. The error has the reasons why Prepare would refuse.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // tableStarts is the meta record of where a table's partitions started when the topology first read it. Rows that

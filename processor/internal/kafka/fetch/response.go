@@ -10,8 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 // fetch sends a round's request. It returns a failure that a retry may fix. Any other ends the stream that it concerns.

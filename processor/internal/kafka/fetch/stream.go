@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 // Stream is the committed content of one partition from some offset on, fetched ahead of its one reader.

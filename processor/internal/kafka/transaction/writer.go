@@ -4,7 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 // A Writer gathers at most stagedBytes, which fits the processor's cache, before it takes any lock. Room does not count

@@ -17,7 +17,7 @@ import (
 
 	"github.com/weirstream/weir/internal/fake"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // fixture is a cluster with one topic, whose name is also that of the group and the transactional id.

@@ -27,8 +27,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
-	"github.com/weirstream/weir/processor/internal/wire"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 // Timeout is how long a transaction may stay open before the coordinator aborts it.

@@ -3,7 +3,7 @@ package fetch
 import (
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/processor/internal/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
 // maxValidations is how many OffsetForLeaderEpoch requests a link has in flight.
