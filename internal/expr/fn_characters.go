@@ -13,15 +13,15 @@ import (
 
 var characterFunctions = []function{
 	{name: "octet_length", params: params(text("text")), run: octetLength,
-		doc: "The number of bytes in its UTF-8."},
+		doc: "The length in UTF-8 bytes."},
 	{name: "ascii", params: params(text("text")), run: firstCodePoint,
 		doc: "The number of the first code point, ASCII or not, or 0 for empty text."},
 	{name: "chr", params: params(integer("n")), run: ofCodePoint,
 		doc: "The code point with that number, as text."},
 	{name: "translate", params: params(text("text"), text("from"), text("to")), run: translate,
-		doc: "The text with each code point of `from` replaced by the one at its place in `to`, or removed if `to` is too short."},
+		doc: "The text with each code point of `from` replaced by the one at the same index in `to`, or removed if `to` is too short."},
 	{name: "mask", params: params(text("text"), optional(integer("keep_first")), optional(integer("keep_last"))), run: maskText,
-		doc: "The text with `*` for each letter and digit, but for so many code points at each end (0). Text too short to hide any that way is masked whole."},
+		doc: "The text with `*` for each letter and digit, except for that many code points at each end (0 by default). Text too short to hide anything that way is fully masked."},
 	{name: "levenshtein", params: params(text("a"), text("b")), run: levenshtein,
 		doc: "How many code points must be inserted, removed or replaced to turn `a` into `b`."},
 }

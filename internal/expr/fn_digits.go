@@ -25,9 +25,9 @@ var digitFunctions = []function{
 	{name: "bit_not", params: params(integer("a")), run: onInt(func(a int64) int64 { return ^a }), doc: "All 64 bits flipped."},
 	{name: "bit_count", params: params(integer("a")), run: onInt(func(a int64) int64 { return int64(bits.OnesCount64(uint64(a))) }), doc: "How many bits are set."},
 	{name: "shift_left", params: params(integer("a"), integer("n")), run: shifting(func(a, n int64) int64 { return a << n }),
-		doc: "The bits moved up by 0 to 63 places. Those that pass the top are lost."},
+		doc: "The bits shifted left by 0 to 63 places. Overflowing bits are lost."},
 	{name: "shift_right", params: params(integer("a"), integer("n")), run: shifting(func(a, n int64) int64 { return a >> n }),
-		doc: "The bits moved down. The sign stays."},
+		doc: "The bits shifted right, keeping the sign."},
 }
 
 func onInt(f func(int64) int64) body {

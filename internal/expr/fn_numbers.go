@@ -16,7 +16,7 @@ var numberFunctions = []function{
 	{name: "sign", params: params(number("x")), run: sign,
 		doc: "-1, 0 or 1."},
 	{name: "round", params: params(number("x"), optional(integer("digits"))), run: rounding(apd.RoundHalfUp, math.Round),
-		doc: "`x` rounded to `digits` places (0; negative for tens, hundreds), halves away from zero. A float is rounded as it is written, so `round(2.675, 2)` is 2.68."},
+		doc: "`x` rounded to `digits` places (0 by default, negative for tens and hundreds), with halves away from zero. A float is rounded as it is written, so `round(2.675, 2)` is 2.68."},
 	{name: "trunc", params: params(number("x"), optional(integer("digits"))), run: rounding(apd.RoundDown, math.Trunc),
 		doc: "The same, toward zero."},
 	{name: "floor", params: params(number("x")), run: rounding(apd.RoundFloor, math.Floor),
@@ -53,7 +53,7 @@ var numberFunctions = []function{
 	{name: "atan2", params: params(number("y"), number("x")), run: onTwoFloats(math.Atan2), doc: "The angle of the point (`x`, `y`)."},
 	{name: "tanh", params: params(number("x")), run: onFloat(math.Tanh), doc: "The hyperbolic tangent."},
 	{name: "width_bucket", params: params(number("x"), number("low"), number("high"), integer("n")), run: widthBucket,
-		doc: "In which of `n` equal buckets from `low` up to `high` it lies, counted from 1. Below them is 0, and from `high` on `n + 1`."},
+		doc: "Which of `n` equal buckets from `low` to `high` holds `x`, counted from 1. It is 0 below `low`, and `n + 1` from `high` up."},
 	{name: "geo_distance", params: params(number("lat1"), number("lon1"), number("lat2"), number("lon2")), run: geoDistance,
 		doc: "Kilometres between two points given in degrees, on a sphere of the Earth's mean radius."},
 }

@@ -22,7 +22,7 @@ var regexpFunctions = []function{
 	{name: "regexp_split", params: params(text("text"), text("pattern")), prepare: withPattern(readRegexp, splitAtMatches),
 		doc: "The list of parts between matches."},
 	{name: "like", params: params(text("text"), text("pattern")), prepare: withPattern(readLike("(?s)"), isMatch),
-		doc: "SQL's `LIKE`: `%` is any text, `_` any one code point, and a backslash makes the next one plain."},
+		doc: "SQL's `LIKE`: `%` is any text, `_` any one code point, and a backslash escapes the next character."},
 	{name: "ilike", params: params(text("text"), text("pattern")), prepare: withPattern(readLike("(?si)"), isMatch),
 		doc: "The same, ignoring case."},
 }

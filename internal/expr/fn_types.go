@@ -14,13 +14,13 @@ import (
 
 var typeFunctions = []function{
 	{name: "coalesce", params: params(repeated(value("x"))), lazy: coalesceCode,
-		doc: "The first argument that is not null. Later ones are not evaluated."},
+		doc: "The first non-null argument. Later ones are not evaluated."},
 	{name: "nullif", params: params(value("x"), nullable(value("y"))), run: nullIf,
-		doc: "Null where `x == y`, else `x`."},
+		doc: "Null if `x == y`, else `x`."},
 	{name: "type", params: params(nullable(value("x"))), run: typeName,
 		doc: "One of `\"null\"`, `\"boolean\"`, `\"integer\"`, `\"float\"`, `\"decimal\"`, `\"text\"`, `\"list\"` and `\"object\"`."},
 	{name: "int", params: params(scalarParam), run: toInt,
-		doc: "A number, the text of one or a boolean as an integer. A fraction is cut off."},
+		doc: "A number, numeric text or a boolean as an integer. A fraction is truncated."},
 	{name: "float", params: params(scalarParam), run: toFloat,
 		doc: "The same as the nearest float."},
 	{name: "decimal", params: params(scalarParam), prepare: prepareDecimal,
@@ -30,11 +30,11 @@ var typeFunctions = []function{
 	{name: "bool", params: params(scalarParam), run: toBool,
 		doc: "True for `\"true\"` in any case, `\"1\"` and numbers but 0. False for `\"false\"`, `\"0\"` and 0."},
 	{name: "try", params: params(value("x")), lazy: tryCode,
-		doc: "`x`, or null where working it out fails: `try(parse_time(day, \"%F\"))`. Passing the limit on loops or on a value's size is still an error."},
+		doc: "`x`, or null if evaluating it fails: `try(parse_time(day, \"%F\"))`. Exceeding the limit on loops or on a value's size is still an error."},
 	{name: "try_int", params: params(value("x")), run: orNull(toInt),
-		doc: "As `int`, but null where that is an error."},
+		doc: "As `int`, but null instead of an error."},
 	{name: "try_float", params: params(value("x")), run: orNull(toFloat),
-		doc: "As `float`, but null where that is an error."},
+		doc: "As `float`, but null instead of an error."},
 }
 
 func tryCode(args []code) code {

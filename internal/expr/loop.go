@@ -124,11 +124,11 @@ var loopFunctions = []function{
 	{name: "find_last", params: params(listParam, value("test")), loop: finder(true),
 		doc: "The last element that passes, or null."},
 	{name: "find_index", params: params(listParam, value("test")), loop: findIndex,
-		doc: "The place of the first element that passes, counted from 0, or -1."},
+		doc: "The index of the first element that passes, counted from 0, or -1."},
 	{name: "sort_by", params: params(listParam, value("each")), loop: sortLoop,
-		doc: "The list in rising order of `each`, with nulls last. Ties keep their order."},
+		doc: "The list in ascending order of `each`, with nulls last. Ties keep their order."},
 	{name: "reduce", params: params(listParam, value("each"), optional(value("start"))), loop: reduceLoop,
-		doc: "The last value of `each`, in which `#acc` is its value before. That begins as `start`, or else as the first element."},
+		doc: "The last value of `each`, in which `#acc` is the previous value. `#acc` begins as `start`, or else as the first element."},
 }
 
 func filterLoop(l loop) (record.Value, error) {

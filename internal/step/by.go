@@ -12,7 +12,7 @@ import (
 )
 
 // ByOption declares the key by which a step groups.
-var ByOption = spec.Option{Name: "by", Type: spec.Projections, Doc: "what makes a group; left out, there is one"}
+var ByOption = spec.Option{Name: "by", Type: spec.Projections, Doc: "the group key; without it, all records form one group"}
 
 // By is what a step groups by.
 type By []spec.Named

@@ -14,9 +14,8 @@ var dropFieldsKind = step.Kind{
 	Name:    "drop_fields",
 	Doc:     "removes top-level fields",
 	Example: "- drop_fields: [card, cvv]",
-	Notes: "A field that the record lacks is no error. Naming a dropped field in a later step is an error in the file. " +
-		"A tombstone is passed on. A value that is a list of objects, or text that holds JSON objects, is an `eval` dead letter, " +
-		"since their fields would otherwise pass.",
+	Notes: "A missing field is not an error, and tombstones pass through. A value that is a list of objects, or text that " +
+		"contains JSON objects, is an `eval` dead letter, because its fields would otherwise get through.",
 	Type: spec.Names,
 	Parse: func(n spec.Node, _ step.Scope) step.Step {
 		var d dropFields

@@ -14,11 +14,10 @@ var explodeKind = step.Kind{
 	Name:    "explode",
 	Doc:     "emits the record once for each element of a list, with a field set to that element",
 	Example: "- explode: {line: lines}",
-	Notes: "Null and `[]` give nothing, and any other value that is no list is an `eval` dead letter. The list stays in each " +
-		"record unless its name is used again, as in `explode: {lines: lines}`. Among events, a tombstone is skipped.\n\n" +
-		"A value that is no object is replaced by an object of just that field, so `explode: {item: $value}` takes apart " +
-		"a record that is itself a list.\n\n" +
-		"In later steps, whatever does not depend on the element, such as `len(order.lines)`, is not worked out again for each.",
+	Notes: "Null and `[]` emit nothing, and any other value that is not a list is an `eval` dead letter. The list stays in each " +
+		"record unless you reuse its name, as in `explode: {lines: lines}`. In a stream of events, tombstones are skipped.\n\n" +
+		"A value that is not an object is replaced by an object with only that field, so `explode: {item: $value}` splits a " +
+		"record that is itself a list. Later steps do not recompute, for each element, what does not depend on the element.",
 	Type:  spec.NamedExprs,
 	Parse: parseExplode,
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-const updatesNote = "In an [updating stream](topology.md#updating-streams), deletes pass, and a row that does not gets a tombstone."
+const updatesNote = "In an [updating stream](topology.md#updating-streams), deletes pass, and a dropped row becomes a tombstone."
 
 var filterKind = step.Kind{
 	Name:    "filter",
 	Doc:     "keeps the records for which an expression is true",
 	Example: "- filter: amount > 10 and country != \"NO\"",
-	Notes:   "False and null both drop the record. Among events, a tombstone is judged with null for every field. " + updatesNote,
+	Notes:   "False and null both drop the record. In a stream of events, a tombstone is tested with every field null. " + updatesNote,
 	Type:    spec.Expr,
 	Parse:   func(n spec.Node, _ step.Scope) step.Step { return filter{n.Expr()} },
 }

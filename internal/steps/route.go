@@ -13,8 +13,8 @@ var routeKind = step.Kind{
 	Name:    "route",
 	Doc:     "sends each record down the first branch whose expression is true, and drops the rest",
 	Example: "- id: sorter\n  route: {big: amount > 99, rest: true}",
-	Notes: "A later step or a sink reads a branch as `from: sorter.big`, and a branch may go unread. Expressions are tried in " +
-		"the order written, and null counts as false. Among events, a tombstone is judged with null for every field. " +
+	Notes: "A later step or sink reads a branch as `from: sorter.big`, and a branch may be left unread. Expressions are tried " +
+		"in the order written, and null counts as false. In a stream of events, a tombstone is tested with every field null. " +
 		"In an [updating stream](topology.md#updating-streams), each branch that a row does not take gets a tombstone.",
 	Type:  spec.NamedExprs,
 	Parse: parseRoute,

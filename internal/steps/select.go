@@ -8,10 +8,10 @@ import (
 
 var selectKind = step.Kind{
 	Name:    "select",
-	Doc:     "makes a record of these fields alone, in the order written",
+	Doc:     "keeps only the given fields, in the order written",
 	Example: "- select: {order: id, net: amount - tax}",
-	Notes: "`select: [id, amount]` keeps fields under their own names. Naming any other field in a later step is an error in the " +
-		"file. The key, headers and event time stay as they are, and a tombstone is passed on.",
+	Notes: "`select: [id, amount]` keeps fields under their own names. The key, headers and event time do not change, and " +
+		"tombstones pass through.",
 	Type: spec.Projections,
 	Parse: func(n spec.Node, _ step.Scope) step.Step {
 		if n.IsEmpty() {

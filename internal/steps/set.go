@@ -8,12 +8,12 @@ import (
 
 var setKind = step.Kind{
 	Name:    "set",
-	Doc:     "replaces fields where they stand, and appends new ones",
+	Doc:     "replaces existing fields in place, and appends new ones",
 	Example: "- set: {net: amount - tax, state: '\"checked\"'}",
-	Notes: "Every expression reads the record as it came in, so `set: {a: b, b: a}` swaps. Text needs quotes of its own inside " +
-		"YAML's. A tombstone is passed on.\n\n" +
-		"A value that is no object (text, a list, a number) is replaced by an object of just these fields; " +
-		"`set: {line: $value}` keeps it.",
+	Notes: "Every expression reads the incoming record, so `set: {a: b, b: a}` swaps two fields. Text needs its own quotes " +
+		"inside YAML's. Tombstones pass through.\n\n" +
+		"A value that is not an object is replaced by an object with only these fields. Use `set: {line: $value}` to keep " +
+		"it.",
 	Type: spec.NamedExprs,
 	Parse: func(n spec.Node, _ step.Scope) step.Step {
 		if n.IsEmpty() {

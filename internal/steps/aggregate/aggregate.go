@@ -24,7 +24,7 @@ import (
 const maxCount = 1_000_000
 
 var windowOptions = append(slices.Clone(window.Options),
-	spec.Option{Name: "session", Type: spec.Duration, Doc: "the gap without a record that ends a group's session"},
+	spec.Option{Name: "session", Type: spec.Duration, Doc: "the gap of inactivity that ends a session"},
 	spec.Option{Name: "sliding", Type: spec.Duration, Doc: "how far back from each record its window reaches"},
 	spec.Option{Name: "count", Type: spec.Int, Doc: "the number of records in a window, at most 1,000,000"},
 )
@@ -32,16 +32,16 @@ var windowOptions = append(slices.Clone(window.Options),
 var options = []spec.Option{
 	step.ByOption,
 	{Name: "fields", Type: spec.NamedExprs, Doc: "the fields of the result, each an expression over aggregate functions"},
-	{Name: "window", Type: spec.Keys, Options: windowOptions, Doc: "left out, the aggregate runs for good"},
-	{Name: "emit", Type: spec.Enum, Values: []string{"final", "updates"}, Doc: "final with a window, updates without; tumbling and hopping windows take either"},
-	{Name: "ttl", Type: spec.Duration, Doc: "the event time without a record after which a running aggregate forgets a key"},
-	{Name: "from_now", Type: spec.Names, Doc: "the fields of a running aggregate that may leave out the records from before the edit that added or changed them"},
+	{Name: "window", Type: spec.Keys, Options: windowOptions, Doc: "without it, the aggregate runs indefinitely"},
+	{Name: "emit", Type: spec.Enum, Values: []string{"final", "updates"}, Doc: "`final` with a window, and `updates` without one; tumbling and hopping windows allow both"},
+	{Name: "ttl", Type: spec.Duration, Doc: "how long, in event time, an aggregate without a window keeps an inactive key"},
+	{Name: "from_now", Type: spec.Names, Doc: "without a window, the fields that count only from the edit that added or changed them"},
 }
 
 // Kind declares the step.
 var Kind = step.Kind{
 	Name:    "aggregate",
-	Doc:     "folds the records of each group into one result",
+	Doc:     "combines the records of each group into one result",
 	Example: example,
 	Notes:   notes,
 	Type:    spec.Keys,

@@ -14,23 +14,23 @@ import (
 
 var options = []spec.Option{
 	step.ByOption,
-	{Name: "within", Type: spec.Duration, Required: true, Doc: "a record closer than this in event time to the last one kept is a repeat"},
+	{Name: "within", Type: spec.Duration, Required: true, Doc: "how close in event time a duplicate is to the last record kept"},
 }
 
 // Kind declares the step.
 var Kind = step.Kind{
 	Name:    "dedupe",
-	Doc:     "keeps a key's first record, and drops its repeats for a time",
+	Doc:     "keeps a key's first record, and drops its duplicates for a time",
 	Type:    spec.Keys,
 	Options: options,
 	Parse:   parse,
 	Example: "- id: once\n  dedupe: {by: event_id, within: 1h}",
-	Notes: "A record is dropped if its time is less than `within` before or after that of the record most recently kept for its key. " +
-		"Any other passes at once and unchanged. Records are judged as they arrive, so of two repeats in different partitions either may be kept. " +
-		"A record whose `by` is null in every part has no id, and is never a repeat. With no `by` at all, every record has the same key.\n\n" +
-		"A record is late once its partition's watermark has reached its time plus `within`. " +
-		"State is one time per key, freed when the watermark is twice `within` past it; closing windows does not clear it. " +
-		"A record may have 4 MiB, and its key 64 KiB.",
+	Notes: "A record is dropped if its time is less than `within` before or after that of the last record kept for its key. " +
+		"Other records pass at once, unchanged. Records are compared as they arrive, so either of two duplicates in " +
+		"different partitions may be kept. A record whose `by` is null in every part always passes. Without `by`, all " +
+		"records have the same key.\n\n" +
+		"A record is late once its partition's watermark has reached its time plus `within`. The state is one time per key. " +
+		"It is freed when the watermark is twice `within` past that time, and not when a run closes every window.",
 }
 
 type dedupe struct {

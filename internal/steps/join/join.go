@@ -21,12 +21,12 @@ const inner, left, outer = "inner", "left", "outer"
 var options = []spec.Option{
 	{Name: "with", Type: spec.Text, Required: true, Doc: "the other stream: a source, a step or a branch"},
 	{Name: "key", Type: spec.Exprs, Required: true, Doc: "the key of a `from` record"},
-	{Name: "with_key", Type: spec.Exprs, Doc: "the key of a `with` record; left out, it is `key`"},
-	{Name: "within", Type: spec.Duration, Required: true, Doc: "the most that a pair's event times may differ"},
+	{Name: "with_key", Type: spec.Exprs, Doc: "the key of a `with` record, if it differs from `key`"},
+	{Name: "within", Type: spec.Duration, Required: true, Doc: "the maximum difference between a pair's event times"},
 	{Name: "as", Type: spec.Text, Required: true, Doc: "the field that takes the `with` record"},
 	{
 		Name: "type", Type: spec.Enum, Values: []string{inner, left, outer}, Default: inner,
-		Doc: "left also emits the `from` records without a match, and outer those of both sides",
+		Doc: "`left` also emits unmatched `from` records, and `outer` those of both sides",
 	},
 }
 
@@ -38,13 +38,13 @@ var Kind = step.Kind{
 	Options: options,
 	Parse:   parse,
 	Example: "- id: paid\n  from: orders\n  join: {with: payments, key: id, with_key: order_id, within: 30m, as: payment, type: left}",
-	Notes: "A pair comes out as soon as both records are there. It is the `from` record, with its time, key and headers, and `as` set to the other. " +
-		"Keys are compared as text, so 7 matches \"7\"; a null key, or a list with a null, matches nothing. " +
-		"A stream may be joined with itself, and each record then pairs with itself too.\n\n" +
-		"An unmatched record comes out when the watermark passes its time plus `within`. From `from` it has a null `as`; " +
-		"from `with` it has no field but `as`, and keeps its own time, key and headers.\n\n" +
-		"A record is late once its partition's watermark has passed its time. Records are stored whole until the watermark passes their time plus `within`, " +
-		"and later steps see a watermark that is `within` behind. A record may have 4 MiB, its key 64 KiB, and a pair 8 MB.",
+	Notes: "A pair is emitted as soon as both records have arrived. It is the `from` record, with its time, key and headers, " +
+		"and with `as` set to the other record. Keys are compared as text, so 7 matches \"7\". A null key, or a list that " +
+		"contains a null, matches nothing. If a stream is joined with itself, each record also pairs with itself.\n\n" +
+		"An unmatched record is emitted when the watermark passes its time plus `within`. An unmatched `from` record has a " +
+		"null `as`. An unmatched `with` record has only the `as` field, and keeps its own time, key and headers.\n\n" +
+		"A record is late once its partition's watermark has passed its time. Records are stored whole until the watermark " +
+		"passes their time plus `within`, and later steps see a watermark that is `within` behind.",
 }
 
 // side is one of the two inputs. Its values are stored.

@@ -26,7 +26,7 @@ var options = []spec.Option{
 	{Name: "table", Type: spec.Text, Required: true, Doc: "a source that has `table`"},
 	{Name: "key", Type: spec.Exprs, Required: true, Doc: "the key of the row to find"},
 	{Name: "as", Type: spec.Text, Required: true, Doc: "the field that is set to the row"},
-	{Name: "missing", Type: spec.Enum, Default: keep, Values: policies, Doc: "what becomes of a record that finds no row; `keep` sets the field to null"},
+	{Name: "missing", Type: spec.Enum, Default: keep, Values: policies, Doc: "what happens to a record that finds no row; `keep` sets the field to null"},
 }
 
 // Kind declares the step.
@@ -37,15 +37,15 @@ var Kind = step.Kind{
 	Options: options,
 	Parse:   parse,
 	Example: "- id: priced\n  lookup: {table: products, key: sku, as: product}",
-	Notes: "Keys match by their text: the number 7, and 7.0, find the Kafka key `7`. A list matches part by part, and also finds a " +
-		"Kafka key such as `[\"ABE\",7]`. A null key finds nothing.\n\n" +
-		"No record is looked up before the table has been read to where it ended when the instance started. After that a record " +
-		"sees whichever row is current, whatever its event time. Of rows with one key in different partitions, the one with the " +
-		"later Kafka timestamp counts.\n\n" +
-		"A table with `table: true` is kept in shards, as the step's state, so the step needs an `id`, and its input is shuffled. " +
-		"Records with different lookup keys may then overtake each other, so the key of an [updating stream](topology.md#updating-streams) " +
-		"must be one that no update changes. One with `table: global` needs neither, " +
-		"but every instance reads all of it at each start.",
+	Notes: "Keys match by their text, so the numbers 7 and 7.0 both find the Kafka key `7`. A list matches part by part, and " +
+		"also finds a Kafka key such as `[\"ABE\",7]`. A null key finds nothing.\n\n" +
+		"Lookups wait until the table has been read to the end that it had when the instance started. After that, a record " +
+		"sees the current row, whatever its event time. If a key has rows in several partitions, the one with the later " +
+		"Kafka timestamp counts.\n\n" +
+		"A `table: true` table is sharded as the step's state, so the step needs an `id` and its input is shuffled. Records " +
+		"with different lookup keys may then overtake each other, so an [updating stream](topology.md#updating-streams) must " +
+		"use a key that no update changes. A `table: global` table needs no `id` or shuffle, but every instance reads all " +
+		"of it at each start.",
 }
 
 type lookup struct {

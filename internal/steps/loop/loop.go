@@ -19,7 +19,7 @@ const (
 var options = []spec.Option{
 	{Name: "while", Type: spec.Expr, Required: true, Doc: "tested before each round; the record leaves once it is not true"},
 	{Name: "steps", Type: spec.ListOfKeys, Required: true, Doc: "the steps of one round"},
-	{Name: "max", Type: spec.Int, Default: "100", Doc: "the most rounds that a record may take"},
+	{Name: "max", Type: spec.Int, Default: "100", Doc: "the maximum number of rounds for a record"},
 }
 
 // Kind declares the step.
@@ -29,12 +29,14 @@ var Kind = step.Kind{
 	Type:    spec.Keys,
 	Options: options,
 	Example: "- id: halve\n  loop:\n    while: size > 1024\n    steps:\n      - set: {size: size / 2}",
-	Notes: fmt.Sprintf("The steps may be stateless ones other than `route`, `use` without `by`, lookups in global tables, and loops. "+
-		"Where a round makes several records, each goes on by itself, depth first and in order. One for which `while` is still "+
-		"true after `max` rounds (at most %d) is a `loop` dead letter. Among events, tombstones are skipped.\n\n"+
-		"All that stems from one record may take %d rounds, counting those of inner loops and one more for each further record "+
-		"that a round makes, and may have %d MiB waiting for a round. Past either limit the record is a `loop` dead letter: what "+
-		"has left the loop stands, and the rest is given up.", maxRounds, maxTotalRounds, maxWaitingBytes>>20),
+	Notes: fmt.Sprintf("A loop may contain stateless steps except `route`, as well as `use` without `by`, lookups in global tables, and "+
+		"other loops. If a round produces several records, each continues separately, depth first and in order. A record for "+
+		"which `while` is still true after `max` rounds (at most %d) is a `loop` dead letter. In a stream of events, "+
+		"tombstones are skipped.\n\n"+
+		"One input record may cause %d rounds, counting inner loops and one round for each extra record produced, and may "+
+		"have %d MiB of records waiting. Beyond either limit it is a `loop` dead letter. Records that have already left the "+
+		"loop are kept, and the rest are dropped.",
+		maxRounds, maxTotalRounds, maxWaitingBytes>>20),
 	Parse: parse,
 }
 

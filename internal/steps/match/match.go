@@ -23,15 +23,15 @@ const (
 
 var elementOptions = []spec.Option{
 	{Name: "as", Type: spec.Text, Doc: "the name of the record, in later elements and in the result"},
-	{Name: "when", Type: spec.Expr, Doc: "true of a record that fits"},
-	{Name: "absent", Type: spec.Expr, Doc: "alone in the last element: true of a record that must not come before `within` is over"},
+	{Name: "when", Type: spec.Expr, Doc: "the condition that a record must meet"},
+	{Name: "absent", Type: spec.Expr, Doc: "a condition that no record may meet until `within` is over; it must be alone in the last element"},
 }
 
 var options = []spec.Option{
 	step.ByOption,
-	{Name: "within", Type: spec.Duration, Required: true, Doc: "every record of a match is less than this after the first"},
+	{Name: "within", Type: spec.Duration, Required: true, Doc: "a match must take less than this, from its first record"},
 	{Name: "sequence", Type: spec.ListOfKeys, Options: elementOptions, Required: true, Doc: "the elements, in order"},
-	{Name: "overlap", Type: spec.Bool, Default: "true", Doc: "false lets a match end the group's other attempts"},
+	{Name: "overlap", Type: spec.Bool, Default: "true", Doc: "if false, a match ends the group's other attempts"},
 }
 
 // Kind declares the step.
@@ -42,14 +42,15 @@ var Kind = step.Kind{
 	Options: options,
 	Example: "- id: unanswered\n  match:\n    by: ticket\n    within: 4h\n    sequence:\n" +
 		"      - {as: question, when: author == \"customer\"}\n      - {absent: author != question.author}",
-	Notes: fmt.Sprintf("Every record that fits the first element starts an attempt, which then takes the next record to fit each "+
-		"further element. One record can serve many attempts. The result has the `by` fields and one field per `as`, the group as its "+
-		"key, and the time of its last record; with `absent`, that of the deadline less 1 ms. With `overlap: false` the oldest attempt "+
-		"to match ends all others, and the record that completed it starts none. A group with a null part matches nothing.\n\n"+
-		"A record is late when the watermark is past its time. Others are stored until the watermark passes them, and then only "+
-		"while an open attempt holds them. Tombstones are skipped, and an updating stream is refused.\n\n"+
-		"A sequence has at most %d elements, and a group at most %d open attempts. The record that would start one more is a "+
-		"`too_large` dead letter, and one on which an expression fails is an `eval` dead letter; neither takes part in any attempt.",
+	Notes: fmt.Sprintf("Every record that fits the first element starts an attempt. The attempt then takes the next record that fits each "+
+		"further element, and one record can serve many attempts. With `overlap: false`, the oldest attempt to match ends "+
+		"all the others, and the record that completed it starts none. A group with a null part matches nothing.\n\n"+
+		"The result has the `by` fields and one field per `as`. Its key is the group, and its time is that of its last "+
+		"record. With `absent`, its time is the deadline minus 1 ms.\n\n"+
+		"A record is late when the watermark is past its time. Other records are stored until the watermark passes them, and "+
+		"after that only while an open attempt holds them. Tombstones are skipped.\n\n"+
+		"A sequence has at most %d elements, and a group at most %d open attempts. A record that would start one more is a "+
+		"`too_large` dead letter. A failed record takes part in no attempt.",
 		maxElements, maxAttempts),
 	Parse: parse,
 }

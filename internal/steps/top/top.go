@@ -29,7 +29,7 @@ var options = []spec.Option{
 	step.ByOption,
 	{Name: "window", Type: spec.Keys, Options: window.Options, Required: true, Doc: "the tumbling or hopping windows to rank in"},
 	{Name: "n", Type: spec.Int, Required: true, Doc: "how many records of each group and window to emit, from 1 to 1000"},
-	{Name: "highest", Type: spec.Exprs, Required: true, Doc: "the value to rank by; in a list, each breaks the ties of those before it"},
+	{Name: "highest", Type: spec.Exprs, Required: true, Doc: "the value to rank by; in a list, later values break ties"},
 }
 
 // Kind declares the step.
@@ -40,13 +40,12 @@ var Kind = step.Kind{
 	Options: options,
 	Parse:   parse,
 	Example: "- id: largest\n  top: {by: shop, window: {tumbling: 1h}, n: 3, highest: amount}",
-	Notes: "When a window closes, its best records come out in order, with their own fields, key and headers, and with `rank` set, from 1. " +
-		"Their time is the window's end less 1 ms. Of equal values the earlier record ranks first. For the lowest numbers, negate them.\n\n" +
-		"Null is the lowest value of all, so such a record is emitted only where there are too few others. " +
-		"Mixed types rise from null through false, true, numbers, text and lists to objects.\n\n" +
-		"A record counts in those of its windows whose end its partition's watermark had not reached, and is late if there is none. " +
-		"State is `n` whole records per group and window; hopping windows share them, `n` for each stretch between two bounds. " +
-		"A record may have 4 MiB, and its key and its `highest` 64 KiB each.\n\n" + window.Notes,
+	Notes: "When a window closes, its top records are emitted in order, with their own fields, key and headers, and with a " +
+		"`rank` field that starts at 1. Their time is the window's end minus 1 ms. In a tie, the earlier record ranks first. " +
+		"To get the lowest numbers, negate them.\n\n" +
+		"Mixed types rank, from lowest to highest, as null, false, true, numbers, text, lists and objects.\n\n" +
+		"Windows and lateness work as in [`aggregate`](#aggregate). The state is `n` whole records per group and window. " +
+		"Hopping windows share them, with `n` for each interval between two window bounds.",
 }
 
 type top struct {

@@ -24,12 +24,11 @@ func Kind(operators []operator.Definition) step.Kind {
 		Type: spec.Text,
 		Siblings: []spec.Option{
 			{Name: "params", Type: spec.Any, Doc: "the operator's own parameters"},
-			{Name: "by", Type: spec.Projections, Doc: "what makes a group, with state and timers of its own; left out, there are none"},
+			{Name: "by", Type: spec.Projections, Doc: "the group key, which gives each group its own state and timers"},
 		},
 		Example: "- id: quiet\n  use: silence\n  params: {after: 5m}\n  by: device",
-		Notes: "`params` and `by` stand beside `use`, not under it. The operator must be compiled into the binary: see " +
-			"[Operators in Go](operators.md) and their [limits](limits.md#operators-in-go). Its error or panic is an `eval` dead letter, and that " +
-			"call emits and stores nothing. No record is late. State stays until the operator deletes it. Tombstones are skipped.",
+		Notes: "`params` and `by` are siblings of `use`, and are not nested under it. The operator must be compiled into the " +
+			"binary, as [Operators in Go](operators.md) describes.",
 		Parse: func(n spec.Node, scope step.Scope) step.Step { return parse(n, scope.Step(), operators) },
 	}
 }

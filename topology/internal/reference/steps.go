@@ -15,10 +15,10 @@ const preface = `# Steps
 
 <!-- Generated: go test ./topology/internal/reference -update -->
 
-A step is one of these kinds, and may have an ~id~ and a ~from~, as [the topology file](topology.md#steps) describes.
-[Expressions](expressions.md) have a page of their own.
+A step is one of these kinds. [The topology file](topology.md#steps) describes the keys that all steps share, and [Limits](limits.md#records-and-steps) the
+maximum sizes of records and keys.
 
-| Kind | Does |
+| Kind | What it does |
 |---|---|
 `
 
@@ -26,7 +26,7 @@ A step is one of these kinds, and may have an ~id~ and a ~from~, as [the topolog
 var shapes = map[spec.Type]string{
 	spec.Text:        "text",
 	spec.Bool:        "`true` or `false`",
-	spec.Int:         "a whole number",
+	spec.Int:         "an integer",
 	spec.Duration:    "a duration",
 	spec.Expr:        "an expression",
 	spec.Exprs:       "an expression, or a list of them",
@@ -52,7 +52,7 @@ func Steps(kinds []step.Kind) []byte {
 		}
 		page = fmt.Appendf(page, "\n\n```yaml\n%s\n```\n", strings.TrimSpace(k.Example))
 		if options := slices.Concat(k.Options, k.Siblings); len(options) > 0 {
-			page = appendRows(append(page, "\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n"...), "", options)
+			page = appendRows(append(page, "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n"...), "", options)
 		}
 		page = fmt.Appendf(page, "\n%s\n", strings.TrimSpace(k.Notes))
 	}

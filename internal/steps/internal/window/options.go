@@ -14,16 +14,16 @@ const MaxHops = 10_000
 
 // Options declares the keys that Parse reads. A step may declare further kinds of window beside them.
 var Options = []spec.Option{
-	{Name: "tumbling", Type: spec.Duration, Doc: "the length of windows that follow each other"},
-	{Name: "hopping", Type: spec.Duration, Doc: "the length of windows that overlap"},
-	{Name: "every", Type: spec.Duration, Doc: "the time from the start of one hopping window to the next"},
-	{Name: "zone", Type: spec.Text, Doc: "aligns tumbling and hopping windows to local time, as in Europe/Berlin or +05:30, and not to the epoch"},
+	{Name: "tumbling", Type: spec.Duration, Doc: "the length of consecutive windows"},
+	{Name: "hopping", Type: spec.Duration, Doc: "the length of overlapping windows"},
+	{Name: "every", Type: spec.Duration, Doc: "the time between the starts of hopping windows"},
+	{Name: "zone", Type: spec.Text, Doc: "aligns tumbling and hopping windows to a time zone, such as Europe/Berlin or +05:30"},
 }
 
 // Notes is what the reference says of these windows, in Markdown.
-const Notes = "A window holds its start and not its end. A hopping window is at most 10,000 times as long as its `every`. " +
-	"With `zone`, windows start by the local clock, so a day can have 23 or 25 hours. Where the clocks change by a whole " +
-	"number of hops, windows keep their length: an hour that repeats is two windows of an hour."
+const Notes = "A tumbling or hopping window includes its start and excludes its end. With `zone`, windows start by the local " +
+	"clock, so a day can have 23 or 25 hours. If the clocks change by a whole number of hops, windows keep their length, " +
+	"so a repeated hour is two one-hour windows."
 
 // Parse reads the keys of Options from m, and reports what is wrong through it. given says that m has `tumbling` or
 // `hopping`; that it has no kind of window at all, or one of the caller's too, is for the caller to report. The
