@@ -9,7 +9,10 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/fuse"
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/interval"
+	"github.com/weirstream/weir/processor/internal/registry"
+	"github.com/weirstream/weir/processor/internal/runtime"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
@@ -126,8 +129,8 @@ func (c Config) batching() interval.Settings {
 	return s
 }
 
-func (c Config) limits(free int) fuse.Limits {
-	return fuse.Limits{Cores: free, Ratio: c.StageRatio, Least: c.MinStages, Most: c.MaxStages, Apart: c.NoOptimize}
+func (c Config) limits() fuse.Limits {
+	return fuse.Limits{Ratio: c.StageRatio, Least: c.MinStages, Most: c.MaxStages, Apart: c.NoOptimize}
 }
 
 // Check returns what is wrong with the settings, as Run would.
@@ -150,17 +153,38 @@ func (c Config) Check() error {
 	case c.CloseWindows && !c.UntilEnd:
 		return errors.New("--close-windows acts at the end of the input; add --until-end")
 	}
-	return cmp.Or(c.limits(0).Check(), c.checkSecurity(), c.batching().Check())
+	return cmp.Or(c.limits().Check(), c.checkSecurity(), c.batching().Check())
 }
 
 func (c Config) logger() *slog.Logger { return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)) }
 
-// How Memory is shared out. Buffers on their way take about as much again as the queues, and the rest is the garbage
-// collector's room: with less, it runs without pause.
-func (c Config) stateMemory() int64 { return c.Memory * 3 / 8 }
-func (c Config) inputMemory() int   { return int(c.Memory / 16) }
-func (c Config) restoreMemory() int { return int(c.Memory / 32) }
-func (c Config) outputMemory() int  { return int(c.Memory / 32) }
+// openRegistry returns a client of the registry, or nil if the topology needs none or the settings name none.
+func (c Config) openRegistry(g *graph.Graph) (*registry.Client, error) {
+	if g.NeedsRegistry() == nil || c.Registry.URL == "" {
+		return nil, nil
+	}
+	return registry.New(c.Registry.address(), c.Registry.httpClient(), c.logger())
+}
 
-// skewBudget is the size on disk at which a step's state has about filled its cache, where it takes several times that.
-func (c Config) skewBudget() int64 { return c.Memory / 16 }
+func (c Config) forRuntime() runtime.Config {
+	return runtime.Config{
+		Logger:            c.Logger,
+		Access:            c.access(),
+		OpenRegistry:      c.openRegistry,
+		Batching:          c.batching(),
+		FixedInterval:     c.BatchInterval > 0,
+		Stages:            c.limits(),
+		NoOptimize:        c.NoOptimize,
+		Memory:            c.Memory,
+		BusyPercent:       c.BusyPercent,
+		Standbys:          c.Standbys,
+		GroupTimeout:      c.GroupTimeout,
+		ShutdownTimeout:   c.ShutdownTimeout,
+		ReplicationFactor: c.ReplicationFactor,
+		ScaleCooldown:     c.ScaleCooldown,
+		AutoReshard:       c.AutoReshard,
+		UntilEnd:          c.UntilEnd,
+		CloseWindows:      c.CloseWindows,
+		SkipMissingInput:  c.SkipMissingInput,
+	}
+}

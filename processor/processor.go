@@ -3,25 +3,18 @@
 // [Run] is that instance. The other functions are the weir commands that act from outside: [Inspect] is status,
 // [CheckSchemas] and [CheckDeployment] are check, and [Reshard], [Reset] and [Test] have their commands' names.
 //
-// This package is the loop and the wiring; its parts are in internal. It may import any package of weir but cmd.
+// This package is the public API. The work is done in internal, whose runtime package is the loop. It may import any
+// package of weir but cmd.
 package processor
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
 	"github.com/weirstream/weir/internal/graph"
-	"github.com/weirstream/weir/internal/live"
-	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/runtime"
 	"github.com/weirstream/weir/processor/internal/statedir"
-	"github.com/weirstream/weir/statestore"
 	"github.com/weirstream/weir/topology"
 )
-
-// maxWipes is how often a damaged state directory is rebuilt before the disk is held to be at fault.
-const maxWipes = 3
 
 // Run runs one instance until ctx ends, and then hands its tasks over and returns nil. With Config.UntilEnd it returns
 // nil at the end of the input, and an error if ctx ends first.
@@ -47,42 +40,5 @@ func Run(ctx context.Context, plan *topology.Plan, config Config) error {
 		return err
 	}
 	defer dir.Close()
-	defer showLeaving(live.From(ctx), false)
-	for wipes := 0; ; wipes++ {
-		err := runOnce(ctx, g, config, dir)
-		for errors.Is(err, errStaleTable) {
-			config.Logger.Info("starting again, to read a global table anew", "why", err)
-			err = runOnce(ctx, g, config, dir)
-		}
-		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
-			return cmp.Or(cluster.Refusal(err), err)
-		}
-		config.Logger.Warn("deleting the local copy of state, to restore it from the changelogs", "error", err)
-		if err := dir.WipeDatabase(); err != nil {
-			return fmt.Errorf("deleting damaged state: %w", err)
-		}
-	}
-}
-
-var errCutShort = errors.New("stopped before the end of the input; run again to go on from here")
-
-func runOnce(ctx context.Context, g *graph.Graph, config Config, dir *statedir.Dir) (err error) {
-	in := &instance{Config: config, graph: g, dir: dir, board: live.From(ctx)}
-	in.showStart(live.Starting)
-	defer func() { err = errors.Join(err, in.close()) }()
-	if in.cluster, err = cluster.Connect(ctx, config.access(), config.Logger); err == nil {
-		err = in.open(ctx)
-	}
-	switch {
-	case err == nil:
-		err = in.loop(ctx)
-		in.show()
-		showLeaving(in.board, true)
-	case ctx.Err() != nil:
-		err = nil
-	}
-	if err == nil && config.UntilEnd && !in.finished {
-		return errCutShort
-	}
-	return err
+	return runtime.Run(ctx, g, config.forRuntime(), dir, runtime.SystemEdge())
 }

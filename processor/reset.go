@@ -2,9 +2,9 @@ package processor
 
 import (
 	"context"
-	"errors"
 
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/admin"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/topics"
 	"github.com/weirstream/weir/topology"
@@ -26,18 +26,6 @@ type ResetOptions struct {
 // sources, sinks and dead letters alone. If it is cut short, calling it again finishes the work.
 func Reset(ctx context.Context, plan *topology.Plan, config Config, options ResetOptions) error {
 	return config.visit(ctx, func(c *cluster.Cluster) error {
-		reset, err := topics.PlanReset(ctx, c, graph.Sealed(*plan).Open(), options.Step)
-		if err != nil || len(reset.Doomed) == 0 {
-			return err
-		}
-		if options.Confirm != nil {
-			if err := options.Confirm(reset.Doomed); err != nil {
-				return err
-			}
-		}
-		if err = reset.Do(ctx); errors.Is(err, context.Canceled) {
-			return errors.Join(err, errors.New("the reset was cut short; run it again to finish it"))
-		}
-		return err
+		return admin.Reset(ctx, c, graph.Sealed(*plan).Open(), options.Step, options.Confirm)
 	})
 }

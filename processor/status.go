@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/admin"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/topology"
 )
@@ -75,9 +76,34 @@ const inspectTimeout = 30 * time.Second
 func Inspect(ctx context.Context, plan *topology.Plan, config Config) (*Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	s := survey{graph: graph.Sealed(*plan).Open()}
-	if err := config.visit(ctx, func(c *cluster.Cluster) error { return s.gather(ctx, c) }); err != nil {
+	var found *admin.Status
+	err := config.visit(ctx, func(c *cluster.Cluster) (err error) {
+		found, err = admin.Inspect(ctx, c, graph.Sealed(*plan).Open())
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	return s.status(), nil
+	return statusOf(found), nil
+}
+
+func statusOf(s *admin.Status) *Status {
+	status := &Status{
+		Topology: s.Topology, State: s.State, Shards: s.Shards, FilesDiffer: s.FilesDiffer, ReshardingTo: s.ReshardingTo,
+		Instances: []InstanceStatus{},
+	}
+	for _, instance := range s.Instances {
+		status.Instances = append(status.Instances, InstanceStatus(instance))
+	}
+	for _, t := range s.Tasks {
+		copies := make([]CopyStatus, len(t.Copies))
+		for i, c := range t.Copies {
+			copies[i] = CopyStatus(c)
+		}
+		status.Tasks = append(status.Tasks, TaskStatus{
+			Task: t.Task, Topic: t.Topic, Partition: t.Partition, Owner: t.Owner, Offset: t.Offset, Lag: t.Lag,
+			WatermarkMS: t.WatermarkMS, StateBytes: t.StateBytes, Copies: copies,
+		})
+	}
+	return status
 }

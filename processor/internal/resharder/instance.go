@@ -1,0 +1,38 @@
+package resharder
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/groupview"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+	"github.com/weirstream/weir/processor/internal/reshard"
+	"github.com/weirstream/weir/processor/internal/topics"
+)
+
+// BeginAuto begins the reshard that the group asks for, unless somebody has chosen a count since the sharding of epoch.
+func BeginAuto(ctx context.Context, c *cluster.Cluster, g *graph.Graph, epoch int64, target int32) error {
+	deployed, err := topics.FindDeployed(ctx, c, g)
+	if err != nil || deployed.Manifest.Epoch != epoch {
+		return err
+	}
+	return topics.BeginReshard(ctx, c, deployed, target)
+}
+
+// FinishMove returns the sharding that follows once every shard has finished the move under way, and until then a zero one.
+func FinishMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, sharding reshard.Sharding) (reshard.Sharding, error) {
+	topic := sharding.Left[0]
+	view, err := groupview.Reader{Cluster: c, Group: g.Name}.Read(ctx, group.Segment{Topic: topic, Tasks: sharding.Width(topic)})
+	if err != nil || !view.MoveFinished(sharding) {
+		return reshard.Sharding{}, err
+	}
+	var retired kadm.Offsets
+	for n := sharding.Target; n < sharding.Width(topic); n++ {
+		retired.AddOffset(topic, n, view.At(topic, n).Offset, -1)
+	}
+	_ = c.DeleteRecords(ctx, retired) // it only saves room, and the job that purges shuffles reports a refusal
+	return topics.FinishMove(ctx, c, g, meta, sharding.Epoch)
+}

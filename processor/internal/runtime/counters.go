@@ -1,0 +1,41 @@
+package runtime
+
+import (
+	"time"
+
+	"github.com/weirstream/weir/internal/live"
+	"github.com/weirstream/weir/processor/internal/assignment"
+	"github.com/weirstream/weir/rebalance"
+)
+
+// counters is what the loop counts only in order to show it.
+type counters struct {
+	totals live.Totals
+	origin map[rebalance.Task]int64 // where each source task first stood in a run to the end
+}
+
+func (o *counters) roleChanged(t assignment.Transition) {
+	if t.Gains() {
+		o.totals.TasksGained++
+	} else if t.From == assignment.Active && t.To != assignment.Active {
+		o.totals.TasksReleased++
+	}
+}
+
+func (o *counters) taskStarted(h *localTask, offset int64) {
+	if h.replica.Status().Replayed > 0 {
+		o.totals.Restores++
+	}
+	if _, known := o.origin[h.id]; !known {
+		o.origin[h.id] = offset
+	}
+}
+
+func (o *counters) batchCommitted(dirty []*activeTask, took time.Duration) {
+	if len(dirty) > 0 {
+		o.totals.Commits.Observe(took)
+	}
+	for _, r := range dirty {
+		o.totals.TurnSeconds += r.turns.Seconds()
+	}
+}

@@ -1,0 +1,91 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+)
+
+const jobTimeout = 10 * time.Second
+
+// periodicJob is something that the instance does now and then without localTask up its tasks.
+type periodicJob struct {
+	name  string
+	every time.Duration
+	// timeout is zero for jobTimeout.
+	timeout time.Duration
+	// plan is called by the loop, and returns nil where there is nothing to do.
+	plan func() asyncCall
+
+	next     time.Time
+	underWay bool
+}
+
+func (in *instance) listJobs() []*periodicJob {
+	soon := in.edge.Now().Add(time.Second)
+	return []*periodicJob{
+		{name: "finding out whether the run has ended", plan: in.checkEnd},
+		{name: "reading the shards' watermarks", every: tickInterval, plan: in.floors.findFloors},
+		{name: "finding out whether tables are loaded", plan: in.tables.checkTables},
+		{name: "checking the topology against a sample", timeout: jobTimeout + in.scheduler.sampleGate.MaxReadTime(), plan: in.scheduler.takeSample},
+		{name: "comparing the partitions' watermarks", every: skewInterval, plan: in.aligner.checkSkew},
+		{name: "counting the free cores", every: stagingInterval, plan: in.stager.countCores},
+		{name: "showing the instance", every: showInterval, plan: in.monitor.show},
+		{name: "reading the group's status", plan: in.monitor.inspectGroup},
+		{name: "looking for a reshard", every: tickInterval / 2, plan: in.resharding.watchSharding()},
+		{name: "recording a step of the reshard", every: tickInterval / 2, plan: in.resharding.finishMove},
+		{name: "finding out what the group needs", every: min(time.Second, in.scalePeriod()/2), plan: in.autoscaler.followScale()},
+		{name: "beginning a reshard", plan: in.resharding.autoReshard},
+		{name: "writing the meta topic", every: time.Second, plan: in.publisher.publish},
+		{name: "syncing the state directory", every: time.Second, next: soon, plan: in.syncDisk},
+		{name: "deleting processed rows from the shuffles", every: 5 * time.Second, next: soon, plan: in.topicWatcher.purge},
+		{name: "looking for changes to topics", every: 3 * time.Second, next: soon, plan: in.topicWatcher.watchTopics},
+		{name: "reading the settings of the sinks", every: 3 * time.Second, next: soon, plan: in.outputs.watchLimits},
+		{name: "logging counts", every: time.Minute, next: soon.Add(time.Minute), plan: func() asyncCall {
+			in.setup.Notices.Summarise()
+			return nil
+		}},
+	}
+}
+
+// runJobs starts the periodic jobs that are due, and saves state. A periodic job that fails is simply done again, unless
+// the brokers refuse it.
+func (in *instance) runJobs() error {
+	now := in.edge.Now()
+	in.stager.planStages(now)
+	for _, c := range in.jobs {
+		if c.underWay || now.Before(c.next) {
+			continue
+		}
+		c.next = now.Add(c.every)
+		call := c.plan()
+		if c.underWay = call != nil; !c.underWay {
+			continue
+		}
+		in.edge.Go(func() {
+			ctx, cancel := context.WithTimeout(in.calls.background, cmp.Or(c.timeout, jobTimeout))
+			defer cancel()
+			then, err := call(ctx)
+			in.calls.post(in.calls.background, func() error {
+				if c.underWay = false; err == nil && then != nil {
+					return then()
+				}
+				if cluster.Refusal(err) != nil {
+					return err
+				}
+				if err != nil && !cluster.Passing(err) {
+					c.next = in.edge.Now().Add(time.Minute)
+					in.Logger.Warn("failed at "+c.name+"; trying again in a minute", "error", err)
+				}
+				return nil
+			})
+		})
+	}
+	return in.committer.flushState()
+}
+
+func (in *instance) syncDisk() asyncCall {
+	return func(context.Context) (func() error, error) { return nil, in.db.Sync() }
+}

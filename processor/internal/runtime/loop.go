@@ -1,0 +1,211 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/assignment"
+	"github.com/weirstream/weir/processor/internal/groupview"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
+	"github.com/weirstream/weir/rebalance"
+)
+
+const (
+	// tickInterval is how often the loop looks at the clock while nothing else happens.
+	tickInterval = 100 * time.Millisecond
+	// producerTimeout is how long the loop waits for a producer before it sees to other things.
+	producerTimeout = 5 * time.Second
+)
+
+// loop works, commits and waits, in turn, until the run is finished or the instance has left.
+func (in *instance) loop(ctx context.Context) error {
+	ticks, stopTicks := in.edge.Ticker(tickInterval)
+	defer stopTicks()
+	alarm, setAlarm := in.edge.Timer(0)
+	stop := ctx.Done()
+	var overdue <-chan time.Time // set once the instance is leaving
+	for !in.finished && (overdue == nil || in.membership.handingOver()) {
+		worked, err := in.work()
+		if err = in.recover(err); err != nil {
+			return err
+		}
+		switch {
+		case worked:
+			setAlarm(0)
+		case in.batcher.batch.open():
+			setAlarm(in.batcher.batchEnd().Sub(in.edge.Now()))
+		}
+		select {
+		case <-alarm:
+		case <-in.calls.wake:
+		case <-ticks:
+			err = in.runJobs()
+		case result := <-in.calls.results:
+			err = in.calls.takeResults(result)
+		case change := <-in.membership.member.Changes():
+			err = in.apply(change)
+		case <-stop:
+			stop = nil
+			overdue, _ = in.edge.Timer(in.ShutdownTimeout)
+			in.startLeaving()
+		case <-overdue:
+			if in.membership.draining && in.membership.seeksEnd() {
+				in.Logger.Warn("stopping before the shuffles are drained; their rows wait for the next start")
+			} else {
+				in.Logger.Warn("stopping before others are ready to take over; they will restore the rest", "tasks", len(in.tasks.running))
+			}
+			return in.recover(in.committer.commit())
+		}
+		if err = in.recover(err); err != nil {
+			return err
+		}
+	}
+	return in.recover(in.committer.commit())
+}
+
+// work gives each task that has something to do a turn, and commits if it is time.
+func (in *instance) work() (worked bool, err error) {
+	in.queries.queue.Answer()
+	if !in.membership.admitted() {
+		return false, nil // until admitted, the transactional id may be a running instance's
+	}
+	if !in.membership.inEpoch() {
+		if in.outputs.producer != nil {
+			in.rollBack()
+		}
+		return false, nil // nothing could be committed; the next assignment says what to load
+	}
+	if in.outputs.producer == nil && in.edge.Now().Before(in.committer.retry.until) {
+		return false, nil
+	}
+	if in.outputs.producer == nil {
+		return false, in.outputs.newProducer()
+	}
+	in.askForHandoff()
+	if worked, err = in.scheduler.round(); err != nil {
+		return false, err
+	}
+	if in.batcher.batch.open() && (!in.edge.Now().Before(in.batcher.batchEnd()) || !worked && in.scheduler.inputExhausted()) {
+		if err = in.committer.commit(); err == nil {
+			in.queries.queue.Answer()
+			err = in.runJobs()
+		}
+	}
+	return worked, err
+}
+
+// recover goes back to the last commit after a transaction has failed. It returns any other error as it is.
+func (in *instance) recover(err error) error {
+	failure, ok := errors.AsType[*transaction.Failure](err)
+	if refusal, refused := errors.AsType[*transaction.RefusedError](err); refused {
+		if err := in.outputs.adaptTo(refusal); err != nil {
+			return err
+		}
+	} else if !ok || failure.Lasting() {
+		return explainDeleted(in.graph, err)
+	}
+	in.committer.retry.failed(in.edge.Now())
+	in.stats.totals.FailedTransactions++
+	in.Logger.Warn("a transaction failed; going on from the last commit", "error", err)
+	in.rollBack()
+	in.tasks.execute(in.tasks.roles.Resume()...)
+	return nil
+}
+
+// rollBack gives up the open transaction, and stops every running task.
+func (in *instance) rollBack() {
+	if in.outputs.producer != nil {
+		in.outputs.producer.Close()
+		in.outputs.producer = nil
+	}
+	in.batcher.batch = batch{}
+	in.tasks.discardRunning()
+	in.calls.wakeLoop()
+}
+
+// apply gives every task the role that the group has decided on. Package assignment explains the steps of a handoff.
+func (in *instance) apply(change group.Change) error {
+	if change.Err != nil {
+		return change.Err
+	}
+	roles := assignment.RolesOf(change.Assignment)
+	if err := in.release(change.Tenure, roles); err != nil {
+		return err
+	}
+	previous := in.membership.accept(change)
+	transitions := in.tasks.roles.Assign(roles)
+	in.tasks.execute(transitions...)
+	for _, r := range in.tasks.running {
+		r.task.RepeatIdleness()
+	}
+	in.membership.settle(previous, slices.ContainsFunc(transitions, assignment.Transition.Gains))
+	in.queries.reroute()
+	change.Done()
+	in.calls.wakeLoop()
+	return nil
+}
+
+// release stops the tasks that the instance may no longer run. Their last commit is the barrier of the handoff.
+func (in *instance) release(epoch group.Tenure, roles assignment.Roles) error {
+	if in.membership.admitted() && epoch != in.membership.assigned.Tenure {
+		in.Logger.Warn("the group went on without this instance for a while; going on from the last commit")
+		in.rollBack()
+		in.tasks.execute(in.tasks.roles.Fence()...)
+		return nil
+	}
+	if slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.dirty && roles[r.id] != assignment.Active }) {
+		return in.recover(in.committer.commit())
+	}
+	return nil
+}
+
+// askForHandoff starts a round as soon as a copy that the group waits for has caught up.
+func (in *instance) askForHandoff() {
+	warm := &in.membership.assigned.Assignment.Warm
+	if slices.ContainsFunc(*warm, func(id rebalance.Task) bool { return in.tasks.get(id).replica.Status().Ready() }) {
+		*warm = nil
+		in.membership.member.Rejoin()
+	}
+}
+
+// startLeaving asks the group to take over the instance's tasks while it goes on running them.
+//
+// Where nobody stays to take them, the shuffles are drained instead, by a run to the end that reads no source. Their
+// rows are for this version of the topology, and the next may need more of them. An instance that is still loading does
+// not hold up its stop for that.
+func (in *instance) startLeaving() {
+	in.membership.draining = !in.UntilEnd && len(in.tasks.running) > 0 && len(in.tasks.running) == len(in.membership.assigned.Assignment.Run) && len(in.tables.loading) == 0 &&
+		slices.ContainsFunc(in.graph.Nodes, func(n *graph.Node) bool { return n.Shuffled })
+	in.membership.left = in.edge.Now()
+	in.membership.subscription.change(func() {
+		if in.membership.subscription.Member.Leaving = true; in.membership.draining {
+			in.membership.subscription.Run = &group.Run{ID: rand.Uint64() | 1, Ends: map[string][]int64{}, Drain: true}
+		}
+	})
+	if len(in.membership.assigned.Instances) > 1 {
+		in.Logger.Info("handing tasks over", "tasks", len(in.membership.assigned.Assignment.Run), "within", in.ShutdownTimeout.Round(time.Millisecond).String())
+	}
+	if len(in.membership.assigned.Instances) > 1 || in.membership.draining {
+		in.membership.member.Rejoin()
+	}
+}
+
+// checkEnd finishes the instance once every task of the group has committed the run's end. Any sooner, and the tasks
+// of an instance that died would have nobody to take them.
+func (in *instance) checkEnd() asyncCall {
+	run, segments := in.membership.assigned.Run, in.membership.assigned.Segments
+	if !in.membership.seeksEnd() || len(in.tasks.running) < len(in.membership.assigned.Assignment.Run) ||
+		slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.ended != run.ID }) {
+		return nil
+	}
+	return in.withView(segments, func(view groupview.View) {
+		if view.RunEnded(segments, run.ID) {
+			in.finished = true
+		}
+	})
+}

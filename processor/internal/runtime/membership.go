@@ -1,0 +1,116 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
+	"github.com/weirstream/weir/rebalance"
+)
+
+// membership is the instance's place in its consumer group.
+type membership struct {
+	*env
+
+	member       *group.Member
+	subscription *subscription
+	assigned     group.Change
+	taskCounts   map[string]int32         // by segment, as assigned
+	warming      []rebalance.Task         // as assigned: askForHandoff clears the list there
+	present      atomic.Pointer[[]string] // the instances of the group, for async calls
+	left         time.Time                // when it began to leave
+	draining     bool                     // it is leaving, and empties the shuffles if nobody stays
+}
+
+// admitted reports whether the instance has had an assignment.
+func (ms *membership) admitted() bool { return ms.assigned.Done != nil }
+
+// inEpoch reports whether its last assignment still holds, as far as it has heard.
+func (ms *membership) inEpoch() bool {
+	if !ms.admitted() {
+		return false
+	}
+	_, _, _, over := ms.assigned.Tenure.Identity()
+	return over == nil
+}
+
+// isOldest reports whether this is the oldest instance of the group.
+func (ms *membership) isOldest() bool {
+	return len(ms.assigned.Instances) > 0 && ms.assigned.Instances[0] == ms.dir.Instance && ms.inEpoch()
+}
+
+// accept makes an assignment the current one, and returns the one before.
+func (ms *membership) accept(change group.Change) (previous group.Change) {
+	previous = ms.assigned
+	ms.assigned = change
+	ms.warming = change.Assignment.Warm
+	ms.taskCounts = map[string]int32{}
+	for _, s := range change.Segments {
+		ms.taskCounts[s.Name] = s.Tasks
+	}
+	return previous
+}
+
+// settle does what follows from a new assignment once the tasks have their roles. gained says that some became active.
+func (ms *membership) settle(previous group.Change, gained bool) {
+	change := ms.assigned
+	if ms.UntilEnd && ms.seeksEnd() {
+		ms.subscription.change(func() { ms.subscription.Run = change.Run }) // so that the run outlives whoever asked for most
+	}
+	if ms.present.Store(&change.Instances); gained {
+		ms.fenceAbsent()
+	}
+	if !slices.Equal(previous.Assignment.Run, change.Assignment.Run) || len(previous.Instances) != len(change.Instances) {
+		ms.Logger.Info("tasks assigned", "running", len(change.Assignment.Run), "warming", len(change.Assignment.Warm),
+			"standby", len(change.Assignment.Standby), "instances", len(change.Instances))
+	}
+	if ms.draining && ms.seeksEnd() && previous.Run == nil {
+		ms.Logger.Info("draining the shuffles, since no instance stays", "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
+	}
+}
+
+// fenceAbsent aborts the open transactions of instances that are not in the group. Until then, or their timeout, the
+// offsets and changelogs of their tasks are unstable, and readers of their sinks wait.
+func (ms *membership) fenceAbsent() {
+	ms.edge.Go(func() {
+		ctx, cancel := context.WithTimeout(ms.calls.background, transaction.Timeout)
+		defer cancel()
+		err := ms.cluster.Retry(ctx, "looking for abandoned transactions", func() error {
+			open, err := ms.cluster.Admin.ListTransactions(ctx, nil, []string{"Ongoing"})
+			for id := range open {
+				if instance, ours := strings.CutPrefix(id, ms.transactionalID("")); ours && !slices.Contains(*ms.present.Load(), instance) {
+					ms.Logger.Info("aborting the transaction of an instance that is gone", "instance", instance)
+					err = errors.Join(err, transaction.Fence(ctx, ms.cluster, id))
+				}
+			}
+			return err
+		})
+		if err != nil && ms.calls.background.Err() == nil {
+			ms.Logger.Warn("any abandoned transactions are left to time out", "after", transaction.Timeout.String(), "error", err)
+		}
+	})
+}
+
+// seeksEnd reports whether the instance is done once the group's run has ended.
+func (ms *membership) seeksEnd() bool {
+	run := ms.assigned.Run
+	return run != nil && (ms.UntilEnd && !run.Drain || ms.draining && run.Drain)
+}
+
+// handingOver reports whether a leaving instance still has tasks, and someone to give them to or shuffles to drain.
+func (ms *membership) handingOver() bool {
+	g := ms.assigned
+	switch {
+	case len(g.Assignment.Run) == 0:
+		return false
+	case g.Staying == 0:
+		return ms.draining && g.Run != nil && g.Run.Drain
+	}
+	// Alone, it has yet to hear the round that it asked for. Where that takes long, the brokers are down.
+	return len(g.Instances) > 1 || ms.draining && ms.edge.Since(ms.left) < closeTimeout
+}

@@ -1,0 +1,111 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/reshard"
+	"github.com/weirstream/weir/processor/internal/resharder"
+	"github.com/weirstream/weir/processor/internal/topics"
+)
+
+const (
+	shardingInterval = time.Second
+	// movingBatchTime bounds a batch in which a shard moves, since each round of pieces waits for two commits.
+	movingBatchTime = 40 * time.Millisecond
+)
+
+// resharding has the loop follow the manifest's sharding. Package resharder explains a reshard.
+type resharding struct {
+	*env
+	autoscaler *autoscaler
+	membership *membership
+	outputs    *outputs
+	queries    *queryHost
+	tasks      *taskSet
+}
+
+// watchSharding returns the periodic job that reads changes of the manifest: now and then, and at once when the
+// group tells of an epoch that the instance has not seen.
+func (rs *resharding) watchSharding() func() asyncCall {
+	watch, last := &topics.Watch{Meta: rs.layout.MetaTopic}, rs.edge.Now()
+	return func() asyncCall {
+		if rs.edge.Since(last) < shardingInterval && rs.membership.assigned.Epoch() <= rs.setup.Sharding.Epoch {
+			return nil
+		}
+		last = rs.edge.Now()
+		return func(ctx context.Context) (func() error, error) {
+			sharding, err := watch.Poll(ctx, rs.cluster)
+			return func() error {
+				rs.adopt(sharding)
+				return nil
+			}, err
+		}
+	}
+}
+
+// adopt goes over to a Sharding, unless the instance has a later one, and has the group follow.
+func (rs *resharding) adopt(next reshard.Sharding) {
+	was := rs.setup.Sharding
+	if next.Epoch <= was.Epoch {
+		return
+	}
+	rs.setup.Sharding = next
+	rs.outputs.widenToSharding()
+	for _, r := range rs.tasks.running {
+		r.floor = nil // its search would wait for shards that have retired
+	}
+	rs.membership.subscription.change(func() { rs.membership.subscription.setShards(rs.graph, next) })
+	if rs.queries.reroute(); rs.membership.assigned.Epoch() < next.Epoch {
+		rs.membership.member.Rejoin()
+	}
+	if next.Target == 0 {
+		rs.Logger.Info("resharded", "shards", next.Shards)
+	} else if next.Target != was.Target {
+		rs.Logger.Info("resharding", "from", next.Shards, "to", next.Target)
+	}
+	rs.calls.wakeLoop()
+}
+
+// finishMove is the periodic job by which the owner of a moving segment's first shard records that all its shards are done.
+func (rs *resharding) finishMove() asyncCall {
+	sharding := rs.setup.Sharding
+	at := slices.IndexFunc(rs.tasks.running, func(r *activeTask) bool {
+		_, moving := sharding.Move(r.input.Name)
+		return moving && r.id.Partition == 0 && r.task.Position().Finished >= sharding.Epoch
+	})
+	if at < 0 {
+		return nil
+	}
+	return func(ctx context.Context) (func() error, error) {
+		next, err := resharder.FinishMove(ctx, rs.cluster, rs.graph, rs.layout.MetaTopic, sharding)
+		return func() error {
+			rs.adopt(next)
+			return nil
+		}, err
+	}
+}
+
+// autoReshard is the periodic job that begins the reshard which the group asks for. No failure of it ends the instance.
+func (rs *resharding) autoReshard() asyncCall {
+	sharding, g := rs.setup.Sharding, rs.graph
+	target := int32(min(rs.autoscaler.scaling.request.Shards, rs.AutoReshard))
+	if !rs.autoscaler.scaling.urgent || target <= sharding.Shards || sharding.Target != 0 || rs.edge.Now().Before(rs.autoscaler.scaling.held) {
+		return nil
+	}
+	rs.autoscaler.scaling.urgent = false
+	return func(ctx context.Context) (func() error, error) {
+		err := resharder.BeginAuto(ctx, rs.cluster, g, sharding.Epoch, target)
+		return func() error {
+			if err != nil {
+				rs.autoscaler.scaling.held = rs.edge.Now().Add(rs.ScaleCooldown)
+				rs.Logger.Warn("--auto-reshard could not begin a reshard; going on with the shards that there are",
+					"to", target, "again_in", rs.ScaleCooldown.String(), "error", cmp.Or(cluster.Refusal(err), err))
+			}
+			return nil
+		}, nil
+	}
+}

@@ -1,0 +1,159 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/sampling"
+	"github.com/weirstream/weir/processor/internal/task"
+)
+
+// scheduler gives the running tasks their turns.
+type scheduler struct {
+	*env
+	aligner    *aligner
+	batcher    *batcher
+	membership *membership
+	outputs    *outputs
+	tables     *shardedTables
+	tasks      *taskSet
+
+	sampleGate *sampling.Gate
+}
+
+// round gives a turn to each task that has input or other work, until the batch is due.
+func (sc *scheduler) round() (worked bool, err error) {
+	if !sc.batcher.batch.open() && sc.outputs.producer.Throttled() {
+		return false, nil
+	}
+	var ready []*activeTask
+	sc.batcher.batch.rounds++ // a batch that ends midway must not always leave out the same tasks
+	for i := range sc.tasks.running {
+		r := sc.tasks.running[(i+sc.batcher.batch.rounds)%len(sc.tasks.running)]
+		has, err := sc.hasWork(r)
+		if err != nil {
+			return false, err
+		}
+		if has {
+			ready = append(ready, r)
+		}
+	}
+	began := sc.edge.Now()
+	if ready = sc.aligner.align(ready, began); len(ready) == 0 {
+		return false, nil
+	}
+	sc.noteWaking(ready)
+	sc.batcher.batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
+	err = sc.outputs.pool.each(len(ready), func(w *worker, i int) error {
+		now := sc.edge.Now()
+		noRoom := sc.outputs.room.full(0) && !ready[i].task.Unheeded() // the rows of a partition that was idle must not be overtaken
+		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(sc.batcher.batch.limit)) {
+			return nil
+		}
+		return ready[i].turn(w, &sc.outputs.room, now)
+	})
+	now := sc.edge.Now()
+	sc.batcher.batch.work += now.Sub(began)
+	if sc.outputs.room.full(0) {
+		sc.batcher.batch.endBy(now)
+	}
+	for _, r := range ready {
+		if sc.batcher.batch.bytes, r.wrote = sc.batcher.batch.bytes+r.wrote, 0; r.task.Full() || sc.batcher.batch.bytes >= maxBatchBytes {
+			sc.batcher.batch.endBy(now)
+		} else if r.task.Moves() || r.task.OwesMarker() {
+			sc.batcher.batch.endBy(began.Add(movingBatchTime))
+		}
+	}
+	return true, err
+}
+
+func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
+	r.queue, r.status = r.stream.Peek()
+	if r.epoch == cluster.NoEpoch && !r.status.Asked.IsZero() {
+		r.epoch = r.status.LeaderEpoch
+	}
+	r.limit, r.context = math.MaxInt64, task.Outlook{Tasks: sc.membership.taskCounts, Epoch: sc.membership.assigned.Epoch()}
+	if run := sc.membership.assigned.Run; run != nil {
+		if r.context.Run, r.context.Close = run.ID, run.Close; r.segment.Source != nil {
+			r.limit = run.End(r.input.Name, r.id.Partition)
+		}
+	}
+	if sc.tables.awaitsTable(r.segment) {
+		r.holdInput(true)
+		return false, nil
+	}
+	if r.status.Err != nil && len(r.queue) == 0 {
+		if r.stuck { // and has committed since
+			return false, sc.skipMissingInput(r)
+		}
+		return !r.dirty, nil // a commit first: after a freeze, a later owner may rightly have deleted those rows
+	}
+	ready, err := r.schemas.Ready(r.status.End)
+	if err != nil {
+		return false, fmt.Errorf("reading %s: %w", r.input.Name, err)
+	}
+	paused := !r.paused.IsZero() && sc.edge.Now().Before(r.paused)
+	r.holdInput(!ready || sc.sampleGate.Holds(r.segment.Source, r.queue) || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	if !r.admitRows() {
+		return false, nil
+	}
+	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
+}
+
+// skipMissingInput moves a task past a loss in its partition where the user has allowed that, and otherwise says why
+// the partition cannot be read.
+func (sc *scheduler) skipMissingInput(r *activeTask) error {
+	next, err := explainInputError(r.input.Name, r.id.Partition, r.segment.Source != nil, r.status.Err)
+	if next < 0 || !sc.SkipMissingInput {
+		return err
+	}
+	if next > r.offset {
+		sc.Logger.Warn("skipping input that was deleted before it was read", "topic", r.input.Name, "partition", r.id.Partition,
+			"from", r.offset, "to", next-1)
+	} else {
+		sc.Logger.Warn("going back to where the input was truncated", "topic", r.input.Name, "partition", r.id.Partition,
+			"from", r.offset, "to", next)
+	}
+	r.stream.Close()
+	r.cursor = cursor{
+		input: r.input, stream: sc.input.Open(r.input, r.id.Partition, next, sc.calls.wake),
+		offset: next, epoch: cluster.NoEpoch, committed: min(r.committed, next), ended: r.ended, fresh: true, dirty: r.dirty,
+	}
+	return nil
+}
+
+// noteWaking keeps early reports from overtaking the rows of a partition that was idle, which would make them late.
+func (sc *scheduler) noteWaking(ready []*activeTask) {
+	waking := slices.ContainsFunc(sc.tasks.running, func(r *activeTask) bool {
+		return r.task.Unheeded() && (len(r.queue) > 0 || r.offset > r.committed)
+	})
+	for _, r := range ready {
+		r.context.Waking = waking
+	}
+}
+
+// inputExhausted reports whether a run has nothing more for these source tasks, so that a batch need not wait.
+func (sc *scheduler) inputExhausted() bool {
+	for _, r := range sc.tasks.running {
+		if r.segment.Source != nil && r.offset < r.limit {
+			return false
+		}
+	}
+	return sc.membership.assigned.Run != nil
+}
+
+// takeSample is the periodic job that samples the sources whose tasks wait for that.
+func (sc *scheduler) takeSample() asyncCall {
+	if !sc.sampleGate.Due() {
+		return nil
+	}
+	sources := maps.Clone(sc.layout.Sources)
+	return func(ctx context.Context) (func() error, error) {
+		result, err := sc.sampleGate.Take(ctx, sources)
+		return func() error { return sc.sampleGate.Accept(result) }, err
+	}
+}

@@ -1,0 +1,131 @@
+package runtime
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/groupview"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
+)
+
+// shardedTables holds lookups back until their sharded tables are loaded.
+type shardedTables struct {
+	*env
+	membership *membership
+	tasks      *taskSet
+
+	loading map[*graph.Source]*loadingTable
+}
+
+// loadingTable is a sharded table that may not yet have reached its lookups as far as it went when the instance started.
+//
+// Its rows travel in the lookups' own shuffles. So it is enough that no task sends a record there before the table's
+// tasks have committed those ends: the log's order does the rest, and no shard has to hold anything back.
+type loadingTable struct {
+	segment *graph.Segment
+	ends    []int64
+	left    int64     // offsets, when last counted
+	told    time.Time // when the wait began, or was last logged
+}
+
+// tableReport is how often a wait for a table is logged.
+const tableReport = 5 * time.Second
+
+func (st *shardedTables) findTableEnds(ctx context.Context) error {
+	st.loading = map[*graph.Source]*loadingTable{}
+	for _, s := range st.graph.Segments {
+		if !readsShardedTable(s) {
+			continue
+		}
+		ends, err := st.cluster.Offsets(ctx, cluster.End, s.Source.Topic)
+		if err != nil {
+			return err
+		}
+		st.loading[s.Source] = &loadingTable{segment: s, ends: ends[s.Source.Topic], told: st.edge.Now()}
+	}
+	return nil
+}
+
+func (st *shardedTables) awaitsTable(s *graph.Segment) bool {
+	return len(st.loading) > 0 && slices.ContainsFunc(s.Tables, func(t *graph.Source) bool { return st.loading[t] != nil })
+}
+
+// lookupsOf stands for the state that a table's task fills, and is zero for any other task. Where it changes, some
+// lookup lacks the rows that were read before.
+func (e *env) lookupsOf(s *graph.Segment) (digest uint32) {
+	if s.Source != nil && s.Source.Table == graph.Sharded {
+		for _, node := range s.Feeds {
+			id := e.layout.Written[e.graph.ChangelogTopic(node)].ID
+			digest += uint32(xxhash.Sum64(id[:]))
+		}
+	}
+	return digest
+}
+
+// checkTables is the periodic job that has stale tables read again, and lets tasks start once their tables are loaded.
+func (st *shardedTables) checkTables() asyncCall {
+	st.tasks.reloadStaleTables()
+	var segments []group.Segment
+	for source, table := range st.loading {
+		segments = append(segments, group.Segment{Topic: source.Topic, Tasks: int32(len(table.ends))})
+	}
+	if len(segments) == 0 {
+		return nil
+	}
+	return st.withView(segments, func(view groupview.View) {
+		for source, table := range st.loading {
+			table.left = view.TableLeft(source.Topic, table.ends, st.membership.assigned.Run, st.lookupsOf(table.segment), st.setup.Sharding.Epoch)
+			if table.left == 0 {
+				delete(st.loading, source)
+			} else if st.edge.Since(table.told) >= tableReport {
+				table.told = st.edge.Now()
+				st.Logger.Info("lookups wait for their table to be loaded", "table", source.Name, "offsets_left", table.left)
+			}
+		}
+	})
+}
+
+// A sharded table's task keeps no rows itself: its lookups do. If compaction passes the task, tombstones may have gone
+// unread, so it reads its partition again and the lookups delete the rows that are no longer there.
+
+func readsShardedTable(s *graph.Segment) bool {
+	return s.Source != nil && s.Source.Table == graph.Sharded && len(s.Feeds) > 0
+}
+
+// admitRows reports whether a task may take its queued input. A table's task may not if it could have missed a tombstone.
+func (r *activeTask) admitRows() bool {
+	if !readsShardedTable(r.segment) || len(r.queue) == 0 {
+		return true
+	}
+	gap := false
+	offset := r.offset
+	for _, b := range r.queue {
+		gap = gap || b.HasGapFrom(offset)
+		offset = b.Next
+	}
+	r.missedDeletes = !r.task.AdmitRows(gap, r.clock.Now())
+	return !r.missedDeletes
+}
+
+// endTableBatch tells a table's task, before a commit, if it has caught up.
+func (r *activeTask) endTableBatch() {
+	draining := r.limit == 0
+	if readsShardedTable(r.segment) && !r.status.Asked.IsZero() && !draining && !r.behind() {
+		r.task.TableCaughtUp(r.offset)
+	}
+}
+
+// reloadStaleTables loads the tasks that may have missed a tombstone again, which sets them back to the start.
+func (ts *taskSet) reloadStaleTables() {
+	for _, h := range ts.local {
+		if h.active != nil && h.missedDeletes && !h.active.dirty {
+			ts.Logger.Info("reading a table again, since compaction may have removed tombstones that were not read", "task", h.id.String())
+			ts.execute(ts.roles.Reload(h.id))
+		}
+	}
+}

@@ -1,0 +1,191 @@
+package runtime
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/processor/internal/assignment"
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/replica"
+	"github.com/weirstream/weir/processor/internal/task"
+	"github.com/weirstream/weir/rebalance"
+)
+
+// taskSet holds the instance's tasks, and carries out what the state machine of their roles decides.
+type taskSet struct {
+	*env
+	loader     *loader
+	membership *membership
+
+	roles    *assignment.Machine
+	local    map[rebalance.Task]*localTask
+	running  []*activeTask
+	restores *replica.Site
+}
+
+// localTask is what the instance has of one task. Its replica belongs to the loop while the task runs, and otherwise
+// to async calls, each of which cancels the one before and waits for it.
+type localTask struct {
+	id      rebalance.Task
+	segment *graph.Segment
+	replica *replica.Replica
+	active  *activeTask // nil unless it runs
+	// missedDeletes says that the task of a sharded table may have missed tombstones, and must read the table again.
+	missedDeletes bool
+
+	cancel context.CancelFunc // nil once the last call's result has been taken
+	done   chan struct{}
+}
+
+// get returns what the instance has of a task, making it if need be.
+func (ts *taskSet) get(id rebalance.Task) *localTask {
+	if h := ts.local[id]; h != nil {
+		return h
+	}
+	h := &localTask{id: id, segment: segmentNamed(ts.graph, id.Segment)}
+	h.replica = ts.restores.New(id.String(), id.Partition, replica.ChangelogsOf(ts.graph, h.segment, ts.layout.Written))
+	ts.local[id] = h
+	return h
+}
+
+func segmentNamed(g *graph.Graph, name string) *graph.Segment {
+	return g.Segments[slices.IndexFunc(g.Segments, func(s *graph.Segment) bool { return s.Name == name })]
+}
+
+// execute carries out transitions of the state machine. A task that is running must have nothing uncommitted.
+func (ts *taskSet) execute(transitions ...assignment.Transition) {
+	for _, t := range transitions {
+		h := ts.get(t.Task)
+		ts.stop(h)
+		ts.stats.roleChanged(t)
+		ts.advertise(h, t.To)
+		switch t.To {
+		case assignment.Active:
+			ts.loader.load(h)
+		case assignment.Standby:
+			ts.start(h, func(ctx context.Context) (func() error, error) { return nil, h.replica.Follow(ctx) })
+		case assignment.Dormant:
+			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.Shelve() })
+		case assignment.None:
+			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.Drop() })
+		}
+	}
+}
+
+// advertise lists a task's copy of state in the subscription, or takes it out.
+func (ts *taskSet) advertise(h *localTask, role assignment.Role) {
+	ts.membership.subscription.change(func() {
+		if role == assignment.None || len(h.segment.Stores) == 0 {
+			delete(ts.membership.subscription.copies, h.id)
+		} else {
+			ts.membership.subscription.copies[h.id] = h.replica
+		}
+	})
+}
+
+// discardRunning stops every running task, and forgets all that is not on disk: the caches mix committed and uncommitted.
+func (ts *taskSet) discardRunning() {
+	for len(ts.running) > 0 {
+		h := ts.running[0].localTask
+		ts.stop(h)
+		h.replica.Close()
+	}
+	ts.roles.RolledBack()
+}
+
+// start runs an async call on the task's replica. The loop then calls what it returns, unless another has been started.
+func (ts *taskSet) start(h *localTask, call asyncCall) {
+	if h.cancel != nil {
+		h.cancel()
+	}
+	ctx, cancel := context.WithCancel(ts.calls.background)
+	before, done := h.done, make(chan struct{})
+	h.cancel, h.done = cancel, done
+	ts.edge.Go(func() {
+		if before != nil {
+			<-before
+		}
+		then, err := call(ctx)
+		close(done)
+		ts.calls.post(ctx, func() error {
+			if ctx.Err() != nil {
+				return nil
+			}
+			cancel()
+			h.cancel = nil
+			ts.roles.LoadEnded(h.id)
+			if err != nil || then == nil {
+				return err
+			}
+			return then()
+		})
+	})
+}
+
+// findCopies takes stock of the state on disk, so that the group can give tasks back to where their state is.
+func (ts *taskSet) findCopies(ctx context.Context) error {
+	saved, err := ts.db.List()
+	if err != nil {
+		return err
+	}
+	segments, changelogs := map[string]*graph.Segment{}, map[string]bool{}
+	for _, segment := range ts.graph.Segments {
+		for _, node := range segment.Stores {
+			segments[ts.graph.StoredName(node)], changelogs[ts.graph.ChangelogTopic(node)] = segment, true
+		}
+	}
+	for _, id := range saved {
+		if segment := segments[id.Step]; segment != nil && id.Shard < ts.layout.Tasks(ts.graph, segment) {
+			h := ts.get(rebalance.Task{Segment: segment.Name, Partition: id.Shard})
+			ts.roles.Found(h.id)
+			ts.advertise(h, assignment.Dormant)
+		} else if err := ts.db.Drop(id); err != nil {
+			return err
+		}
+	}
+	if len(ts.local) == 0 {
+		return nil
+	}
+	ends, err := ts.cluster.Offsets(ctx, cluster.End, slices.Collect(maps.Keys(changelogs))...)
+	for _, h := range ts.local {
+		if err == nil {
+			err = h.replica.Survey(ends)
+		}
+	}
+	return err
+}
+
+// run starts a loaded task. Its first batch is committed even if empty, which pins a start of `latest`.
+func (ts *taskSet) run(h *localTask, from fetch.Position, at task.Position) error {
+	t, err := task.New(ts.setup, h.segment, h.id.Partition, h.replica.Shards(), at)
+	if err != nil {
+		return err
+	}
+	if ts.roles.Started(h.id) {
+		t.DoubtIdleness()
+	}
+	r := &activeTask{
+		localTask: h, clock: ts.edge, task: t, checkBytes: checkBytes(h.segment), taskStats: taskStats{since: ts.edge.Now()},
+		cursor: cursor{input: ts.layout.Input(ts.graph, h.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
+	}
+	if r.schemas = ts.view(h.segment.Source, ts.calls.wake); r.schemas != nil {
+		t.Consult(r.schemas)
+	}
+	r.stream = ts.input.Resume(r.input, h.id.Partition, from, ts.calls.wake)
+	ts.restage(r, ts.restingStages(h.segment))
+	h.active, ts.running = r, append(ts.running, r)
+	ts.stats.taskStarted(h, from.Offset)
+	ts.calls.wakeLoop()
+	return nil
+}
+
+// stop stops running a task, if it does.
+func (ts *taskSet) stop(h *localTask) {
+	if r := h.active; r != nil {
+		r.stream.Close()
+		h.active, ts.running = nil, slices.DeleteFunc(ts.running, func(other *activeTask) bool { return other == r })
+	}
+}
