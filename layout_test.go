@@ -41,6 +41,8 @@ var layers = map[string]string{
 	"internal/steps":                "internal/redact internal/record internal/expr internal/spec internal/step internal/codec topology/operator",
 	"internal/graph":                "internal/record internal/expr internal/format internal/step",
 	"internal/fuse":                 "internal/graph",
+	"processor/internal/assignment": "rebalance",
+	"processor/internal/kafka":      "internal rebalance",
 	"processor/internal/compaction": "",
 	"processor/internal/cores":      "",
 	"processor/internal/scale":      "",
@@ -59,7 +61,7 @@ var layers = map[string]string{
 // shunned lists packages that must not depend on a library, even through others.
 var shunned = map[string]string{
 	kafka: "topology statestore rebalance internal/steps internal/graph internal/codec " +
-		"processor/internal/task processor/internal/reshard processor/internal/shuffle processor/internal/watermark",
+		"processor/internal/assignment processor/internal/task processor/internal/reshard processor/internal/shuffle processor/internal/watermark",
 	pebble: "topology rebalance internal",
 }
 
