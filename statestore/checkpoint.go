@@ -56,6 +56,7 @@ func (s *Shard) startSave(at Checkpoint) {
 
 // prepareSave copies the unsaved entries into a batch, which any goroutine may write. It returns nil if it fails.
 func (s *Shard) prepareSave(at Checkpoint) (write func()) {
+	s.fail(s.db.fs.err())
 	if cause := s.db.damage.Load(); cause != nil {
 		s.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
 	}
@@ -73,9 +74,9 @@ func (s *Shard) prepareSave(at Checkpoint) (write func()) {
 	saving := make(chan error, 1)
 	s.saved, s.saving = at, saving
 	return func() {
-		err := errors.Join(batch.Commit(pebble.NoSync), batch.Close())
+		err := s.db.write(func() error { return batch.Commit(pebble.NoSync) })
 		s.db.saves.Add(1)
-		saving <- err
+		saving <- errors.Join(err, batch.Close())
 	}
 }
 

@@ -27,7 +27,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// ErrDamaged marks a database that cannot be trusted. Since it is only a copy, the mend is to delete and restore it.
+// ErrDamaged marks a database that cannot be trusted. Since it is only a copy, the fix is to delete and restore it.
 var ErrDamaged = errors.New("the local copy of state is damaged")
 
 // compactAt is how many overlapping files the first level may have before Pebble compacts it.
@@ -46,7 +46,7 @@ type ID struct {
 type DB struct {
 	pebble        *pebble.DB
 	dir           string
-	log           *slog.Logger
+	fs            *guardedFS
 	cache         int64        // bytes, shared by the open shards
 	cached        atomic.Int64 // of those, in use
 	shards        atomic.Int64
@@ -54,13 +54,20 @@ type DB struct {
 	damage        atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
-// Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes.
+// Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes. log may be nil.
 //
-// Pebble cannot go on after a failed write, so a full or failing disk ends the process with status 1, then or at any
-// time until Close. The cause goes to log, or to the default logger where log takes no errors. A nil log takes nothing.
+// Pebble also writes in the background, so the disk can fail at any time. From then on [DB.Sync], [DB.Drop],
+// [DB.Close], [Shard.Err] and every attempt to open or save a shard return a [*WriteError].
 func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
+	if dir == "" {
+		return openOn(vfs.NewMem(), dir, memory, log)
+	}
+	return openOn(vfs.Default, dir, memory, log)
+}
+
+func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error) {
 	log = cmp.Or(log, slog.New(slog.DiscardHandler))
-	db := &DB{dir: dir, log: log, cache: memory / 2}
+	db := &DB{dir: dir, fs: newGuardedFS(disk, dir), cache: memory / 2}
 	memtable := min(memory/12, 64<<20)
 	options := &pebble.Options{
 		FormatMajorVersion:          pebble.FormatValueSeparation,
@@ -71,7 +78,8 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 		LBaseMaxBytes:               4 * memtable, // every compaction out of the first level rewrites all of the next
 		MaxOpenFiles:                2000,
 		L0StopWritesThreshold:       64, // a stalled write would stall the commit loop
-		Logger:                      pebbleLog{db},
+		Logger:                      pebbleLog{log, db.fs},
+		FS:                          db.fs,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
@@ -89,12 +97,15 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 	options.Experimental.TombstoneDenseCompactionThreshold = 0.8
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	options.FS = watchedDisk{vfs.Default, db.stop}
-	if dir == "" {
-		options.FS = vfs.NewMem()
-	}
 	var err error
-	if db.pebble, err = pebble.Open(dir, options); err != nil {
+	db.pebble, err = pebble.Open(dir, options)
+	if failure := db.fs.err(); failure != nil {
+		if err == nil {
+			_ = db.pebble.Close() // the failure says more than its error could
+		}
+		return nil, failure
+	}
+	if err != nil {
 		var errno syscall.Errno
 		if !errors.As(err, &errno) || errno == syscall.ENOENT { // not the system's refusal, so the files' content
 			err = openFailure(err)
@@ -105,14 +116,27 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 }
 
 // Close closes the database, whose shards must all be closed.
-func (db *DB) Close() error { return db.pebble.Close() }
+func (db *DB) Close() error {
+	err := db.pebble.Close()
+	return cmp.Or(db.fs.err(), err)
+}
 
 // Sync makes every Save so far survive a crash. One that does not survive only makes the next replay longer.
 func (db *DB) Sync() error {
-	if saves := db.saves.Load(); db.synced.Swap(saves) == saves {
-		return nil
+	saves := db.saves.Load()
+	if db.synced.Swap(saves) == saves {
+		return db.fs.err()
 	}
-	return db.pebble.LogData(nil, pebble.Sync)
+	return db.write(func() error { return db.pebble.LogData(nil, pebble.Sync) })
+}
+
+// write makes a write to Pebble, unless the disk has failed. It checks again afterwards, since Pebble does not know.
+func (db *DB) write(do func() error) error {
+	if err := db.fs.err(); err != nil {
+		return err
+	}
+	err := do()
+	return cmp.Or(db.fs.err(), err)
 }
 
 // Behind reports whether Pebble has more to flush or compact than it should. Whoever writes in bulk and can wait does,
@@ -146,7 +170,8 @@ func (db *DB) List() ([]ID, error) {
 
 // Drop deletes a shard, which must not be open.
 func (db *DB) Drop(id ID) error {
-	return db.failure(db.pebble.DeleteRange(id.prefix(), id.limit(), pebble.NoSync))
+	err := db.write(func() error { return db.pebble.DeleteRange(id.prefix(), id.limit(), pebble.NoSync) })
+	return db.failure(err)
 }
 
 // A Pebble key is the step, a zero, the shard, and then the key as the changelog has it.
@@ -159,6 +184,9 @@ func (id ID) limit() []byte { return append(id.prefix(), 0xff) }
 func (db *DB) failure(err error) error {
 	if err == nil {
 		return nil
+	}
+	if failure := db.fs.err(); failure != nil { // whatever went wrong since is no sign of damage to the files
+		return failure
 	}
 	if pebble.IsCorruptionError(err) || errors.Is(err, os.ErrNotExist) {
 		err = fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(err))

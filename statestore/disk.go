@@ -1,100 +1,221 @@
 package statestore
 
 import (
-	"context"
 	"errors"
-	"log/slog"
-	"os"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
 	"syscall"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"github.com/cockroachdb/redact"
 )
 
-// watchedDisk reports a full or failing disk before Pebble hears of it. Pebble would retry a flush for ever, and die of
-// a failed write to its log in a way that cannot be caught or explained.
-type watchedDisk struct {
-	vfs.FS
-	stop func(error)
+// WriteError says that the database can take no more writes, usually because its disk is full or failing. Its files
+// are as a crash would have left them, so it can be closed, and opened again once the cause is gone.
+type WriteError struct {
+	dir   string
+	cause error
 }
 
-func (d watchedDisk) check(err error) error {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		switch errno {
-		case syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS:
-			d.stop(err)
-		}
+func (e *WriteError) Error() string {
+	return fmt.Sprintf("cannot write the state directory %s: %v; nothing is lost: free or repair the disk, and start again", e.dir, e.cause)
+}
+
+func (e *WriteError) Unwrap() error { return e.cause }
+
+// guardedFS is the file system that Pebble is given. It keeps failed writes from Pebble, which cannot survive them: it
+// panics with its locks held if it cannot write its log, and it retries a flush for ever while writers wait.
+//
+// So the first failed write is only recorded, and Pebble is told that it succeeded. From then on:
+//
+//  1. Nothing on the disk is written, renamed or removed. The disk thus stays as a crash at that moment would have
+//     left it, and Pebble recovers from that when it is next opened.
+//  2. Pebble's writes go to memory. The flushes and compactions under way can finish, and so can the writers that
+//     wait for them and Close.
+//  3. The DB refuses new writes with the recorded error, so that memory holds only the work that was already due.
+type guardedFS struct {
+	vfs.FS
+	dir     string
+	memory  *vfs.MemFS
+	failure atomic.Pointer[WriteError]
+}
+
+func newGuardedFS(disk vfs.FS, dir string) *guardedFS {
+	return &guardedFS{FS: disk, dir: dir, memory: vfs.NewMem()}
+}
+
+// fail records the first cause that it is given.
+func (g *guardedFS) fail(cause error) {
+	g.failure.CompareAndSwap(nil, &WriteError{dir: g.dir, cause: cause})
+}
+
+func (g *guardedFS) failed() bool { return g.failure.Load() != nil }
+
+// err returns the recorded failure, or nil.
+func (g *guardedFS) err() error {
+	if failure := g.failure.Load(); failure != nil {
+		return failure
+	}
+	return nil
+}
+
+// absorb records an error of the operating system and returns nil. It returns any other error as it is.
+func (g *guardedFS) absorb(err error) error {
+	if _, ofSystem := errors.AsType[syscall.Errno](err); ofSystem {
+		g.fail(err)
+		return nil
 	}
 	return err
 }
 
-func (d watchedDisk) watch(file vfs.File, err error) (vfs.File, error) {
-	if d.check(err) != nil {
+// change makes a change to the disk, unless an earlier one has failed.
+func (g *guardedFS) change(do func() error) error {
+	if g.failed() {
+		return nil
+	}
+	return g.absorb(do())
+}
+
+// holdsData reports whether a file has keys or values. Pebble reads no other file back before it is next opened.
+func holdsData(name string) bool {
+	return strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".blob")
+}
+
+func (g *guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return g.create(name, func() (vfs.File, error) { return g.FS.Create(name, category) })
+}
+
+func (g *guardedFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return g.create(name, func() (vfs.File, error) { return g.FS.ReuseForWrite(old, name, category) })
+}
+
+func (g *guardedFS) create(name string, onDisk func() (vfs.File, error)) (vfs.File, error) {
+	if g.failed() {
+		return g.createInMemory(name)
+	}
+	file, err := onDisk()
+	if err == nil {
+		return &guardedFile{File: file, fs: g, name: name}, nil
+	}
+	if holdsData(name) && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) {
+		return nil, err // a shortage of file descriptors passes, and Pebble tries the flush or compaction again
+	}
+	g.fail(err)
+	return g.createInMemory(name)
+}
+
+func (g *guardedFS) createInMemory(name string) (vfs.File, error) {
+	if err := g.memory.MkdirAll(g.PathDir(name), 0o700); err != nil {
 		return nil, err
 	}
-	return watchedFile{file, d}, nil
+	return g.memory.Create(name, vfs.WriteCategoryUnspecified)
 }
 
-func (d watchedDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return d.watch(d.FS.Create(name, category))
-}
-
-func (d watchedDisk) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	return d.watch(d.FS.ReuseForWrite(old, name, category))
-}
-
-func (d watchedDisk) OpenDir(name string) (vfs.File, error) { return d.watch(d.FS.OpenDir(name)) }
-
-type watchedFile struct {
-	vfs.File
-	disk watchedDisk
-}
-
-func (f watchedFile) Write(p []byte) (int, error) {
-	n, err := f.File.Write(p)
-	return n, f.disk.check(err)
-}
-
-func (f watchedFile) Sync() error { return f.disk.check(f.File.Sync()) }
-
-func (f watchedFile) SyncData() error { return f.disk.check(f.File.SyncData()) }
-
-func (f watchedFile) SyncTo(length int64) (bool, error) {
-	full, err := f.File.SyncTo(length)
-	return full, f.disk.check(err)
-}
-
-func (f watchedFile) Close() error { return f.disk.check(f.File.Close()) }
-
-// stop ends the process.
-func (db *DB) stop(cause error) {
-	log := db.log
-	if !log.Enabled(context.Background(), slog.LevelError) { // no process may end without a word
-		log = slog.Default()
+// holder returns the file system that has the latest content of a file.
+func (g *guardedFS) holder(name string) vfs.FS {
+	if !g.failed() {
+		return g.FS
 	}
-	log.Error("cannot write the state directory; nothing is lost: free or mend the disk, and start again",
-		"dir", db.dir, "error", cause.Error())
-	os.Exit(1)
+	if _, err := g.memory.Stat(name); err != nil {
+		return g.FS
+	}
+	return g.memory
 }
 
-type pebbleLog struct{ db *DB }
-
-func (l pebbleLog) Infof(string, ...any) {}
-
-func (l pebbleLog) Errorf(format string, args ...any) {
-	l.db.log.Warn("state store error", "error", redact.Sprintf(format, args...).Redact().StripMarkers())
+func (g *guardedFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	return g.holder(name).Open(name, options...)
 }
 
-func (l pebbleLog) Fatalf(format string, args ...any) {
-	l.db.stop(errors.New(redact.Sprintf(format, args...).Redact().StripMarkers()))
+func (g *guardedFS) Stat(name string) (vfs.FileInfo, error) { return g.holder(name).Stat(name) }
+
+func (g *guardedFS) OpenDir(name string) (vfs.File, error) {
+	dir, err := g.FS.OpenDir(name)
+	if err != nil {
+		return nil, err
+	}
+	return &guardedFile{File: dir, fs: g, name: name}, nil
 }
 
-// withoutKeys removes from Pebble's report of corruption the keys that it quotes, which come from records. Pebble marks
-// which parts of its messages are safe to show.
-func withoutKeys(err error) error {
-	if !pebble.IsCorruptionError(err) {
+func (g *guardedFS) Rename(old, name string) error {
+	return g.change(func() error { return g.FS.Rename(old, name) })
+}
+
+// Remove leaves the disk alone after a failure: a file that Pebble has replaced only in memory is still needed there.
+func (g *guardedFS) Remove(name string) error {
+	if !g.failed() {
+		return g.FS.Remove(name)
+	}
+	return g.memory.RemoveAll(name)
+}
+
+// guardedFile is a file or a directory that was opened on the disk.
+type guardedFile struct {
+	vfs.File
+	fs      *guardedFS
+	name    string
+	written int64    // to the disk
+	moved   vfs.File // the whole file in memory, once a write has missed the disk
+}
+
+func (f *guardedFile) Write(p []byte) (int, error) {
+	if !f.fs.failed() {
+		n, err := f.File.Write(p)
+		if err == nil {
+			f.written += int64(n)
+			return n, nil
+		}
+		f.fs.fail(err)
+	}
+	if !holdsData(f.name) {
+		return len(p), nil
+	}
+	if f.moved == nil {
+		if err := f.moveToMemory(); err != nil {
+			return 0, err // Pebble starts again with a new file, which is in memory
+		}
+	}
+	return f.moved.Write(p)
+}
+
+func (f *guardedFile) moveToMemory() error {
+	onDisk, err := f.fs.FS.Open(f.name)
+	if err != nil {
 		return err
 	}
-	return errors.New(redact.Sprint(err).Redact().StripMarkers())
+	defer onDisk.Close()
+	f.moved, err = f.fs.createInMemory(f.name)
+	if err != nil {
+		return err
+	}
+	_, err = io.CopyN(f.moved, onDisk, f.written)
+	return err
+}
+
+func (f *guardedFile) Sync() error { return f.fs.change(f.File.Sync) }
+
+func (f *guardedFile) SyncData() error { return f.fs.change(f.File.SyncData) }
+
+func (f *guardedFile) SyncTo(length int64) (full bool, err error) {
+	err = f.fs.change(func() (err error) {
+		full, err = f.File.SyncTo(length)
+		return err
+	})
+	return full, err
+}
+
+// Preallocate passes an error on, since Pebble ignores it: not every file system can preallocate.
+func (f *guardedFile) Preallocate(offset, length int64) error {
+	if f.fs.failed() {
+		return nil
+	}
+	return f.File.Preallocate(offset, length)
+}
+
+func (f *guardedFile) Close() error {
+	err := f.fs.absorb(f.File.Close())
+	if f.moved != nil {
+		return errors.Join(err, f.moved.Close())
+	}
+	return err
 }

@@ -42,6 +42,9 @@ type Shard struct {
 
 // Shard opens a shard, which is empty if it has never been saved. It must not be open already.
 func (db *DB) Shard(id ID) (*Shard, error) {
+	if err := db.fs.err(); err != nil {
+		return nil, err
+	}
 	s := &Shard{db: db, prefix: id.prefix()}
 	found, err := s.readCheckpoint()
 	if err != nil {
@@ -68,8 +71,14 @@ func (s *Shard) Close() {
 	s.db.shards.Add(-1)
 }
 
-// Err returns the first failure to read or to save. After one, the shard can only be closed.
-func (s *Shard) Err() error { return s.err }
+// Err returns the shard's first failure to read or to save, or else the database's failure to write. After either, the
+// shard can only be closed.
+func (s *Shard) Err() error {
+	if s.err != nil {
+		return s.err
+	}
+	return s.db.fs.err()
+}
 
 // Get returns the value of key, or nil. The value is valid until the key is next written.
 func (s *Shard) Get(key []byte) []byte {

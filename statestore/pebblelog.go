@@ -1,0 +1,36 @@
+package statestore
+
+import (
+	"errors"
+	"log/slog"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/redact"
+)
+
+// pebbleLog takes Pebble's messages, and leaves out the keys that they quote.
+type pebbleLog struct {
+	log *slog.Logger
+	fs  *guardedFS
+}
+
+func (l pebbleLog) Infof(string, ...any) {}
+
+func (l pebbleLog) Errorf(format string, args ...any) {
+	l.log.Warn("state store error", "error", redact.Sprintf(format, args...).Redact().StripMarkers())
+}
+
+// Fatalf is called when Pebble finds one of its own invariants broken, since it never sees a write fail. Treating that
+// as a failed write keeps whatever Pebble does next from the disk, and its answers from being committed.
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.fs.fail(errors.New(redact.Sprintf(format, args...).Redact().StripMarkers()))
+}
+
+// withoutKeys removes from Pebble's report of corruption the keys that it quotes, which come from records. Pebble marks
+// which parts of its messages are safe to show.
+func withoutKeys(err error) error {
+	if !pebble.IsCorruptionError(err) {
+		return err
+	}
+	return errors.New(redact.Sprint(err).Redact().StripMarkers())
+}
