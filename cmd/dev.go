@@ -19,7 +19,6 @@ import (
 	"github.com/weirstream/weir/cmd/internal/input"
 	"github.com/weirstream/weir/cmd/internal/progress"
 	"github.com/weirstream/weir/cmd/internal/settings"
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/internal/trial"
@@ -152,7 +151,7 @@ func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin 
 			s.Start = graph.Earliest // the input stands for what arrives after the start
 		}
 		loader.Sources = append(loader.Sources, input.Source{
-			Name: s.Name, Topic: s.Topic, Text: s.Format == format.Text, ReadsFields: len(s.Reads) > 0, Producer: d.trial.Producer(s.Topic),
+			Name: s.Name, Topic: s.Topic, Text: !s.Values.Codec.Structured(), ReadsFields: len(s.Reads) > 0, Producer: d.trial.Producer(s.Topic),
 		})
 	}
 	for _, file := range d.files {
@@ -174,7 +173,7 @@ func (d *dev) printResults(ctx context.Context, b *broker.Broker, g *graph.Graph
 		if _, listed := raw[sink.Topic]; !listed {
 			topics = append(topics, sink.Topic)
 		}
-		raw[sink.Topic] = raw[sink.Topic] || sink.Format == format.Text
+		raw[sink.Topic] = raw[sink.Topic] || !sink.Values.Codec.Structured()
 	}
 	records, err := b.Committed(ctx, append(topics, g.DeadLetterTopic()))
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/cmd/internal/broker"
 	"github.com/weirstream/weir/cmd/internal/input"
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/trial"
 )
@@ -23,7 +23,7 @@ func (d *dev) newTrial(g *graph.Graph, registry *broker.Registry) (*trial.Trial,
 	if err != nil {
 		return nil, fmt.Errorf("--key-schema: %w", err)
 	}
-	t, err := trial.New(g, trial.Supplied{Values: values, Keys: keys}, func(subject string, schema *avro.Schema) (int32, error) {
+	t, err := trial.New(g, trial.Supplied{Values: values, Keys: keys}, func(subject string, schema format.Schema) (int32, error) {
 		id, err := registry.Register(subject, schema.Text())
 		return int32(id), err
 	})
@@ -35,21 +35,25 @@ func (d *dev) newTrial(g *graph.Graph, registry *broker.Registry) (*trial.Trial,
 			"subject", subject)
 	}
 	for _, s := range g.Sinks {
-		if slices.Contains(t.Unchecked, s.Avro.Subject) {
-			s.Format, s.Avro = format.JSON, format.AvroOut{}
+		if slices.Contains(t.Unchecked, s.Values.Subject) {
+			s.Values = format.Output{Codec: format.JSON}
 		}
-		if slices.Contains(t.Unchecked, s.KeyAvro.Subject) {
-			s.KeyFormat, s.KeyAvro = format.Text, format.AvroOut{}
+		if slices.Contains(t.Unchecked, s.Keys.Subject) {
+			s.Keys = format.Output{Codec: format.Text}
 		}
 	}
 	return t, nil
 }
 
 // byTopic puts topics in place of the names of sources, and refuses a schema that nothing would use.
-func byTopic(g *graph.Graph, given input.Schemas, keys bool) (map[string]*avro.Schema, error) {
+func byTopic(g *graph.Graph, given input.Schemas, keys bool) (map[string]format.Schema, error) {
 	open := map[string]string{} // the topic of each name that can take a schema
 	for _, s := range g.Sources {
-		if keys && s.KeyFormat == format.Avro && s.KeyAvro.Schema == nil || !keys && s.Format == format.Avro && s.Avro.Schema == nil {
+		in := s.Values
+		if keys {
+			in = s.Keys
+		}
+		if in.Framed() {
 			open[s.Topic] = s.Topic
 			if open[s.Name] == "" {
 				open[s.Name] = s.Topic
@@ -57,14 +61,19 @@ func byTopic(g *graph.Graph, given input.Schemas, keys bool) (map[string]*avro.S
 		}
 	}
 	for _, s := range g.Sinks {
-		if keys && s.KeyFormat == format.Avro && s.KeyAvro.Schema == nil || !keys && s.Format == format.Avro && s.Avro.Schema == nil {
+		out := s.Values
+		if keys {
+			out = s.Keys
+		}
+		if format.HasSchemas(out.Codec) && out.Schema == nil {
 			open[s.Topic] = s.Topic
 		}
 	}
-	schemas := map[string]*avro.Schema{}
+	schemas := map[string]format.Schema{}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if open[name] == "" {
-			return nil, fmt.Errorf("%.250q is no topic that is Avro there and lacks a schema in the file; those are %q", name, slices.Sorted(maps.Keys(open)))
+			titles, _ := codecs.SchemaFormats()
+			return nil, fmt.Errorf("%.250q is no topic that is %s there and lacks a schema in the file; those are %q", name, titles, slices.Sorted(maps.Keys(open)))
 		}
 		schemas[open[name]] = given[name]
 	}

@@ -64,8 +64,8 @@ sinks:
   - {topic: out, from: [plain, a, b], key: [x, y]}`, "\n", "\r\n"))
 	plain, a, b := g.Sources[0], g.Sources[1], g.Sources[2]
 	got := fmt.Sprintln(g.Name, g.Shards, g.OnError, g.Sinks[0].Key,
-		plain.Topic, plain.Format, plain.KeyFormat, plain.Start, plain.Grace, plain.IdleAfter, plain.MaxFuture, plain.Advance,
-		a.Topic, a.Format, a.KeyFormat, a.Start, a.IdleAfter, b.Start, b.Grace, b.Advance, b.Readers[0].Merge)
+		plain.Topic, plain.Values.Codec, plain.Keys.Codec, plain.Start, plain.Grace, plain.IdleAfter, plain.MaxFuture, plain.Advance,
+		a.Topic, a.Values.Codec, a.Keys.Codec, a.Start, a.IdleAfter, b.Start, b.Grace, b.Advance, b.Readers[0].Merge)
 	want := fmt.Sprintln("app-prod", 1024, graph.Skip, "[x, y]",
 		"plain", format.JSON, format.Text, graph.Earliest, 5*time.Second, 10*time.Second, time.Minute, false,
 		"raw.prod", format.Text, format.JSON, 2000, "0s", graph.Latest, 90*time.Minute, true, 3)

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/steps"
@@ -44,7 +44,7 @@ func Load(path string, operators ...operator.Definition) (*Plan, error) {
 // folder of name. The error is a Diagnostics, whose entries have name as their File.
 func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, error) {
 	text = slices.Clone(text)
-	read := func(written map[string]*avro.Schema) (*graph.Graph, Diagnostics) {
+	read := func(written map[string]format.Schema) (*graph.Graph, Diagnostics) {
 		g, found := parse.Parse(text, steps.Kinds(operators...), parse.World{LookupEnv: os.LookupEnv, ReadFile: beside(name), ReadSecret: secretsBeside(name), Written: written})
 		all := make(Diagnostics, len(found))
 		for i, d := range found {
@@ -57,7 +57,7 @@ func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, e
 		return nil, all
 	}
 	g.TextDigest = sha256.Sum256(text)
-	g.Recheck = func(written map[string]*avro.Schema) error {
+	g.Recheck = func(written map[string]format.Schema) error {
 		if again, wrong := read(written); again == nil {
 			return wrong
 		}

@@ -1,9 +1,10 @@
-package format
+package format_test
 
 import (
 	"bytes"
 	"testing"
 
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/record"
 )
@@ -22,13 +23,13 @@ func TestReadsAndWritesWhatConfluentsClientWrites(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var catalog Catalog
-		out := AvroOut{Schema: schema, Subject: "s"}
+		var catalog format.Catalog
+		out := format.Output{Codec: avro.Codec, Schema: schema, Subject: "s"}
 		bound, _ := out.Bind(&catalog)
-		framed := append(AppendFrame(nil, bound.ID), c.body...)
+		framed := append(format.AppendFrame(nil, bound.ID), c.body...)
 
 		r := record.New(new(record.Fields), &record.Meta{Arena: new(record.Arena)})
-		reader := NewReader(Incoming{Format: Avro, KeyFormat: Avro}, nil, &catalog)
+		reader := format.NewReader(incoming(avro.Codec, avro.Codec), nil, &catalog)
 		if err := reader.Read(&record.Message{Key: framed, Value: framed}, r); err != nil {
 			t.Fatalf("%s: %v", c.schema, err)
 		}
@@ -36,7 +37,7 @@ func TestReadsAndWritesWhatConfluentsClientWrites(t *testing.T) {
 			if got := string(v.AppendJSON(nil)); got != c.json {
 				t.Errorf("%s: read %s, want %s", c.schema, got, c.json)
 			}
-			if got, err := out.NewEncoder(bound).Append(nil, v, r.Arena); !bytes.Equal(got, framed) {
+			if got, err := out.NewEncoder(bound).AppendValue(nil, &record.Record{Meta: r.Meta, Body: v}); !bytes.Equal(got, framed) {
 				t.Errorf("%s: wrote %q, %v; want %q", c.schema, got, err, framed)
 			}
 		}

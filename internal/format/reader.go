@@ -10,8 +10,7 @@ import (
 
 // Incoming is how the messages of a source are encoded.
 type Incoming struct {
-	Format, KeyFormat Format
-	Avro, KeyAvro     AvroIn
+	Values, Keys Input
 	// Debezium says that values are change events, and that keys may be rows of key columns.
 	Debezium bool
 	// NamesDeleted gives a tombstone the fields that are still known of its row, from a change event or else from a key
@@ -25,32 +24,45 @@ type Incoming struct {
 type Reader struct {
 	in           Incoming
 	reads        []*record.Field
-	plain        *Decoder
-	values, keys avroReader
+	values, keys Decoder
+	binaryKeys   bool // keys have a schema, so their bytes mean nothing as text
+	registry     registryView
 	unwrapper    debezium.Unwrapper
 }
 
-// NewReader returns a Reader that fills the columns of reads. Only framed Avro needs schemas.
+// registryView lets a Reader change the Schemas that its decoders use.
+type registryView struct{ Schemas }
+
+// NewReader returns a Reader that fills the columns of reads. Only framed input needs schemas.
 func NewReader(in Incoming, reads []*record.Field, schemas Schemas) *Reader {
-	d := &Reader{
-		in: in, reads: reads, plain: NewDecoder(in.Format, reads),
-		values: avroReader{AvroIn: in.Avro, side: ofValues, debezium: in.Debezium},
-		keys:   avroReader{AvroIn: in.KeyAvro, side: ofKeys, debezium: in.Debezium},
+	d := &Reader{in: in, reads: reads, binaryKeys: HasSchemas(in.Keys.Codec), registry: registryView{schemas}}
+	values := DecoderConfig{Input: in.Values, Part: Values, Debezium: in.Debezium, Schemas: &d.registry}
+	if !in.Debezium { // the columns of a change event's row are filled once it is unwrapped
+		values.Reads = reads
 	}
-	if !in.Debezium {
-		d.values.reads = reads
-	}
-	d.Consult(schemas)
+	d.values = in.Values.Codec.NewDecoder(values)
+	d.keys = in.Keys.Codec.NewDecoder(DecoderConfig{Input: in.Keys, Part: Keys, Debezium: in.Debezium, Schemas: &d.registry})
 	return d
 }
 
 // Consult changes where schemas come from. It must be another view of the same registry.
-func (d *Reader) Consult(schemas Schemas) { d.values.schemas, d.keys.schemas = schemas, schemas }
+func (d *Reader) Consult(schemas Schemas) { d.registry.Schemas = schemas }
 
 // Read sets r's value, its key and the reader's columns, which alias m or r's Arena. r's Offset must be m's. After an
 // error the body and those columns are null, unless the fault is the key's. The error may be, or wrap, a Pending.
 func (d *Reader) Read(m *record.Message, r *record.Record) error {
-	if err := d.readValue(m.Value, r); err != nil {
+	var err error
+	r.Tombstone = m.Value == nil
+	switch {
+	case r.Tombstone:
+		d.clear(r)
+	case d.in.Debezium:
+		err = d.readChange(m.Value, r)
+	default:
+		err = d.values.Decode(m.Value, r)
+	}
+	if err != nil {
+		d.clear(r)
 		return err
 	}
 	if err := d.readKey(m.Key, r); err != nil {
@@ -62,25 +74,21 @@ func (d *Reader) Read(m *record.Message, r *record.Record) error {
 	return nil
 }
 
-func (d *Reader) readValue(value []byte, r *record.Record) (err error) {
-	switch {
-	case value == nil || d.in.Format != Avro && !d.in.Debezium:
-		return d.plain.Decode(value, r)
-	case d.in.Debezium:
-		return d.readChange(value, r)
+func (d *Reader) clear(r *record.Record) {
+	clearColumns(d.reads, r)
+	r.Body = record.Value{}
+}
+
+func clearColumns(fields []*record.Field, r *record.Record) {
+	for _, f := range fields {
+		r.Columns[f.Column] = record.Value{}
 	}
-	r.Tombstone = false
-	if err = d.values.decode(value, r); err != nil {
-		d.plain.clear(r)
-	}
-	return err
 }
 
 // readChange gives r the row that a change event leaves, or makes it a tombstone.
 func (d *Reader) readChange(value []byte, r *record.Record) error {
-	d.plain.clear(r)
-	r.Tombstone = false
-	event, err := d.event(value, r.Meta)
+	d.clear(r)
+	event, err := d.values.Value(value, r.Meta)
 	if err != nil {
 		return err
 	}
@@ -89,7 +97,8 @@ func (d *Reader) readChange(value []byte, r *record.Record) error {
 		return err
 	}
 	r.Change.Insert = d.unwrapper.Inserted
-	if r.Tombstone = deleted; !deleted || d.in.NamesDeleted {
+	r.Tombstone = deleted
+	if !deleted || d.in.NamesDeleted {
 		r.Body = row
 		d.fill(row, r)
 	}
@@ -111,28 +120,14 @@ func (d *Reader) fill(row record.Value, r *record.Record) {
 	}
 }
 
-func (d *Reader) event(value []byte, m *record.Meta) (record.Value, error) {
-	switch {
-	case d.in.Format == Avro:
-		return d.values.value(value, m)
-	case len(value) == 0:
-		return record.Value{}, errEmpty
-	}
-	event, err := record.ParseJSON(record.String(value), m.Arena)
-	if err != nil {
-		return event, ofValues.notJSON(value, err)
-	}
-	return event, nil
-}
-
-// readKey sets Key. Where it takes an Avro or a Debezium key apart, it also sets RawKey to the text of what it found.
+// readKey sets Key. Where it takes a binary or a Debezium key apart, it also sets RawKey to the text of what it found.
 func (d *Reader) readKey(key []byte, r *record.Record) (err error) {
 	m := r.Meta
-	apart := key != nil && d.in.KeyFormat == Avro
-	if apart {
-		m.Key, err = d.keys.value(key, m)
+	apart := key != nil && d.binaryKeys
+	if key == nil {
+		m.Key = record.Value{}
 	} else {
-		m.Key, err = DecodeKey(d.in.KeyFormat, key, m.Arena)
+		m.Key, err = d.keys.Value(key, m)
 	}
 	if err == nil && d.in.Debezium {
 		if row := d.keyRow(key, m); row.Kind() == record.Object {
@@ -146,17 +141,20 @@ func (d *Reader) readKey(key []byte, r *record.Record) (err error) {
 	if err != nil || !apart {
 		return err
 	}
-	if m.RawKey = nil; !m.Key.IsNull() {
-		if m.RawKey = record.Bytes(m.Arena.Keep(m.Key.AppendText(m.Arena.Buffer()))); len(m.RawKey) == 0 {
-			m.RawKey = []byte{}
-		}
+	m.RawKey = nil
+	if m.Key.IsNull() {
+		return nil
+	}
+	m.RawKey = record.Bytes(m.Arena.Keep(m.Key.AppendText(m.Arena.Buffer())))
+	if len(m.RawKey) == 0 {
+		m.RawKey = []byte{}
 	}
 	return nil
 }
 
 // keyRow returns the key as an object if it is one, even where it is read as text.
 func (d *Reader) keyRow(key []byte, m *record.Meta) record.Value {
-	if d.in.KeyFormat == Text && bytes.IndexByte(key, '{') >= 0 {
+	if !d.in.Keys.Codec.Structured() && bytes.IndexByte(key, '{') >= 0 {
 		if row, err := record.ParseJSON(record.String(key), m.Arena); err == nil {
 			return row
 		}

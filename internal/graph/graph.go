@@ -8,7 +8,6 @@ import (
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 )
@@ -34,7 +33,7 @@ type Graph struct {
 	// Needs returns the fields that may be read at the end of an edge, or after it.
 	Needs func(Edge) []*record.Field
 	// Recheck returns what would be wrong with the file if sources, by name, were known to have these schemas.
-	Recheck func(written map[string]*avro.Schema) error
+	Recheck func(written map[string]format.Schema) error
 	// Replan returns a copy of a graph in which steps share a shuffle only if they agree in Stored.TypedKeys, given by id.
 	Replan func(g *Graph, typedKeys map[string]bool) *Graph
 
@@ -83,9 +82,7 @@ func (s *Source) Updates() bool { return s.Debezium && !s.AsEvents && s.Table ==
 func (s *Source) KeyInValue() bool { return s.Key != nil && (len(s.Key.Fields()) > 0 || s.Key.Whole()) }
 
 // Framed reports whether its keys or its values name their schemas by a registry's ids.
-func (s *Source) Framed() bool {
-	return s.Format == format.Avro && s.Avro.Schema == nil || s.KeyFormat == format.Avro && s.KeyAvro.Schema == nil
-}
+func (s *Source) Framed() bool { return s.Values.Framed() || s.Keys.Framed() }
 
 // Table says whether a source is a table, and where its rows are kept.
 type Table uint8
@@ -166,12 +163,11 @@ type Edge struct {
 
 // Sink is a topic that is written. Several sinks may write one topic.
 type Sink struct {
-	ID                string // what a dead letter names as its step: the topic
-	Topic             string
-	Format, KeyFormat format.Format
-	Avro, KeyAvro     format.AvroOut // where that format is Avro
-	Key, Timestamp    *expr.Expr     // nil for the default
-	Headers           []Header
+	ID             string // what a dead letter names as its step: the topic
+	Topic          string
+	Values, Keys   format.Output
+	Key, Timestamp *expr.Expr // nil for the default
+	Headers        []Header
 	// KeyIdentifies says that Key has one value for all updates of a row.
 	KeyIdentifies bool
 	// Compact says that all that is written to the topic is one keyed updating stream, without windows and under
@@ -179,16 +175,8 @@ type Sink struct {
 	Compact bool
 }
 
-// AvroOuts returns those of Avro and KeyAvro that are in use.
-func (s *Sink) AvroOuts() (outs []format.AvroOut) {
-	if s.Format == format.Avro {
-		outs = append(outs, s.Avro)
-	}
-	if s.KeyFormat == format.Avro {
-		outs = append(outs, s.KeyAvro)
-	}
-	return outs
-}
+// Outputs returns Values and Keys.
+func (s *Sink) Outputs() []format.Output { return []format.Output{s.Values, s.Keys} }
 
 // Header is a header that a sink sets.
 type Header struct {

@@ -110,7 +110,7 @@ func Digest(g *graph.Graph) string {
 		fmt.Fprintln(digest)
 	}
 	for _, source := range g.Sources {
-		fmt.Fprint(digest, source.Topic, source.Format, source.Debezium, source.RareFields)
+		fmt.Fprint(digest, source.Topic, source.Values.Codec, source.Debezium, source.RareFields)
 		add(source.Time, source.Key)
 		add(source.KeyedBy...)
 	}

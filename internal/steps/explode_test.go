@@ -44,7 +44,7 @@ func chain(t *testing.T, steps string, staged bool, sink step.Emit) func(value [
 			Fail: func(_ *record.Record, _ step.Reason, err error) { t.Fatal(err) },
 		})
 	}
-	decoder := format.NewDecoder(g.Sources[0].Format, reads)
+	decoder := g.Sources[0].Values.Codec.NewDecoder(format.DecoderConfig{Reads: reads})
 	in := record.New(g.Fields, &record.Meta{Arena: &record.Arena{}})
 	return func(value []byte) {
 		for _, freezer := range freezers {

@@ -25,7 +25,7 @@ func show(r *record.Record) string {
 	if r.Tombstone {
 		return "tombstone"
 	}
-	return string(format.AppendValue(nil, format.JSON, r))
+	return string(r.AppendJSON(nil))
 }
 
 // newBench builds the step in text. An empty input is a tombstone.
@@ -74,7 +74,8 @@ func newBench(t *testing.T, text, input string) *bench {
 	if input != "" {
 		value = []byte(input)
 	}
-	if err := format.NewDecoder(format.JSON, reads).Decode(value, b.record); err != nil {
+	in := format.Incoming{Values: format.Input{Codec: format.JSON}, Keys: format.Input{Codec: format.Text}}
+	if err := format.NewReader(in, reads, nil).Read(&record.Message{Value: value}, b.record); err != nil {
 		t.Fatal(err)
 	}
 	return b

@@ -1,22 +1,20 @@
-// Package trial lets weir dev and weir test take and show Avro topics as JSON. It stands where producers and consumers
-// do, so the topology itself decodes and encodes as it would on a cluster. It imports the graph, format and record.
+// Package trial lets weir dev and weir test take and show topics that have schemas as JSON. It stands where producers and
+// consumers do, so the topology itself decodes and encodes as it would on a cluster.
 package trial
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 )
 
 // Register adds a schema to the registry that the topology will use. Equal schemas must share an id.
-type Register func(subject string, schema *avro.Schema) (id int32, err error)
+type Register func(subject string, schema format.Schema) (id int32, err error)
 
 // Supplied has schemas that the topology file lacks, by the topic of a source or a sink.
-type Supplied struct{ Values, Keys map[string]*avro.Schema }
+type Supplied struct{ Values, Keys map[string]format.Schema }
 
 // Trial is the outside of one run. It is not safe for concurrent use.
 type Trial struct {
@@ -26,38 +24,30 @@ type Trial struct {
 	register     Register
 	producers    map[string]*Producer
 	latest       map[string]format.Registered // by subject
-	keys, values map[string][]consumer        // by topic
+	keys, values map[string][]format.Decoder  // by topic
 	writers      int                          // the schemas registered for input
 	arena        record.Arena
-}
-
-// consumer reads what one sink writes.
-type consumer struct {
-	framed  bool
-	id      int32
-	schema  *avro.Schema
-	decoder *avro.Decoder
 }
 
 // New registers the schemas of g's sinks.
 func New(g *graph.Graph, supplied Supplied, register Register) (*Trial, error) {
 	t := &Trial{
 		register: register, producers: map[string]*Producer{}, latest: map[string]format.Registered{},
-		keys: map[string][]consumer{}, values: map[string][]consumer{},
+		keys: map[string][]format.Decoder{}, values: map[string][]format.Decoder{},
 	}
 	for _, s := range g.Sources {
 		t.producers[s.Topic] = &Producer{
-			keys:   t.newSide(s.KeyFormat, s.KeyAvro, supplied.Keys[s.Topic]),
-			values: t.newSide(s.Format, s.Avro, supplied.Values[s.Topic]),
+			keys:   t.newSide(s.Keys, supplied.Keys[s.Topic]),
+			values: t.newSide(s.Values, supplied.Values[s.Topic]),
 		}
 	}
 	var outputs []output
 	for _, s := range g.Sinks {
-		if s.KeyFormat == format.Avro {
-			outputs = append(outputs, output{s.KeyAvro, s.Topic, supplied.Keys[s.Topic], t.keys})
+		if format.HasSchemas(s.Keys.Codec) {
+			outputs = append(outputs, output{s.Keys, s.Topic, supplied.Keys[s.Topic], t.keys})
 		}
-		if s.Format == format.Avro {
-			outputs = append(outputs, output{s.Avro, s.Topic, supplied.Values[s.Topic], t.values})
+		if format.HasSchemas(s.Values.Codec) {
+			outputs = append(outputs, output{s.Values, s.Topic, supplied.Values[s.Topic], t.values})
 		}
 	}
 	for _, o := range outputs {
@@ -73,12 +63,12 @@ func New(g *graph.Graph, supplied Supplied, register Register) (*Trial, error) {
 	return t, nil
 }
 
-// output is the Avro keys, or values, of one sink.
+// output is the keys, or values, of one sink.
 type output struct {
-	format.AvroOut
+	format.Output
 	topic     string
-	supplied  *avro.Schema
-	consumers map[string][]consumer
+	supplied  format.Schema
+	consumers map[string][]format.Decoder
 }
 
 // publish comes before any subscribe, since one sink may name the subject that another registers.
@@ -111,23 +101,34 @@ func (t *Trial) subscribe(o output) (err error) {
 		}
 		return nil
 	}
-	decoder, err := decoderOf(bound.Schema)
-	o.consumers[o.topic] = append(o.consumers[o.topic], consumer{o.Subject != "", bound.ID, bound.Schema, decoder})
-	return err
+	o.consumers[o.topic] = append(o.consumers[o.topic], newDecoder(bound, o.Subject != ""))
+	return nil
 }
 
-func decoderOf(schema *avro.Schema) (*avro.Decoder, error) {
-	reading, err := avro.Resolve(schema, nil, false)
-	if err != nil {
-		return nil, fmt.Errorf("preparing to read a schema: %w", err)
+// newDecoder returns a decoder for what was written with one schema.
+func newDecoder(bound format.Registered, framed bool) format.Decoder {
+	codec := bound.Schema.Codec()
+	config := format.DecoderConfig{Input: format.Input{Codec: codec}, Schemas: oneSchema(bound)}
+	if !framed {
+		config.Schema = bound.Schema
 	}
-	return reading.NewDecoder(nil), nil
+	return codec.NewDecoder(config)
+}
+
+// oneSchema is a registry that knows a single id.
+type oneSchema format.Registered
+
+func (s oneSchema) ByID(id int32, _ int64) (format.Schema, error) {
+	if id != s.ID {
+		return nil, format.UnknownID(id)
+	}
+	return s.Schema, nil
 }
 
 // Producer returns the one for the topic of a source.
 func (t *Trial) Producer(topic string) *Producer { return t.producers[topic] }
 
-// Show returns a sink's record with an Avro value as JSON, and an Avro key as the text of its value. Anything else is
+// Show returns a sink's record with its value as JSON and its key as text, where they have schemas. Anything else is
 // returned as it is.
 func (t *Trial) Show(topic string, key, value []byte) (shownKey, shownValue []byte) {
 	if v, ok := t.read(t.keys[topic], key); ok {
@@ -139,21 +140,13 @@ func (t *Trial) Show(topic string, key, value []byte) (shownKey, shownValue []by
 	return key, value
 }
 
-func (t *Trial) read(consumers []consumer, b []byte) (record.Value, bool) {
+func (t *Trial) read(consumers []format.Decoder, b []byte) (record.Value, bool) {
 	if b == nil {
 		return record.Value{}, false
 	}
 	t.arena.Reset()
-	id, framed, hasFrame := format.Unframe(b)
-	for _, c := range consumers {
-		body := b
-		if c.framed {
-			if !hasFrame || id != c.id {
-				continue
-			}
-			body = c.schema.FromFramed(framed, &t.arena)
-		}
-		if v, err := c.decoder.Value(body, &t.arena); err == nil {
+	for _, decoder := range consumers {
+		if v, err := decoder.Value(b, &record.Meta{Arena: &t.arena}); err == nil {
 			return v, true
 		}
 	}

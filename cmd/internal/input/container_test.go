@@ -34,8 +34,8 @@ func pricesFile(t testing.TB, compression string) []byte {
 	return file.Bytes()
 }
 
-func loadInto(t *testing.T, in format.Incoming, file []byte) (values []string, err error) {
-	outside, err := trial.New(&graph.Graph{Sources: []*graph.Source{{Topic: "t", Incoming: in}}}, trial.Supplied{}, new(format.Catalog).Register)
+func loadInto(t *testing.T, in format.Input, file []byte) (values []string, err error) {
+	outside, err := trial.New(&graph.Graph{Sources: []*graph.Source{{Topic: "t", Incoming: format.Incoming{Values: in}}}}, trial.Supplied{}, new(format.Catalog).Register)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,20 +48,20 @@ func loadInto(t *testing.T, in format.Incoming, file []byte) (values []string, e
 }
 
 func TestContainerIsLoadedInTheFormatOfItsSource(t *testing.T) {
-	bare := func(text string) format.Incoming {
+	bare := func(text string) format.Input {
 		schema, err := avro.Parse(text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return format.Incoming{Format: format.Avro, Avro: format.AvroIn{Schema: schema}}
+		return format.Input{Codec: avro.Codec, Schema: schema}
 	}
 	for _, c := range []struct {
 		compression string
-		in          format.Incoming
+		in          format.Input
 		want        []string
 	}{
-		{"null", format.Incoming{Format: format.JSON}, []string{`{"price":0.01}`, `{"price":-0.02}`}},
-		{"deflate", format.Incoming{Format: format.Avro}, []string{"\x00\x00\x00\x00\x01\x02\x01", "\x00\x00\x00\x00\x01\x02\xfe"}},
+		{"null", format.Input{Codec: format.JSON}, []string{`{"price":0.01}`, `{"price":-0.02}`}},
+		{"deflate", format.Input{Codec: avro.Codec}, []string{"\x00\x00\x00\x00\x01\x02\x01", "\x00\x00\x00\x00\x01\x02\xfe"}},
 		{"snappy", bare(priced), []string{"\x02\x01", "\x02\xfe"}},
 		{"null", bare(strings.Replace(priced, `"scale":2`, `"scale":3`, 1)), []string{"\x02\x0a", "\x02\xec"}},
 	} {
@@ -76,7 +76,7 @@ func TestContainerCutShortIsAnError(t *testing.T) {
 	whole := pricesFile(t, "null")
 	for size := len("Obj\x01"); size < len(whole); size++ {
 		between := size == len(whole)-block || size == len(whole)-2*block
-		if got, err := loadInto(t, format.Incoming{}, whole[:size]); (err == nil) != between {
+		if got, err := loadInto(t, format.Input{Codec: format.JSON}, whole[:size]); (err == nil) != between {
 			t.Errorf("%d of %d bytes give %q, %v", size, len(whole), got, err)
 		}
 	}
@@ -87,7 +87,7 @@ func FuzzContainer(f *testing.F) {
 		f.Add(pricesFile(f, compression)[len(containerMagic):])
 	}
 	f.Fuzz(func(t *testing.T, rest []byte) {
-		values, _ := loadInto(t, format.Incoming{Format: format.JSON}, append([]byte(containerMagic), rest...))
+		values, _ := loadInto(t, format.Input{Codec: format.JSON}, append([]byte(containerMagic), rest...))
 		for _, value := range values {
 			if !json.Valid([]byte(value)) {
 				t.Errorf("%q is no JSON", value)

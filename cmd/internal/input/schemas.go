@@ -7,13 +7,14 @@ import (
 	"os"
 	"strings"
 
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/avro"
 )
 
 const maxSchemaBytes = 1 << 20
 
 // Schemas holds Avro schemas by the topic, or the name of the source, that they were given for.
-type Schemas map[string]*avro.Schema
+type Schemas map[string]format.Schema
 
 // Add reads a schema, given as TOPIC=FILE.
 func (s Schemas) Add(text string) error {
@@ -36,6 +37,6 @@ func (s Schemas) Add(text string) error {
 	if len(content) > maxSchemaBytes {
 		return fmt.Errorf("a schema file may have %d bytes", maxSchemaBytes)
 	}
-	s[topic], err = avro.Parse(strings.TrimPrefix(string(content), byteOrderMark))
+	s[topic], err = avro.Codec.ParseSchema(strings.TrimPrefix(string(content), byteOrderMark))
 	return err
 }

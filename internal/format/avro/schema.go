@@ -1,10 +1,11 @@
-// Package avro reads and writes Avro's binary encoding as weir's values; docs/avro-types.md has the mapping. It knows
-// nothing of framing or registries, and of weir it imports only record.
+// Package avro reads and writes Avro's binary encoding as weir's values; docs/formats.md has the mapping. The rest of
+// weir uses it through [Codec].
 package avro
 
 import (
 	"slices"
 
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/record"
 )
 
@@ -112,27 +113,17 @@ func kindOf(b base, m meaning) record.Kind {
 	return record.Text
 }
 
-// Field describes a field of a record.
-type Field struct {
-	Name string
-	// Kinds has each kind that the field can give, with or without Debezium's types. The text that stands for a
-	// float's NaN or infinity is left out.
-	Kinds []record.Kind
-	// Fields is nil unless every object that the field can give is a record, and none is one that encloses it.
-	Fields []Field
-}
-
 // Fields returns the fields of a schema that is a record, or a union of records and null.
-func (s *Schema) Fields() ([]Field, bool) {
+func (s *Schema) Fields() ([]format.Field, bool) {
 	fields := describer{}.fields(s.root)
 	return fields, fields != nil
 }
 
 // describer holds what has been described. A record whose description is under way has nil.
-type describer map[*node][]Field
+type describer map[*node][]format.Field
 
-func (d describer) fields(n *node) []Field {
-	var all []Field
+func (d describer) fields(n *node) []format.Field {
+	var all []format.Field
 	for _, c := range n.choices() {
 		if c.base != tRecord && c.base != tMap {
 			continue
@@ -150,31 +141,31 @@ func (d describer) fields(n *node) []Field {
 	return all
 }
 
-func (d describer) record(n *node) []Field {
+func (d describer) record(n *node) []format.Field {
 	if known, seen := d[n]; seen || n.base == tMap {
 		return known
 	}
 	d[n] = nil
-	fields := make([]Field, len(n.fields))
+	fields := make([]format.Field, len(n.fields))
 	for i, f := range n.fields {
 		var kinds []record.Kind
 		for _, c := range f.node.choices() {
 			kinds = append(kinds, kindOf(c.base, c.meaning.under(true)), kindOf(c.base, c.meaning.under(false)))
 		}
-		fields[i] = Field{Name: f.name, Kinds: distinct(kinds), Fields: d.fields(f.node)}
+		fields[i] = format.Field{Name: f.name, Kinds: distinct(kinds), Fields: d.fields(f.node)}
 	}
 	d[n] = fields
 	return fields
 }
 
 // merge describes a value that is one of two records.
-func merge(a, b []Field) []Field {
-	all := make([]Field, 0, len(a)+len(b))
+func merge(a, b []format.Field) []format.Field {
+	all := make([]format.Field, 0, len(a)+len(b))
 	for _, f := range slices.Concat(a, b) {
-		if i := slices.IndexFunc(all, func(g Field) bool { return g.Name == f.Name }); i >= 0 {
-			all[i] = Field{Name: f.Name, Kinds: distinct(slices.Concat(all[i].Kinds, f.Kinds))}
+		if i := slices.IndexFunc(all, func(g format.Field) bool { return g.Name == f.Name }); i >= 0 {
+			all[i] = format.Field{Name: f.Name, Kinds: distinct(slices.Concat(all[i].Kinds, f.Kinds))}
 		} else {
-			all = append(all, Field{f.Name, distinct(append(slices.Clone(f.Kinds), record.Null)), f.Fields})
+			all = append(all, format.Field{Name: f.Name, Kinds: distinct(append(slices.Clone(f.Kinds), record.Null)), Fields: f.Fields})
 		}
 	}
 	return all

@@ -16,7 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format"
 )
 
 // Bounds on what is remembered.
@@ -48,7 +48,7 @@ type Client struct {
 
 // answer is what an id stands for: a schema, or why records of it cannot be read.
 type answer struct {
-	schema *avro.Schema
+	schema format.Schema
 	err    error
 	bytes  int
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format/codecs"
 )
 
 // Bounds on one schema, with all that it refers to.
@@ -34,19 +34,23 @@ func (c *Client) byID(ctx context.Context, id int32) (answer, error) {
 
 // complete fetches what a schema refers to, and parses it. Messages call it what.
 func (c *Client) complete(ctx context.Context, schema sr.Schema, what string) (answer, error) {
-	switch {
-	case schema.Schema == "":
+	if schema.Schema == "" {
 		return answer{}, errNoSchema
-	case schema.Type == sr.TypeProtobuf:
-		return answer{err: fmt.Errorf("%s is Protobuf, and weir knows only Avro schemas", what)}, nil
-	case schema.Type != sr.TypeAvro:
-		return answer{err: fmt.Errorf("%s is a JSON Schema, and weir knows only Avro schemas", what)}, nil
+	}
+	codec := codecs.OfSchemaType(schema.Type.String())
+	if codec == nil {
+		kind := "a JSON Schema"
+		if schema.Type == sr.TypeProtobuf {
+			kind = "Protobuf"
+		}
+		known, _ := codecs.SchemaFormats()
+		return answer{err: fmt.Errorf("%s is %s, and weir knows only %s schemas", what, kind, known)}, nil
 	}
 	g := gathering{api: c.api, what: what, seen: map[sr.SubjectVersion]bool{}, bytes: len(schema.Schema)}
-	var parsed *avro.Schema
+	var parsed format.Schema
 	err := g.gather(sr.WithParams(ctx, sr.ShowDeleted), schema.References)
 	if err == nil {
-		parsed, err = avro.Parse(schema.Schema, g.texts...)
+		parsed, err = codec.ParseSchema(schema.Schema, g.texts...)
 	} else if !errors.Is(err, errTooLarge) {
 		return answer{}, err
 	}

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 )
 
 // fixture is a client and one view of a registry in memory. It runs on synctest's clock, so no test waits.
@@ -72,7 +71,7 @@ func (f *fixture) listing() string {
 }
 
 // read asks for the schema of a record as a task does, until it has an answer.
-func (f *fixture) read(id int32, offset int64) (*avro.Schema, error) {
+func (f *fixture) read(id int32, offset int64) (format.Schema, error) {
 	for {
 		ready, err := f.view.Ready(f.logEnd)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 )
 
 // Subjects returns the registry as sinks see it. Its methods wait out an outage, until ctx ends.
@@ -20,9 +19,12 @@ type subjects struct {
 	ctx context.Context
 }
 
-func (s subjects) Register(subject string, schema *avro.Schema) (int32, error) {
+func (s subjects) Register(subject string, schema format.Schema) (int32, error) {
 	var id int
 	offered := sr.Schema{Schema: schema.Text()}
+	if err := offered.Type.UnmarshalText([]byte(schema.Codec().Title())); err != nil {
+		return 0, fmt.Errorf("registering its schema under the subject %s: %w", subject, err)
+	}
 	err := s.persist(s.ctx, func(ctx context.Context) (err error) {
 		id, err = s.api.RegisterSchema(ctx, subject, offered, -1, -1)
 		switch answer, _ := errors.AsType[*sr.ResponseError](err); {

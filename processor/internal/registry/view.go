@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 )
 
 // View is the registry as the reader of one partition sees it. It is for one goroutine at a time.
@@ -43,7 +42,7 @@ func (v *View) Ready(logEnd int64) (bool, error) {
 }
 
 // ByID implements format.Schemas. After a format.Pending, the view is not Ready until there is news.
-func (v *View) ByID(id int32, offset int64) (*avro.Schema, error) {
+func (v *View) ByID(id int32, offset int64) (format.Schema, error) {
 	c := v.client
 	c.mu.Lock()
 	defer c.mu.Unlock()

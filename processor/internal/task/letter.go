@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
@@ -69,7 +68,7 @@ func (s *stage) describe(r *record.Record) *letter {
 		l.setOriginal(s.current)
 	case r.Tombstone:
 		l.Value = nil
-	case isText && slices.ContainsFunc(s.Graph.Sources, func(from *graph.Source) bool { return from.Topic == r.Topic && from.Format == format.Text }):
+	case isText && slices.ContainsFunc(s.Graph.Sources, func(from *graph.Source) bool { return from.Topic == r.Topic && !from.Values.Codec.Structured() }):
 		l.Value = textBytes(text)
 	default:
 		l.Value = r.AppendJSON(nil)

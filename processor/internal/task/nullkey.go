@@ -19,26 +19,22 @@ type nullKeys struct {
 	asText bool
 }
 
-// newNullKeys takes the sink's encoder for Avro keys, or nil.
-func newNullKeys(g *graph.Graph, keyFormat format.Format, avro *format.AvroEncoder) nullKeys {
-	keys := nullKeys{encoded: []byte(step.NullKey), asText: keyFormat == format.Text}
+// newNullKeys takes the sink's encoder for keys.
+func newNullKeys(g *graph.Graph, encoder format.Encoder) nullKeys {
+	var keys nullKeys
 	for _, node := range g.Nodes {
 		if node.Traits.Originates && node.Traits.Updates {
 			keys.aggregates = append(keys.aggregates, node.ID)
 		}
 	}
-	if avro == nil {
-		return keys
-	}
 	for _, standIn := range []record.Value{{}, record.OfText(step.NullKey)} {
-		encoded, err := avro.AppendKey([]byte{}, standIn, new(record.Arena))
+		encoded, err := encoder.AppendKey([]byte{}, standIn, new(record.Arena))
 		if err == nil {
 			keys.encoded = encoded
 			keys.asText = !standIn.IsNull()
 			return keys
 		}
 	}
-	keys.encoded = nil
 	return keys
 }
 

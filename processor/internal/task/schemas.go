@@ -8,11 +8,11 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// BindSchemas registers or fetches the schema of every Avro sink. It comes before any task is built.
+// BindSchemas registers or fetches the schema of every sink that has one. It comes before any task is built.
 func (s *Setup) BindSchemas(subjects format.Subjects) (err error) {
-	s.bound = map[format.AvroOut]format.Registered{}
+	s.bound = map[format.Output]format.Registered{}
 	for _, sink := range s.Graph.Sinks {
-		for _, out := range sink.AvroOuts() {
+		for _, out := range sink.Outputs() {
 			if _, done := s.bound[out]; done {
 				continue
 			}

@@ -27,7 +27,8 @@ type sink struct {
 	// keyField is the one field from which the key is computed, if there is just one.
 	keyField *expr.Expr
 
-	keys, values *format.AvroEncoder // nil for other formats
+	keys, values format.Encoder
+	textKeys     bool // a key that no step has changed is written as the bytes that were read
 	nullKeys     nullKeys
 
 	message    record.Message
@@ -37,14 +38,11 @@ type sink struct {
 
 func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	s := &sink{Sink: spec, at: at, topic: at.Topics[spec.Topic], out: out, key: []byte{}, value: []byte{}}
-	if bound := at.bound[spec.Avro]; bound.Schema != nil {
-		s.values = spec.Avro.NewEncoder(bound)
-	}
-	if bound := at.bound[spec.KeyAvro]; bound.Schema != nil {
-		s.keys = spec.KeyAvro.NewEncoder(bound)
-	}
+	s.values = spec.Values.NewEncoder(at.bound[spec.Values])
+	s.keys = spec.Keys.NewEncoder(at.bound[spec.Keys])
+	s.textKeys = !spec.Keys.Codec.Structured()
 	s.keyField = onlyField(spec.Key)
-	s.nullKeys = newNullKeys(at.Graph, spec.KeyFormat, s.keys)
+	s.nullKeys = newNullKeys(at.Graph, s.keys)
 	return s
 }
 
@@ -137,13 +135,8 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 			return reason, fmt.Errorf("timestamp: %w", err)
 		}
 	}
-	switch {
-	case r.Tombstone:
-	case s.values == nil:
-		s.value = format.AppendValue(s.value[:0], s.Format, r)
-		m.Value = s.value
-	default:
-		value, err := s.values.Append(s.value[:0], r.Value(), r.Arena)
+	if !r.Tombstone {
+		value, err := s.values.AppendValue(s.value[:0], r)
 		if err != nil {
 			return step.Encode, err
 		}
@@ -168,7 +161,7 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 		if key, err = s.Key.Eval(r); err != nil {
 			return step.Eval, err
 		}
-	case s.KeyFormat == format.Text && !s.nullKeys.replaces(r, key) && !s.nullKeys.quotes(r, key):
+	case s.textKeys && !s.nullKeys.replaces(r, key) && !s.nullKeys.quotes(r, key):
 		m.Key = r.RawKey
 		return "", nil
 	case !r.Group.IsNull():
@@ -185,12 +178,9 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 		return "", nil
 	case key.IsNull():
 		return "", nil
-	case s.keys == nil:
-		m.Key = format.AppendKey(s.key[:0], s.KeyFormat, key)
-	default:
-		if m.Key, err = s.keys.AppendKey(s.key[:0], key, r.Arena); err != nil {
-			return step.Encode, err
-		}
+	}
+	if m.Key, err = s.keys.AppendKey(s.key[:0], key, r.Arena); err != nil {
+		return step.Encode, err
 	}
 	s.key = m.Key
 	return "", nil

@@ -37,7 +37,7 @@ type Setup struct {
 	Meter    *Meter // nil where nobody looks
 	// Schemas is where tasks find the schemas of framed Avro, unless they are told to Consult another.
 	Schemas format.Schemas
-	bound   map[format.AvroOut]format.Registered
+	bound   map[format.Output]format.Registered
 	// OutputFull reports whether the transaction can take no more. It is nil where there is no such limit.
 	OutputFull func() bool
 	// originalBytes is the usual size of the records that were last read for dead letters, or zero.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
@@ -39,13 +38,13 @@ type ends struct {
 	*parser
 	sourceOf map[string]*graph.Source // by topic, and failing that by name
 	streams  []*graph.Source
-	formats  map[string]format.Format // by the topic of a sink
+	textOut  map[string]bool // by the topic of each sink: whether its values are text
 	// unsure says that the file has faults, so a topic that is not found may be no mistake.
 	unsure bool
 }
 
 func (p *parser) ends() *ends {
-	e := &ends{parser: p, sourceOf: map[string]*graph.Source{}, formats: map[string]format.Format{}}
+	e := &ends{parser: p, sourceOf: map[string]*graph.Source{}, textOut: map[string]bool{}}
 	e.unsure = p.graph.Name == "" || len(p.sources) == 0 || len(p.sinks) == 0
 	for _, pt := range p.sources {
 		if e.sourceOf[pt.source.Name] = pt.source; !pt.isTable() {
@@ -56,7 +55,7 @@ func (p *parser) ends() *ends {
 		e.sourceOf[pt.source.Topic], e.unsure = pt.source, e.unsure || pt.unknown || pt.source.Topic == ""
 	}
 	for _, pt := range p.sinks {
-		e.formats[pt.sink.Topic], e.unsure = pt.sink.Format, e.unsure || pt.sink.Topic == ""
+		e.textOut[pt.sink.Topic], e.unsure = !pt.sink.Values.Codec.Structured(), e.unsure || pt.sink.Topic == ""
 	}
 	return e
 }
@@ -77,26 +76,27 @@ func (e *ends) readInput(m spec.Mapping) (*graph.Source, graph.Envelope) {
 	case m.Sound:
 		m.Errorf("this record could be for any of %d streams; add its `topic`", len(e.streams))
 	}
-	return source, readEnvelope(m, source.Topic, source.Format)
+	isText := source.Values.Codec != nil && !source.Values.Codec.Structured()
+	return source, readEnvelope(m, source.Topic, isText)
 }
 
 func (e *ends) readOutput(m spec.Mapping) graph.Envelope {
 	topic := e.readTopic(m.Get("topic"))
-	switch _, written := e.formats[topic]; {
+	switch _, written := e.textOut[topic]; {
 	case written || e.unsure || m.Has("topic") && topic == "" || e.file.Full():
 	case topic == deadLetters || topic == e.graph.DeadLetterTopic():
 		topic = e.graph.DeadLetterTopic()
 	case topic != "":
-		m.Get("topic").Errorf("no sink writes %q; %s", topic, e.file.Suggest(topic, append(slices.Sorted(maps.Keys(e.formats)), deadLetters)))
-	case len(e.formats) == 1:
+		m.Get("topic").Errorf("no sink writes %q; %s", topic, e.file.Suggest(topic, append(slices.Sorted(maps.Keys(e.textOut)), deadLetters)))
+	case len(e.textOut) == 1:
 		topic = e.sinks[0].sink.Topic
 	case m.Sound:
-		m.Errorf("this record could be in any of %d topics; add its `topic`", len(e.formats))
+		m.Errorf("this record could be in any of %d topics; add its `topic`", len(e.textOut))
 	}
-	return readEnvelope(m, topic, e.formats[topic])
+	return readEnvelope(m, topic, e.textOut[topic])
 }
 
-func readEnvelope(m spec.Mapping, topic string, f format.Format) graph.Envelope {
+func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 	e := graph.Envelope{Line: m.Line(), Topic: topic}
 	partition, named := m.Get("partition").Int(0, maxTestPartition)
 	e.Partition, e.Has.Partition = int32(partition), named
@@ -121,7 +121,7 @@ func readEnvelope(m spec.Mapping, topic string, f format.Format) graph.Envelope 
 		e.Value, e.Has.Raw = append([]byte{}, text...), true
 	case string(value) == "null":
 		e.Has.Value = m.Has("value")
-	case f == format.Text && value[0] == '"':
+	case isText && value[0] == '"':
 		e.Value, e.Has.Raw = content(value), true
 	default:
 		e.Value, e.Has.Value = value, true

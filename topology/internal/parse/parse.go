@@ -7,7 +7,7 @@ package parse
 
 import (
 	"github.com/weirstream/weir/internal/expr"
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
@@ -66,7 +66,7 @@ type World struct {
 	// ReadSecret returns the value of secret(name).
 	ReadSecret func(name string) (string, error)
 	// Written has, by source, the schema to check against where the file names none.
-	Written map[string]*avro.Schema
+	Written map[string]format.Schema
 }
 
 type parser struct {
@@ -74,7 +74,7 @@ type parser struct {
 	file    *spec.File
 	kinds   []step.Kind
 	graph   *graph.Graph
-	schemas map[string]schemaFile // by path
+	schemas map[schemaPath]schemaFile
 
 	sources, steps, sinks []*part
 	byName                map[string]*part
@@ -90,7 +90,7 @@ type parser struct {
 func Parse(text []byte, kinds []step.Kind, world World) (*graph.Graph, []spec.Diagnostic) {
 	file := spec.Read(text)
 	p := &parser{
-		file: file, kinds: kinds, World: world, schemas: map[string]schemaFile{},
+		file: file, kinds: kinds, World: world, schemas: map[schemaPath]schemaFile{},
 		graph: &graph.Graph{Fields: file.Fields, Secrets: file.Secrets}, byName: map[string]*part{}, innerIDs: map[string]bool{},
 	}
 	top := file.Root().Mapping(fileOptions)

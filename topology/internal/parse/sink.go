@@ -1,7 +1,7 @@
 package parse
 
 import (
-	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 )
@@ -9,12 +9,12 @@ import (
 var sinkOptions = []spec.Option{
 	{Name: "topic", Type: spec.Text, Required: true, Doc: "the topic to write"},
 	fromOption,
-	{Name: "format", Type: spec.Enum, Default: "json", Values: format.Names(), Doc: "the encoding of values"},
+	{Name: "format", Type: spec.Enum, Default: "json", Values: codecs.Names(), Doc: "the encoding of values"},
 	{Name: "schema", Type: spec.Text, Doc: "the Avro schema file for values, where it is not the subject's latest version"},
 	{Name: "subject", Type: spec.Text, Doc: "the registry's subject for values, where it is not TOPIC-value"},
 	{Name: "framing", Type: spec.Enum, Default: "confluent", Values: framings, Doc: "whether Avro keys and values start with their schema's id"},
 	{Name: "key", Type: spec.Exprs, Doc: "the key, where it is not $key"},
-	{Name: "key_format", Type: spec.Enum, Default: "text", Values: format.Names(), Doc: "the encoding of keys"},
+	{Name: "key_format", Type: spec.Enum, Default: "text", Values: codecs.Names(), Doc: "the encoding of keys"},
 	{Name: "key_schema", Type: spec.Text, Doc: "as schema, for keys"},
 	{Name: "key_subject", Type: spec.Text, Doc: "the registry's subject for keys, where it is not TOPIC-key"},
 	{Name: "headers", Type: spec.NamedExprs, Doc: "headers to set"},

@@ -4,15 +4,15 @@ import (
 	"fmt"
 
 	"github.com/weirstream/weir/internal/expr"
-	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 )
 
 var sourceOptions = []spec.Option{
 	{Name: "topic", Type: spec.Text, Doc: "the topic to read, where it differs from the source's name"},
-	{Name: "format", Type: spec.Enum, Default: "json", Values: format.Names(), Doc: "the encoding of values"},
-	{Name: "key_format", Type: spec.Enum, Default: "text", Values: format.Names(), Doc: "the encoding of keys"},
+	{Name: "format", Type: spec.Enum, Default: "json", Values: codecs.Names(), Doc: "the encoding of values"},
+	{Name: "key_format", Type: spec.Enum, Default: "text", Values: codecs.Names(), Doc: "the encoding of keys"},
 	{Name: "schema", Type: spec.Text, Doc: "the Avro schema file that values were written with, where they have no frame"},
 	{Name: "reader_schema", Type: spec.Text, Doc: "an Avro schema file as which values are read, whatever they were written with"},
 	{Name: "key_schema", Type: spec.Text, Doc: "as schema, for keys"},
@@ -80,12 +80,6 @@ func (p *parser) readSource(pair spec.Pair) *part {
 	readTable(pt, m)
 	s.KeyColumns = s.Updates()
 	return pt
-}
-
-func readFormat(n spec.Node) format.Format {
-	name, _ := n.Enum(format.Names()...)
-	f, _ := format.Parse(name)
-	return f
 }
 
 func readKeyedBy(n spec.Node) []*expr.Expr {

@@ -6,7 +6,6 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 )
@@ -33,7 +32,7 @@ func (p *parser) follow(ordered []*part) {
 	for _, pt := range p.sources {
 		pt.output = anyRecords()
 		s := pt.source
-		if s.Format == format.Text {
+		if !s.Values.Codec.Structured() {
 			pt.output.fields = new(big.Int)
 		} else if pt.row != nil {
 			pt.output.fields, pt.output.known = p.start(pt.row)
@@ -41,7 +40,7 @@ func (p *parser) follow(ordered []*part) {
 		if s.Updates() {
 			pt.output.changes = changesOf(pt, new(big.Int))
 			// A table without a primary key has no Kafka keys, so only a key_format vouches for them.
-			pt.output.updates, pt.output.compactable = pt, s.KeyFormat != format.Text
+			pt.output.updates, pt.output.compactable = pt, s.Keys.Codec.Structured()
 		}
 		p.checkNames(pt, pt.output)
 	}

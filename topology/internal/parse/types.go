@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/expr"
-	"github.com/weirstream/weir/internal/format/avro"
+	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
@@ -140,12 +140,12 @@ func (p *parser) checkTypes(pt *part, in *stream) {
 
 // checkRequired reports the fields that a sink's schema cannot do without, and that cannot be there.
 func (p *parser) checkRequired(pt *part, in *stream) {
-	if pt.sink.Avro.Schema == nil {
+	if pt.sink.Values.Schema == nil {
 		return
 	}
 	p.checkSurplus(pt, in)
 	p.checkKinds(pt, in)
-	for _, name := range pt.sink.Avro.Schema.Required() {
+	for _, name := range pt.sink.Values.Schema.Required() {
 		present := in.fields.Sign() < 0 || slices.ContainsFunc(in.rows, func(row *expr.Type) bool {
 			_, has := row.Members[name]
 			return has
@@ -161,7 +161,7 @@ func (p *parser) checkRequired(pt *part, in *stream) {
 
 // checkSurplus warns of the fields of a source's schema that reach a sink whose schema lacks them.
 func (p *parser) checkSurplus(pt *part, in *stream) {
-	target := rowOf(pt.sink.Avro.Schema, false)
+	target := rowOf(pt.sink.Values.Schema, false)
 	if target == nil || in.fields.Sign() < 0 {
 		return
 	}
@@ -184,7 +184,7 @@ func (p *parser) checkKinds(pt *part, in *stream) {
 	if in.types == nil {
 		return
 	}
-	fields, _ := pt.sink.Avro.Schema.Fields()
+	fields, _ := pt.sink.Values.Schema.Fields()
 	for _, field := range fields {
 		var types []*expr.Type
 		if f := p.file.Fields.Find(field.Name); f == nil {
@@ -194,7 +194,7 @@ func (p *parser) checkKinds(pt *part, in *stream) {
 		} else if in.has(f) {
 			types = append(types, in.types[f])
 		}
-		if i := slices.IndexFunc(types, func(t *expr.Type) bool { return t != nil && !pt.sink.Avro.Schema.Takes(field.Name, t.Kinds) }); i >= 0 {
+		if i := slices.IndexFunc(types, func(t *expr.Type) bool { return t != nil && !pt.sink.Values.Schema.Takes(field.Name, t.Kinds) }); i >= 0 {
 			pt.body.Warnf("the field %q is %v here, which this schema does not take, so records would be dead letters; convert it in a set step",
 				field.Name, types[i])
 		}
@@ -202,7 +202,7 @@ func (p *parser) checkKinds(pt *part, in *stream) {
 }
 
 // rowOf returns the type of the records that a schema gives, or nil unless it names all their fields.
-func rowOf(schema *avro.Schema, changes bool) *expr.Type {
+func rowOf(schema format.Schema, changes bool) *expr.Type {
 	if schema == nil {
 		return nil
 	}
@@ -221,9 +221,9 @@ func rowOf(schema *avro.Schema, changes bool) *expr.Type {
 }
 
 // describer converts each record once, by its first field. A schema may use one in exponentially many places.
-type describer map[*avro.Field]map[string]*expr.Type
+type describer map[*format.Field]map[string]*expr.Type
 
-func (d describer) members(fields []avro.Field) map[string]*expr.Type {
+func (d describer) members(fields []format.Field) map[string]*expr.Type {
 	if len(fields) == 0 {
 		return nil
 	}

@@ -19,7 +19,7 @@ func describe(g *graph.Graph, o Options) view {
 		Steps: []stepView{}, Stages: []stage{}, Shuffles: []shuffle{}, Stores: []store{},
 	}
 	v.Sources = each(g.Sources, func(s *graph.Source) source {
-		return source{s.Name, s.Topic, s.Format.String(), tableKinds[s.Table], names(s.Reads)}
+		return source{s.Name, s.Topic, s.Values.Codec.String(), tableKinds[s.Table], names(s.Reads)}
 	})
 	for _, n := range g.Nodes {
 		v.Steps = appendBody(append(v.Steps, describeStep(n, from)), n.ID, n.Traits.Body)
@@ -30,7 +30,7 @@ func describe(g *graph.Graph, o Options) view {
 		if s.Key != nil {
 			key = g.Secrets.Named(s.Key.String())
 		}
-		return sink{s.Topic, from[graph.Edge{Sink: s}], s.Format.String(), key, s.Compact}
+		return sink{s.Topic, from[graph.Edge{Sink: s}], s.Values.Codec.String(), key, s.Compact}
 	})
 	for _, s := range g.Segments {
 		stages := stagesOf(s, o)

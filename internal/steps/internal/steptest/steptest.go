@@ -131,15 +131,13 @@ func (r *Rig) env(id string, output step.Emit) step.Env {
 }
 
 func (r *Rig) input(source *graph.Source, from, with step.Emit) func(int64, *record.Message) {
-	decoder := format.NewDecoder(source.Format, source.Reads)
+	reader := format.NewReader(format.Incoming{Values: source.Values, Keys: format.Input{Codec: format.Text}}, source.Reads, nil)
 	in := record.New(r.graph.Fields, &record.Meta{Topic: source.Topic, Origin: source.Name, Arena: &record.Arena{}})
 	return func(time int64, m *record.Message) {
 		in.Arena.Reset()
-		in.Time, in.Watermark, in.Offset, in.RawKey, in.Headers, in.Key = time, r.Carried, r.offset, m.Key, m.Headers, record.Value{}
-		if r.offset++; m.Key != nil {
-			in.Key = record.OfText(string(m.Key))
-		}
-		r.must(decoder.Decode(m.Value, in))
+		in.Time, in.Watermark, in.Offset, in.RawKey, in.Headers = time, r.Carried, r.offset, m.Key, m.Headers
+		r.offset++
+		r.must(reader.Read(m, in))
 		for _, edge := range source.Readers {
 			if edge.With {
 				with(in)

@@ -1,4 +1,4 @@
-package trial
+package avro
 
 import (
 	"strings"
@@ -6,15 +6,15 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// scalars takes any JSON scalar: the decimal is for integers beyond 64 bits.
-const scalars = `"null","boolean","long","double","string",{"type":"bytes","logicalType":"decimal","precision":1000}`
+// anyScalar takes any JSON scalar: the decimal is for integers beyond 64 bits.
+const anyScalar = `"null","boolean","long","double","string",{"type":"bytes","logicalType":"decimal","precision":1000}`
 
 // nesting says how lists and objects lie within each other.
 type nesting struct{ inList, inObject *nesting }
 
-// infer returns a schema under which v reads back as it is. Objects become maps, which take any names. The schema
+// InferSchema returns a schema under which v reads back as it is. Objects become maps, which take any names. The schema
 // depends only on how v is nested, so that a whole input needs few.
-func infer(v record.Value, a *record.Arena) string {
+func (codec) InferSchema(v record.Value, a *record.Arena) string {
 	var n nesting
 	var text strings.Builder
 	n.add(v, a)
@@ -39,7 +39,7 @@ func (n *nesting) add(v record.Value, a *record.Arena) {
 }
 
 func (n *nesting) write(text *strings.Builder) {
-	text.WriteString("[" + scalars)
+	text.WriteString("[" + anyScalar)
 	if n.inList != nil {
 		text.WriteString(`,{"type":"array","items":`)
 		n.inList.write(text)

@@ -1,37 +1,17 @@
 package format
 
-import (
-	"fmt"
-
-	"github.com/weirstream/weir/internal/format/avro"
-)
-
-// AvroIn is how a source's Avro keys, or its values, are read.
-type AvroIn struct {
-	// Schema is what bare records were written with. Without it they are framed, and name their schema by id.
-	Schema *avro.Schema
-	// Reader, unless nil, is what each writer's schema is resolved against.
-	Reader *avro.Schema
-}
-
-// AvroOut is how a sink's Avro keys, or its values, are written.
-type AvroOut struct {
-	// Schema is registered under Subject. Without it, the latest version of Subject is taken.
-	Schema *avro.Schema
-	// Subject is empty for bare records.
-	Subject string
-}
+import "fmt"
 
 // Registered is a schema, and the id that frames name it by.
 type Registered struct {
 	ID     int32
-	Schema *avro.Schema
+	Schema Schema
 }
 
 // Schemas is a registry as the reader of one partition sees it.
 type Schemas interface {
 	// ByID returns the schema that the record at an offset names. Any error but Pending is that record's fault.
-	ByID(id int32, offset int64) (*avro.Schema, error)
+	ByID(id int32, offset int64) (Schema, error)
 }
 
 // Pending says that the record at Offset cannot be judged yet, and must be offered again.
@@ -50,20 +30,8 @@ func (id UnknownID) Error() string {
 
 // Subjects is a registry as sinks see it.
 type Subjects interface {
-	Register(subject string, schema *avro.Schema) (id int32, err error)
+	Register(subject string, schema Schema) (id int32, err error)
 	Latest(subject string) (Registered, error)
-}
-
-// Bind returns the schema that is written with. Bare records make no use of subjects.
-func (o AvroOut) Bind(subjects Subjects) (Registered, error) {
-	switch {
-	case o.Subject == "":
-		return Registered{Schema: o.Schema}, nil
-	case o.Schema == nil:
-		return subjects.Latest(o.Subject)
-	}
-	id, err := subjects.Register(o.Subject, o.Schema)
-	return Registered{id, o.Schema}, err
 }
 
 // Catalog is a registry in memory, for runs without a network. It judges no compatibility. The zero value is empty.
@@ -72,13 +40,13 @@ type Catalog struct {
 	// Lenient makes Latest give no schema for an unknown subject, and a sink that is bound to none writes JSON.
 	Lenient bool
 
-	schemas []*avro.Schema // by id, from 1
+	schemas []Schema // by id, from 1
 	ids     map[string]int32
 	latest  map[string]int32
 }
 
 // Register makes schema the latest version of subject. Equal schemas share an id.
-func (c *Catalog) Register(subject string, schema *avro.Schema) (int32, error) {
+func (c *Catalog) Register(subject string, schema Schema) (int32, error) {
 	if c.ids == nil {
 		c.ids, c.latest = map[string]int32{}, map[string]int32{}
 	}
@@ -104,7 +72,7 @@ func (c *Catalog) Latest(subject string) (Registered, error) {
 }
 
 // ByID implements Schemas.
-func (c *Catalog) ByID(id int32, _ int64) (*avro.Schema, error) {
+func (c *Catalog) ByID(id int32, _ int64) (Schema, error) {
 	if id < 1 || int(id) > len(c.schemas) {
 		return nil, UnknownID(id)
 	}
