@@ -162,13 +162,13 @@ func (t *testRun) give(engine *offline.Engine, given graph.Given) error {
 
 func (t *testRun) encode(e *graph.Envelope, source *graph.Source) (err error) {
 	producer, key, value := t.trial.Producer(source.Topic), e.Key, e.Value
-	if source.KeyFormat == format.Avro && key != nil && !e.ExactKey {
+	if format.HasSchemas(source.Keys.Codec) && key != nil && !e.ExactKey {
 		if e.Key, err = producer.Key(key, e.QuotedKey); err != nil {
 			return err
 		}
 		t.given[source.Topic+" key "+string(e.Key)] = key
 	}
-	if source.Format == format.Avro && value != nil && !e.Has.Raw {
+	if format.HasSchemas(source.Values.Codec) && value != nil && !e.Has.Raw {
 		if e.Value, err = producer.Value(value); err != nil {
 			return err
 		}

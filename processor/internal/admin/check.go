@@ -11,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/format/avro"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/registry"
@@ -30,10 +29,10 @@ const (
 func CheckSchemas(ctx context.Context, client *registry.Client, g *graph.Graph) (warnings []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	histories := map[string][]*avro.Schema{}
+	histories := map[string][]format.Schema{}
 	longest := 0
 	for _, s := range g.Sources {
-		if s.Format != format.Avro || s.Avro != (format.AvroIn{}) {
+		if !s.Values.Framed() || s.Values.Reader != nil {
 			continue
 		}
 		history, err := client.History(ctx, s.Topic+"-value", checkedVersions)
@@ -64,8 +63,8 @@ func CheckSchemas(ctx context.Context, client *registry.Client, g *graph.Graph) 
 }
 
 // wrongBy returns the file's errors if each source has the version that is age before its latest, or else its first.
-func wrongBy(g *graph.Graph, histories map[string][]*avro.Schema, age int) topology.Diagnostics {
-	written := map[string]*avro.Schema{}
+func wrongBy(g *graph.Graph, histories map[string][]format.Schema, age int) topology.Diagnostics {
+	written := map[string]format.Schema{}
 	for source, history := range histories {
 		written[source] = history[min(age, len(history)-1)]
 	}
