@@ -21,8 +21,8 @@ import (
 //
 // A broker or registry that goes down is waited for. Whatever Run returns, nothing is lost or repeated by running again.
 //
-// A full or failing disk under Config.StateDir ends the whole process with status 1, since the store cannot go on or be
-// closed. That too loses nothing. The cause goes to Config.Logger, or to the default logger where there is none.
+// If the disk under Config.StateDir is full or failing, Run leaves the group, closes its files, and returns a
+// [*statestore.WriteError] that names the directory and wraps the cause.
 func Run(ctx context.Context, plan *topology.Plan, config Config) error {
 	if err := config.Check(); err != nil {
 		return err

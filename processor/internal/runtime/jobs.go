@@ -3,14 +3,16 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/statestore"
 )
 
 const jobTimeout = 10 * time.Second
 
-// periodicJob is something that the instance does now and then without localTask up its tasks.
+// periodicJob is something that the instance does now and then without holding up its tasks.
 type periodicJob struct {
 	name  string
 	every time.Duration
@@ -87,5 +89,11 @@ func (in *instance) runJobs() error {
 }
 
 func (in *instance) syncDisk() asyncCall {
-	return func(context.Context) (func() error, error) { return nil, in.db.Sync() }
+	return func(context.Context) (func() error, error) {
+		err := in.db.Sync()
+		if _, fatal := errors.AsType[*statestore.WriteError](err); fatal {
+			return func() error { return err }, nil
+		}
+		return nil, err
+	}
 }

@@ -30,6 +30,9 @@ func Run(ctx context.Context, g *graph.Graph, config Config, dir *statedir.Dir, 
 			config.Logger.Info("starting again, to read a global table anew", "why", err)
 			err = runOnce(ctx, g, config, dir, edge)
 		}
+		if failure, ok := errors.AsType[*statestore.WriteError](err); ok {
+			return failure // alone, since each part that met it has reported it
+		}
 		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
 			return cmp.Or(cluster.Refusal(err), err)
 		}
