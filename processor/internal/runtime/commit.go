@@ -30,6 +30,13 @@ type committer struct {
 }
 
 // commit ends the batch: its output, its changes of state, its progress and its offsets become visible as one.
+//
+//  1. Each task that had a turn writes what it has held back: combined rows, updates and changelog records.
+//  2. Dead letters that waited for their originals follow, and then the watermark messages, behind all rows.
+//  3. The producer is flushed, which gives the offsets at which the changelogs end.
+//  4. The input offsets are sent with those ends as metadata, under the group's generation, and the transaction is committed.
+//
+// After an error nothing counts as committed here, and the caller rolls back.
 func (cm *committer) commit() error {
 	if !cm.batcher.batch.open() {
 		return nil

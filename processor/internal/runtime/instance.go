@@ -120,20 +120,9 @@ func (in *instance) open(ctx context.Context) (err error) {
 		return err
 	}
 	in.batcher.controller = interval.New(in.Batching)
-	if in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger); err != nil {
+	if err := in.openState(); err != nil {
 		return err
 	}
-	if in.input, err = fetch.New(in.cluster, in.inputMemory()); err != nil {
-		return err
-	}
-	restores, err := fetch.New(in.cluster, in.restoreMemory())
-	if err != nil {
-		return err
-	}
-	restores.EagerPolls = true // a copy of state is judged by how lately it has heard
-	in.tasks.restores = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop})
-	in.tasks.local = map[rebalance.Task]*localTask{}
-	in.tasks.roles = assignment.New(func(segment string) bool { return len(segmentNamed(in.graph, segment).Stores) > 0 })
 	in.membership.subscription = newSubscription(in.dir.Instance, in.graph, in.layout, in.edge.Now())
 	in.membership.subscription.Address = in.board.Advertise
 	if err := in.tasks.findCopies(ctx); err != nil {
@@ -152,7 +141,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	if err := in.globals.loadGlobals(ctx); err != nil {
 		return err
 	}
-	in.stager.staging.trials = map[*graph.Segment]*cores.Trial{}
+	in.stager.trials = map[*graph.Segment]*cores.Trial{}
 	in.jobs, in.aligner.skews = in.listJobs(), watchSkew(in.graph)
 	in.Logger.Info("starting", "topology", in.graph.Name, "instance", in.dir.Instance, "shards", in.layout.Manifest.Shards)
 	in.membership.member, err = group.Join(in.cluster, group.Options{
@@ -162,6 +151,26 @@ func (in *instance) open(ctx context.Context) (err error) {
 	return err
 }
 
+// openState opens the database, and the fetchers of input and of changelogs.
+func (in *instance) openState() (err error) {
+	if in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger); err != nil {
+		return err
+	}
+	if in.input, err = fetch.New(in.cluster, in.inputMemory()); err != nil {
+		return err
+	}
+	restores, err := fetch.New(in.cluster, in.restoreMemory())
+	if err != nil {
+		return err
+	}
+	restores.EagerPolls = true // a copy of state is judged by how lately it has heard
+	in.tasks.restores = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop})
+	in.tasks.local = map[rebalance.Task]*localTask{}
+	in.tasks.roles = assignment.New(func(segment string) bool { return len(segmentNamed(in.graph, segment).Stores) > 0 })
+	return nil
+}
+
+// setUpTasks makes what all tasks share, and numbers the topics that they write.
 func (in *instance) setUpTasks() {
 	in.setup = &task.Setup{
 		Graph: in.graph, Sharding: in.layout.Manifest.Sharding, Topics: map[string]task.Topic{},
@@ -200,7 +209,7 @@ func withCloseTimeout(request func(context.Context)) {
 }
 
 // close undoes as much of open as was done. The group comes first, since others may be waiting for these tasks.
-func (in *instance) close() (err error) {
+func (in *instance) close() error {
 	if in.cluster == nil {
 		return nil
 	}
@@ -228,6 +237,11 @@ func (in *instance) close() (err error) {
 		in.setup.Notices.Summarise()
 		in.Logger.Debug("work of the pipelines", "chunks", in.setup.Chunks.Load())
 	}
+	return in.closeState(uncommitted)
+}
+
+// closeState flushes each copy of state that holds nothing uncommitted, and closes what openState opened.
+func (in *instance) closeState(uncommitted bool) (err error) {
 	for _, h := range in.tasks.local {
 		if uncommitted && h.active != nil || err != nil {
 			h.replica.Close()

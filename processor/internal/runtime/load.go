@@ -25,78 +25,123 @@ type loader struct {
 	tasks      *taskSet
 }
 
+// loadRequest is what a load needs of the loop's state, copied before the async call begins.
+type loadRequest struct {
+	task    *localTask
+	at      group.Partition
+	history topics.History
+	// started says that the meta topic knows of a commit in this partition, and startedRecord is its record of that.
+	started       bool
+	startedRecord []byte
+	missedDeletes bool
+	lookups       uint32 // see env.lookupsOf
+	// The sharding epochs that the instance and its group know of.
+	knownEpoch, groupEpoch int64
+}
+
+// startPoint is where a task goes on from.
+type startPoint struct {
+	committed group.Committed // as it was read
+	resumed   bool            // there was a committed offset
+	founder   bool            // see loader.founder
+	offset    int64
+	metadata  groupview.OffsetMetadata
+}
+
 // load finds where a task's last owner left it, brings its state to that point, and has the loop run it from there.
 func (ld *loader) load(h *localTask) {
-	at, input := ld.partition(h), ld.layout.Input(ld.graph, h.segment)
-	note, started := ld.layout.Meta[topics.StartedKey(input, at.Number)]
-	missedDeletes := h.missedDeletes
+	input := ld.layout.Input(ld.graph, h.segment)
+	req := loadRequest{
+		task: h, at: ld.partition(h), history: ld.layout.Meta.History(input),
+		missedDeletes: h.missedDeletes, lookups: ld.lookupsOf(h.segment),
+		knownEpoch: ld.setup.Sharding.Epoch, groupEpoch: ld.membership.assigned.Epoch(),
+	}
+	req.startedRecord, req.started = ld.layout.Meta[topics.StartedKey(input, req.at.Number)]
 	h.missedDeletes = false
-	history := ld.layout.Meta.History(input)
-	lookups, known, assigned := ld.lookupsOf(h.segment), ld.setup.Sharding.Epoch, ld.membership.assigned.Epoch()
-	ld.tasks.start(h, func(ctx context.Context) (func() error, error) {
-		found, err := ld.offsets().ReadStable(ctx, at)
-		if err != nil {
-			return nil, err
-		}
-		if err := dropStaleOffset(found, at, history, started); err != nil {
-			return nil, err
-		}
-		committed, resumed := found[at]
-		founder := ld.founder(h) && (resumed || !history.Recreated())
-		metadata, err := groupview.ParseMetadata(at, committed.Metadata)
-		switch {
-		case err != nil:
-			return nil, err
-		case !resumed && started && h.segment.Source != nil:
-			return nil, topics.LostOffsets(ld.graph.Name, topics.LostOffset{Partition: at, Started: note})
-		case !resumed:
-			if committed.Offset, err = ld.firstOffset(ctx, h, history); err != nil {
-				return nil, err
-			}
-			if founder {
-				metadata.Floor = record.NoTime
-			}
-			if lookups != 0 {
-				metadata.Table.Pass = compaction.FirstPass(ld.edge.Now())
-			}
-		case lookups != 0 && (lookups != metadata.Lookups || missedDeletes):
-			if err := ld.rereadTable(ctx, h, &committed.Offset, &metadata, lookups != metadata.Lookups); err != nil {
-				return nil, err
-			}
-		case !founder: // an edit may have made it feed a shuffle that has gone on without it
-			metadata.Floor = task.UnknownFloor
-		}
-		if metadata.Heard == 0 {
-			metadata.Heard = ld.edge.Now().UnixMilli()
-		}
-		err = h.replica.Load(ctx, metadata.Commit)
-		if errors.Is(err, topics.ErrStateLost) && hasNewerCommit(ctx, ld.offsets(), at, committed) {
-			return func() error {
-				ld.tasks.execute(ld.tasks.roles.Reload(h.id))
-				return nil
-			}, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		if h.segment.Head != nil && committed.Metadata == "" { // the offset has expired, or was set by hand
-			if offset, stored := task.StoredOffset(h.replica.Shards()[0], at.Topic); stored {
-				committed.Offset = offset
-				metadata.Floor = task.UnknownFloor
-			}
-		}
-		// A partition that was added can be younger than the list of those whose markers a reshard waits for.
-		var sharding reshard.Sharding
-		if known < max(assigned, metadata.Epoch) || !resumed && h.segment.Source != nil && !founder {
-			if sharding, err = (&topics.Watch{Meta: ld.layout.MetaTopic}).Poll(ctx, ld.cluster); err != nil {
-				return nil, err
-			}
-		}
+	ld.tasks.start(h, func(ctx context.Context) (func() error, error) { return ld.restore(ctx, req) })
+}
+
+// restore is the async call of a load.
+func (ld *loader) restore(ctx context.Context, req loadRequest) (then func() error, err error) {
+	h := req.task
+	start, err := ld.findStart(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	err = h.replica.Load(ctx, start.metadata.Commit)
+	if errors.Is(err, topics.ErrStateLost) && hasNewerCommit(ctx, ld.offsets(), req.at, start.committed) {
 		return func() error {
-			ld.resharding.adopt(sharding)
-			return ld.tasks.run(h, resumePosition(found[at], committed.Offset), metadata.Position)
+			ld.tasks.execute(ld.tasks.roles.Reload(h.id))
+			return nil
 		}, nil
-	})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if h.segment.Head != nil && start.committed.Metadata == "" { // the offset has expired, or was set by hand
+		if offset, stored := task.StoredOffset(h.replica.Shards()[0], req.at.Topic); stored {
+			start.offset = offset
+			start.metadata.Floor = task.UnknownFloor
+		}
+	}
+	// A partition that was added can be younger than the list of those whose markers a reshard waits for.
+	added := !start.resumed && h.segment.Source != nil && !start.founder
+	var sharding reshard.Sharding
+	if added || req.knownEpoch < max(req.groupEpoch, start.metadata.Epoch) {
+		watch := topics.Watch{Meta: ld.layout.MetaTopic}
+		sharding, err = watch.Poll(ctx, ld.cluster)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func() error {
+		ld.resharding.adopt(sharding)
+		return ld.tasks.run(h, resumePosition(start.committed, start.offset), start.metadata.Position)
+	}, nil
+}
+
+// findStart waits for a task's committed offset to be stable, and works out where the task goes on from.
+func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPoint, err error) {
+	h := req.task
+	found, err := ld.offsets().ReadStable(ctx, req.at)
+	if err != nil {
+		return start, err
+	}
+	if err := dropStaleOffset(found, req.at, req.history, req.started); err != nil {
+		return start, err
+	}
+	start.committed, start.resumed = found[req.at]
+	start.offset = start.committed.Offset
+	start.founder = ld.founder(h) && (start.resumed || !req.history.Recreated())
+	start.metadata, err = groupview.ParseMetadata(req.at, start.committed.Metadata)
+	newLookup := req.lookups != start.metadata.Lookups
+	switch {
+	case err != nil:
+		return start, err
+	case !start.resumed && req.started && h.segment.Source != nil:
+		return start, topics.LostOffsets(ld.graph.Name, topics.LostOffset{Partition: req.at, Started: req.startedRecord})
+	case !start.resumed:
+		start.offset, err = ld.firstOffset(ctx, h, req.history)
+		if err != nil {
+			return start, err
+		}
+		if start.founder {
+			start.metadata.Floor = record.NoTime
+		}
+		if req.lookups != 0 {
+			start.metadata.Table.Pass = compaction.FirstPass(ld.edge.Now())
+		}
+	case req.lookups != 0 && (newLookup || req.missedDeletes):
+		if err := ld.rereadTable(ctx, h, &start, newLookup); err != nil {
+			return start, err
+		}
+	case !start.founder: // an edit may have made it feed a shuffle that has gone on without it
+		start.metadata.Floor = task.UnknownFloor
+	}
+	if start.metadata.Heard == 0 {
+		start.metadata.Heard = ld.edge.Now().UnixMilli()
+	}
+	return start, nil
 }
 
 // hasNewerCommit reports whether another owner has committed since read was. That happens while an instance is frozen,
@@ -125,13 +170,13 @@ func (ld *loader) founder(h *localTask) bool {
 }
 
 // rereadTable sets a table's task back to the start, for a lookup that is new or to find deleted rows.
-func (ld *loader) rereadTable(ctx context.Context, h *localTask, offset *int64, metadata *groupview.OffsetMetadata, newLookup bool) error {
+func (ld *loader) rereadTable(ctx context.Context, h *localTask, start *startPoint, newLookup bool) error {
 	at := ld.partition(h)
-	start, err := ld.cluster.Offset(ctx, cluster.Start, at.Topic, at.Number)
+	first, err := ld.cluster.Offset(ctx, cluster.Start, at.Topic, at.Number)
 	if err != nil {
 		return fmt.Errorf("finding the start of the table %s: %w", h.segment.Name, err)
 	}
-	metadata.ReadAgain(*offset, start, newLookup, ld.edge.Now())
-	*offset = start
+	start.metadata.ReadAgain(start.offset, first, newLookup, ld.edge.Now())
+	start.offset = first
 	return nil
 }

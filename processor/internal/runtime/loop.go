@@ -3,11 +3,9 @@ package runtime
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/assignment"
 	"github.com/weirstream/weir/processor/internal/groupview"
 	"github.com/weirstream/weir/processor/internal/kafka/group"
@@ -52,7 +50,7 @@ func (in *instance) loop(ctx context.Context) error {
 		case <-stop:
 			stop = nil
 			overdue, _ = in.edge.Timer(in.ShutdownTimeout)
-			in.startLeaving()
+			in.membership.startLeaving(in.isLoaded())
 		case <-overdue:
 			if in.membership.draining && in.membership.seeksEnd() {
 				in.Logger.Warn("stopping before the shuffles are drained; their rows wait for the next start")
@@ -90,13 +88,18 @@ func (in *instance) work() (worked bool, err error) {
 	if worked, err = in.scheduler.round(); err != nil {
 		return false, err
 	}
-	if in.batcher.batch.open() && (!in.edge.Now().Before(in.batcher.batchEnd()) || !worked && in.scheduler.inputExhausted()) {
-		if err = in.committer.commit(); err == nil {
-			in.queries.queue.Answer()
-			err = in.runJobs()
-		}
+	if !in.batcher.batch.open() {
+		return worked, nil
 	}
-	return worked, err
+	due := !in.edge.Now().Before(in.batcher.batchEnd()) || !worked && in.scheduler.inputExhausted()
+	if !due {
+		return worked, nil
+	}
+	if err := in.committer.commit(); err != nil {
+		return worked, err
+	}
+	in.queries.queue.Answer()
+	return worked, in.runJobs()
 }
 
 // recover goes back to the last commit after a transaction has failed. It returns any other error as it is.
@@ -150,7 +153,8 @@ func (in *instance) apply(change group.Change) error {
 	return nil
 }
 
-// release stops the tasks that the instance may no longer run. Their last commit is the barrier of the handoff.
+// release prepares for tasks to be revoked. It commits what they have done, which is where their next owner starts.
+// Under a new membership epoch it is too late for that: others may have run any of the tasks, so all are rolled back.
 func (in *instance) release(epoch group.Tenure, roles assignment.Roles) error {
 	if in.membership.admitted() && epoch != in.membership.assigned.Tenure {
 		in.Logger.Warn("the group went on without this instance for a while; going on from the last commit")
@@ -173,26 +177,10 @@ func (in *instance) askForHandoff() {
 	}
 }
 
-// startLeaving asks the group to take over the instance's tasks while it goes on running them.
-//
-// Where nobody stays to take them, the shuffles are drained instead, by a run to the end that reads no source. Their
-// rows are for this version of the topology, and the next may need more of them. An instance that is still loading does
-// not hold up its stop for that.
-func (in *instance) startLeaving() {
-	in.membership.draining = !in.UntilEnd && len(in.tasks.running) > 0 && len(in.tasks.running) == len(in.membership.assigned.Assignment.Run) && len(in.tables.loading) == 0 &&
-		slices.ContainsFunc(in.graph.Nodes, func(n *graph.Node) bool { return n.Shuffled })
-	in.membership.left = in.edge.Now()
-	in.membership.subscription.change(func() {
-		if in.membership.subscription.Member.Leaving = true; in.membership.draining {
-			in.membership.subscription.Run = &group.Run{ID: rand.Uint64() | 1, Ends: map[string][]int64{}, Drain: true}
-		}
-	})
-	if len(in.membership.assigned.Instances) > 1 {
-		in.Logger.Info("handing tasks over", "tasks", len(in.membership.assigned.Assignment.Run), "within", in.ShutdownTimeout.Round(time.Millisecond).String())
-	}
-	if len(in.membership.assigned.Instances) > 1 || in.membership.draining {
-		in.membership.member.Rejoin()
-	}
+// isLoaded reports whether the instance has tasks, runs all of them, and waits for no table.
+func (in *instance) isLoaded() bool {
+	running := len(in.tasks.running)
+	return running > 0 && running == len(in.membership.assigned.Assignment.Run) && len(in.tables.loading) == 0
 }
 
 // checkEnd finishes the instance once every task of the group has committed the run's end. Any sooner, and the tasks

@@ -3,11 +3,13 @@ package runtime
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/rebalance"
@@ -100,6 +102,27 @@ func (ms *membership) fenceAbsent() {
 func (ms *membership) seeksEnd() bool {
 	run := ms.assigned.Run
 	return run != nil && (ms.UntilEnd && !run.Drain || ms.draining && run.Drain)
+}
+
+// startLeaving asks the group to take over the instance's tasks while it goes on running them.
+//
+// Where nobody stays to take them, the shuffles are drained instead, by a run to the end that reads no source. Their
+// rows are for this version of the topology, and the next may need more of them. The instance holds up its stop for
+// that only if it is loaded: it runs all its tasks, and waits for no table.
+func (ms *membership) startLeaving(loaded bool) {
+	ms.draining = loaded && !ms.UntilEnd && slices.ContainsFunc(ms.graph.Nodes, func(n *graph.Node) bool { return n.Shuffled })
+	ms.left = ms.edge.Now()
+	ms.subscription.change(func() {
+		if ms.subscription.Member.Leaving = true; ms.draining {
+			ms.subscription.Run = &group.Run{ID: rand.Uint64() | 1, Ends: map[string][]int64{}, Drain: true}
+		}
+	})
+	if len(ms.assigned.Instances) > 1 {
+		ms.Logger.Info("handing tasks over", "tasks", len(ms.assigned.Assignment.Run), "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
+	}
+	if len(ms.assigned.Instances) > 1 || ms.draining {
+		ms.member.Rejoin()
+	}
 }
 
 // handingOver reports whether a leaving instance still has tasks, and someone to give them to or shuffles to drain.

@@ -92,16 +92,16 @@ func (rs *resharding) finishMove() asyncCall {
 // autoReshard is the periodic job that begins the reshard which the group asks for. No failure of it ends the instance.
 func (rs *resharding) autoReshard() asyncCall {
 	sharding, g := rs.setup.Sharding, rs.graph
-	target := int32(min(rs.autoscaler.scaling.request.Shards, rs.AutoReshard))
-	if !rs.autoscaler.scaling.urgent || target <= sharding.Shards || sharding.Target != 0 || rs.edge.Now().Before(rs.autoscaler.scaling.held) {
+	target := int32(min(rs.autoscaler.request.Shards, rs.AutoReshard))
+	if !rs.autoscaler.urgent || target <= sharding.Shards || sharding.Target != 0 || rs.edge.Now().Before(rs.autoscaler.held) {
 		return nil
 	}
-	rs.autoscaler.scaling.urgent = false
+	rs.autoscaler.urgent = false
 	return func(ctx context.Context) (func() error, error) {
 		err := resharder.BeginAuto(ctx, rs.cluster, g, sharding.Epoch, target)
 		return func() error {
 			if err != nil {
-				rs.autoscaler.scaling.held = rs.edge.Now().Add(rs.ScaleCooldown)
+				rs.autoscaler.held = rs.edge.Now().Add(rs.ScaleCooldown)
 				rs.Logger.Warn("--auto-reshard could not begin a reshard; going on with the shards that there are",
 					"to", target, "again_in", rs.ScaleCooldown.String(), "error", cmp.Or(cluster.Refusal(err), err))
 			}

@@ -16,28 +16,23 @@ import (
 )
 
 // autoscaler follows how many instances and shards the group asks for.
+//
+// Every commit tells what its task has cost. The group's oldest instance reads the commits now and then, and writes
+// what the group needs to the meta topic. All instances, that one too, answer only with what they read there. So two
+// that both take themselves for the oldest cannot make the answers differ.
 type autoscaler struct {
 	*env
 	membership *membership
 
-	scaling scaling
-}
-
-// Every commit tells what its task has cost. The group's oldest instance reads the commits now and then, and writes
-// what the group needs to the meta topic. All instances, that one too, answer only with what they read there. So two
-// that both take themselves for the oldest cannot make the answers differ.
-
-func (s *taskStats) cpuTime(workers int) groupview.CPUTime {
-	return groupview.CPUTime{Since: s.since.UnixMilli(), Micros: s.spent.Microseconds(), Workers: workers}
-}
-
-// scaling is what the loop knows of the group's request.
-type scaling struct {
 	request topics.ScaleRequest
 	// urgent says that this instance decides, and that its latest readings call for more shards.
 	urgent bool
 	// held is until when --auto-reshard rests after a failure.
 	held time.Time
+}
+
+func (s *taskStats) cpuTime(workers int) groupview.CPUTime {
+	return groupview.CPUTime{Since: s.since.UnixMilli(), Micros: s.spent.Microseconds(), Workers: workers}
 }
 
 // scaler belongs to the async calls of one job, which never overlap.
@@ -53,7 +48,7 @@ type scaler struct {
 func (as *autoscaler) followScale() func() asyncCall {
 	period, due := as.scalePeriod(), time.Time{}
 	s := &scaler{cluster: as.cluster, log: as.Logger, watch: topics.Watch{Meta: as.layout.MetaTopic}, controller: scale.New(period, as.ScaleCooldown)}
-	as.scaling.request, _ = as.layout.Meta.ScaleRequest(s.watch.Meta.Name, s.request) // the first call tells of damage
+	as.request, _ = as.layout.Meta.ScaleRequest(s.watch.Meta.Name, s.request) // the first call tells of damage
 	sharded := map[string]bool{}
 	for _, segment := range topics.Shuffles(as.graph) {
 		sharded[segment.Name] = true
@@ -77,7 +72,7 @@ func (as *autoscaler) followScale() func() asyncCall {
 			}
 			request, urgent := s.request, reads && s.controller.ShardsNeeded() > 0
 			return func() error {
-				as.scaling.request, as.scaling.urgent = request, urgent
+				as.request, as.urgent = request, urgent
 				return nil
 			}, err
 		}
@@ -135,7 +130,7 @@ func (s *scaler) revise(ctx context.Context, reading scale.Reading) error {
 
 // showScale returns nil while the instance knows neither a request nor the group.
 func (as *autoscaler) showScale() *live.Scale {
-	request, sharding := as.scaling.request, as.setup.Sharding
+	request, sharding := as.request, as.setup.Sharding
 	if request.Instances == 0 && !as.membership.admitted() {
 		return nil
 	}

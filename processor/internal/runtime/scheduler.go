@@ -27,13 +27,15 @@ type scheduler struct {
 
 // round gives a turn to each task that has input or other work, until the batch is due.
 func (sc *scheduler) round() (worked bool, err error) {
-	if !sc.batcher.batch.open() && sc.outputs.producer.Throttled() {
+	batch := &sc.batcher.batch
+	room := &sc.outputs.room
+	if !batch.open() && sc.outputs.producer.Throttled() {
 		return false, nil
 	}
 	var ready []*activeTask
-	sc.batcher.batch.rounds++ // a batch that ends midway must not always leave out the same tasks
+	batch.rounds++ // a batch that ends midway must not always leave out the same tasks
 	for i := range sc.tasks.running {
-		r := sc.tasks.running[(i+sc.batcher.batch.rounds)%len(sc.tasks.running)]
+		r := sc.tasks.running[(i+batch.rounds)%len(sc.tasks.running)]
 		has, err := sc.hasWork(r)
 		if err != nil {
 			return false, err
@@ -47,30 +49,33 @@ func (sc *scheduler) round() (worked bool, err error) {
 		return false, nil
 	}
 	sc.noteWaking(ready)
-	sc.batcher.batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
+	batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
 	err = sc.outputs.pool.each(len(ready), func(w *worker, i int) error {
 		now := sc.edge.Now()
-		noRoom := sc.outputs.room.full(0) && !ready[i].task.Unheeded() // the rows of a partition that was idle must not be overtaken
-		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(sc.batcher.batch.limit)) {
+		noRoom := room.full(0) && !ready[i].task.Unheeded() // the rows of a partition that was idle must not be overtaken
+		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(batch.limit)) {
 			return nil
 		}
-		return ready[i].turn(w, &sc.outputs.room, now)
+		return ready[i].turn(w, room, now)
 	})
 	now := sc.edge.Now()
-	sc.batcher.batch.work += now.Sub(began)
-	if sc.outputs.room.full(0) {
-		sc.batcher.batch.endBy(now)
+	batch.work += now.Sub(began)
+	if room.full(0) {
+		batch.endBy(now)
 	}
 	for _, r := range ready {
-		if sc.batcher.batch.bytes, r.wrote = sc.batcher.batch.bytes+r.wrote, 0; r.task.Full() || sc.batcher.batch.bytes >= maxBatchBytes {
-			sc.batcher.batch.endBy(now)
+		batch.bytes += r.wrote
+		r.wrote = 0
+		if r.task.Full() || batch.bytes >= maxBatchBytes {
+			batch.endBy(now)
 		} else if r.task.Moves() || r.task.OwesMarker() {
-			sc.batcher.batch.endBy(began.Add(movingBatchTime))
+			batch.endBy(began.Add(movingBatchTime))
 		}
 	}
 	return true, err
 }
 
+// hasWork sets a task's turnInput, and reports whether the task needs a turn.
 func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	r.queue, r.status = r.stream.Peek()
 	if r.epoch == cluster.NoEpoch && !r.status.Asked.IsZero() {
@@ -97,7 +102,8 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 		return false, fmt.Errorf("reading %s: %w", r.input.Name, err)
 	}
 	paused := !r.paused.IsZero() && sc.edge.Now().Before(r.paused)
-	r.holdInput(!ready || sc.sampleGate.Holds(r.segment.Source, r.queue) || paused || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	waits := !ready || sc.sampleGate.Holds(r.segment.Source, r.queue) || paused
+	r.holdInput(waits || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
 	if !r.admitRows() {
 		return false, nil
 	}

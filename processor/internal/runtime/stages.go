@@ -26,11 +26,6 @@ type stager struct {
 	*env
 	tasks *taskSet
 
-	staging staging
-}
-
-// staging is what the instance knows of its cores and its tasks' work, to choose their stages by.
-type staging struct {
 	looked time.Time
 	sample cores.Sample
 	free   float64 // smoothed; zero before it is known
@@ -44,23 +39,22 @@ func (e *env) restingStages(s *graph.Segment) []fuse.Stage {
 
 // countCores is the periodic job that keeps the number of free cores current, while some task could use more.
 func (sg *stager) countCores() asyncCall {
-	s := &sg.staging
 	couldUse := func(r *activeTask) bool {
 		return len(r.segment.Nodes) > 1 && (r.share > calmShare || float64(r.work.Time) > calmShare*float64(stagingInterval))
 	}
 	if sg.NoOptimize || !slices.ContainsFunc(sg.tasks.running, couldUse) {
-		s.sample, s.free = cores.Sample{}, 0
+		sg.sample, sg.free = cores.Sample{}, 0
 		return nil
 	}
 	return func(context.Context) (func() error, error) {
 		sample, err := cores.Take()
 		return func() error {
-			if free := float64(cores.Free(s.sample, sample, float64(sg.BusyPercent)/100)); s.free > 0 {
-				s.free += (free - s.free) / 4
-			} else if !s.sample.At.IsZero() {
-				s.free = free
+			if free := float64(cores.Free(sg.sample, sample, float64(sg.BusyPercent)/100)); sg.free > 0 {
+				sg.free += (free - sg.free) / 4
+			} else if !sg.sample.At.IsZero() {
+				sg.free = free
 			}
-			s.sample = sample
+			sg.sample = sample
 			return nil
 		}, err
 	}
@@ -69,23 +63,22 @@ func (sg *stager) countCores() asyncCall {
 // planStages gives the free cores to the tasks that are busy. It is called between rounds, and follows a rebalance,
 // a change of load and the timing of Go operators alike.
 func (sg *stager) planStages(now time.Time) {
-	s := &sg.staging
-	elapsed := now.Sub(s.looked)
+	elapsed := now.Sub(sg.looked)
 	if sg.NoOptimize || elapsed < stagingInterval {
 		return
 	}
-	s.looked = now
+	sg.looked = now
 	busy, rest := sg.takeWork(elapsed, now)
 	var loads []fuse.Load
 	for _, segment := range sg.graph.Segments {
-		if tasks := len(busy[segment]); tasks > 0 && s.trials[segment].Allows(now) {
+		if tasks := len(busy[segment]); tasks > 0 && sg.trials[segment].Allows(now) {
 			loads = append(loads, fuse.Load{Segment: segment, Tasks: tasks})
 		} else {
 			rest += float64(tasks)
 		}
 	}
 	planned := map[*activeTask]bool{}
-	for i, stages := range fuse.Plan(loads, sg.setup.Timings.Cost, sg.stageLimits(int(math.Round(s.free-rest)))) {
+	for i, stages := range fuse.Plan(loads, sg.setup.Timings.Cost, sg.stageLimits(int(math.Round(sg.free-rest)))) {
 		for _, r := range busy[loads[i].Segment] {
 			sg.restage(r, stages)
 			planned[r] = true
@@ -100,15 +93,14 @@ func (sg *stager) planStages(now time.Time) {
 
 // takeWork returns the busy tasks, and how many cores the others keep busy.
 func (sg *stager) takeWork(elapsed time.Duration, now time.Time) (busy map[*graph.Segment][]*activeTask, rest float64) {
-	s := &sg.staging
 	busy = map[*graph.Segment][]*activeTask{}
 	for _, r := range sg.tasks.running {
 		piped := len(r.stages) > max(sg.Stages.Least, 1)
 		if r.share = float64(r.work.Time) / float64(elapsed); r.share > busyShare || piped && r.share > calmShare {
-			if s.trials[r.segment] == nil {
-				s.trials[r.segment] = &cores.Trial{}
+			if sg.trials[r.segment] == nil {
+				sg.trials[r.segment] = &cores.Trial{}
 			}
-			s.trials[r.segment].Note(r.work, piped, now)
+			sg.trials[r.segment].Note(r.work, piped, now)
 			busy[r.segment] = append(busy[r.segment], r)
 		} else {
 			rest += r.share
