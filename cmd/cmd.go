@@ -51,6 +51,9 @@ and failing that from the --config file.`,
 	logs := addLogFlags(root.PersistentFlags(), slog.LevelInfo)
 	root.AddCommand(newRun(logs, operators), newDev(operators), newTest(operators), newBroker(),
 		newCheck(logs, operators), newPlan(operators), newStatus(logs, operators), newReshard(logs, operators), newReset(logs, operators), newVersion())
+	for _, command := range root.Commands() {
+		command.SetUsageFunc(printUsage)
+	}
 	addCompletion(root)
 	return root
 }

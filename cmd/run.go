@@ -26,7 +26,7 @@ func newRun(logs *logSettings, operators []operator.Definition) *cobra.Command {
 		Short: "Run a topology against a Kafka cluster",
 		Long: `Run a topology against a Kafka cluster. Instances that run the same file share the work.
 
-SIGINT or SIGTERM stops the instance in good order. A second signal ends it at once.`,
+SIGINT or SIGTERM stops the instance gracefully. A second signal ends it at once.`,
 		Example: "  weir run topology.yaml --brokers kafka-1:9092,kafka-2:9092 --state-dir /var/lib/weir",
 		Args:    oneTopology,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -81,7 +81,7 @@ type tlsFiles struct{ prefix, ca, cert, key string }
 
 func addTLSFiles(flags *pflag.FlagSet, prefix, peer string) *tlsFiles {
 	f := &tlsFiles{prefix: prefix}
-	flags.StringVar(&f.ca, prefix+"-ca", "", "PEM `FILE` of the authorities to trust for "+peer+" (default: the system's)")
+	flags.StringVar(&f.ca, prefix+"-ca", "", "PEM `FILE` of the CA certificates to trust for "+peer+" (default: the system's)")
 	flags.StringVar(&f.cert, prefix+"-cert", "", "PEM `FILE` of the certificate to show to "+peer)
 	flags.StringVar(&f.key, prefix+"-key", "", "PEM `FILE` of the private key of --"+prefix+"-cert")
 	return f
@@ -96,7 +96,7 @@ func (f *tlsFiles) load() (config *tls.Config, err error) {
 		return nil, fmt.Errorf("--%s-cert and --%[1]s-key go together; give both, even where they are one file", f.prefix)
 	}
 	config = &tls.Config{MinVersion: tls.VersionTLS12}
-	if config.RootCAs, err = authorities(f.prefix+"-ca", f.ca); err != nil || f.cert == "" {
+	if config.RootCAs, err = loadCACertificates(f.prefix+"-ca", f.ca); err != nil || f.cert == "" {
 		return config, err
 	}
 	first, err := f.pair()
@@ -126,8 +126,8 @@ func (f *tlsFiles) pair() (*tls.Certificate, error) {
 	return &pair, nil
 }
 
-// authorities returns nil, which stands for the system's, where no file is named.
-func authorities(flag, path string) (*x509.CertPool, error) {
+// loadCACertificates returns nil, which stands for the system's, where no file is named.
+func loadCACertificates(flag, path string) (*x509.CertPool, error) {
 	if path == "" {
 		return nil, nil
 	}

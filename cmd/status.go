@@ -65,11 +65,7 @@ func printStatus(out io.Writer, status *processor.Status) error {
 		if status.FilesDiffer {
 			in.ID += " (file " + cmp.Or(in.File, "unknown") + ")"
 		}
-		batches := "-"
-		if in.BatchPhase != "" {
-			batches = fmt.Sprintf("%v ms (%s)", in.BatchIntervalMS, strings.TrimSuffix(in.BatchPhase+": "+in.BatchReason, ": "))
-		}
-		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%s\n", in.ID, in.Host, in.Running, in.Standby, in.Warming, batches)
+		fmt.Fprintf(w, "%s\t%s\t%d\t%d\t%d\t%s\n", in.ID, in.Host, in.Running, in.Standby, in.Warming, describeBatchInterval(in))
 	}
 	fmt.Fprintln(w, "\nTASK\tOWNER\tOFFSET\tLAG\tWATERMARK\tSTATE\tCOPIES")
 	for _, t := range status.Tasks {
@@ -86,6 +82,21 @@ func printStatus(out io.Writer, status *processor.Status) error {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", t.Task, cmp.Or(t.Owner, "-"), offset, t.Lag, watermark, state, describeCopies(t.Copies))
 	}
 	return w.Flush()
+}
+
+// describeBatchInterval gives the interval of the instance's last transaction, and why it was chosen.
+func describeBatchInterval(in processor.InstanceStatus) string {
+	why := in.BatchPhase
+	switch {
+	case in.BatchPhase == "":
+		return "-"
+	case in.BatchPhase == "warm-up":
+		// The steps by which the first interval is found are of no use to an operator. JSON has them.
+		why = "starting"
+	case in.BatchReason != "":
+		why += ": " + in.BatchReason
+	}
+	return fmt.Sprintf("%v ms (%s)", in.BatchIntervalMS, why)
 }
 
 func describeCopies(copies []processor.CopyStatus) string {

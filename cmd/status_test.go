@@ -30,3 +30,16 @@ func TestARestoreWithNoRateYetIsGivenNoTimeLeft(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestBatchIntervalIsDescribedInPlainWords(t *testing.T) {
+	for want, in := range map[string]processor.InstanceStatus{
+		"-":                       {},
+		"10 ms (starting)":        {BatchIntervalMS: 10, BatchPhase: "warm-up", BatchReason: "held: the batch was cut short"},
+		"50 ms (fixed)":           {BatchIntervalMS: 50, BatchPhase: "fixed"},
+		"20 ms (steady: kept up)": {BatchIntervalMS: 20, BatchPhase: "steady", BatchReason: "kept up"},
+	} {
+		if got := describeBatchInterval(in); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -37,7 +37,7 @@ type tokenSource = func(context.Context) (string, error)
 func addTokenFlags(flags *pflag.FlagSet) *tokenFlags {
 	t := &tokenFlags{token: settings.AddSecret(flags, "sasl-token", "`TOKEN` for OAUTHBEARER")}
 	flags.Var(settings.Hidden(&t.url), "sasl-token-url", "`URL` that gives OAUTHBEARER tokens for client credentials")
-	flags.StringVar(&t.ca, "sasl-token-ca", "", "PEM `FILE` of the authorities to trust for --sasl-token-url (default: the system's)")
+	flags.StringVar(&t.ca, "sasl-token-ca", "", "PEM `FILE` of the CA certificates to trust for --sasl-token-url (default: the system's)")
 	flags.StringVar(&t.clientID, "sasl-client-id", "", "`ID` to log in to --sasl-token-url with")
 	t.clientSecret = settings.AddSecret(flags, "sasl-client-secret", "`SECRET` of --sasl-client-id")
 	flags.StringVar(&t.scope, "sasl-scope", "", "`SCOPES` to ask --sasl-token-url for, with spaces between")
@@ -84,7 +84,7 @@ func (t *tokenFlags) fromURL(allowPlaintext bool) (tokenSource, error) {
 	if err := checkTokenURL(address, allowPlaintext); err != nil {
 		return nil, err
 	}
-	roots, err := authorities("sasl-token-ca", t.ca)
+	roots, err := loadCACertificates("sasl-token-ca", t.ca)
 	if err != nil {
 		return nil, err
 	}
