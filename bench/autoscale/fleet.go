@@ -1,4 +1,4 @@
-package main
+package autoscale
 
 import (
 	"context"
@@ -37,7 +37,8 @@ func (f *fleet) resize(n int) error {
 		if err != nil {
 			return err
 		}
-		f.processes, f.running = append(f.processes, p), append(f.running, member{p, address})
+		f.processes = append(f.processes, p)
+		f.running = append(f.running, member{p, address})
 	}
 	for ; len(f.running) > n; f.running = f.running[:len(f.running)-1] {
 		if err := f.running[len(f.running)-1].Signal(syscall.SIGTERM); err != nil {

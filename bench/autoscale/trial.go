@@ -1,4 +1,4 @@
-package main
+package autoscale
 
 import (
 	"context"
@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/bench/internal/ledger"
+	"github.com/weirstream/weir/bench/internal/load"
 	"github.com/weirstream/weir/internal/rig"
 )
 
@@ -42,16 +44,17 @@ func (t *trial) run(ctx context.Context) error {
 	if err := rig.Until(starting, "the first answer", func() (bool, error) { return len(t.fleet.ask(starting)) > 0, nil }); err != nil {
 		return fmt.Errorf("%w\n%s", err, t.fleet.running[0].Tail())
 	}
-	client, err := t.cluster.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	sender, err := load.NewSender(t.cluster, kgo.DefaultProduceTopic(t.input()), kgo.ProducerLinger(0))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
+	defer sender.Close()
 	feeding, stop := context.WithCancel(ctx)
 	var feeder sync.WaitGroup
 	var feedErr error
-	feeder.Go(func() { feedErr = t.feed(ctx, feeding.Done(), client) })
-	t.began, t.counts = time.Now(), []int{1}
+	feeder.Go(func() { feedErr = t.feed(ctx, feeding.Done(), sender) })
+	t.began = time.Now()
+	t.counts = []int{1}
 	fmt.Println("second  records/s  instances    lag")
 	for _, p := range phases {
 		if err == nil {
@@ -60,38 +63,38 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	stop()
 	feeder.Wait()
-	if err = errors.Join(err, feedErr); err != nil {
+	err = errors.Join(err, feedErr)
+	if err != nil {
 		return err
 	}
 	return t.conclude(ctx)
 }
 
 // feed keeps to the rate by the clock, and to the partitions in turn.
-func (t *trial) feed(ctx context.Context, stop <-chan struct{}, client *kgo.Client) error {
-	tick, last, owed := time.NewTicker(50*time.Millisecond), time.Now(), 0.0
-	defer tick.Stop()
-	for {
+func (t *trial) feed(ctx context.Context, stop <-chan struct{}, sender *load.Sender) error {
+	var owed float64
+	var previous time.Duration
+	due := func(elapsed time.Duration) (count int, last bool) {
 		select {
 		case <-stop:
-			return nil
-		case now := <-tick.C:
-			owed, last = owed+now.Sub(last).Seconds()*float64(t.rate.Load()), now
-		}
-		var records []*kgo.Record
-		for ; owed >= 1; owed-- {
-			n := t.sent.Add(1)
-			records = append(records, &kgo.Record{Topic: t.input(), Partition: int32(n % partitions), Value: fmt.Appendf(nil, `{"k":%d}`, n%1000)})
-		}
-		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-			return fmt.Errorf("writing the input: %w", err)
+			return 0, true
+		default:
+			owed += (elapsed - previous).Seconds() * float64(t.rate.Load())
+			previous = elapsed
+			return int(owed), false
 		}
 	}
+	return sender.Pace(ctx, 50*time.Millisecond, due, func(int) {
+		n := t.sent.Add(1)
+		sender.Send(ctx, &kgo.Record{Partition: int32(n % partitions), Value: fmt.Appendf(nil, `{"k":%d}`, n%keys)})
+	})
 }
 
 // follow asks another instance each second, as a Service would have it, and obeys at once. It adds no damping of its own.
 func (t *trial) follow(ctx context.Context, p phase) error {
 	t.rate.Store(int64(p.rate))
-	tick, began := time.NewTicker(time.Second), time.Now()
+	tick := time.NewTicker(time.Second)
+	began := time.Now()
 	defer tick.Stop()
 	var lag, peak int64
 	var settled time.Duration
@@ -102,7 +105,8 @@ func (t *trial) follow(ctx context.Context, p phase) error {
 		case <-tick.C:
 		}
 		var err error
-		if lag, err = t.lag(ctx); err != nil {
+		lag, err = t.lag(ctx)
+		if err != nil {
 			return err
 		}
 		peak = max(peak, lag)
@@ -113,7 +117,8 @@ func (t *trial) follow(ctx context.Context, p phase) error {
 			if err := t.fleet.resize(answers[0]); err != nil {
 				return err
 			}
-			t.counts, settled = append(t.counts, answers[0]), time.Since(began)
+			t.counts = append(t.counts, answers[0])
+			settled = time.Since(began)
 		}
 		if changed || n%5 == 0 {
 			fmt.Printf("%6.0f  %9d  %9d  %5d\n", time.Since(t.began).Seconds(), p.rate, len(t.fleet.running), lag)
@@ -151,21 +156,22 @@ func (t *trial) lag(ctx context.Context) (lag int64, err error) {
 func (t *trial) conclude(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	var counted int64
-	last := map[int]int64{}
+	counts := ledger.New(keys)
 	reader, err := t.cluster.NewReader(t.output(), func(r *kgo.Record) {
 		var result struct {
 			K int
 			N int64
 		}
 		t.require(json.Unmarshal(r.Value, &result) == nil, "the result %s is unreadable", r.Value)
-		counted, last[result.K] = counted+result.N-last[result.K], result.N
+		_, err := counts.Raise(result.K, result.N)
+		t.require(err == nil, "the result %s is wrong: %v", r.Value, err)
 	})
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	readErr := reader.Until(ctx, func() bool { return counted >= t.sent.Load() })
+	readErr := reader.Until(ctx, func() bool { return counts.Total() >= t.sent.Load() })
+	counted := counts.Total()
 	lag, err := t.lag(context.WithoutCancel(ctx))
 	turns := reversals(t.counts)
 	fmt.Printf("instances %v, reversals %d, final lag %d, counted %d of %d records\n", t.counts, turns, lag, counted, t.sent.Load())

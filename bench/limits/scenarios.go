@@ -1,4 +1,4 @@
-package main
+package limits
 
 import "fmt"
 
@@ -105,12 +105,15 @@ func slidingWindow(rows int) scenario {
 			return 0, 0, first + i
 		},
 		result: func(n int) string {
-			count, oldest := n+1, 0
+			count := n + 1
+			oldest := 0
 			switch n {
 			case rows:
-				count, oldest = rows, 1
+				count = rows
+				oldest = 1
 			case rows + 1:
-				count, oldest = 1, n
+				count = 1
+				oldest = n
 			}
 			return fmt.Sprintf(`{"n":%d,"oldest":%d}`, count, oldest)
 		},

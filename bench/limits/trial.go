@@ -1,4 +1,4 @@
-package main
+package limits
 
 import (
 	"context"
@@ -10,7 +10,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/bench/internal/arena"
+	"github.com/weirstream/weir/bench/internal/ledger"
+	"github.com/weirstream/weir/bench/internal/load"
+	"github.com/weirstream/weir/bench/internal/suite"
 	"github.com/weirstream/weir/internal/rig"
 )
 
@@ -24,8 +26,7 @@ const (
 type trial struct {
 	options
 	scenario
-	cluster *rig.Cluster
-	run     string
+	run string
 }
 
 type figures struct {
@@ -35,84 +36,78 @@ type figures struct {
 	failed     int
 }
 
-func (t trial) measure(parent context.Context, scratch string) (f figures, err error) {
+func (t trial) measure(parent context.Context) (f figures, err error) {
 	ctx, cancel := context.WithTimeout(parent, t.timeout)
 	defer cancel()
-	defer func() { err = errors.Join(err, t.cleanUp(parent)) }()
-	weir := rig.Weir{
-		Binary: t.weir, Topology: filepath.Join(scratch, t.name+".yaml"), Brokers: t.cluster.Brokers, Run: t.run,
-		Dir: filepath.Join(scratch, t.name), Flags: []string{fmt.Sprintf("--memory=%dMiB", t.memory)},
-	}
-	if err := errors.Join(os.WriteFile(weir.Topology, []byte(t.file()), 0o644), t.load(ctx)); err != nil {
+	defer func() { err = errors.Join(err, t.CleanUp(parent, t.run)) }()
+	weir := t.Weir(filepath.Join(t.Scratch, t.name+".yaml"), t.run, filepath.Join(t.Scratch, t.name), fmt.Sprintf("--memory=%dMiB", t.memory))
+	if err := errors.Join(os.WriteFile(weir.Topology, []byte(t.file()), 0o644), t.writeInput(ctx)); err != nil {
 		return f, err
 	}
-	owed := newLedger(t.scenario)
-	output, err := t.cluster.NewReader(t.run+".out", func(r *kgo.Record) { owed.settle(r.Value) })
+	owed := expect(t.scenario)
+	output, err := t.Cluster.NewReader(t.run+".out", func(r *kgo.Record) { owed.add(r.Value) })
 	if err != nil {
 		return f, err
 	}
 	defer output.Close()
-	if f, err = t.serve(ctx, weir, func(ctx context.Context) error { return output.Until(ctx, owed.decided) }); err != nil {
-		return f, fmt.Errorf("with %d results to come: %w", len(owed.results), err)
+	f, err = t.serve(ctx, weir, func(ctx context.Context) error { return output.Until(ctx, owed.decided) })
+	if err != nil {
+		return f, fmt.Errorf("with %d results to come: %w", owed.missing(), err)
 	}
 	// Whatever the first process had yet to emit would be one result too many.
 	if err := finish(ctx, weir); err != nil {
 		return f, err
 	}
-	err = errors.Join(output.ToEnd(ctx), t.cluster.ReadAll(ctx, t.run+".dead-letters", func(r *kgo.Record) {
+	err = errors.Join(output.ToEnd(ctx), t.Cluster.ReadAll(ctx, t.run+".dead-letters", func(r *kgo.Record) {
 		owed.err = fmt.Errorf("there is a dead letter: %s, with the headers %s", r.Value, r.Headers)
 	}))
 	return f, errors.Join(err, owed.err)
 }
 
-func (t trial) cleanUp(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	_, _ = t.cluster.Admin.DeleteGroup(ctx, t.run) // there may be none
-	return t.cluster.DeleteTopics(ctx, t.run)
-}
-
-// load writes all the input, and at the end of each partition a record that closes every window.
-func (t trial) load(ctx context.Context) error {
-	if err := t.cluster.CreateTopics(ctx, t.partitions, t.run+".in", t.run+".out"); err != nil {
+// writeInput writes all the input, and at the end of each partition a record that closes every window.
+func (t trial) writeInput(ctx context.Context) error {
+	if err := t.Cluster.CreateTopics(ctx, t.partitions, t.run+".in", t.run+".out"); err != nil {
 		return err
 	}
-	client, err := t.cluster.Client(kgo.DefaultProduceTopic(t.run+".in"), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+	sender, err := load.NewSender(t.Cluster, kgo.DefaultProduceTopic(t.run+".in"),
 		kgo.ProducerBatchMaxBytes(256<<10), kgo.MaxBufferedRecords(100_000))
 	if err != nil {
 		return err
 	}
-	defer client.Close()
-	sent := kgo.AbortingFirstErrPromise(client)
-	for i := range t.records {
+	defer sender.Close()
+	return sender.Burst(ctx, t.records+int(t.partitions), func(i int) {
+		if i >= t.records {
+			sender.Send(ctx, &kgo.Record{Partition: int32(i - t.records), Value: fmt.Appendf(nil, `{"t":%d}`, end)})
+			return
+		}
 		partition, key, at := t.record(i)
-		client.Produce(ctx, &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"i":%d,"k":%d,"t":%d}`, i, key, at)}, sent.Promise())
-	}
-	for partition := range t.partitions {
-		client.Produce(ctx, &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"t":%d}`, end)}, sent.Promise())
-	}
-	return sent.Err()
+		sender.Send(ctx, &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"i":%d,"k":%d,"t":%d}`, i, key, at)})
+	})
 }
 
 // serve runs weir as a service until await returns.
 func (t trial) serve(ctx context.Context, weir rig.Weir, await func(context.Context) error) (f figures, err error) {
 	began := time.Now()
-	p, err := weir.Start(t.weirFlags...)
+	p, err := weir.Start()
 	if err != nil {
 		return f, err
 	}
 	defer p.Kill()
 	running, stop := p.WhileRunning(ctx)
-	peak := arena.WatchState(running, t.cluster, t.run)
+	peak := suite.WatchState(running, t.Cluster, t.run)
 	err = await(running)
 	stop()
-	if f.wall, f.state = time.Since(began), peak(); err != nil {
+	f.wall = time.Since(began)
+	f.state = peak()
+	if err != nil {
 		return f, fmt.Errorf("%w\n%s", err, p.Tail())
 	}
-	if f.cpu, err = p.CPU(); err != nil {
+	f.cpu, err = p.CPU()
+	if err != nil {
 		return f, err
 	}
-	if f.rss, err = p.PeakRSS(); err != nil {
+	f.rss, err = p.PeakRSS()
+	if err != nil {
 		return f, err
 	}
 	if status, err := p.Terminate(ctx); err != nil || status != 0 {
@@ -123,7 +118,8 @@ func (t trial) serve(ctx context.Context, weir rig.Weir, await func(context.Cont
 		return f, err
 	}
 	pauses, err := rig.Logged[struct{}](p, pausedMessage)
-	f.failed, f.paused = len(failures), len(pauses) > 0
+	f.failed = len(failures)
+	f.paused = len(pauses) > 0
 	return f, err
 }
 
@@ -140,25 +136,28 @@ func finish(ctx context.Context, weir rig.Weir) error {
 	return err
 }
 
-// ledger has the results that are still to come, each of which must come once and byte for byte.
-type ledger struct {
-	results map[string]struct{}
-	err     error
+// expected has the results of a scenario, each of which must come once and byte for byte.
+type expected struct {
+	keys   map[string]int // each result's key in the ledger
+	ledger *ledger.Ledger
+	err    error
 }
 
-func newLedger(s scenario) *ledger {
-	l := &ledger{results: make(map[string]struct{}, s.results)}
+func expect(s scenario) *expected {
+	e := &expected{keys: make(map[string]int, s.results), ledger: ledger.New(s.results)}
 	for n := range s.results {
-		l.results[s.result(n)] = struct{}{}
+		e.keys[s.result(n)] = n
 	}
-	return l
+	return e
 }
 
-func (l *ledger) settle(result []byte) {
-	if _, owed := l.results[string(result)]; !owed && l.err == nil {
-		l.err = fmt.Errorf("the result %s is wrong, or came twice", result)
+func (e *expected) add(result []byte) {
+	key, known := e.keys[string(result)]
+	if (!known || e.ledger.Once(key) != nil) && e.err == nil {
+		e.err = fmt.Errorf("the result %s is wrong, or came twice", result)
 	}
-	delete(l.results, string(result))
 }
 
-func (l *ledger) decided() bool { return len(l.results) == 0 || l.err != nil }
+func (e *expected) missing() int { return len(e.keys) - int(e.ledger.Total()) }
+
+func (e *expected) decided() bool { return e.missing() == 0 || e.err != nil }

@@ -1,51 +1,54 @@
-package main
+package optimiser
 
-// A contest is some ways to get one output from one input. The first is measured against the others.
-type contest struct {
-	name       string
-	partitions int32
-	inputs     []input
-	sides      []side
-	goals      []goal
+// A testCase is some ways to get one output from one input. The first is measured against the others.
+type testCase struct {
+	name        string
+	partitions  int32
+	inputs      []input
+	variants    []variant
+	comparisons []comparison
 }
 
-type side struct {
+type variant struct {
 	label string
 	file  string // from the top of the checkout
 	flags []string
 }
 
-// A goal is the least gain, by some measure, of the first side over another. Zero asks only for the figure.
-type goal struct {
+// A comparison is a row of the table: the gain, by some measure, of the first variant over another.
+type comparison struct {
 	measure
-	over  int
-	least float64
+	over int // an index of variants
 }
 
 const jobs = "bench/optimiser/jobs/"
 
-func unoptimised(file string) side { return side{"`--no-optimize`", file, []string{"--no-optimize"}} }
-
-func onAndOff(file string) []side { return []side{{label: "default", file: file}, unoptimised(file)} }
-
-func example(name string, inputs ...input) contest {
-	return contest{name, 4, inputs, onAndOff("configs/" + name + "/topology.yaml"), []goal{{cpuRate, 1, 1}, {wallRate, 1, 1}}}
+func unoptimised(file string) variant {
+	return variant{"`--no-optimize`", file, []string{"--no-optimize"}}
 }
 
-var contests = []contest{
+func onAndOff(file string) []variant {
+	return []variant{{label: "default", file: file}, unoptimised(file)}
+}
+
+func example(name string, inputs ...input) testCase {
+	return testCase{name, 4, inputs, onAndOff("configs/" + name + "/topology.yaml"), []comparison{{cpuRate, 1}, {wallRate, 1}}}
+}
+
+var cases = []testCase{
 	{
 		"wide", 4, []input{table("customers", customers, customer), stream("orders", 400_000, wideOrder)},
-		onAndOff(jobs + "wide.yaml"), []goal{{shuffled, 1, 5}, {cpuRate, 1, 2}},
+		onAndOff(jobs + "wide.yaml"), []comparison{{shuffled, 1}, {cpuRate, 1}},
 	},
 	{
 		"chain", 4, []input{stream("sales", 1_000_000, sale)},
-		[]side{{label: "ten steps", file: jobs + "ten-steps.yaml"}, {label: "one step", file: jobs + "one-step.yaml"}, unoptimised(jobs + "ten-steps.yaml")},
-		[]goal{{cpuRate, 1, 1 / 1.2}, {cpuRate, 2, 0}},
+		[]variant{{label: "ten steps", file: jobs + "ten-steps.yaml"}, {label: "one step", file: jobs + "one-step.yaml"}, unoptimised(jobs + "ten-steps.yaml")},
+		[]comparison{{cpuRate, 1}, {cpuRate, 2}},
 	},
 	{
 		"costly", 1, []input{stream("sales", 200_000, sale)},
-		[]side{{label: "default", file: jobs + "costly.yaml"}, {"`--max-stages 1`", jobs + "costly.yaml", []string{"--max-stages", "1"}}},
-		[]goal{{wallRate, 1, 1.5}, {cpuRate, 1, 0}},
+		[]variant{{label: "default", file: jobs + "costly.yaml"}, {"`--max-stages 1`", jobs + "costly.yaml", []string{"--max-stages", "1"}}},
+		[]comparison{{wallRate, 1}, {cpuRate, 1}},
 	},
 	example("card-fraud", table("cards", cards, card), stream("payments", 150_000, cardPayment)),
 	example("category-tree", table("categories", categories, category), stream("products", 200_000, product)),

@@ -1,4 +1,4 @@
-package main
+package optimiser
 
 import (
 	"fmt"
@@ -18,7 +18,8 @@ type layout struct {
 // relocate returns a topology as it is, but that it reads INPUT-SOURCE and takes the name run. It also returns the
 // topics that it then writes.
 func relocate(path, input, run string) (file []byte, sinks []string, err error) {
-	if file, err = os.ReadFile(path); err != nil {
+	file, err = os.ReadFile(path)
+	if err != nil {
 		return nil, nil, err
 	}
 	var l layout

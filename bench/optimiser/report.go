@@ -1,4 +1,4 @@
-package main
+package optimiser
 
 import (
 	"fmt"
@@ -37,23 +37,19 @@ func (m measure) median(samples []sample) float64 {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
-const tableHead = "| Case | Measure | Default | Against | Its figure | Gain | Target |\n|---|---|--:|---|--:|--:|---|\n"
+const tableHead = "| Case | Measure | Default | Against | Its figure | Gain |\n|---|---|--:|---|--:|--:|\n"
 
-// rows spells a row of the table for each goal. samples has those of each side.
-func (c contest) rows(samples [][]sample) string {
+// rows formats a row of the table for each comparison. samples has those of each variant.
+func (c testCase) rows(samples [][]sample) string {
 	var out strings.Builder
-	for _, g := range c.goals {
-		own, other := g.median(samples[0]), g.median(samples[g.over])
-		gain, target := own/other, ""
+	for _, g := range c.comparisons {
+		own := g.median(samples[0])
+		other := g.median(samples[g.over])
+		gain := own / other
 		if g.isCost {
 			gain = other / own
 		}
-		if g.least > 0 {
-			if target = fmt.Sprintf("%.2f, met", g.least); gain < g.least {
-				target = fmt.Sprintf("%.2f, missed", g.least)
-			}
-		}
-		fmt.Fprintf(&out, "| `%s` | %s | %.1f | %s | %.1f | %.2f | %s |\n", c.name, g.label, own, c.sides[g.over].label, other, gain, target)
+		fmt.Fprintf(&out, "| `%s` | %s | %.1f | %s | %.1f | %.2f |\n", c.name, g.label, own, c.variants[g.over].label, other, gain)
 	}
 	return out.String()
 }

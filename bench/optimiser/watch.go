@@ -1,4 +1,4 @@
-package main
+package optimiser
 
 import (
 	"context"
@@ -27,12 +27,14 @@ func watch(ctx context.Context, cluster *rig.Cluster, weir rig.Weir) (s sample, 
 		return s, err
 	}
 	defer process.Kill()
-	ended, watched := make(chan struct{}), make(chan error)
+	ended := make(chan struct{})
+	watched := make(chan error)
 	logs := shuffleLogs{}
 	go func() { watched <- logs.follow(ctx, cluster, weir.Run, ended) }()
 	status, err := process.Wait(ctx)
 	s.wall = time.Since(start)
-	if close(ended); err == nil && status != 0 {
+	close(ended)
+	if err == nil && status != 0 {
 		err = fmt.Errorf("weir exited with status %d:\n%s", status, process.Tail())
 	}
 	after, cpuErr := childrenCPU()

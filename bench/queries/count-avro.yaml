@@ -6,7 +6,7 @@ sources:
     topic: ${RUN:-nexmark}-bids
     format: avro
     time: date_time
-    # The race pauses between its stretches. A partition that went idle then could find its windows closed.
+    # The race pauses between its runs. A partition that went idle then could find its windows closed.
     idle_after: never
 
 steps:

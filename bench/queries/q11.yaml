@@ -5,7 +5,7 @@ sources:
   bids:
     topic: ${RUN:-nexmark}-bids
     time: date_time
-    # The race pauses between its stretches. A partition that went idle then could find its windows closed.
+    # The race pauses between its runs. A partition that went idle then could find its windows closed.
     idle_after: never
 
 steps:

@@ -5,7 +5,7 @@ sources:
   persons:
     topic: ${RUN:-nexmark}-persons
     time: date_time
-    # The race pauses between its stretches. A partition that went idle then could find its records late.
+    # The race pauses between its runs. A partition that went idle then could find its records late.
     idle_after: never
   auctions:
     topic: ${RUN:-nexmark}-auctions

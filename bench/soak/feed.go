@@ -1,4 +1,4 @@
-package main
+package soak
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/bench/internal/load"
 )
 
 const (
@@ -30,29 +32,26 @@ func event(i int) []byte {
 }
 
 type feed struct {
-	client *kgo.Client
-	sent   *kgo.FirstErrPromise
+	sender *load.Sender
 	run    string
 }
 
 // newFeed fills the table.
 func (t *trial) newFeed(ctx context.Context) (feed, error) {
-	client, err := t.cluster.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	sender, err := load.NewSender(t.Cluster)
 	if err != nil {
 		return feed{}, err
 	}
-	f := feed{client, kgo.AbortingFirstErrPromise(client), t.run}
-	for n := range shops {
-		f.sendShop(ctx, n)
-	}
-	if err = f.sent.Err(); err != nil {
-		client.Close()
+	f := feed{sender, t.run}
+	err = sender.Burst(ctx, shops, func(n int) { f.sendShop(ctx, n) })
+	if err != nil {
+		sender.Close()
 	}
 	return f, err
 }
 
 func (f feed) send(ctx context.Context, topic string, partition int, key, value []byte) {
-	f.client.Produce(ctx, &kgo.Record{Topic: f.run + topic, Partition: int32(partition % partitions), Key: key, Value: value}, f.sent.Promise())
+	f.sender.Send(ctx, &kgo.Record{Topic: f.run + topic, Partition: int32(partition % partitions), Key: key, Value: value})
 }
 
 func (f feed) sendShop(ctx context.Context, n int) {
@@ -62,19 +61,23 @@ func (f feed) sendShop(ctx context.Context, n int) {
 // play sends the events at a rate, with repeats of events and of rows among them. A last record in each partition then
 // closes every window.
 func (f feed) play(ctx context.Context, events, rate int) error {
-	tick := time.NewTicker(100 * time.Millisecond)
-	defer tick.Stop()
-	for i, began := 0, time.Now(); i < events && ctx.Err() == nil; <-tick.C {
-		for due := min(int(time.Since(began).Seconds()*float64(rate)), events); i < due; i++ {
-			value := event(i)
-			if f.send(ctx, ".events", i, nil, value); i%20 == 0 && !broken(i) {
-				f.send(ctx, ".events", i+1, nil, value)
-				f.sendShop(ctx, i/20%shops)
-			}
+	due := func(elapsed time.Duration) (count int, last bool) {
+		count = min(int(elapsed.Seconds()*float64(rate)), events)
+		return count, count == events
+	}
+	err := f.sender.Pace(ctx, 100*time.Millisecond, due, func(i int) {
+		value := event(i)
+		f.send(ctx, ".events", i, nil, value)
+		if i%20 == 0 && !broken(i) {
+			f.send(ctx, ".events", i+1, nil, value)
+			f.sendShop(ctx, i/20%shops)
 		}
+	})
+	if err != nil {
+		return err
 	}
 	for partition := range partitions {
 		f.send(ctx, ".events", partition, nil, fmt.Appendf(nil, `{"t":%d}`, start+events+3_600_000))
 	}
-	return f.sent.Err()
+	return f.sender.Flush(ctx)
 }

@@ -1,4 +1,4 @@
-package main
+package soak
 
 import (
 	"errors"
@@ -62,9 +62,11 @@ func report(out io.Writer, samples []sample) (err error) {
 		for _, s := range samples {
 			values = append(values, s[i]/g.unit)
 		}
-		medians, verdict := fifths(values), "yes"
+		medians := fifths(values)
+		verdict := "yes"
 		if !level(medians, g.slack) {
-			verdict, err = "**no**", errors.Join(err, fmt.Errorf("%q rose after the warm-up", g.name))
+			verdict = "**no**"
+			err = errors.Join(err, fmt.Errorf("%q rose after the warm-up", g.name))
 		}
 		fmt.Fprintf(out, "| %s |", g.name)
 		for _, m := range medians {

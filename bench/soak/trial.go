@@ -1,4 +1,4 @@
-package main
+package soak
 
 import (
 	"context"
@@ -15,29 +15,25 @@ import (
 	"github.com/weirstream/weir/internal/rig"
 )
 
-// The least memory has caches and Pebble's files reach their level early, and few transactions keep the brokers' load small.
-var baseFlags = []string{"--memory=64MiB", "--batch-min=1s"}
-
 // patience is the time allowed for the start and the end together.
 const patience = 2 * time.Minute
 
 // trial is one soak, with topics and a group of its own.
 type trial struct {
 	options
-	cluster   *rig.Cluster
-	run, file string
+	run       string
 	instances []instance
 	samples   []sample
 }
 
-func (t *trial) soak(ctx context.Context, scratch string) error {
+func (t *trial) soak(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, t.length+patience)
 	defer cancel()
-	if err := t.cluster.CreateTopics(ctx, partitions, t.run+".events", t.run+".shops", t.run+".results"); err != nil {
+	if err := t.Cluster.CreateTopics(ctx, partitions, t.run+".events", t.run+".shops", t.run+".results"); err != nil {
 		return err
 	}
-	owed := newLedger(t.events())
-	results, err := t.cluster.NewReader(t.run+".results", owed.result)
+	owed := expect(t.events())
+	results, err := t.Cluster.NewReader(t.run+".results", owed.result)
 	if err != nil {
 		return err
 	}
@@ -46,11 +42,11 @@ func (t *trial) soak(ctx context.Context, scratch string) error {
 	if err != nil {
 		return err
 	}
-	defer feed.client.Close()
+	defer feed.sender.Close()
 
 	running := ctx
 	for _, name := range []string{"one", "two"} {
-		in, err := t.start(filepath.Join(scratch, name))
+		in, err := t.start(filepath.Join(t.Scratch, name))
 		if err != nil {
 			return err
 		}
@@ -71,7 +67,7 @@ func (t *trial) soak(ctx context.Context, scratch string) error {
 	}
 
 	// Whatever else the instances emit is one result too many.
-	if err := errors.Join(t.stop(ctx), results.ToEnd(ctx), t.cluster.ReadAll(ctx, t.run+".dead-letters", owed.deadLetter)); err != nil {
+	if err := errors.Join(t.stop(ctx), results.ToEnd(ctx), t.Cluster.ReadAll(ctx, t.run+".dead-letters", owed.deadLetter)); err != nil {
 		return err
 	}
 	if err := owed.check(); err != nil {
@@ -82,12 +78,14 @@ func (t *trial) soak(ctx context.Context, scratch string) error {
 }
 
 func (t *trial) start(dir string) (in instance, err error) {
-	if in.address, err = rig.FreeAddress(); err != nil {
+	in.address, err = rig.FreeAddress()
+	if err != nil {
 		return in, err
 	}
-	weir := rig.Weir{Binary: t.weir, Topology: t.file, Brokers: t.cluster.Brokers, Run: t.run, Dir: dir, Flags: append([]string{"--http", in.address}, baseFlags...)}
+	// The least memory has caches and Pebble's files reach their level early, and few transactions keep the brokers' load small.
+	weir := t.Weir("bench/soak/topology.yaml", t.run, dir, "--http", in.address, "--memory=64MiB", "--batch-min=1s")
 	in.stateDir = weir.StateDir()
-	in.Process, err = weir.Start(t.weirFlags...)
+	in.Process, err = weir.Start()
 	return in, err
 }
 
@@ -104,7 +102,7 @@ func (t *trial) sharing(ctx context.Context) bool {
 
 // watch takes a sample every second while the load lasts.
 func (t *trial) watch(ctx context.Context) error {
-	topics, err := t.cluster.Admin.ListTopics(ctx)
+	topics, err := t.Cluster.Admin.ListTopics(ctx)
 	if err != nil {
 		return fmt.Errorf("listing the shuffles: %w", err)
 	}
@@ -132,11 +130,11 @@ func (t *trial) watch(ctx context.Context) error {
 
 // kept returns how many offsets the topics hold.
 func (t *trial) kept(ctx context.Context, topics []string) (sum float64, err error) {
-	starts, err := t.cluster.Admin.ListStartOffsets(ctx, topics...)
+	starts, err := t.Cluster.Admin.ListStartOffsets(ctx, topics...)
 	if err := errors.Join(err, starts.Error()); err != nil {
 		return 0, err
 	}
-	ends, err := t.cluster.Ends(ctx, topics...)
+	ends, err := t.Cluster.Ends(ctx, topics...)
 	ends.Each(func(end kadm.Offset) { sum += float64(end.At - starts[end.Topic][end.Partition].Offset) })
 	return sum, err
 }
@@ -153,11 +151,4 @@ func (t *trial) stop(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (t *trial) cleanUp(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	_, _ = t.cluster.Admin.DeleteGroup(ctx, t.run) // there may be none
-	return t.cluster.DeleteTopics(ctx, t.run)
 }

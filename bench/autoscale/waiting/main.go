@@ -1,4 +1,4 @@
-// Command waiting is weir with an operator that waits as a call to a service would, for bench/autoscale.
+// Command waiting is weir with an operator that waits as a call to a service would, for the autoscale benchmark.
 package main
 
 import (

@@ -27,7 +27,8 @@ func (d *Digest) AddJSON(object []byte) error {
 		var f Field
 		f, rest = cutValue(name, rest)
 		row += f
-		if rest = skipSpace(rest); rest[0] == ',' {
+		rest = skipSpace(rest)
+		if rest[0] == ',' {
 			rest = skipSpace(rest[1:])
 		}
 	}
@@ -60,11 +61,13 @@ func cutValue(name uint64, b []byte) (Field, []byte) {
 		text, rest := cutString(b)
 		return field(name, typeText, text), rest
 	}
-	end, whole := 0, true
+	end := 0
+	whole := true
 	for ; b[end] > ' ' && b[end] != ',' && b[end] != '}'; end++ {
 		whole = whole && b[end] != '.'
 	}
-	word, rest := b[:end], b[end:]
+	word := b[:end]
+	rest := b[end:]
 	if whole {
 		if n, err := strconv.ParseInt(string(word), 10, 64); err == nil {
 			return field(name, typeInt, uint64(n)), rest

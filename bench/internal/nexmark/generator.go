@@ -19,8 +19,10 @@ const (
 	// The hot auction and the hot person each move on after this many new ones.
 	hotSpan = 100
 
-	personBytes, auctionBytes, bidBytes = 200, 500, 100
-	minPrice, maxPrice                  = 100, 100_000_000
+	personBytes        = 200
+	auctionBytes       = 500
+	bidBytes           = 100
+	minPrice, maxPrice = 100, 100_000_000
 
 	firstID   = 1000
 	startTime = 1_704_067_200_000 // 2024-01-01
@@ -101,7 +103,8 @@ func (g *Generator) person(e *Event) {
 		State:      place[1],
 	}
 	g.persons++
-	e.Kind, e.Person = KindPerson, p
+	e.Kind = KindPerson
+	e.Person = p
 	e.Extra = g.padding(personBytes - 2*8 - len(p.Name) - len(p.Email) - len(p.CreditCard) - len(p.City) - len(p.State))
 }
 
@@ -119,7 +122,8 @@ func (g *Generator) auction(e *Event) {
 	}
 	a.Reserve = a.InitialBid + g.price()
 	g.auctions++
-	e.Kind, e.Auction = KindAuction, a
+	e.Kind = KindAuction
+	e.Auction = a
 	e.Extra = g.padding(auctionBytes - 7*8 - len(a.ItemName) - len(a.Description))
 }
 

@@ -91,7 +91,8 @@ func TestBids(t *testing.T) {
 				t.Fatalf("impossible bid after auction %d and person %d: %+v", lastAuction, lastPerson, b)
 			}
 			bids++
-			oldestAuction, oldestPerson = max(oldestAuction, lastAuction-b.Auction), max(oldestPerson, lastPerson-b.Bidder)
+			oldestAuction = max(oldestAuction, lastAuction-b.Auction)
+			oldestPerson = max(oldestPerson, lastPerson-b.Bidder)
 			if b.Auction == lastAuction/100*100 {
 				toHot++
 			}
@@ -120,7 +121,8 @@ func TestKeysMultiplyWhatGetsBids(t *testing.T) {
 		case KindAuction:
 			lastAuction = e.Auction.ID
 		case KindBid:
-			oldestAuction, oldestPerson = max(oldestAuction, lastAuction-e.Bid.Auction), max(oldestPerson, lastPerson-e.Bid.Bidder)
+			oldestAuction = max(oldestAuction, lastAuction-e.Bid.Auction)
+			oldestPerson = max(oldestPerson, lastPerson-e.Bid.Bidder)
 		}
 	}
 	near(t, "the number of auctions that get bids", float64(oldestAuction+1), 300, 0)

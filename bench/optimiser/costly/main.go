@@ -1,4 +1,4 @@
-// Command costly is weir with an operator that only burns CPU, for bench/optimiser.
+// Command costly is weir with an operator that only burns CPU, for the optimiser benchmark.
 package main
 
 import (
