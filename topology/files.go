@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/weirstream/weir/topology/internal/parse"
+	"github.com/weirstream/weir/topology/internal/yaml"
 )
 
 // beside returns a reader of the files that the topology at that path names.
@@ -23,6 +23,6 @@ func beside(topology string) func(string) ([]byte, error) {
 			return nil, err
 		}
 		defer file.Close()
-		return io.ReadAll(io.LimitReader(file, parse.MaxSchemaBytes+1))
+		return io.ReadAll(io.LimitReader(file, yaml.MaxSchemaBytes+1))
 	}
 }

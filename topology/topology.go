@@ -11,14 +11,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/steps"
+	"github.com/weirstream/weir/topology/internal/check"
 	"github.com/weirstream/weir/topology/internal/decompose"
-	"github.com/weirstream/weir/topology/internal/parse"
 	"github.com/weirstream/weir/topology/internal/render"
 	"github.com/weirstream/weir/topology/internal/rewrite"
+	"github.com/weirstream/weir/topology/internal/yaml"
 	"github.com/weirstream/weir/topology/operator"
 )
 
@@ -43,28 +45,26 @@ func Load(path string, operators ...operator.Definition) (*Plan, error) {
 // Parse plans the topology in text, with ${VAR} and secrets taken from the environment. Files are found from the
 // folder of name. The error is a Diagnostics, whose entries have name as their File.
 func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, error) {
-	text = slices.Clone(text)
-	read := func(written map[string]format.Schema) (*graph.Graph, Diagnostics) {
-		g, found := parse.Parse(text, steps.Kinds(operators...), parse.World{LookupEnv: os.LookupEnv, ReadFile: beside(name), ReadSecret: secretsBeside(name), Written: written})
-		all := make(Diagnostics, len(found))
-		for i, d := range found {
-			all[i] = Diagnostic{File: name, Line: d.Line, Column: d.Column, Message: d.Message}
-		}
-		return g, all
-	}
-	g, all := read(nil)
+	world := yaml.World{LookupEnv: os.LookupEnv, ReadFile: beside(name), ReadSecret: secretsBeside(name)}
+	draft, report := yaml.Read(text, steps.Kinds(operators...), world)
+	return newPlan(name, sha256.Sum256(text), draft, report)
+}
+
+// newPlan checks and plans what a front end has read from the file of that name.
+func newPlan(name string, textDigest [32]byte, draft *check.Draft, report *diag.List) (*Plan, error) {
+	g := check.Build(draft, report)
 	if g == nil {
-		return nil, all
+		return nil, inFile(name, report.Errors())
 	}
-	g.TextDigest = sha256.Sum256(text)
-	g.Recheck = func(written map[string]format.Schema) error {
-		if again, wrong := read(written); again == nil {
-			return wrong
+	g.TextDigest = textDigest
+	for _, d := range inFile(name, report.Warnings()) {
+		g.Warnings = append(g.Warnings, d.String())
+	}
+	g.Recheck = func(schemas map[string]format.Schema) error {
+		if wrong := check.WithSchemas(draft, schemas); len(wrong) > 0 {
+			return inFile(name, wrong)
 		}
 		return nil
-	}
-	for _, d := range all {
-		g.Warnings = append(g.Warnings, d.String())
 	}
 	g.Replan = func(g *graph.Graph, typedKeys map[string]bool) *graph.Graph {
 		again := rewrite.Replan(g, typedKeys)
@@ -75,6 +75,14 @@ func Parse(name string, text []byte, operators ...operator.Definition) (*Plan, e
 	decompose.Plan(g)
 	plan := Plan(graph.Seal(g))
 	return &plan, nil
+}
+
+func inFile(name string, found []diag.Diagnostic) Diagnostics {
+	all := make(Diagnostics, len(found))
+	for i, d := range found {
+		all[i] = Diagnostic{File: name, Line: d.Line, Column: d.Column, Message: d.Message}
+	}
+	return all
 }
 
 // Name returns the topology's name, which is also that of its consumer group.

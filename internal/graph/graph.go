@@ -32,7 +32,8 @@ type Graph struct {
 	Subgraphs []Subgraph
 	// Needs returns the fields that may be read at the end of an edge, or after it.
 	Needs func(Edge) []*record.Field
-	// Recheck returns what would be wrong with the file if sources, by name, were known to have these schemas.
+	// Recheck returns what would be wrong with the file if sources, by name, were known to have these schemas. It runs
+	// the checks again, and does not read the file.
 	Recheck func(written map[string]format.Schema) error
 	// Replan returns a copy of a graph in which steps share a shuffle only if they agree in Stored.TypedKeys, given by id.
 	Replan func(g *Graph, typedKeys map[string]bool) *Graph

@@ -18,7 +18,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // decode returns the one document of the file, or nil once it has reported why there is none.
 func (f *File) decode(content []byte) *yaml.Node {
-	top := position{1, 1}
+	top := position{Line: 1, Column: 1}
 	if len(content) > MaxBytes {
 		f.errorf(top, "the file is larger than the limit of %d MiB; split it into several topologies", MaxBytes>>20)
 		return nil
@@ -74,8 +74,8 @@ const quoteIt = "put the whole expression in single quotes"
 // syntaxMends is searched in order for a part of the library's message. Where opening is set, the library notices
 // the fault far from its cause, and the start of the construct is the better place to show.
 var syntaxMends = []struct {
-	problem, mend string
-	opening       bool
+	problem, fix string
+	opening      bool
 }{
 	{"exceeded max depth", "nest less deeply", false},
 	{"unknown anchor", "define the anchor with & before its alias, or, if this is no alias, use quotes", false},
@@ -98,35 +98,35 @@ func (f *File) syntaxError(decoder *yaml.Decoder, err error) {
 	if strings.HasPrefix(problem, "unknown anchor") {
 		at = mark(decoder, "event", "start_mark")
 	}
-	var mend string
+	var fix string
 	for _, m := range syntaxMends {
 		if strings.Contains(problem, m.problem) {
-			mend = m.mend
-			if m.opening || strings.HasPrefix(m.problem, "expected ','") && mark(decoder, "parser", "context_mark").line < at.line {
+			fix = m.fix
+			if m.opening || strings.HasPrefix(m.problem, "expected ','") && mark(decoder, "parser", "context_mark").Line < at.Line {
 				at = mark(decoder, "parser", "context_mark")
 			}
 			break
 		}
 	}
-	start := f.text.index(position{at.line, 1})
+	start := f.text.index(position{Line: at.Line, Column: 1})
 	switch line := string(f.text.runes[start:f.text.skip(start, notBreak)]); {
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-		mend = "indent with spaces, not tabs"
+		fix = "indent with spaces, not tabs"
 	case strings.HasPrefix(line, "```"):
-		mend = "remove this line, which is a code fence of Markdown"
+		fix = "remove this line, which is a code fence of Markdown"
 	case startsWithTag.MatchString(line):
-		mend = tagMend
+		fix = tagFix
 	}
 	// A key without a plain space after it is noticed only on a later line.
 	if i := slices.Index(f.text.runes[:f.text.skip(start, notBreak)], '\u00a0'); i >= 0 {
-		mend += fmt.Sprintf(", and note that line %d has a no-break space, which YAML takes for a letter", f.text.position(i).line)
+		fix += fmt.Sprintf(", and note that line %d has a no-break space, which YAML takes for a letter", f.text.position(i).Line)
 	}
-	f.errorf(at, "invalid YAML: %s; %s", problem, mend)
+	f.errorf(at, "invalid YAML: %s; %s", problem, fix)
 }
 
 // mark reads a position out of the library's parser. Its errors give no column, and a line that is often that of
 // the enclosing block, although it knows both. TestSyntaxErrors fails if an upgrade moves these fields.
 func mark(decoder *yaml.Decoder, owner, name string) position {
 	m := reflect.ValueOf(decoder).Elem().FieldByName("parser").Elem().FieldByName(owner).FieldByName(name)
-	return position{int(m.FieldByName("line").Int()) + 1, int(m.FieldByName("column").Int()) + 1}
+	return position{Line: int(m.FieldByName("line").Int()) + 1, Column: int(m.FieldByName("column").Int()) + 1}
 }

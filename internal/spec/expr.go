@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 )
 
@@ -20,7 +21,7 @@ func (n Node) Expr() *expr.Expr {
 		n.compileError(err)
 		return nil
 	}
-	n.file.written[e] = n
+	n.file.Spans[e] = n.span()
 	return e
 }
 
@@ -35,10 +36,10 @@ func (n Node) Aggregate(isAggregate func(name string) bool) (*expr.Expr, []expr.
 		n.compileError(err)
 		return nil, nil
 	}
-	n.file.written[e] = n
+	n.file.Spans[e] = n.span()
 	for _, call := range calls {
 		for _, arg := range call.Args {
-			n.file.written[arg] = n
+			n.file.Spans[arg] = n.span()
 		}
 	}
 	return e, calls
@@ -57,11 +58,22 @@ func (n Node) compile(source string, isAggregate func(name string) bool) (*expr.
 
 // ErrorAt reports an error at an offset, in code points, inside the expression that n holds.
 func (n Node) ErrorAt(offset int, format string, args ...any) {
-	at := n.at
-	if n.is(yaml.ScalarNode) && !n.file.Full() {
-		at = n.file.text.position(n.file.text.inside(n.yaml, offset))
+	n.file.errorf(n.span().At(offset), format, args...)
+}
+
+// span returns where the characters of n are written.
+func (n Node) span() *diag.Span {
+	if !n.is(yaml.ScalarNode) {
+		return &diag.Span{Start: n.at}
 	}
-	n.file.errorf(at, format, args...)
+	if n.file.spanOf[n.yaml] == nil {
+		span := &diag.Span{Start: n.at}
+		for i := range n.file.text.indexes(n.yaml) {
+			span.Append(n.file.text.position(i))
+		}
+		n.file.spanOf[n.yaml] = span
+	}
+	return n.file.spanOf[n.yaml]
 }
 
 func (n Node) compileError(err error) {

@@ -22,13 +22,13 @@ func (n Node) LooksLikeExpr() bool {
 // Field reads the name of a top-level field. It returns nil where the node is absent or wrong.
 func (n Node) Field() *record.Field { return n.field("only a top-level field can stand here") }
 
-func (n Node) field(mend string) *record.Field {
+func (n Node) field(fix string) *record.Field {
 	switch {
 	case !n.readable():
 	case !n.is(yaml.ScalarNode) || n.yaml.Value == "":
 		n.mismatch("the name of a field")
 	case n.LooksLikeExpr():
-		n.Errorf("%s looks like an expression, not a name; %s, and a field of that very name needs quotes", brief(n.yaml.Value), mend)
+		n.Errorf("%s looks like an expression, not a name; %s, and a field of that very name needs quotes", brief(n.yaml.Value), fix)
 	default:
 		return n.file.Fields.Named(n.yaml.Value)
 	}
@@ -68,7 +68,7 @@ func (n Node) fields(read func(Node) *record.Field) []Named {
 		default:
 			seen[field] = true
 			e := expr.OfField(field)
-			n.file.written[e] = item
+			n.file.Spans[e] = item.span()
 			all = append(all, Named{field, e, item})
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weirstream/weir/internal/diag"
 )
 
 // Type is the shape of a value, for the reference and for editors.
@@ -115,7 +117,7 @@ func (n Node) Mapping(options []Option) Mapping {
 		names[i] = o.Name
 	}
 	before := n.file.faults
-	pairs := n.Pairs("a mapping with the keys " + Join(names, "and"))
+	pairs := n.Pairs("a mapping with the keys " + diag.Join(names, "and"))
 	m := Mapping{Node: n, Sound: n.Exists() && n.file.faults == before, options: options, pairs: map[string]Pair{}}
 	complete := m.Sound
 	for _, p := range pairs {
@@ -124,10 +126,10 @@ func (n Node) Mapping(options []Option) Mapping {
 			continue
 		}
 		m.Sound = false
-		p.Key.Errorf("unknown key %q in %s; %s", brief(p.Name), n.name, n.file.Suggest(p.Name, names))
+		p.Key.Errorf("unknown key %q in %s; %s", brief(p.Name), n.name, n.file.Report.Suggest(p.Name, names))
 		// The key that was meant counts as written and faulty, so that nobody misses it or applies its default.
-		if meant := nearest(p.Name, names); meant != "" && !m.Has(meant) {
-			stand := &yaml.Node{Kind: yaml.ScalarNode, Line: p.Key.at.line, Column: p.Key.at.column}
+		if meant := diag.Nearest(p.Name, names); meant != "" && !m.Has(meant) {
+			stand := &yaml.Node{Kind: yaml.ScalarNode, Line: p.Key.at.Line, Column: p.Key.at.Column}
 			n.file.reported[stand] = true
 			m.pairs[meant] = Pair{meant, p.Key, n.child(stand, meant)}
 		}
@@ -163,7 +165,7 @@ func (m Mapping) Get(name string) Node {
 	}
 	for _, o := range m.options {
 		if o.Name == name && o.Default != "" {
-			return m.child(&yaml.Node{Kind: yaml.ScalarNode, Value: o.Default, Line: m.at.line, Column: m.at.column}, name)
+			return m.child(&yaml.Node{Kind: yaml.ScalarNode, Value: o.Default, Line: m.at.Line, Column: m.at.Column}, name)
 		}
 	}
 	return m.child(nil, name)

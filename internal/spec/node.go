@@ -1,10 +1,11 @@
 package spec
 
 import (
-	"fmt"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weirstream/weir/internal/diag"
 )
 
 // Node is a value in a file, or the absence of one.
@@ -35,15 +36,18 @@ func (n Node) Called(name string) Node {
 // File returns the file that holds n.
 func (n Node) File() *File { return n.file }
 
-// Line returns the line on which n starts.
-func (n Node) Line() int { return n.at.line }
+// At returns where n starts, or where its parent does if n is absent.
+func (n Node) At() diag.Position { return n.at }
 
-// Errorf reports an error at n. The message says what is wrong and then, after a semicolon, the mend.
+// Line returns the line on which n starts.
+func (n Node) Line() int { return n.at.Line }
+
+// Errorf reports an error at n. The message says what is wrong and then, after a semicolon, how to fix it.
 func (n Node) Errorf(format string, args ...any) { n.file.errorf(n.at, format, args...) }
 
 // Warnf notes something at n that is valid, and yet more often a mistake than meant.
 func (n Node) Warnf(format string, args ...any) {
-	n.file.warnings = append(n.file.warnings, Diagnostic{n.at.line, n.at.column, oneLine(fmt.Sprintf(format, args...))})
+	n.file.Report.Warnf(n.at, format, args...)
 }
 
 // Exists reports whether n was written or has a default.
@@ -117,14 +121,16 @@ func (n Node) IsEmpty() bool {
 	return n.readable() && (n.isNull() || !n.is(yaml.ScalarNode) && len(n.yaml.Content) == 0)
 }
 
-// Item returns the item of a list that spells text, or else n.
-func (n Node) Item(text string) Node {
-	if n.IsList() {
-		if i := slices.IndexFunc(n.yaml.Content, func(y *yaml.Node) bool { return y.Value == text }); i >= 0 {
-			return n.child(n.yaml.Content[i], n.name)
-		}
+// ItemPositions returns, for a list, where each text first stands as an item.
+func (n Node) ItemPositions() map[string]diag.Position {
+	if !n.IsList() {
+		return nil
 	}
-	return n
+	positions := map[string]diag.Position{}
+	for _, y := range slices.Backward(n.yaml.Content) {
+		positions[y.Value] = n.child(y, n.name).at
+	}
+	return positions
 }
 
 // brief shortens a user's text for a message.

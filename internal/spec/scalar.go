@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weirstream/weir/internal/diag"
 )
 
 // Every reader of a scalar returns false where the node is absent or wrong.
@@ -51,7 +53,7 @@ func (n Node) Int(least, most int) (int, bool) {
 
 // Enum reads one of values in any letter case, and returns it as values spells it.
 func (n Node) Enum(values ...string) (string, bool) {
-	want := Join(values, "or")
+	want := diag.Join(values, "or")
 	s, ok := n.Scalar(want)
 	if !ok {
 		return "", false

@@ -6,7 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const tagMend = `YAML takes a leading ! for a tag; write "not" in its place, or ` + quoteIt
+const tagFix = `YAML takes a leading ! for a tag; write "not" in its place, or ` + quoteIt
 
 // extent is the measure of a node with its aliases written out.
 type extent struct{ bytes, depth int }
@@ -61,7 +61,7 @@ func (s screener) visit(y *yaml.Node, depth int) (extent, bool) {
 // checkTag looks at the text as well as the node, which keeps no trace of a bare "!".
 func (s screener) checkTag(y *yaml.Node) {
 	if y.Style&yaml.TaggedStyle != 0 || y.Kind == yaml.ScalarNode && s.text.at(s.text.start(y)) == '!' {
-		s.errorf(positionOf(y), "%s", tagMend)
+		s.errorf(positionOf(y), "%s", tagFix)
 		s.reported[y] = true
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/spec"
 )
 
 func messages(f *spec.File) string {
 	var lines []string
-	for _, d := range f.Diagnostics() {
+	for _, d := range f.Report.Errors() {
 		lines = append(lines, fmt.Sprintf("%d:%d: %s", d.Line, d.Column, d.Message))
 	}
 	return strings.Join(lines, "\n")
@@ -200,8 +201,8 @@ func TestBy(t *testing.T) {
 }
 
 func TestReportingStopsAtTheLimit(t *testing.T) {
-	f := spec.Read([]byte(strings.Repeat("- !a b\n", 2*spec.MaxDiagnostics)))
-	if all := f.Diagnostics(); len(all) != spec.MaxDiagnostics+1 || !strings.Contains(all[len(all)-1].Message, "stopped after") {
+	f := spec.Read([]byte(strings.Repeat("- !a b\n", 2*diag.MaxErrors)))
+	if all := f.Report.Errors(); len(all) != diag.MaxErrors+1 || !strings.Contains(all[len(all)-1].Message, "stopped after") {
 		t.Errorf("got %d diagnostics, the last %v", len(all), all[len(all)-1])
 	}
 }

@@ -1,16 +1,19 @@
 package spec
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weirstream/weir/internal/diag"
 )
 
-type position struct{ line, column int }
+type position = diag.Position
 
-func positionOf(y *yaml.Node) position { return position{y.Line, y.Column} }
+func positionOf(y *yaml.Node) position { return position{Line: y.Line, Column: y.Column} }
 
 // text is the file as it was written. A YAML node drops some of that: a bare tag, quotes, the breaks in a scalar.
 type text struct {
@@ -40,16 +43,16 @@ func (t text) at(i int) rune {
 }
 
 func (t text) index(p position) int {
-	if p.line > len(t.starts) {
+	if p.Line > len(t.starts) {
 		return len(t.runes)
 	}
-	return min(t.starts[p.line-1]+p.column-1, len(t.runes))
+	return min(t.starts[p.Line-1]+p.Column-1, len(t.runes))
 }
 
 func (t text) position(i int) position {
 	i = min(i, len(t.runes))
 	line, _ := slices.BinarySearch(t.starts, i+1)
-	return position{line, i - t.starts[line-1] + 1}
+	return position{Line: line, Column: i - t.starts[line-1] + 1}
 }
 
 func (t text) skip(i int, while func(rune) bool) int {
@@ -70,28 +73,30 @@ func (t text) start(y *yaml.Node) int {
 	return i
 }
 
-// inside returns the index of the character that gave a scalar's value its character at offset. YAML folds and indents
-// only white space, so the other characters of value and file pair off in order.
-func (t text) inside(y *yaml.Node, offset int) int {
-	value := []rune(y.Value)
-	offset = min(max(offset, 0), len(value))
-	i := t.start(y)
-	switch {
-	case isQuoted(y):
-		i++
-	case y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
-		i = t.skip(i, notBreak)
-	}
-	for _, r := range value[:offset] {
-		if !unicode.IsSpace(r) {
-			i = t.skipBlanks(y, i)
-			i += t.width(y, i)
+// indexes yields, for each character of a scalar's value and then for its end, the index in the file that it came from.
+// YAML folds and indents only white space, so the other characters of value and file pair off in order. White space
+// counts as the character after it, or as the end.
+func (t text) indexes(y *yaml.Node) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		i := t.start(y)
+		switch {
+		case isQuoted(y):
+			i++
+		case y.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
+			i = t.skip(i, notBreak)
 		}
+		content := strings.TrimRightFunc(y.Value, unicode.IsSpace)
+		for _, r := range content {
+			i = t.skipBlanks(y, i)
+			if !yield(i) {
+				return
+			}
+			if !unicode.IsSpace(r) {
+				i += t.width(y, i)
+			}
+		}
+		yield(i)
 	}
-	if strings.TrimSpace(string(value[offset:])) == "" {
-		return i
-	}
-	return t.skipBlanks(y, i)
 }
 
 func (t text) skipBlanks(y *yaml.Node, i int) int {
@@ -117,7 +122,10 @@ func (t text) width(y *yaml.Node, i int) int {
 
 // endsInComment reports whether a comment cut a plain scalar's line short.
 func (t text) endsInComment(y *yaml.Node) bool {
-	end := t.inside(y, len(y.Value))
+	var end int
+	for i := range t.indexes(y) {
+		end = i
+	}
 	return isPlain(y) && t.at(t.skip(end, func(r rune) bool { return r == ' ' || r == '\t' })) == '#'
 }
 

@@ -1,5 +1,5 @@
 // Package step says what a kind of step declares, and what its operators are given when they run. Operators see
-// records, state and time, and know nothing of Kafka. It imports only record, expr and spec.
+// records, state and time, and know nothing of Kafka.
 package step
 
 import (

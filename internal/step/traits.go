@@ -1,9 +1,9 @@
 package step
 
 import (
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/spec"
 )
 
 // Traits is all that the planner and the runtime know of a step.
@@ -95,8 +95,7 @@ func (t Traits) Inners() (all []Inner) {
 
 // With is a step's second input: a stream, or a sharded table.
 type With struct {
-	// From is where the file names it.
-	From  spec.Node
+	From  diag.Reference
 	Table bool
 	// Reads lists the expressions that are evaluated on its records.
 	Reads []*expr.Expr

@@ -35,7 +35,7 @@ func newBench(t *testing.T, text, input string) *bench {
 	pair := file.Root().Pairs("")[0]
 	kinds := steps.Kinds()
 	s := kinds[slices.IndexFunc(kinds, func(k step.Kind) bool { return k.Name == pair.Name })].Parse(pair.Value, nil)
-	if wrong := file.Diagnostics(); len(wrong) > 0 {
+	if wrong := file.Report.Errors(); len(wrong) > 0 {
 		t.Fatal(wrong)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
@@ -58,7 +59,7 @@ const (
 func (s side) other() side { return 1 - s }
 
 type join struct {
-	with   spec.Node
+	with   diag.Reference
 	keys   [2]*expr.Expr   // by side
 	parts  [2][]*expr.Expr // of the keys, as written
 	within int64
@@ -68,8 +69,9 @@ type join struct {
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	j := &join{with: m.Get("with"), as: m.Get("as").Field()}
-	j.with.Text()
+	j := &join{as: m.Get("as").Field()}
+	j.with.Name, _ = m.Get("with").Text()
+	j.with.At = m.Get("with").At()
 	j.keys[fromSide], j.parts[fromSide] = m.Get("key").Tuple()
 	if j.keys[withSide], j.parts[withSide] = j.keys[fromSide], j.parts[fromSide]; m.Has("with_key") {
 		j.keys[withSide], j.parts[withSide] = m.Get("with_key").Tuple()

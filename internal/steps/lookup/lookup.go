@@ -8,6 +8,7 @@ package lookup
 import (
 	"fmt"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
@@ -50,7 +51,7 @@ var Kind = step.Kind{
 
 type lookup struct {
 	table   step.Table
-	from    spec.Node
+	tableAt diag.Position
 	key     *expr.Expr
 	parts   []*expr.Expr
 	as      *record.Field
@@ -59,11 +60,12 @@ type lookup struct {
 
 func parse(n spec.Node, scope step.Scope) step.Step {
 	m := n.Mapping(options)
-	l := &lookup{from: m.Get("table"), as: m.Get("as").Field()}
+	l := &lookup{tableAt: m.Get("table").At(), as: m.Get("as").Field()}
 	l.key, l.parts = m.Get("key").Tuple()
 	l.missing, _ = m.Get("missing").Enum(policies...)
 	var known bool
-	if l.table, known = scope.Table(l.from); !known || l.table.Global {
+	l.table, known = scope.Table(m.Get("table"))
+	if !known || l.table.Global {
 		return global{l}
 	}
 	return sharded{l}

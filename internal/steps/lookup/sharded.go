@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
@@ -39,7 +40,7 @@ type sharded struct{ *lookup }
 func (s sharded) Traits() step.Traits {
 	t := s.traits()
 	t.Key, t.ByText, t.Cost = s.parts, true, 600
-	t.With, t.Definition = &step.With{From: s.from, Table: true}, s.table.Definition
+	t.With, t.Definition = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}, s.table.Definition
 	t.Relays, t.Enriches = s.missing != deadLetter, s.missing == keep // a dead letter is worth more whole
 	return t
 }

@@ -134,8 +134,8 @@ func (m *match) resolve(file *spec.File) {
 		for _, use := range e.when.Fields() {
 			if at := slices.Index(m.names, use.Field); at >= 0 && at < i {
 				e.sees = append(e.sees, at)
-			} else if n, ok := file.Where(e.when); ok && at >= 0 {
-				n.Warnf("%q is read here as a field of the record, since an element sees only earlier ones by name", use.Field.Name)
+			} else if span := file.Spans[e.when]; span != nil && at >= 0 {
+				file.Report.Warnf(span.Start, "%q is read here as a field of the record, since an element sees only earlier ones by name", use.Field.Name)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/topology/operator"
@@ -71,7 +72,7 @@ func find(n spec.Node, operators []operator.Definition) (found operator.Definiti
 	case len(names) == 0:
 		n.Errorf("unknown operator %q: this binary has none; %s", name, mend)
 	case count == 0:
-		n.Errorf("unknown operator %q: this binary has %s; use one of those, or %s", name, spec.Join(names, "and"), mend)
+		n.Errorf("unknown operator %q: this binary has %s; use one of those, or %s", name, diag.Join(names, "and"), mend)
 	case count > 1:
 		n.Errorf("this binary has %d operators named %q; give each a name of its own in operator.Define", count, name)
 	}

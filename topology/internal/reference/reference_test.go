@@ -57,7 +57,7 @@ func validator(t *testing.T) func(text string) error {
 	return func(text string) error {
 		file := spec.Read([]byte(text))
 		asJSON := file.Root().AppendJSON(nil)
-		if wrong := file.Diagnostics(); len(wrong) > 0 {
+		if wrong := file.Report.Errors(); len(wrong) > 0 {
 			t.Fatal(wrong)
 		}
 		return compiled.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(asJSON)))(t))

@@ -11,7 +11,7 @@ import (
 
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
-	"github.com/weirstream/weir/topology/internal/parse"
+	"github.com/weirstream/weir/topology/internal/yaml"
 )
 
 type schema = map[string]any
@@ -38,7 +38,7 @@ func definitions() schema {
 
 // Schema returns docs/topology.schema.json.
 func Schema(kinds []step.Kind) ([]byte, error) {
-	ofFile, ofStep := parse.Options(kinds)
+	ofFile, ofStep := yaml.Options(kinds)
 	root, defs := mapping(ofFile), definitions()
 	defs["step"] = stepSchema(kinds, ofStep)
 	maps.Copy(root, schema{

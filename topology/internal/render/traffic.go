@@ -39,7 +39,7 @@ func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
 		}
 	}
 	if with := n.Traits.With; with != nil && with.Table {
-		s.Table, _ = with.From.Text()
+		s.Table = with.From.Name
 	} else if with != nil {
 		s.WithKey = spell(g, with.Reads)
 	}

@@ -14,7 +14,7 @@ func read(text string) (Windows, string) {
 	file := spec.Read([]byte("{" + text + "}"))
 	w, _ := Parse(file.Root().Mapping(Options))
 	var faults []string
-	for _, d := range file.Diagnostics() {
+	for _, d := range file.Report.Errors() {
 		faults = append(faults, d.Message)
 	}
 	return w, strings.Join(faults, "\n")

@@ -1,4 +1,4 @@
-package parse
+package check
 
 import (
 	"maps"
@@ -36,7 +36,7 @@ func (c changes) identifies(e *expr.Expr) bool {
 
 // mergeChanges returns the updates of several inputs together. It reports those of one row that come by different
 // shuffles, since they could arrive in either order.
-func mergeChanges(reader *part, inputs []input) (all changes) {
+func (c *checker) mergeChanges(reader *part, inputs []input) (all changes) {
 	for _, in := range inputs {
 		if in.part.output == nil || !in.part.output.changes.any() {
 			continue
@@ -59,28 +59,28 @@ func mergeChanges(reader *part, inputs []input) (all changes) {
 			all.shuffles[origin] = lookup
 		}
 		if reordering != nil {
-			reader.at.Errorf("the updates of one row come here both through the shuffle of %s and past it, so an older one "+
-				"could come last; give that lookup's table table: global", reordering.label)
+			c.report.Errorf(reader.At, "the updates of one row come here both through the shuffle of %s and past it, so an older one "+
+				"could come last; give that lookup's table table: global", reordering.Label)
 		}
 	}
 	return all
 }
 
 // checkSinkUpdates treats the sinks of one topic as a merge, and finds out whose keys identify their rows.
-func (p *parser) checkSinkUpdates() {
+func (c *checker) checkSinkUpdates() {
 	inputs, last := map[string][]input{}, map[string]*part{}
-	for _, pt := range p.sinks {
-		topic := pt.sink.Topic
+	for _, pt := range c.sinks {
+		topic := pt.Sink.Topic
 		inputs[topic] = append(inputs[topic], pt.inputs...)
 		last[topic] = pt
 	}
-	for _, pt := range p.sinks {
-		if last[pt.sink.Topic] == pt {
-			mergeChanges(pt, inputs[pt.sink.Topic])
+	for _, pt := range c.sinks {
+		if last[pt.Sink.Topic] == pt {
+			c.mergeChanges(pt, inputs[pt.Sink.Topic])
 		}
-		pt.sink.KeyIdentifies = pt.sink.Key != nil && !slices.ContainsFunc(pt.inputs, func(in input) bool {
+		pt.keyIdentifies = pt.Sink.Key != nil && !slices.ContainsFunc(pt.inputs, func(in input) bool {
 			out := in.part.output
-			return out != nil && out.changes.any() && !out.changes.identifies(pt.sink.Key)
+			return out != nil && out.changes.any() && !out.changes.identifies(pt.Sink.Key)
 		})
 	}
 }
@@ -88,12 +88,12 @@ func (p *parser) checkSinkUpdates() {
 // earliest returns the part that stands first in the file, of those that are not nil.
 func earliest(parts ...*part) *part {
 	parts = slices.DeleteFunc(parts, func(pt *part) bool { return pt == nil })
-	return slices.MinFunc(parts, func(a, b *part) int { return a.at.Line() - b.at.Line() })
+	return slices.MinFunc(parts, func(a, b *part) int { return a.At.Line - b.At.Line })
 }
 
 // through returns the updates in a step's output.
 func (c changes) through(pt *part) changes {
-	t := pt.node.Traits
+	t := pt.Node.Traits
 	switch {
 	case t.Updates:
 		return changesOf(pt, columns(t.Identity))
@@ -109,7 +109,7 @@ func (c changes) through(pt *part) changes {
 			after.identity.SetBit(after.identity, field.Column, 1)
 		}
 	}
-	if isKeyed(pt.node) {
+	if pt.IsKeyed() {
 		after.shuffles = map[*part]*part{}
 		for origin := range c.shuffles {
 			after.shuffles[origin] = pt
@@ -120,16 +120,16 @@ func (c changes) through(pt *part) changes {
 
 // passesUpdates reports whether a step hands on updates as updates. Any other takes each for an event.
 func passesUpdates(pt *part) bool {
-	_, stateless := pt.node.Step.(step.Stateless)
-	with := pt.node.Traits.With
+	_, stateless := pt.Node.Step.(step.Stateless)
+	with := pt.Node.Traits.With
 	return stateless || with != nil && with.Table
 }
 
 // checkOrder refuses to send the updates of one row through different shards, where they could overtake each other.
-func checkOrder(pt *part, in *stream) {
-	t := pt.node.Traits
+func (c *checker) checkOrder(pt *part, in *stream) {
+	t := pt.Node.Traits
 	varies := func(key *expr.Expr) bool { return !in.changes.identifies(key) }
-	if !in.changes.any() || t.NeedsInserts || !isKeyed(pt.node) {
+	if !in.changes.any() || t.NeedsInserts || !pt.IsKeyed() {
 		return
 	}
 	const useGlobal = "give the table table: global"
@@ -137,13 +137,13 @@ func checkOrder(pt *part, in *stream) {
 	varying := slices.ContainsFunc(t.Key, varies)
 	switch {
 	case varying && t.With != nil:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, useGlobal+", or write key: $key if the two are keyed alike")
-	case varying && in.updates.source != nil:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "write by: {key: $key}, or give that source as_events: true")
+		c.report.Errorf(pt.KindAt, reordered, pt.Node.Kind, in.updates.Label, useGlobal+", or write key: $key if the two are keyed alike")
+	case varying && in.updates.Source != nil:
+		c.report.Errorf(pt.KindAt, reordered, pt.Node.Kind, in.updates.Label, "write by: {key: $key}, or give that source as_events: true")
 	case varying:
-		pt.kind.Errorf(reordered, pt.node.Kind, in.updates.label, "write by: {key: $key}")
+		c.report.Errorf(pt.KindAt, reordered, pt.Node.Kind, in.updates.Label, "write by: {key: $key}")
 	case in.changes.repeated && t.With != nil:
-		pt.kind.Errorf("one update of %s can be several records here, and after this %s's shuffle the tombstone for one "+
-			"could delete another; %s", in.updates.label, pt.node.Kind, useGlobal)
+		c.report.Errorf(pt.KindAt, "one update of %s can be several records here, and after this %s's shuffle the tombstone for one "+
+			"could delete another; %s", in.updates.Label, pt.Node.Kind, useGlobal)
 	}
 }

@@ -1,6 +1,7 @@
-package parse
+package check
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/big"
@@ -28,44 +29,44 @@ func anyRecords() *stream { return &stream{fields: big.NewInt(-1)} }
 func (s *stream) has(f *record.Field) bool { return s.fields.Bit(f.Column) == 1 }
 
 // follow carries streams from the sources to the sinks, and checks each part against the stream that reaches it.
-func (p *parser) follow(ordered []*part) {
-	for _, pt := range p.sources {
+func (c *checker) follow() {
+	for _, pt := range c.sources {
 		pt.output = anyRecords()
-		s := pt.source
+		s := pt.Source
 		if !s.Values.Codec.Structured() {
 			pt.output.fields = new(big.Int)
 		} else if pt.row != nil {
-			pt.output.fields, pt.output.known = p.start(pt.row)
+			pt.output.fields, pt.output.known = c.start(pt.row)
 		}
 		if s.Updates() {
 			pt.output.changes = changesOf(pt, new(big.Int))
 			// A table without a primary key has no Kafka keys, so only a key_format vouches for them.
 			pt.output.updates, pt.output.compactable = pt, s.Keys.Codec.Structured()
 		}
-		p.checkNames(pt, pt.output)
+		c.checkNames(pt, pt.output)
 	}
-	for _, pt := range ordered {
-		if pt.unknown {
+	for _, pt := range c.ordered {
+		if pt.Unknown {
 			continue
 		}
 		in := merged(pt.inputs)
-		in.changes = mergeChanges(pt, pt.inputs)
-		pt.node.PassesUpdates = in.changes.any() && passesUpdates(pt)
-		if t := pt.node.Traits; len(t.Body) > 0 { // a round sees what the round before has set
+		in.changes = c.mergeChanges(pt, pt.inputs)
+		pt.passesUpdates = in.changes.any() && passesUpdates(pt)
+		if t := pt.Node.Traits; len(t.Body) > 0 { // a round sees what the round before has set
 			in.widen(t)
 			in.known = in.without(t)
 		}
-		p.checkNames(pt, in)
-		checkInserts(pt, in)
-		checkOrder(pt, in)
+		c.checkNames(pt, in)
+		c.checkInserts(pt, in)
+		c.checkOrder(pt, in)
 		if pt.with != nil {
-			with := &part{inputs: []input{*pt.with}, at: pt.at, reads: pt.node.Traits.With.Reads}
-			p.checkNames(with, merged(with.inputs))
+			with := &part{Part: &Part{At: pt.At, Reads: pt.Node.Traits.With.Reads}, inputs: []input{*pt.with}}
+			c.checkNames(with, merged(with.inputs))
 			if in.updates == nil {
-				checkInserts(pt, merged(with.inputs))
+				c.checkInserts(pt, merged(with.inputs))
 			}
 		}
-		after := in.after(pt.node.Traits, p.lookedUp(pt))
+		after := in.after(pt.Node.Traits, c.tableRow(pt))
 		changes := in.changes.through(pt)
 		pt.output = through(pt, in)
 		pt.output.changes = changes
@@ -74,31 +75,31 @@ func (p *parser) follow(ordered []*part) {
 
 	// Like a merge, two sinks of one topic can each hold a key, and compaction would keep only one's record.
 	written, appended := map[string]bool{}, map[string]bool{}
-	p.checkSinkUpdates()
-	for _, pt := range p.sinks {
+	c.checkSinkUpdates()
+	for _, pt := range c.sinks {
 		in := merged(pt.inputs)
-		p.checkNames(pt, in)
-		p.checkRequired(pt, in)
-		defaultKey := pt.sink.Key == nil || pt.sink.Key.IsKey()
-		if !in.compactable || !defaultKey || written[pt.sink.Topic] {
-			appended[pt.sink.Topic] = true
+		c.checkNames(pt, in)
+		c.checkRequired(pt, in)
+		defaultKey := pt.Sink.Key == nil || pt.Sink.Key.IsKey()
+		if !in.compactable || !defaultKey || written[pt.Sink.Topic] {
+			appended[pt.Sink.Topic] = true
 		}
-		written[pt.sink.Topic] = true
+		written[pt.Sink.Topic] = true
 	}
-	for _, pt := range p.sinks {
-		pt.sink.Compact = !appended[pt.sink.Topic]
+	for _, pt := range c.sinks {
+		pt.compact = !appended[pt.Sink.Topic]
 	}
 }
 
-func checkInserts(pt *part, in *stream) {
+func (c *checker) checkInserts(pt *part, in *stream) {
 	switch {
-	case !pt.node.Traits.NeedsInserts || in.updates == nil:
-	case in.updates.source != nil:
-		pt.kind.Errorf("%s cannot read the updating stream of %s, since it would count a row and its updates alike; "+
-			"to take each change for an event of its own, give that source as_events: true", pt.node.Kind, in.updates.label)
+	case !pt.Node.Traits.NeedsInserts || in.updates == nil:
+	case in.updates.Source != nil:
+		c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would count a row and its updates alike; "+
+			"to take each change for an event of its own, give that source as_events: true", pt.Node.Kind, in.updates.Label)
 	default:
-		pt.kind.Errorf("%s cannot read the updating stream of %s, since it would count a result and its updates alike; "+
-			"give that step a window, and let it emit final results", pt.node.Kind, in.updates.label)
+		c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would count a result and its updates alike; "+
+			"give that step a window, and let it emit final results", pt.Node.Kind, in.updates.Label)
 	}
 }
 
@@ -113,7 +114,7 @@ func merged(inputs []input) *stream {
 	all := &stream{fields: new(big.Int), compactable: len(inputs) == 1}
 	for i, in := range inputs {
 		s := in.part.output
-		if s == nil || in.part.unknown { // nil in a cycle
+		if s == nil || in.part.Unknown { // nil in a cycle
 			s = anyRecords()
 		}
 		all.fields.Or(all.fields, s.fields)
@@ -132,7 +133,7 @@ func merged(inputs []input) *stream {
 
 // through turns the stream that enters a step into the one that leaves it.
 func through(pt *part, s *stream) *stream {
-	t := pt.node.Traits
+	t := pt.Node.Traits
 	if t.Originates {
 		s = &stream{fields: s.fields, compactable: t.Updates && !t.Windowed}
 	}
@@ -159,57 +160,57 @@ func columns(fields []*record.Field) *big.Int {
 }
 
 // checkNames reports the fields that a part names and that cannot be there, or cannot be of a type that will do.
-func (p *parser) checkNames(pt *part, in *stream) {
-	p.checkTypes(pt, in)
-	for _, e := range pt.reads {
+func (c *checker) checkNames(pt *part, in *stream) {
+	c.checkTypes(pt, in)
+	for _, e := range pt.Reads {
 		if e == nil {
 			continue
 		}
 		for _, use := range e.Fields() {
-			if in.has(use.Field) || p.file.Full() || pt.node != nil && slices.Contains(pt.node.Traits.Binds, use.Field) {
+			if in.has(use.Field) || c.report.Full() || pt.Node != nil && slices.Contains(pt.Node.Traits.Binds, use.Field) {
 				continue
 			}
-			cause, mend := p.whyAbsent(pt, use.Field)
-			if n, ok := p.file.Where(e); ok {
-				n.ErrorAt(use.Offset, "%s; %s", cause, mend)
+			cause, fix := c.whyAbsent(pt, use.Field)
+			if span := c.draft.Spans[e]; span != nil {
+				c.report.Errorf(span.At(use.Offset), "%s; %s", cause, fix)
 			} else {
-				pt.at.Errorf("%s; %s", cause, mend)
+				c.report.Errorf(pt.At, "%s; %s", cause, fix)
 			}
 		}
 	}
-	if pt.node != nil {
-		for _, f := range pt.node.Traits.Drops {
-			if !in.has(f) && !p.file.Full() {
-				cause, _ := p.whyAbsent(pt, f)
-				pt.body.Item(f.Name).Errorf("%s; check its spelling, or take it off this list", cause)
+	if pt.Node != nil {
+		for _, f := range pt.Node.Traits.Drops {
+			if !in.has(f) && !c.report.Full() {
+				cause, _ := c.whyAbsent(pt, f)
+				c.report.Errorf(cmp.Or(pt.DropAt[f.Name], pt.BodyAt), "%s; check its spelling, or take it off this list", cause)
 			}
 		}
 	}
 }
 
 // whyAbsent walks upstream to where a field was lost. Every input lacks it, so the first will do.
-func (p *parser) whyAbsent(pt *part, f *record.Field) (cause, mend string) {
+func (c *checker) whyAbsent(pt *part, f *record.Field) (cause, fix string) {
 	problem := fmt.Sprintf("the field %q cannot exist here", f.Name)
 	var added []string
-	for pt.source == nil {
+	for pt.Source == nil {
 		pt = pt.inputs[0].part
-		if pt.source != nil {
+		if pt.Source != nil {
 			break
 		}
-		t := pt.node.Traits
+		t := pt.Node.Traits
 		for _, set := range t.Sets {
 			added = append(added, set.Name)
 		}
 		switch {
 		case slices.Contains(t.Drops, f):
-			return fmt.Sprintf("%s, since %s drops it", problem, pt.label), "drop it later"
+			return fmt.Sprintf("%s, since %s drops it", problem, pt.Label), "drop it later"
 		case t.Replaces:
-			return fmt.Sprintf("%s, since %s leaves it out", problem, pt.label), p.file.Suggest(f.Name, added)
+			return fmt.Sprintf("%s, since %s leaves it out", problem, pt.Label), c.report.Suggest(f.Name, added)
 		}
 	}
 	if pt.row != nil {
 		names := append(slices.Sorted(maps.Keys(pt.row.Members)), added...)
-		return fmt.Sprintf("%s, since the schema of %s lacks it", problem, pt.label), p.file.Suggest(f.Name, names)
+		return fmt.Sprintf("%s, since the schema of %s lacks it", problem, pt.Label), c.report.Suggest(f.Name, names)
 	}
-	return fmt.Sprintf("%s, since %s is text and has no fields", problem, pt.label), "read $value, or use format: json"
+	return fmt.Sprintf("%s, since %s is text and has no fields", problem, pt.Label), "read $value, or use format: json"
 }

@@ -1,16 +1,16 @@
-package spec
+package diag
 
 import (
 	"fmt"
 	"strings"
 )
 
-// Suggest returns the mend for a word that is not among names: the nearest of them, or else what there is.
-func (f *File) Suggest(word string, names []string) string {
-	if f.Full() {
+// Suggest returns the fix for a word that is not among names: the nearest of them, or else what there is.
+func (l *List) Suggest(word string, names []string) string {
+	if l.Full() {
 		return ""
 	}
-	switch meant := nearest(word, names); {
+	switch meant := Nearest(word, names); {
 	case len(names) == 0:
 		return "remove it"
 	case meant == "":
@@ -38,8 +38,8 @@ func Join(names []string, conjunction string) string {
 // longestTypo bounds the words that are compared, since a comparison is quadratic.
 const longestTypo = 40
 
-// nearest returns the name of which word is most likely a misspelling, if any.
-func nearest(word string, names []string) string {
+// Nearest returns the name of which word is most likely a misspelling, if any.
+func Nearest(word string, names []string) string {
 	if len(word) > longestTypo {
 		return ""
 	}

@@ -1,4 +1,4 @@
-package parse
+package yaml
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 // MaxSchemaBytes bounds a schema file.
@@ -106,8 +107,8 @@ func (p *parser) readSourcePart(m spec.Mapping, part format.Part) format.Input {
 }
 
 // readEncoding reads the keys of a source that say how its messages become records.
-func (p *parser) readEncoding(pt *part, m spec.Mapping) {
-	s := pt.source
+func (p *parser) readEncoding(pt *check.Part, m spec.Mapping) {
+	s := pt.Source
 	s.Values = p.readSourcePart(m, format.Values)
 	s.Keys = p.readSourcePart(m, format.Keys)
 	_, s.Debezium = m.Get("unwrap").Enum(unwrappers...)
@@ -118,13 +119,14 @@ func (p *parser) readEncoding(pt *part, m spec.Mapping) {
 	case s.AsEvents && !m.Has("unwrap") && m.Sound:
 		m.Key("as_events").Errorf("`as_events` is for a Debezium source; add unwrap: debezium, or remove it")
 	}
-	if !pt.unknown {
-		pt.row = rowOf(cmp.Or(s.Values.Reader, s.Values.Schema, p.Written[s.Name]), m.Has("unwrap"))
+	if !pt.Unknown {
+		pt.Schema = cmp.Or(s.Values.Reader, s.Values.Schema)
+		pt.Wrapped = m.Has("unwrap")
 	}
 }
 
 // readSinkPart reads how a sink's keys or values are written. It follows the sink's topic.
-func (p *parser) readSinkPart(pt *part, m spec.Mapping, part format.Part) (_ format.Output, formatIsKnown bool) {
+func (p *parser) readSinkPart(pt *check.Part, m spec.Mapping, part format.Part) (_ format.Output, formatIsKnown bool) {
 	codec, ok := readCodec(m, part)
 	out := format.Output{Codec: codec}
 	withSchemas, hasSchemas := codec.(format.SchemaCodec)
@@ -146,23 +148,23 @@ func (p *parser) readSinkPart(pt *part, m spec.Mapping, part format.Part) (_ for
 	case m.Has(subject):
 		var ok bool
 		if out.Subject, ok = p.expand(m.Get(subject)); ok && strings.Trim(out.Subject, ". ") == "" {
-			m.Get(subject).Errorf("%q cannot name a subject; write one such as %s-value", out.Subject, pt.sink.Topic)
+			m.Get(subject).Errorf("%q cannot name a subject; write one such as %s-value", out.Subject, pt.Sink.Topic)
 		}
 	case part == format.Keys:
-		out.Subject = pt.sink.Topic + "-key"
+		out.Subject = pt.Sink.Topic + "-key"
 	default:
-		out.Subject = pt.sink.Topic + "-value"
+		out.Subject = pt.Sink.Topic + "-value"
 	}
 	return out, true
 }
 
 // readSinkEncoding reads the keys of a sink that say how its records become messages.
-func (p *parser) readSinkEncoding(pt *part, m spec.Mapping) {
-	s := pt.sink
+func (p *parser) readSinkEncoding(pt *check.Part, m spec.Mapping) {
+	s := pt.Sink
 	var knowsValues, knowsKeys bool
 	s.Values, knowsValues = p.readSinkPart(pt, m, format.Values)
 	s.Keys, knowsKeys = p.readSinkPart(pt, m, format.Keys)
-	pt.body = m.Get("schema")
+	pt.BodyAt = m.Get("schema").At()
 	if knowsValues && knowsKeys && m.Has("framing") && !format.HasSchemas(s.Values.Codec) && !format.HasSchemas(s.Keys.Codec) {
 		titles, names := codecs.SchemaFormats()
 		m.Key("framing").Errorf("`framing` is for %s; set format: %s, or remove it", titles, names)

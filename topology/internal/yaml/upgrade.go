@@ -1,8 +1,9 @@
-package parse
+package yaml
 
 import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 const maxStateVersion = 1_000_000
@@ -13,11 +14,11 @@ var upgradeOptions = []spec.Option{
 }
 
 // readUpgrade reads what ties a step to the state of an earlier version of the file.
-func (p *parser) readUpgrade(pt *part, m spec.Mapping) {
-	node := pt.node
-	if !isKeyed(node) {
+func (p *parser) readUpgrade(pt *check.Part, m spec.Mapping) {
+	node := pt.Node
+	if !pt.IsKeyed() {
 		for _, o := range upgradeOptions {
-			if m.Has(o.Name) && !pt.unknown {
+			if m.Has(o.Name) && !pt.Unknown {
 				m.Key(o.Name).Errorf("`%s` is about stored state, and this %s keeps none; remove it", o.Name, node.Kind)
 			}
 		}
@@ -34,9 +35,9 @@ func (p *parser) readUpgrade(pt *part, m spec.Mapping) {
 	if id, _ := m.Get("id").ID(); id == was {
 		m.Get("was").Errorf("`was` names the step's own id; name the id that it had before, or remove it")
 	}
-	for _, other := range p.steps {
-		if other.node.Was == was {
-			m.Get("was").Errorf("%s already says that it was %q, and only one step can keep that state; remove one `was`", other.label, was)
+	for _, other := range p.draft.Steps {
+		if other.Node.Was == was {
+			m.Get("was").Errorf("%s already says that it was %q, and only one step can keep that state; remove one `was`", other.Label, was)
 		}
 	}
 	node.Was = was

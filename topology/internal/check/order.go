@@ -1,14 +1,14 @@
-package parse
+package check
 
 import (
 	"slices"
 
-	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/diag"
 )
 
 // sorter walks from each step to its inputs, depth first.
 type sorter struct {
-	file    *spec.File
+	report  *diag.List
 	path    []input       // the inputs that are being followed
 	depth   map[*part]int // where a step's input stands in path, while it is open
 	done    map[*part]bool
@@ -16,16 +16,16 @@ type sorter struct {
 }
 
 // order returns the steps, each after those that it reads and otherwise as in the file. It reports cycles.
-func (p *parser) order() []*part {
-	s := sorter{file: p.file, depth: map[*part]int{}, done: map[*part]bool{}}
-	for _, pt := range p.steps {
+func (c *checker) order() []*part {
+	s := sorter{report: c.report, depth: map[*part]int{}, done: map[*part]bool{}}
+	for _, pt := range c.steps {
 		s.visit(pt)
 	}
 	return s.ordered
 }
 
 func (s *sorter) visit(pt *part) {
-	if pt.node == nil || s.done[pt] {
+	if pt.Node == nil || s.done[pt] {
 		return
 	}
 	if start, open := s.depth[pt]; open {
@@ -46,15 +46,15 @@ func (s *sorter) visit(pt *part) {
 func (s *sorter) reportCycle(cycle []input) {
 	at := cycle[slices.IndexFunc(cycle, func(in input) bool { return in.written })].at
 	if len(cycle) == 1 {
-		at.Errorf("%s reads itself, which is a cycle; name another source or step", cycle[0].part.label)
+		s.report.Errorf(at, "%s reads itself, which is a cycle; name another source or step", cycle[0].part.Label)
 		return
 	}
-	if s.file.Full() {
+	if s.report.Full() {
 		return
 	}
 	var labels []string
 	for _, in := range slices.Backward(cycle) {
-		labels = append(labels, in.part.label)
+		labels = append(labels, in.part.Label)
 	}
-	at.Errorf("%s read each other in a cycle; let one of them read something else", spec.Join(labels, "and"))
+	s.report.Errorf(at, "%s read each other in a cycle; let one of them read something else", diag.Join(labels, "and"))
 }

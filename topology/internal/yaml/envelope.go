@@ -1,4 +1,4 @@
-package parse
+package yaml
 
 import (
 	"encoding/base64"
@@ -45,17 +45,17 @@ type ends struct {
 
 func (p *parser) ends() *ends {
 	e := &ends{parser: p, sourceOf: map[string]*graph.Source{}, textOut: map[string]bool{}}
-	e.unsure = p.graph.Name == "" || len(p.sources) == 0 || len(p.sinks) == 0
-	for _, pt := range p.sources {
-		if e.sourceOf[pt.source.Name] = pt.source; !pt.isTable() {
-			e.streams = append(e.streams, pt.source)
+	e.unsure = p.graph.Name == "" || len(p.draft.Sources) == 0 || len(p.draft.Sinks) == 0
+	for _, pt := range p.draft.Sources {
+		if e.sourceOf[pt.Source.Name] = pt.Source; !pt.IsTable() {
+			e.streams = append(e.streams, pt.Source)
 		}
 	}
-	for _, pt := range p.sources {
-		e.sourceOf[pt.source.Topic], e.unsure = pt.source, e.unsure || pt.unknown || pt.source.Topic == ""
+	for _, pt := range p.draft.Sources {
+		e.sourceOf[pt.Source.Topic], e.unsure = pt.Source, e.unsure || pt.Unknown || pt.Source.Topic == ""
 	}
-	for _, pt := range p.sinks {
-		e.textOut[pt.sink.Topic], e.unsure = !pt.sink.Values.Codec.Structured(), e.unsure || pt.sink.Topic == ""
+	for _, pt := range p.draft.Sinks {
+		e.textOut[pt.Sink.Topic], e.unsure = !pt.Sink.Values.Codec.Structured(), e.unsure || pt.Sink.Topic == ""
 	}
 	return e
 }
@@ -70,7 +70,7 @@ func (e *ends) readInput(m spec.Mapping) (*graph.Source, graph.Envelope) {
 	case e.sourceOf[topic] != nil:
 		source = e.sourceOf[topic]
 	case topic != "":
-		m.Get("topic").Errorf("no source reads %q; %s", topic, e.file.Suggest(topic, e.names[:min(len(e.sources), len(e.names))]))
+		m.Get("topic").Errorf("no source reads %q; %s", topic, e.file.Report.Suggest(topic, e.draft.SourceNames()))
 	case len(e.streams) == 1:
 		source = e.streams[0]
 	case m.Sound:
@@ -83,13 +83,13 @@ func (e *ends) readInput(m spec.Mapping) (*graph.Source, graph.Envelope) {
 func (e *ends) readOutput(m spec.Mapping) graph.Envelope {
 	topic := e.readTopic(m.Get("topic"))
 	switch _, written := e.textOut[topic]; {
-	case written || e.unsure || m.Has("topic") && topic == "" || e.file.Full():
+	case written || e.unsure || m.Has("topic") && topic == "" || e.file.Report.Full():
 	case topic == deadLetters || topic == e.graph.DeadLetterTopic():
 		topic = e.graph.DeadLetterTopic()
 	case topic != "":
-		m.Get("topic").Errorf("no sink writes %q; %s", topic, e.file.Suggest(topic, append(slices.Sorted(maps.Keys(e.textOut)), deadLetters)))
+		m.Get("topic").Errorf("no sink writes %q; %s", topic, e.file.Report.Suggest(topic, append(slices.Sorted(maps.Keys(e.textOut)), deadLetters)))
 	case len(e.textOut) == 1:
-		topic = e.sinks[0].sink.Topic
+		topic = e.draft.Sinks[0].Sink.Topic
 	case m.Sound:
 		m.Errorf("this record could be in any of %d topics; add its `topic`", len(e.textOut))
 	}

@@ -1,14 +1,14 @@
-package parse
+package check
 
 import (
 	"maps"
 	"math/big"
 	"slices"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
 )
 
@@ -21,10 +21,10 @@ type known struct {
 }
 
 // start returns the stream of a source that has a schema.
-func (p *parser) start(row *expr.Type) (*big.Int, known) {
+func (c *checker) start(row *expr.Type) (*big.Int, known) {
 	k, fields := known{types: map[*record.Field]*expr.Type{}, rows: []*expr.Type{row}}, new(big.Int)
 	for name, t := range row.Members {
-		if f := p.file.Fields.Find(name); f != nil {
+		if f := c.draft.Graph.Fields.Find(name); f != nil {
 			k.types[f] = t
 			fields.SetBit(fields, f.Column, 1)
 		}
@@ -87,26 +87,26 @@ func (k known) after(t step.Traits, table *expr.Type) known {
 
 func (k known) typeOf(f *record.Field) *expr.Type { return k.types[f] }
 
-// lookedUp returns the row of the table that a step sets its one field to, if a schema gives that.
-func (p *parser) lookedUp(pt *part) *expr.Type {
-	switch t := pt.node.Traits; {
+// tableRow returns the row of the table that a step sets its one field to, if a schema gives that.
+func (c *checker) tableRow(pt *part) *expr.Type {
+	switch t := pt.Node.Traits; {
 	case len(t.Sets) != 1 || len(t.Body) > 0 || t.Opaque:
 	case pt.with != nil && t.With.Table:
 		return pt.with.part.row
-	case len(t.Globals) == 1 && p.byName[t.Globals[0]] != nil:
-		return p.byName[t.Globals[0]].row
+	case len(t.Globals) == 1 && c.byName[t.Globals[0]] != nil:
+		return c.byName[t.Globals[0]].row
 	}
 	return nil
 }
 
 // checkTypes reports what a part's expressions certainly cannot do with the fields that reach it.
-func (p *parser) checkTypes(pt *part, in *stream) {
+func (c *checker) checkTypes(pt *part, in *stream) {
 	if in.types == nil {
 		return
 	}
 	var t step.Traits
-	if pt.node != nil {
-		t = pt.node.Traits
+	if pt.Node != nil {
+		t = pt.Node.Traits
 	}
 	typeOf := func(f *record.Field) *expr.Type {
 		if !in.has(f) || slices.Contains(t.Binds, f) {
@@ -114,88 +114,88 @@ func (p *parser) checkTypes(pt *part, in *stream) {
 		}
 		return in.types[f]
 	}
-	for _, e := range pt.reads {
-		n, written := p.file.Where(e)
-		if !written {
+	for _, e := range pt.Reads {
+		span := c.draft.Spans[e]
+		if span == nil {
 			continue
 		}
 		result, misfits := e.Infer(typeOf)
 		for _, m := range misfits {
 			if m.Name != "" {
-				m.Message += "; " + p.file.Suggest(m.Name, slices.Sorted(maps.Keys(m.Members)))
+				m.Message += "; " + c.report.Suggest(m.Name, slices.Sorted(maps.Keys(m.Members)))
 			}
-			n.ErrorAt(m.Offset, "%s", m.Message)
+			c.report.Errorf(span.At(m.Offset), "%s", m.Message)
 		}
-		isTime := pt.source != nil && e == pt.source.Time || pt.sink != nil && e == pt.sink.Timestamp
+		isTime := pt.Source != nil && e == pt.Source.Time || pt.Sink != nil && e == pt.Sink.Timestamp
 		switch {
 		case e == t.Keeps && !result.Can(record.Bool):
-			n.Errorf("a filter must be true or false, and this is %v; compare it with something", result)
+			c.report.Errorf(span.Start, "a filter must be true or false, and this is %v; compare it with something", result)
 		case isTime && !result.CanBeNumber() && !result.Can(record.Text):
-			n.Errorf("a time must be a number or text, and this is %v; name another field", result)
+			c.report.Errorf(span.Start, "a time must be a number or text, and this is %v; name another field", result)
 		case slices.Contains(t.Sums, e) && !result.CanBeNumber():
-			n.Errorf("only numbers can be summed or averaged, and %s is %v; convert it with int(), float() or decimal()", e, result)
+			c.report.Errorf(span.Start, "only numbers can be summed or averaged, and %s is %v; convert it with int(), float() or decimal()", e, result)
 		}
 	}
 }
 
 // checkRequired reports the fields that a sink's schema cannot do without, and that cannot be there.
-func (p *parser) checkRequired(pt *part, in *stream) {
-	if pt.sink.Values.Schema == nil {
+func (c *checker) checkRequired(pt *part, in *stream) {
+	if pt.Sink.Values.Schema == nil {
 		return
 	}
-	p.checkSurplus(pt, in)
-	p.checkKinds(pt, in)
-	for _, name := range pt.sink.Values.Schema.Required() {
+	c.checkSurplus(pt, in)
+	c.checkKinds(pt, in)
+	for _, name := range pt.Sink.Values.Schema.Required() {
 		present := in.fields.Sign() < 0 || slices.ContainsFunc(in.rows, func(row *expr.Type) bool {
 			_, has := row.Members[name]
 			return has
 		})
-		if f := p.file.Fields.Find(name); f != nil {
+		if f := c.draft.Graph.Fields.Find(name); f != nil {
 			present = in.has(f)
 		}
 		if !present {
-			pt.body.Errorf("this schema requires the field %q, which cannot exist here; set it in a step, or give it a default in the schema", name)
+			c.report.Errorf(pt.BodyAt, "this schema requires the field %q, which cannot exist here; set it in a step, or give it a default in the schema", name)
 		}
 	}
 }
 
 // checkSurplus warns of the fields of a source's schema that reach a sink whose schema lacks them.
-func (p *parser) checkSurplus(pt *part, in *stream) {
-	target := rowOf(pt.sink.Values.Schema, false)
+func (c *checker) checkSurplus(pt *part, in *stream) {
+	target := rowOf(pt.Sink.Values.Schema, false)
 	if target == nil || in.fields.Sign() < 0 {
 		return
 	}
 	var surplus []string
 	for _, row := range in.rows {
 		for name := range row.Members {
-			if f := p.file.Fields.Find(name); target.Members[name] == nil && (f == nil || in.has(f)) {
+			if f := c.draft.Graph.Fields.Find(name); target.Members[name] == nil && (f == nil || in.has(f)) {
 				surplus = append(surplus, name)
 			}
 		}
 	}
 	if slices.Sort(surplus); len(surplus) > 0 {
-		pt.body.Warnf("this schema lacks %s, so records would be dead letters; add a select or drop_fields step",
-			spec.Join(slices.Compact(surplus), "and"))
+		c.report.Warnf(pt.BodyAt, "this schema lacks %s, so records would be dead letters; add a select or drop_fields step",
+			diag.Join(slices.Compact(surplus), "and"))
 	}
 }
 
 // checkKinds warns of the fields that a sink's schema cannot take. It is no error, since such a field may always be null.
-func (p *parser) checkKinds(pt *part, in *stream) {
+func (c *checker) checkKinds(pt *part, in *stream) {
 	if in.types == nil {
 		return
 	}
-	fields, _ := pt.sink.Values.Schema.Fields()
+	fields, _ := pt.Sink.Values.Schema.Fields()
 	for _, field := range fields {
 		var types []*expr.Type
-		if f := p.file.Fields.Find(field.Name); f == nil {
+		if f := c.draft.Graph.Fields.Find(field.Name); f == nil {
 			for _, row := range in.rows {
 				types = append(types, row.Members[field.Name])
 			}
 		} else if in.has(f) {
 			types = append(types, in.types[f])
 		}
-		if i := slices.IndexFunc(types, func(t *expr.Type) bool { return t != nil && !pt.sink.Values.Schema.Takes(field.Name, t.Kinds) }); i >= 0 {
-			pt.body.Warnf("the field %q is %v here, which this schema does not take, so records would be dead letters; convert it in a set step",
+		if i := slices.IndexFunc(types, func(t *expr.Type) bool { return t != nil && !pt.Sink.Values.Schema.Takes(field.Name, t.Kinds) }); i >= 0 {
+			c.report.Warnf(pt.BodyAt, "the field %q is %v here, which this schema does not take, so records would be dead letters; convert it in a set step",
 				field.Name, types[i])
 		}
 	}

@@ -1,4 +1,4 @@
-package parse
+package yaml
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 // producerWait is how long a partition is waited for after its last record was written, unless the source states
@@ -93,13 +94,13 @@ func readStart(n spec.Node) graph.Start {
 }
 
 // readGrace reads a step's own grace.
-func readGrace(pt *part, m spec.Mapping) {
+func readGrace(pt *check.Part, m spec.Mapping) {
 	grace, ok := m.Get("grace").Duration()
 	switch {
-	case !ok || pt.unknown:
-	case pt.node.Traits.Timed:
-		pt.node.Grace = &grace
+	case !ok || pt.Unknown:
+	case pt.Node.Traits.Timed:
+		pt.Node.Grace = &grace
 	default:
-		m.Key("grace").Errorf("`grace` is about event time, which this %s does not wait for; remove it", pt.node.Kind)
+		m.Key("grace").Errorf("`grace` is about event time, which this %s does not wait for; remove it", pt.Node.Kind)
 	}
 }

@@ -1,16 +1,16 @@
-package parse
+package yaml
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/topology/internal/check"
 )
-
-var fromOption = spec.Option{Name: "from", Type: spec.Names, Doc: "the source, step or branch to read, or a list to merge"}
 
 func stepOptions(kinds []step.Kind) []spec.Option {
 	options := []spec.Option{{Name: "id", Type: spec.Text, Doc: "the name of the step and of its state"}, fromOption, graceOption}
@@ -25,8 +25,8 @@ func stepOptions(kinds []step.Kind) []spec.Option {
 func (p *parser) readSteps(n spec.Node) {
 	items, ok := p.items(n, "- filter: EXPRESSION")
 	if !ok {
-		p.lostName = true
-		p.steps = []*part{{node: &graph.Node{}, at: n, unknown: true}} // for the sinks to default to
+		p.draft.LostName = true
+		p.draft.Steps = []*check.Part{{Node: &graph.Node{}, At: n.At(), Unknown: true}} // for the sinks to default to
 		return
 	}
 	options := stepOptions(p.kinds)
@@ -34,23 +34,30 @@ func (p *parser) readSteps(n spec.Node) {
 		m := item.Called("a step").Mapping(options)
 		pt := p.readStep(m, strconv.Itoa(i+1))
 		p.nameStep(pt, m)
-		p.steps = append(p.steps, pt)
+		p.readFrom(pt, m.Get("from"))
+		p.draft.Steps = append(p.draft.Steps, pt)
 	}
 }
 
 // readStep reads a step, and names it by its place in the file.
-func (p *parser) readStep(m spec.Mapping, place string) *part {
+func (p *parser) readStep(m spec.Mapping, place string) *check.Part {
 	node := &graph.Node{}
-	pt := &part{node: node, at: m.Node, from: m.Get("from"), unknown: true}
+	pt := &check.Part{Node: node, At: m.At(), Unknown: true}
 	if kind, ok := p.kindOf(m); ok {
-		node.Kind, pt.kind, pt.body = kind.Name, m.Key(kind.Name), m.Get(kind.Name)
+		body := m.Get(kind.Name)
+		node.Kind = kind.Name
+		pt.KindAt = m.Key(kind.Name).At()
+		pt.BodyAt = body.At()
 		p.checkSiblings(m, kind)
-		if p.sound(func() { node.Step = kind.Parse(pt.body, scope{p, place, m}) }) {
+		if p.sound(func() { node.Step = kind.Parse(body, scope{p, place, m}) }) {
 			node.Traits = node.Step.Traits()
-			pt.unknown, pt.reads = false, node.Traits.Reads
+			pt.Unknown, pt.Reads = false, node.Traits.Reads
+		}
+		if len(node.Traits.Drops) > 0 {
+			pt.DropAt = body.ItemPositions()
 		}
 	} else {
-		p.lostName = p.lostName || !m.IsMapping()
+		p.draft.LostName = p.draft.LostName || !m.IsMapping()
 	}
 
 	p.readUpgrade(pt, m)
@@ -58,7 +65,7 @@ func (p *parser) readStep(m spec.Mapping, place string) *part {
 
 	// No id that a user can write holds a #.
 	node.ID = fmt.Sprintf("%s#%s", node.Kind, place)
-	pt.label = fmt.Sprintf("the step on line %d", m.Line())
+	pt.Label = fmt.Sprintf("the step on line %d", m.Line())
 	return pt
 }
 
@@ -78,22 +85,20 @@ func (p *parser) checkSiblings(m spec.Mapping, kind step.Kind) {
 	}
 }
 
-func (p *parser) nameStep(pt *part, m spec.Mapping) {
-	node := pt.node
+func (p *parser) nameStep(pt *check.Part, m spec.Mapping) {
+	node := pt.Node
 	switch id, _ := m.Get("id").ID(); {
 	case id != "":
-		node.ID, pt.label, pt.topic = id, fmt.Sprintf("step %q", id), m.Get("id")
-		p.declare(pt, id, m.Get("id"))
+		node.ID = id
+		pt.Label = fmt.Sprintf("step %q", id)
+		pt.TopicAt = m.Get("id").At()
+		pt.BadName = !spec.IsID(id)
+		p.draft.Declare(pt, diag.Reference{Name: id, At: pt.TopicAt}, p.file.Report)
 	case m.Has("id"):
-		p.lostName = true
-	case isKeyed(node):
-		pt.kind.Errorf("%s keeps state, which is stored under the step's id; add id: NAME", node.Kind)
+		p.draft.LostName = true
+	case pt.IsKeyed():
+		m.Key(node.Kind).Errorf("%s keeps state, which is stored under the step's id; add id: NAME", node.Kind)
 	}
-}
-
-func isKeyed(n *graph.Node) bool {
-	_, keyed := n.Step.(step.Keyed)
-	return keyed
 }
 
 // kindOf returns the one kind that a step names.
@@ -109,9 +114,9 @@ func (p *parser) kindOf(m spec.Mapping) (step.Kind, bool) {
 	switch {
 	case !m.Sound: // the unknown key was the kind, or is the cause of there being two
 	case len(written) == 0:
-		m.Errorf("this step does nothing; add one of %s", spec.Join(all, "or"))
+		m.Errorf("this step does nothing; add one of %s", diag.Join(all, "or"))
 	case len(written) > 1:
-		m.Errorf("this step has %s; give each a step of its own, after a dash", spec.Join(written, "and"))
+		m.Errorf("this step has %s; give each a step of its own, after a dash", diag.Join(written, "and"))
 	}
 	return found, len(written) == 1
 }

@@ -1,12 +1,14 @@
-package parse
+package yaml
 
 import (
 	"fmt"
 
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 var sourceOptions = []spec.Option{
@@ -43,28 +45,28 @@ func (p *parser) readSources(n spec.Node) {
 			pairs = nil
 		}
 	})
-	p.lostName = !ok || !n.Exists()
+	p.draft.LostName = !ok || !n.Exists()
 	for _, pair := range pairs {
 		pt := p.readSource(pair)
-		p.declare(pt, pair.Name, pair.Key)
-		p.sources = append(p.sources, pt)
+		p.draft.Declare(pt, diag.Reference{Name: pair.Name, At: pair.Key.At()}, p.file.Report)
+		p.draft.Sources = append(p.draft.Sources, pt)
 	}
 }
 
-func (p *parser) readSource(pair spec.Pair) *part {
+func (p *parser) readSource(pair spec.Pair) *check.Part {
 	s := &graph.Source{Name: pair.Name}
-	pt := &part{source: s, label: fmt.Sprintf("source %q", s.Name), at: pair.Key, topic: pair.Key}
-	m := pair.Value.Called(pt.label).Mapping(sourceOptions)
-	pt.unknown = !m.Sound
+	pt := &check.Part{Source: s, Label: fmt.Sprintf("source %q", s.Name), At: pair.Key.At(), TopicAt: pair.Key.At()}
+	m := pair.Value.Called(pt.Label).Mapping(sourceOptions)
+	pt.Unknown = !m.Sound
 
 	named := spec.IsID(s.Name)
 	if !named {
 		pair.Key.Errorf("a source's name takes only letters, digits, - and _; choose such a name, and add topic: %q", s.Name)
 	}
 	if m.Has("topic") {
-		pt.topic = m.Get("topic")
-		s.Topic = p.readTopic(pt.topic)
-	} else if named && legalTopic(pair.Key, s.Name) {
+		pt.TopicAt = m.Get("topic").At()
+		s.Topic = p.readTopic(m.Get("topic"))
+	} else if named && p.legalTopic(pair.Key, s.Name) {
 		s.Topic = s.Name
 	}
 
@@ -76,7 +78,7 @@ func (p *parser) readSource(pair spec.Pair) *part {
 		name, _ := item.Scalar("the name of a field, or a path such as user.nickname")
 		s.RareFields = append(s.RareFields, name)
 	}
-	pt.reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
+	pt.Reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
 	readTable(pt, m)
 	s.KeyColumns = s.Updates()
 	return pt

@@ -1,9 +1,10 @@
-package parse
+package yaml
 
 import (
 	"github.com/weirstream/weir/internal/format/codecs"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 var sinkOptions = []spec.Option{
@@ -29,26 +30,27 @@ func (p *parser) readSinks(n spec.Node) {
 		items, _ = p.items(n, "- topic: results")
 	}
 	for _, item := range items {
-		p.sinks = append(p.sinks, p.readSink(item.Called("a sink").Mapping(sinkOptions)))
+		p.draft.Sinks = append(p.draft.Sinks, p.readSink(item.Called("a sink").Mapping(sinkOptions)))
 	}
 }
 
-func (p *parser) readSink(m spec.Mapping) *part {
+func (p *parser) readSink(m spec.Mapping) *check.Part {
 	s := &graph.Sink{}
-	pt := &part{sink: s, at: m.Node, topic: m.Get("topic"), from: m.Get("from"), unknown: !m.IsMapping()}
+	pt := &check.Part{Sink: s, At: m.At(), TopicAt: m.Get("topic").At(), Unknown: !m.IsMapping()}
+	p.readFrom(pt, m.Get("from"))
 
-	s.Topic = p.readTopic(pt.topic)
+	s.Topic = p.readTopic(m.Get("topic"))
 	s.ID = s.Topic
 	p.readSinkEncoding(pt, m)
-	s.Key, pt.reads = m.Get("key").Tuple()
+	s.Key, pt.Reads = m.Get("key").Tuple()
 	s.Timestamp = m.Get("timestamp").Expr()
-	pt.reads = append(pt.reads, s.Timestamp)
+	pt.Reads = append(pt.Reads, s.Timestamp)
 	for _, pair := range m.Get("headers").Pairs("{name: EXPRESSION}") {
 		if pair.Name == "" {
 			pair.Key.Errorf("a header has no name; give it one")
 		}
 		h := graph.Header{Name: pair.Name, Value: pair.Value.Expr()}
-		s.Headers, pt.reads = append(s.Headers, h), append(pt.reads, h.Value)
+		s.Headers, pt.Reads = append(s.Headers, h), append(pt.Reads, h.Value)
 	}
 	return pt
 }

@@ -1,11 +1,10 @@
-package parse
+package yaml
 
 import (
-	"fmt"
-
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/topology/internal/check"
 )
 
 var (
@@ -13,13 +12,11 @@ var (
 	tables     = map[string]graph.Table{"true": graph.Sharded, "global": graph.Global}
 )
 
-func (pt *part) isTable() bool { return pt.source != nil && pt.source.Table != graph.Stream }
-
 // readTable reads the keys that make a source a table.
-func readTable(pt *part, m spec.Mapping) {
-	s := pt.source
+func readTable(pt *check.Part, m spec.Mapping) {
+	s := pt.Source
 	kind, ok := m.Get("table").Enum(tableKinds...)
-	pt.unknown = pt.unknown || !ok
+	pt.Unknown = pt.Unknown || !ok
 	if s.Table = tables[kind]; s.Table == graph.Stream {
 		if ok && m.Has("key") {
 			m.Key("key").Errorf("`key` is the key of a table's row; add table: true, or remove it")
@@ -39,30 +36,17 @@ func readTable(pt *part, m spec.Mapping) {
 			m.Key(name).Warnf("`%s` has no effect on a table; remove it", name)
 		}
 	}
-	s.Time, s.KeyedBy, s.Advance, pt.reads = nil, nil, false, parts
+	s.Time, s.KeyedBy, s.Advance, pt.Reads = nil, nil, false, parts
 }
 
 func (sc scope) Table(n spec.Node) (step.Table, bool) {
 	name, ok := n.Scalar("the name of a source that has table: true")
-	pt := sc.byName[name]
-	if pt != nil {
-		pt.read = true
+	if !ok {
+		return step.Table{}, false
 	}
-	switch {
-	case !ok || pt == nil && sc.lostName || pt != nil && pt.unknown && !pt.isTable():
-	case pt == nil || pt.source == nil:
-		n.Errorf("table names %q, which is no source; %s", name, sc.file.Suggest(name, sc.names[:len(sc.sources)]))
-	case !pt.isTable():
-		n.Errorf("%s is a stream; add table: true to it, or pair the two streams with join", pt.label)
-	default:
-		s, key := pt.source, "$key"
-		if s.Key != nil {
-			key = s.Key.String()
-		}
-		if s.Debezium {
-			key += ", unwrapped"
-		}
-		return step.Table{Name: name, Global: s.Table == graph.Global, KeyInValue: s.KeyInValue(), Definition: fmt.Sprintf("in %s by %s", s.Topic, key)}, true
+	table, found, err := sc.draft.Table(name, sc.file.Report)
+	if err != nil {
+		n.Errorf("%v", err)
 	}
-	return step.Table{}, false
+	return table, found
 }

@@ -1,4 +1,4 @@
-package parse
+package yaml
 
 import (
 	"fmt"
@@ -22,23 +22,23 @@ func (sc scope) Body(n spec.Node) (body []step.Inner) {
 	for i, item := range items {
 		m := item.Called("a step").Mapping(options)
 		pt := sc.readStep(m, fmt.Sprintf("%s.%d", sc.place, i+1))
-		node := pt.node
+		node := pt.Node
 		if id, ok := m.Get("id").ID(); ok {
-			if sc.innerIDs[id] || sc.byName[id] != nil {
-				m.Get("id").Errorf("%q already names a source or step; choose another id", id)
+			if err := sc.draft.DeclareInner(id); err != nil {
+				m.Get("id").Errorf("%v", err)
 			}
-			node.ID, sc.innerIDs[id] = id, true
+			node.ID = id
 		}
 		if m.Has("from") {
 			m.Key("from").Errorf("a step inside a loop reads the one before it; remove `from`")
 		}
 		switch stateless, ok := node.Step.(step.Stateless); {
-		case pt.unknown:
+		case pt.Unknown:
 		case !ok:
-			pt.kind.Errorf("this %s keeps state by key, which a step inside a loop cannot; a loop takes stateless steps, "+
+			m.Key(node.Kind).Errorf("this %s keeps state by key, which a step inside a loop cannot; a loop takes stateless steps, "+
 				"`use` without `by`, and lookups in a table with table: global", node.Kind)
 		case len(node.Traits.Branches) > 0:
-			pt.kind.Errorf("a step inside a loop cannot have branches; put the %s after the loop", node.Kind)
+			m.Key(node.Kind).Errorf("a step inside a loop cannot have branches; put the %s after the loop", node.Kind)
 		default:
 			body = append(body, step.Inner{ID: node.ID, Kind: node.Kind, Step: stateless})
 		}
