@@ -15,7 +15,8 @@ import (
 const usualPort, usualRegistryPort, notGiven = 9092, 8081, -1
 
 func newBroker() *cobra.Command {
-	port, registryPort := usualPort, notGiven
+	port := usualPort
+	registryPort := notGiven
 	var topics []broker.Topic
 	command := &cobra.Command{
 		Use:   "broker",

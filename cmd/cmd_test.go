@@ -124,7 +124,8 @@ func write(ts *testscript.TestScript, _ bool, args []string) {
 		if count, rest, ok := strings.Cut(part, "*"); ok {
 			n, err := strconv.Atoi(count)
 			ts.Check(err)
-			times, part = n, rest
+			times = n
+			part = rest
 		}
 		text, err := strconv.Unquote(`"` + strings.ReplaceAll(part, `"`, `\"`) + `"`)
 		ts.Check(err)

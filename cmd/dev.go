@@ -45,7 +45,8 @@ func newDev(operators []operator.Definition) *cobra.Command {
 	d.config.StateDir = ""
 	d.config.Standbys = 0
 	d.config.BatchInterval = 100 * time.Millisecond // so that a small input gives the same updates each time
-	d.config.UntilEnd, d.config.CloseWindows = true, true
+	d.config.UntilEnd = true
+	d.config.CloseWindows = true
 
 	command := &cobra.Command{
 		Use:   "dev FILE",
@@ -98,13 +99,15 @@ func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, std
 		return failed(err)
 	}
 	defer registry.Close()
-	if d.trial, err = d.newTrial(g, registry); err != nil {
+	d.trial, err = d.newTrial(g, registry)
+	if err != nil {
 		return err
 	}
 	if err := d.display.While(progress.Loading(d.loaded.Load), func() error { return d.load(ctx, b, g, stdin) }); err != nil {
 		return err
 	}
-	d.config.Brokers, d.config.Registry.URL = []string{b.Address()}, registry.URL()
+	d.config.Brokers = []string{b.Address()}
+	d.config.Registry.URL = registry.URL()
 	// What was committed before a failure is printed too: it shows how far the run came.
 	board := &live.Board{}
 	err = d.display.While(progress.Of(board), func() error { return processor.Run(live.With(ctx, board), plan, d.config) })

@@ -31,7 +31,8 @@ func TestExamples(t *testing.T) {
 			weir := func(args ...string) string {
 				var stderr bytes.Buffer
 				process := exec.CommandContext(t.Context(), "weir", args...)
-				process.Dir, process.Stderr = folder, &stderr
+				process.Dir = folder
+				process.Stderr = &stderr
 				stdout, err := process.Output()
 				if err != nil || stderr.Len() > 0 {
 					t.Fatalf("weir %s: %v\n%s%s", args, err, stdout, &stderr)

@@ -60,7 +60,8 @@ func parseHTTP(text string) (string, error) {
 func parseAdvertise(text string) (string, error) {
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
-		host, port = strings.Trim(text, "[]"), "0"
+		host = strings.Trim(text, "[]")
+		port = "0"
 	}
 	_, err = strconv.ParseUint(port, 10, 16)
 	if err != nil || !isHost(host) || strings.Trim(host, "0123456789") == "" || net.ParseIP(host).IsUnspecified() {
@@ -90,7 +91,8 @@ func (s *httpSettings) serve(ctx context.Context, loggedIn bool, logger *slog.Lo
 		return nil, nil, failed(fmt.Errorf("serving HTTP: %w; give another --http, or --http off", err))
 	}
 	bound := listener.Addr().(*net.TCPAddr).AddrPort()
-	if board.Advertise, err = advertised(s.advertise, bound, net.InterfaceAddrs); err != nil {
+	board.Advertise, err = advertised(s.advertise, bound, net.InterfaceAddrs)
+	if err != nil {
 		return nil, nil, failed(errors.Join(err, listener.Close()))
 	}
 	logger.Info("serving HTTP", "address", bound.String(), "advertise", board.Advertise)

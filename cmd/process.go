@@ -49,7 +49,8 @@ func profiled(path string, work func() error) error {
 	if err != nil {
 		return fmt.Errorf("creating the CPU profile: %w", err)
 	}
-	if err = pprof.StartCPUProfile(file); err != nil {
+	err = pprof.StartCPUProfile(file)
+	if err != nil {
 		return failed(errors.Join(fmt.Errorf("starting the CPU profile: %w", err), file.Close()))
 	}
 	err = work()

@@ -35,10 +35,11 @@ It lists what it will delete and asks first, and refuses while instances run. So
 				return err
 			}
 			config.Logger = logs.logger(command.ErrOrStderr())
-			out, outcome := command.OutOrStdout(), "has nothing to delete"
-			confirm := func(doomed []string) error {
+			out := command.OutOrStdout()
+			outcome := "has nothing to delete"
+			confirm := func(toDelete []string) error {
 				outcome = "is reset"
-				_, err := fmt.Fprintf(out, "This deletes, on %s:\n  %s\n", strings.Join(config.Brokers, ","), strings.Join(doomed, "\n  "))
+				_, err := fmt.Fprintf(out, "This deletes, on %s:\n  %s\n", strings.Join(config.Brokers, ","), strings.Join(toDelete, "\n  "))
 				if err != nil || yes {
 					return err
 				}

@@ -44,13 +44,13 @@ is ended; run it again with the same count to wait for them. FILE is the one tha
 			}
 			display := progress.New(command.ErrOrStderr())
 			config.Logger = logs.logger(display)
-			teller := &reshardTeller{out: command.OutOrStdout(), progress: display, name: plan.Name(), now: time.Now}
-			options.Report = teller.tell
-			err = display.While(teller.bars, func() error { return processor.Reshard(untilSignal(command.Context()), plan, config, options) })
+			reporter := &reshardReporter{out: command.OutOrStdout(), progress: display, name: plan.Name(), now: time.Now}
+			options.Report = reporter.report
+			err = display.While(reporter.bars, func() error { return processor.Reshard(untilSignal(command.Context()), plan, config, options) })
 			if err != nil {
 				return failed(err)
 			}
-			return failed(teller.finish(options.DryRun))
+			return failed(reporter.finish(options.DryRun))
 		},
 	}
 	addCluster(command, &config)
@@ -59,20 +59,20 @@ is ended; run it again with the same count to wait for them. FILE is the one tha
 	return command
 }
 
-// reshardTeller prints the cost and the outcome as results, and between them the progress.
-type reshardTeller struct {
-	out, progress io.Writer
-	name          string
-	now           func() time.Time
-	last          processor.Resharding
-	began, told   time.Time
+// reshardReporter prints the cost and the outcome as results, and between them the progress.
+type reshardReporter struct {
+	out, progress   io.Writer
+	name            string
+	now             func() time.Time
+	last            processor.Resharding
+	began, reported time.Time
 
 	// The display asks for the bar on a goroutine of its own, and only on a terminal.
 	bar   atomic.Pointer[progress.Bar]
 	drawn atomic.Bool
 }
 
-func (t *reshardTeller) bars() []progress.Bar {
+func (t *reshardReporter) bars() []progress.Bar {
 	t.drawn.Store(true)
 	if bar := t.bar.Load(); bar != nil {
 		return []progress.Bar{*bar}
@@ -80,10 +80,12 @@ func (t *reshardTeller) bars() []progress.Bar {
 	return nil
 }
 
-func (t *reshardTeller) tell(r processor.Resharding) {
+func (t *reshardReporter) report(r processor.Resharding) {
 	was := t.last
-	if t.last = r; t.began.IsZero() {
-		t.began, t.told = t.now(), t.now()
+	t.last = r
+	if t.began.IsZero() {
+		t.began = t.now()
+		t.reported = t.began
 		t.cost(r)
 		return
 	}
@@ -96,8 +98,9 @@ func (t *reshardTeller) tell(r processor.Resharding) {
 		}
 	}
 	bar := reshardBar(r)
-	if t.bar.Store(&bar); bar.Note != "" && !t.drawn.Load() && !r.Stalled && t.now().Sub(t.told) >= reshardReport {
-		t.told = t.now()
+	t.bar.Store(&bar)
+	if bar.Note != "" && !t.drawn.Load() && !r.Stalled && t.now().Sub(t.reported) >= reshardReport {
+		t.reported = t.now()
 		fmt.Fprintln(t.progress, bar.Note)
 	}
 }
@@ -123,7 +126,7 @@ func stepsOf(move processor.SegmentMove) string { return strings.Join(move.Steps
 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
-func (t *reshardTeller) cost(r processor.Resharding) {
+func (t *reshardReporter) cost(r processor.Resharding) {
 	if r.From == r.To {
 		return
 	}
@@ -133,7 +136,8 @@ func (t *reshardTeller) cost(r processor.Resharding) {
 		if move.Done {
 			lines += fmt.Sprintf("  %s: moved already\n", stepsOf(move))
 		} else {
-			total, lines = total+move.Bytes, lines+fmt.Sprintf("  %s: about %s\n", stepsOf(move), size(move.Bytes))
+			total += move.Bytes
+			lines += fmt.Sprintf("  %s: about %s\n", stepsOf(move), size(move.Bytes))
 		}
 	}
 	for _, step := range r.Staying {
@@ -153,7 +157,7 @@ func shardCount(n int) string {
 	return fmt.Sprint(n, " shards")
 }
 
-func (t *reshardTeller) finish(dryRun bool) (err error) {
+func (t *reshardReporter) finish(dryRun bool) (err error) {
 	switch r := t.last; {
 	case r.From == r.To:
 		_, err = fmt.Fprintf(t.out, "%s has %s already, so nothing moves\n", t.name, shardCount(r.To))

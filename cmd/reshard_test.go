@@ -10,7 +10,8 @@ import (
 
 func TestAReshardIsToldInLinesOrAsABar(t *testing.T) {
 	at := func(stalled bool, first, second processor.SegmentMove) processor.Resharding {
-		first.Steps, second.Steps = []string{"a", "b"}, []string{"c"}
+		first.Steps = []string{"a", "b"}
+		second.Steps = []string{"c"}
 		return processor.Resharding{From: 2, To: 4, Slots: 8000, Stalled: stalled, Moves: []processor.SegmentMove{first, second}}
 	}
 	moved := processor.SegmentMove{Done: true, Sent: 2048}
@@ -19,8 +20,8 @@ func TestAReshardIsToldInLinesOrAsABar(t *testing.T) {
 	for terminal, want := range map[bool]string{true: events, false: events + note + "\n"} {
 		var out, lines strings.Builder
 		var now time.Time
-		teller := &reshardTeller{out: &out, progress: &lines, name: "shop", now: func() time.Time { return now }}
-		if terminal && teller.bars() != nil {
+		reporter := &reshardReporter{out: &out, progress: &lines, name: "shop", now: func() time.Time { return now }}
+		if terminal && reporter.bars() != nil {
 			t.Error("a bar would be drawn over the cost")
 		}
 		for _, r := range []processor.Resharding{
@@ -30,12 +31,12 @@ func TestAReshardIsToldInLinesOrAsABar(t *testing.T) {
 			at(false, moved, processor.SegmentMove{SlotsSent: 2000, Sent: 10, Waiting: 1500}),
 		} {
 			now = now.Add(reshardReport)
-			teller.tell(r)
+			reporter.report(r)
 		}
 		if lines.String() != want || !strings.Contains(out.String(), "about 1025 bytes") {
 			t.Errorf("on a terminal: %v; got the cost %q and the lines %q, want %q", terminal, &out, &lines, want)
 		}
-		if bar := teller.bars()[0]; bar.Done != 10_000 || bar.Total != 16_000 || bar.Note != note {
+		if bar := reporter.bars()[0]; bar.Done != 10_000 || bar.Total != 16_000 || bar.Note != note {
 			t.Errorf("the bar is %+v", bar)
 		}
 	}

@@ -29,16 +29,19 @@ func addCluster(command *cobra.Command, c *processor.Config) {
 	readRegistry := addRegistry(flags, c)
 
 	command.PreRunE = func(*cobra.Command, []string) (err error) {
-		if c.TLS, err = brokerFiles.load(); err != nil {
+		c.TLS, err = brokerFiles.load()
+		if err != nil {
 			return err
 		}
 		if c.TLS == nil && *useTLS {
 			c.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
 		}
-		if c.SASL.Password, err = password.Read(); err != nil {
+		c.SASL.Password, err = password.Read()
+		if err != nil {
 			return err
 		}
-		if c.SASL.Token, err = tokens.source(c.AllowPlaintextCredentials); err != nil {
+		c.SASL.Token, err = tokens.source(c.AllowPlaintextCredentials)
+		if err != nil {
 			return err
 		}
 		return readRegistry()
@@ -52,10 +55,12 @@ func addRegistry(flags *pflag.FlagSet, c *processor.Config) func() error {
 	registryPassword := settings.AddSecret(flags, "registry-password", "`PASSWORD` of --registry-user")
 	registryFiles := addTLSFiles(flags, "registry", "the registry")
 	return func() (err error) {
-		if c.Registry.Password, err = registryPassword.Read(); err != nil {
+		c.Registry.Password, err = registryPassword.Read()
+		if err != nil {
 			return err
 		}
-		if c.Registry.TLS, err = registryFiles.load(); err != nil {
+		c.Registry.TLS, err = registryFiles.load()
+		if err != nil {
 			return err
 		}
 		// The command checks its other settings itself, in its own words.
@@ -96,7 +101,8 @@ func (f *tlsFiles) load() (config *tls.Config, err error) {
 		return nil, fmt.Errorf("--%s-cert and --%[1]s-key go together; give both, even where they are one file", f.prefix)
 	}
 	config = &tls.Config{MinVersion: tls.VersionTLS12}
-	if config.RootCAs, err = loadCACertificates(f.prefix+"-ca", f.ca); err != nil || f.cert == "" {
+	config.RootCAs, err = loadCACertificates(f.prefix+"-ca", f.ca)
+	if err != nil || f.cert == "" {
 		return config, err
 	}
 	first, err := f.pair()

@@ -69,7 +69,9 @@ func printStatus(out io.Writer, status *processor.Status) error {
 	}
 	fmt.Fprintln(w, "\nTASK\tOWNER\tOFFSET\tLAG\tWATERMARK\tSTATE\tCOPIES")
 	for _, t := range status.Tasks {
-		offset, watermark, state := "-", "-", "-"
+		offset := "-"
+		watermark := "-"
+		state := "-"
 		if t.Offset != nil {
 			offset = strconv.FormatInt(*t.Offset, 10)
 		}

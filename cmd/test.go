@@ -89,12 +89,15 @@ func loadTested(paths []string, operators []operator.Definition) (plans []*topol
 
 func runTests(stdout io.Writer, paths []string, plans []*topology.Plan) error {
 	out := bufio.NewWriter(stdout)
-	total, failures := 0, 0
+	total := 0
+	failures := 0
 	for i, plan := range plans {
 		for _, result := range processor.Test(plan) {
 			verdict := "ok"
-			if total++; result.Diff != "" {
-				verdict, failures = "FAIL", failures+1
+			total++
+			if result.Diff != "" {
+				verdict = "FAIL"
+				failures++
 			}
 			fmt.Fprintf(out, "%s:%d: %s: %s\n", paths[i], result.Line, verdict, strings.Join(strings.Fields(result.Name), " "))
 			for line := range strings.Lines(result.Diff) {

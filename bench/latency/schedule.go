@@ -51,7 +51,7 @@ func newSchedule(j job, phases ...phase) *schedule {
 			l.add(at + p.length*time.Duration(i)/time.Duration(n))
 		}
 		p.end = len(l.due)
-		at = at + p.length
+		at += p.length
 		l.phases = append(l.phases, p)
 	}
 	return l

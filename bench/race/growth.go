@@ -48,8 +48,8 @@ func (e entry) cost() cost {
 	var cpu time.Duration
 	var records int
 	for _, s := range e.samples {
-		cpu = cpu + s.cpu
-		records = records + s.records
+		cpu += s.cpu
+		records += s.records
 	}
 	return cost{cpu.Seconds() * 1e6 / float64(records), e.samples[len(e.samples)-1].rss() / 1e6, float64(e.state) / 1e6}
 }

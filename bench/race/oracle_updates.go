@@ -63,7 +63,7 @@ func auctionPrices(want *digest.Digest) oracle {
 			}
 			p.least = min(p.least, price)
 			p.most = max(p.most, price)
-			p.sum = p.sum + price
+			p.sum += price
 		},
 		end: func() {
 			*want = digest.Digest{}

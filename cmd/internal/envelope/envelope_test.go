@@ -127,7 +127,8 @@ func FuzzParse(f *testing.F) {
 		if !reflect.DeepEqual(lastHeaders(back), lastHeaders(e)) {
 			t.Fatalf("headers %v came back as %v", e.Headers, back.Headers)
 		}
-		e.Headers, back.Headers = nil, nil
+		e.Headers = nil
+		back.Headers = nil
 		if !reflect.DeepEqual(back.Record, e.Record) {
 			t.Fatalf("%+v came back as %+v", e.Record, back.Record)
 		}

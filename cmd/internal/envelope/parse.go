@@ -88,7 +88,8 @@ func (e *Envelope) set(name string, value []byte) error {
 		e.Topic = string(content(value))
 	case "key":
 		if !e.ExactKey { // a printed envelope has both, and can be loaded again
-			e.Key, e.QuotedKey = content(value), isString(value)
+			e.Key = content(value)
+			e.QuotedKey = isString(value)
 		}
 	case "key_base64":
 		e.ExactKey = true
@@ -98,14 +99,16 @@ func (e *Envelope) set(name string, value []byte) error {
 		return fromBase64(&e.Value, name, value)
 	case "value":
 		if !isNull(value) {
-			e.Value, e.Quoted = value, isString(value)
+			e.Value = value
+			e.Quoted = isString(value)
 		}
 	case "raw":
 		if !isString(value) {
 			return errors.New(`"raw" must be text in quotes; give JSON, or null for a tombstone, as "value"`)
 		}
 		if !e.ExactValue {
-			e.Value, e.ExactValue = content(value), true
+			e.Value = content(value)
+			e.ExactValue = true
 		}
 	case "partition":
 		if n, ok := wholeNumber(value, math.MaxInt32); ok {
@@ -136,7 +139,8 @@ func (e *Envelope) setTimestamp(value []byte) error {
 }
 
 func fromBase64(into *[]byte, name string, value []byte) (err error) {
-	if *into, err = base64.StdEncoding.AppendDecode([]byte{}, content(value)); err != nil || !isString(value) {
+	*into, err = base64.StdEncoding.AppendDecode([]byte{}, content(value))
+	if err != nil || !isString(value) {
 		return fmt.Errorf(`%q must be padded standard Base64 in quotes, such as "AAAAAAE="`, name)
 	}
 	return nil

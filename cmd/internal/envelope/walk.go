@@ -23,7 +23,8 @@ func eachMember(object []byte, visit func(name string, value []byte) error) erro
 
 // cut splits at the first separator that is inside no string, list or object, and trims what stands before it.
 func cut(text []byte, separator byte) (before, after []byte) {
-	depth, quoted := 0, false
+	depth := 0
+	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
 		case c == '\\':

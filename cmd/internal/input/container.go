@@ -54,7 +54,7 @@ func (l *Loader) loadContainer(r *bufio.Reader, source *Source) (count int, _ er
 	err = c.each(func(body []byte) error {
 		value, err := encode(body)
 		if err == nil {
-			l.Write(l.deal(source, value))
+			l.Write(l.nextRecord(source, value))
 			count++
 		}
 		return err
@@ -83,7 +83,8 @@ func (c *container) number(least, most int64) int64 {
 	if err == nil && (n < least || n > most) {
 		err = fmt.Errorf("a count or a size is %d, where the limit is %d", n, most)
 	}
-	if c.fail(err); err != nil {
+	c.fail(err)
+	if err != nil {
 		return 0
 	}
 	return n
@@ -119,7 +120,8 @@ func (c *container) readHeader() (err error) {
 			}
 		}
 	}
-	switch c.marker = c.bytes(markerBytes); {
+	c.marker = c.bytes(markerBytes)
+	switch {
 	case c.err != nil:
 		return c.err
 	case c.codec != "null" && c.codec != "deflate" && c.codec != "snappy":

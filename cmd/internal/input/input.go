@@ -67,7 +67,7 @@ type Source struct {
 	ReadsFields bool // the topology reads fields of the values, which a list does not have
 	Producer    *trial.Producer
 
-	dealt int // values so far, from all files
+	written int // values so far, from all files
 }
 
 // Loader reads files and hands on their records, each with its topic and partition set.
@@ -83,7 +83,8 @@ func (l *Loader) Load(file File) (int, error) {
 	var source *Source // nil for envelopes
 	if file.Topic != "" {
 		var err error
-		if source, err = l.source(file.Topic); err != nil {
+		source, err = l.source(file.Topic)
+		if err != nil {
 			return 0, fmt.Errorf("--input %s=%s: %w", file.Topic, file.Path, err)
 		}
 	}
@@ -114,7 +115,7 @@ func (l *Loader) Load(file File) (int, error) {
 		if source != nil {
 			value, err := source.Producer.Value(bytes.Clone(line))
 			if err == nil {
-				l.Write(l.deal(source, value))
+				l.Write(l.nextRecord(source, value))
 			}
 			return redact.Error(err, nil)
 		}
@@ -133,9 +134,9 @@ func (l *Loader) Load(file File) (int, error) {
 	return count, err
 }
 
-func (l *Loader) deal(source *Source, value []byte) *kgo.Record {
-	partition := source.dealt % l.Partitions
-	source.dealt++
+func (l *Loader) nextRecord(source *Source, value []byte) *kgo.Record {
+	partition := source.written % l.Partitions
+	source.written++
 	return &kgo.Record{Topic: source.Topic, Partition: int32(partition), Value: value}
 }
 
@@ -171,7 +172,8 @@ func (l *Loader) fromEnvelope(line []byte, byKey kgo.TopicPartitioner) (*kgo.Rec
 
 func encode(e *envelope.Envelope, p *trial.Producer) (err error) {
 	if !e.ExactKey {
-		if e.Key, err = p.Key(e.Key, e.QuotedKey); err != nil {
+		e.Key, err = p.Key(e.Key, e.QuotedKey)
+		if err != nil {
 			return err
 		}
 	}

@@ -95,7 +95,7 @@ func TestLoadPlacesRecords(t *testing.T) {
 	}
 	load("a", "1\n2\n")
 	load("c", "3\n")
-	load("b", "4\n5\n") // a topic wins over a source's name, and dealing goes on where it stopped
+	load("b", "4\n5\n") // a topic wins over a source's name, and the round-robin goes on where it stopped
 	load("", `{"topic":"c","value":"x"}
 		{"topic":"lines","value":"x"}
 		{"topic":"lines","raw":"\"x\""}
@@ -106,7 +106,8 @@ func TestLoadPlacesRecords(t *testing.T) {
 	}
 
 	// Kafka's murmur2 of "abc" is 479470107.
-	got, loader.Partitions = nil, 1000
+	got = nil
+	loader.Partitions = 1000
 	load("", `{"topic":"c","key":"abc","value":7}`)
 	if !slices.Equal(got, []string{"c/107 7"}) {
 		t.Errorf("got %q, want the key's partition", got)

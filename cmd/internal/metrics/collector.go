@@ -114,7 +114,9 @@ func (s scrape) nodes() {
 }
 
 func (s scrape) segments() {
-	behind, size, earliest := map[string]int64{}, map[string]int64{}, map[string]int64{}
+	behind := map[string]int64{}
+	size := map[string]int64{}
+	earliest := map[string]int64{}
 	for _, t := range s.Tasks {
 		behind[t.Segment] += t.Lag
 		size[t.Segment] += t.StateBytes
@@ -136,8 +138,10 @@ func (s scrape) tasks() {
 	roles := map[live.Role]int{live.RoleRunning: 0, live.RoleRestoring: 0, live.RoleWarming: 0, live.RoleStandby: 0}
 	var offsets, seconds int64
 	for _, t := range s.Tasks {
-		if roles[t.Role]++; t.Restore != nil {
-			offsets, seconds = offsets+max(t.Restore.Total-t.Restore.Done, 0), max(seconds, t.Restore.SecondsLeft)
+		roles[t.Role]++
+		if t.Restore != nil {
+			offsets += max(t.Restore.Total-t.Restore.Done, 0)
+			seconds = max(seconds, t.Restore.SecondsLeft)
 		}
 	}
 	for role, count := range roles {

@@ -13,9 +13,12 @@ import (
 
 func board(tasks int) *live.Board {
 	s := live.Blank()
-	s.Topology, s.AtMS, s.BatchIntervalMS = "shop", 100_000, 50
+	s.Topology = "shop"
+	s.AtMS = 100_000
+	s.BatchIntervalMS = 50
 	s.Scale = &live.Scale{DesiredInstances: 3, DesiredShards: 8, Shards: 4}
-	s.Shards, s.ReshardingTo = 4, 6
+	s.Shards = 4
+	s.ReshardingTo = 6
 	s.Totals.Commits.Observe(20 * time.Millisecond)
 	s.Graph.Segments = []live.Segment{{Name: "orders", Stages: [][]string{{}}}}
 	s.Graph.Nodes = []live.Node{{ID: "orders", Kind: live.Source, In: 7, Out: 5, Dead: map[string]int64{"decode": 2}}}

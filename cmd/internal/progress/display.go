@@ -61,7 +61,8 @@ func (d *Display) While(bars func() []Bar, work func() error) error {
 		return work()
 	}
 	var polling sync.WaitGroup
-	tick, done := time.NewTicker(pollInterval), make(chan struct{})
+	tick := time.NewTicker(pollInterval)
+	done := make(chan struct{})
 	polling.Go(func() {
 		for {
 			select {
@@ -108,14 +109,17 @@ func (d *Display) add(b Bar) (ok bool) {
 	if d.frame == nil {
 		d.frame = mpb.New(mpb.WithOutput(d.out), mpb.WithWidth(40))
 	}
-	style, bar := mpb.BarFillerBuilder(mpb.BarStyle()), &drawn{}
-	if bar.note.Store(b.Note); b.Total == 0 {
+	style := mpb.BarFillerBuilder(mpb.BarStyle())
+	bar := &drawn{}
+	bar.note.Store(b.Note)
+	if b.Total == 0 {
 		style = mpb.NopStyle()
 	}
 	note := decor.Any(func(decor.Statistics) string { return bar.note.Load().(string) })
 	var err error
 	// With no total to begin with, the bar does not end by itself when it is full.
-	if bar.Bar, err = d.frame.Add(0, style.Build(), mpb.PrependDecorators(decor.Name(b.Name)), mpb.AppendDecorators(note)); err == nil {
+	bar.Bar, err = d.frame.Add(0, style.Build(), mpb.PrependDecorators(decor.Name(b.Name)), mpb.AppendDecorators(note))
+	if err == nil {
 		d.drawn[b.Name] = bar
 	}
 	return err == nil

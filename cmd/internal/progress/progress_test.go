@@ -23,7 +23,8 @@ func TestBars(t *testing.T) {
 		{Role: live.RoleStandby, Restore: &live.Restore{Total: 5000, SecondsLeft: 900}},
 		{Role: live.RoleRunning},
 	}
-	s.Run, s.Load.InputPerSecond = &live.Run{Done: 1000, Total: 5000}, 500
+	s.Run = &live.Run{Done: 1000, Total: 5000}
+	s.Load.InputPerSecond = 500
 	want := []Bar{
 		{"loading the table users", "1,200 offsets left", 0, 0},
 		{"restoring state", "25% of 200, 1m30s left", 50, 200},
@@ -32,7 +33,9 @@ func TestBars(t *testing.T) {
 	if got := bars(s); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	s.Tables, s.Run.Done, s.Graph.Nodes = nil, 5000, []live.Node{{ID: "in", Kind: live.Source}}
+	s.Tables = nil
+	s.Run.Done = 5000
+	s.Graph.Nodes = []live.Node{{ID: "in", Kind: live.Source}}
 	s.Tasks = []live.Task{{Segment: "in", Lag: 100}, {Segment: "counts", Lag: 7}}
 	if got := bars(s); !slices.Equal(got, []Bar{{Name: "finishing", Note: "7 blocks left in the shuffles"}}) {
 		t.Errorf("at the end of the input, the bars are %v", got)

@@ -14,8 +14,8 @@ import (
 const (
 	// secretType marks a flag whose value no message may quote.
 	secretType = "secret"
-	// twinKey annotates each of a secret's two flags with the name of the other.
-	twinKey = "twin"
+	// counterpartKey annotates each of a secret's two flags with the name of the other.
+	counterpartKey = "counterpart"
 	// maxFile is far above any secret or bundle of certificates.
 	maxFile = 4 << 20
 )
@@ -42,8 +42,8 @@ func AddSecret(flags *pflag.FlagSet, name, usage string) *Secret {
 	s := &Secret{name: name}
 	flags.Var(Hidden(&s.text), name, usage)
 	flags.StringVar(&s.path, name+"-file", "", "`FILE` that holds --"+name)
-	flags.Lookup(name).Annotations = map[string][]string{twinKey: {name + "-file"}}
-	flags.Lookup(name + "-file").Annotations = map[string][]string{twinKey: {name}}
+	flags.Lookup(name).Annotations = map[string][]string{counterpartKey: {name + "-file"}}
+	flags.Lookup(name + "-file").Annotations = map[string][]string{counterpartKey: {name}}
 	return s
 }
 

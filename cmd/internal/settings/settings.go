@@ -24,7 +24,8 @@ const prefix = "WEIR"
 // Apply sets each flag that the call left out from its WEIR_ variable, or else from the settings file.
 func Apply(command *cobra.Command) error {
 	// Variables and file are kept apart so that an error can say which of them holds the bad value.
-	variables, file := viper.New(), viper.New()
+	variables := viper.New()
+	file := viper.New()
 	variables.SetEnvPrefix(prefix)
 	variables.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	variables.AutomaticEnv()
@@ -58,8 +59,8 @@ func Apply(command *cobra.Command) error {
 // unset lists the flags that are still to be given. Either flag of a secret settles both.
 func unset(flags *pflag.FlagSet, given map[string]bool) []*pflag.Flag {
 	return slices.DeleteFunc(settable(flags), func(flag *pflag.Flag) bool {
-		twin := flag.Annotations[twinKey]
-		return given[flag.Name] || twin != nil && given[twin[0]]
+		counterpart := flag.Annotations[counterpartKey]
+		return given[flag.Name] || counterpart != nil && given[counterpart[0]]
 	})
 }
 

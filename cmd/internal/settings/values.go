@@ -111,14 +111,14 @@ func parseDuration(text string, least time.Duration) (time.Duration, error) {
 
 // Size returns a value that is a number of bytes, least or more.
 func Size(target *int64, least int64) pflag.Value {
-	spell := func(n int64) string { return strings.ReplaceAll(humanize.IBytes(uint64(n)), " ", "") }
-	return Parsed(target, spell(*target), func(text string) (int64, error) {
+	format := func(n int64) string { return strings.ReplaceAll(humanize.IBytes(uint64(n)), " ", "") }
+	return Parsed(target, format(*target), func(text string) (int64, error) {
 		n, err := humanize.ParseBytes(text)
 		if err != nil || n > math.MaxInt64 {
 			return 0, errors.New("use a size such as 512MiB or 2GiB")
 		}
 		if int64(n) < least {
-			return 0, fmt.Errorf("use %s or more", spell(least))
+			return 0, fmt.Errorf("use %s or more", format(least))
 		}
 		return int64(n), nil
 	})

@@ -123,6 +123,7 @@ func tokenOf(r *http.Request) string {
 
 // sameSecret compares digests, because ConstantTimeCompare returns early when lengths differ.
 func sameSecret(given, secret string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
+	a := sha256.Sum256([]byte(given))
+	b := sha256.Sum256([]byte(secret))
 	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
 }

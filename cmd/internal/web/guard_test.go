@@ -14,7 +14,8 @@ import (
 )
 
 var (
-	loopback, everywhere = netip.MustParseAddr("127.0.0.1"), netip.IPv6Unspecified()
+	loopback   = netip.MustParseAddr("127.0.0.1")
+	everywhere = netip.IPv6Unspecified()
 
 	openRoutes    = []string{"/healthz", "/readyz", "/metrics"}
 	privateRoutes = []string{"/", "/page/main.js", "/v1/status", "/v1/scale", "/v1/state/step?key=k", "/debug/pprof/", "/debug/pprof/heap", "/unknown"}
@@ -119,8 +120,12 @@ func TestAnotherSiteMayOnlyLink(t *testing.T) {
 
 func TestWrongRequestsAreToldTheMend(t *testing.T) {
 	access := Access{Bound: loopback}
-	post, withBody, chunked := local("/v1/status"), local("/healthz"), local("/healthz")
-	post.Method, withBody.ContentLength, chunked.ContentLength = http.MethodPost, 1, -1
+	post := local("/v1/status")
+	withBody := local("/healthz")
+	chunked := local("/healthz")
+	post.Method = http.MethodPost
+	withBody.ContentLength = 1
+	chunked.ContentLength = -1
 	expectRefusal(t, "POST", call(access, post), http.StatusMethodNotAllowed, "use GET")
 	expectRefusal(t, "a body", call(access, withBody), http.StatusRequestEntityTooLarge, "send none")
 	expectRefusal(t, "a chunked body", call(access, chunked), http.StatusRequestEntityTooLarge, "send none")

@@ -65,7 +65,8 @@ func (p peers) query(w http.ResponseWriter, r *http.Request, keeper live.Keeper)
 	if !found.Single || len(found.Rows) != 1 {
 		body = append(append([]byte{'['}, body...), ']')
 	}
-	if w.Header().Set("Content-Type", "application/json"); found.Truncated {
+	w.Header().Set("Content-Type", "application/json")
+	if found.Truncated {
 		w.Header().Set("Weir-Truncated", "true")
 	}
 	_, _ = w.Write(append(body, '\n')) // it fails only when the client has left

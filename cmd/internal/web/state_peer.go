@@ -89,7 +89,8 @@ func readPart(w http.ResponseWriter, r *http.Request, keeper live.Keeper) (err e
 	values := r.URL.Query()
 	part := live.Part{Query: live.Query{Step: values.Get("step")}, Owner: values.Get("owner")}
 	if key, given := strings.CutPrefix(r.Header.Get(keyHeader), "="); given {
-		if part.Key, err = base64.StdEncoding.AppendDecode([]byte{}, []byte(key)); err != nil {
+		part.Key, err = base64.StdEncoding.AppendDecode([]byte{}, []byte(key))
+		if err != nil {
 			return live.Refuse(live.Malformed, "cannot read %s; this route is for instances, so use /v1/state", keyHeader)
 		}
 	}

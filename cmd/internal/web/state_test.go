@@ -41,7 +41,8 @@ func stateHandler(k live.Keeper, token string) http.Handler {
 func askThrough(t *testing.T, owner http.Handler, path string) *httptest.ResponseRecorder {
 	server := httptest.NewServer(owner)
 	defer server.Close()
-	w, r := httptest.NewRecorder(), local(path)
+	w := httptest.NewRecorder()
+	r := local(path)
 	r.Header.Set("Authorization", "Bearer t")
 	stateHandler(relay{address: server.Listener.Addr().String()}, "t").ServeHTTP(w, r.WithContext(t.Context()))
 	return w
@@ -75,7 +76,8 @@ func TestStateRefusalsNameTheirCause(t *testing.T) {
 	expectRefusal(t, "a part without the token", call(Access{Bound: loopback, Token: "t"}, local(peerPath)), http.StatusUnauthorized, "token")
 
 	w := askThrough(t, stateHandler(relay{refusal: live.Refuse(live.Unavailable, "it is restoring")}, "t"), path)
-	if expectRefusal(t, "restoring", w, http.StatusServiceUnavailable, "it is restoring"); w.Header().Get("Retry-After") == "" {
+	expectRefusal(t, "restoring", w, http.StatusServiceUnavailable, "it is restoring")
+	if w.Header().Get("Retry-After") == "" {
 		t.Error("a 503 has no Retry-After")
 	}
 }

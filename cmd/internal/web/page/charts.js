@@ -5,10 +5,10 @@ const width = 300;
 const height = 64;
 
 const charts = [
-  { field: "input_per_second", title: "Input", spell: count, note: () => "records a second", least: 1 },
-  { field: "lag", title: "Lag", spell: count, note: () => "offsets behind", least: 10 },
-  { field: "batch_interval_ms", title: "Batch interval", spell: duration, note: (now) => now.batch_phase, least: 1 },
-  { field: "busy", title: "Busy", spell: (share) => `${Math.round(100 * share)}%`, note: workers, least: 1 },
+  { field: "input_per_second", title: "Input", format: count, note: () => "records a second", least: 1 },
+  { field: "lag", title: "Lag", format: count, note: () => "offsets behind", least: 10 },
+  { field: "batch_interval_ms", title: "Batch interval", format: duration, note: (now) => now.batch_phase, least: 1 },
+  { field: "busy", title: "Busy", format: (share) => `${Math.round(100 * share)}%`, note: workers, least: 1 },
 ];
 
 function workers(now) {
@@ -36,7 +36,7 @@ function plot(chart, history) {
       "div",
       { class: "axis faint" },
       html("span", {}, span > 0 ? `last ${duration(Math.round(span / 1000) * 1000)}` : "no history yet"),
-      html("span", {}, span > 0 && `peak ${chart.spell(peak)}`),
+      html("span", {}, span > 0 && `peak ${chart.format(peak)}`),
     ),
   ];
 }
@@ -48,7 +48,7 @@ export function showCharts(status) {
       "section",
       { class: `chart ${chart.field}`, title: chart.field === "batch_interval_ms" ? status.batch_reason : "" },
       html("h2", {}, chart.title),
-      html("p", {}, html("strong", {}, chart.spell(now[chart.field])), " ", html("span", { class: "faint" }, chart.note(now))),
+      html("p", {}, html("strong", {}, chart.format(now[chart.field])), " ", html("span", { class: "faint" }, chart.note(now))),
       plot(chart, [...status.history, now]),
     );
   redraw(byID("charts"), status.at_ms, () => charts.map(card));
