@@ -69,7 +69,7 @@ var shunned = map[string]string{
 
 // reserved lists the only packages that may import one directly.
 var reserved = map[string]string{
-	"internal/rig":       "bench integration",
+	"internal/harness":   "bench integration",
 	containers:           "integration",
 	pebble:               "statestore processor/internal/statedir",
 	kafka + "/pkg/kfake": "cmd/internal/broker internal/fake",

@@ -1,5 +1,5 @@
 // Command bench runs weir's benchmarks, one for each subcommand. docs/internals/benchmarks.md gives their methods. They
-// see every engine only from outside, through internal/rig, and import no other package of weir.
+// see every engine only from outside, through internal/harness, and import no other package of weir.
 package main
 
 import (

@@ -14,14 +14,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // python runs one action of the peer, which shares no code with weir.
 func (j *job) python(action, registry string) {
 	j.t.Helper()
 	python := cmp.Or(os.Getenv("WEIR_TEST_PYTHON"), "python3")
-	if _, err := rig.Output(exec.CommandContext(j.ctx, python, "testdata/avro/peer.py", action, cluster.Brokers, registry, j.name)); err != nil {
+	if _, err := harness.Output(exec.CommandContext(j.ctx, python, "testdata/avro/peer.py", action, cluster.Brokers, registry, j.name)); err != nil {
 		j.t.Fatalf("%v\nWEIR_TEST_PYTHON must name a Python that has the packages of testdata/avro/requirements.txt", err)
 	}
 }

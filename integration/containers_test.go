@@ -16,7 +16,7 @@ import (
 	"github.com/testcontainers/testcontainers-go"
 	"github.com/testcontainers/testcontainers-go/wait"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // On the host's network, tests and containers reach a broker at the one address that it advertises.
@@ -24,10 +24,10 @@ var onHostNetwork = testcontainers.WithHostConfigModifier(func(host *container.H
 
 // startKafkaContainer starts one node on loopback. It has the settings that scripts/kafka gives a lone node.
 func startKafkaContainer(ctx context.Context) (brokers string, stop func() error, err error) {
-	if brokers, err = rig.FreeAddress(); err != nil {
+	if brokers, err = harness.FreeAddress(); err != nil {
 		return "", nil, err
 	}
-	controller, err := rig.FreeAddress()
+	controller, err := harness.FreeAddress()
 	if err != nil {
 		return "", nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // Every variant is held to the same model, the undisturbed one included, so all are equal to each other too.
@@ -37,9 +37,9 @@ func TestResultsAreExactlyOnce(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, uint64(2+i)))
 			j := newJob(t, "orders.yaml")
 			j.must(orders.CreateSources(j.ctx, cluster, j.name))
-			instances := []rig.Weir{j.instance("a"), j.instance("b")}
+			instances := []harness.Weir{j.instance("a"), j.instance("b")}
 			instances[0].Binary, instances[1].Binary = ordersBinary, ordersBinary
-			running := []*rig.Process{j.start(instances[0]), j.start(instances[1])}
+			running := []*harness.Process{j.start(instances[0]), j.start(instances[1])}
 
 			for round := range rounds {
 				var feeding errgroup.Group

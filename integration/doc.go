@@ -1,4 +1,4 @@
-// Package integration tests the built weir binary against Apache Kafka, from outside: it may import internal/rig, its own
+// Package integration tests the built weir binary against Apache Kafka, from outside: it may import internal/harness, its own
 // internal packages and no other package of weir. The tests need kcat, and run with
 //
 //	go test -tags integration ./integration

@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // electedTopic is the source in copy-values.yaml. It has one partition, on nodes 1 and 2.
@@ -26,7 +26,7 @@ const electedTopic = "elected"
 // election is a cluster of three nodes, on which a test causes an unclean leader election.
 type election struct {
 	*job
-	*rig.Cluster
+	*harness.Cluster
 }
 
 // Node 2 misses 50 records and then becomes the leader, which gives their offsets to new ones. One job runs through that,
@@ -45,14 +45,14 @@ func TestUncleanElectionSkipsNothing(t *testing.T) {
 
 	e.must(e.KillNode(1))
 	e.must(e.StartNode(2))
-	e.must(rig.Until(e.ctx, "node 2 to lead", func() (bool, error) {
+	e.must(harness.Until(e.ctx, "node 2 to lead", func() (bool, error) {
 		_, _ = e.Admin.ElectLeaders(e.ctx, kadm.ElectLiveReplica, kadm.TopicsSet{electedTopic: {0: {}}}) // the leader tells
 		topics, err := e.Admin.ListTopics(e.ctx, electedTopic)
 		return err == nil && topics[electedTopic].Partitions[0].Leader == 2, nil
 	}))
 	e.write(70, 150)
 
-	for name, p := range map[string]*rig.Process{"running": running, "stopped": e.start(e.weir("stopped"), "--until-end")} {
+	for name, p := range map[string]*harness.Process{"running": running, "stopped": e.start(e.weir("stopped"), "--until-end")} {
 		status, err := p.Wait(e.ctx)
 		e.must(err)
 		if log := p.Tail(); status != 1 || !strings.Contains(log, "truncated to offset 20") || !strings.Contains(log, "--skip-missing-input") {
@@ -73,7 +73,7 @@ func startElection(t *testing.T) election {
 	e := election{job: &job{t: t, ctx: ctx, dir: t.TempDir()}}
 	t.Setenv("KAFKA_JAVA_OPTS", "-Xms256m -Xmx512m -XX:TieredStopAtLevel=1") // the nodes do little but start
 	var err error
-	e.Cluster, err = rig.StartCluster(ctx, filepath.Join(e.dir, "kafka"), 3)
+	e.Cluster, err = harness.StartCluster(ctx, filepath.Join(e.dir, "kafka"), 3)
 	e.must(err)
 	t.Cleanup(func() { e.must(e.Close()) })
 	client, err := e.Client()
@@ -91,8 +91,8 @@ func startElection(t *testing.T) election {
 	return e
 }
 
-func (e election) weir(name string) rig.Weir {
-	return rig.Weir{
+func (e election) weir(name string) harness.Weir {
+	return harness.Weir{
 		Binary: binary, Topology: filepath.Join("testdata", "copy-values.yaml"), Brokers: e.Brokers, Run: name,
 		Dir: filepath.Join(e.dir, name), Flags: []string{"--replication-factor", "3"},
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // wantCounts checks that every word's count has only ever risen, and ended at times.
@@ -32,12 +32,12 @@ func (j *job) wantCounts(words, times int) {
 	}
 }
 
-func (j *job) awaitLog(p *rig.Process, message string, done func([]struct{ Running, Instances int }) bool) {
+func (j *job) awaitLog(p *harness.Process, message string, done func([]struct{ Running, Instances int }) bool) {
 	j.t.Helper()
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
-	j.must(rig.Until(ctx, "the log line "+message, func() (bool, error) {
-		lines, err := rig.Logged[struct{ Running, Instances int }](p, message)
+	j.must(harness.Until(ctx, "the log line "+message, func() (bool, error) {
+		lines, err := harness.Logged[struct{ Running, Instances int }](p, message)
 		return len(lines) > 0 && done(lines), err
 	}))
 }
@@ -61,7 +61,7 @@ func TestZombieCommitsNothingAndRejoins(t *testing.T) {
 	j.awaitInput("-words", heir)
 	ends, err := cluster.Ends(j.ctx, shuffle)
 	j.must(err)
-	j.must(rig.Until(j.ctx, "the heir to delete the rows that the zombie has yet to read", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the heir to delete the rows that the zombie has yet to read", func() (bool, error) {
 		starts, err := cluster.Admin.ListStartOffsets(j.ctx, shuffle)
 		return starts[shuffle][0].Offset >= ends[shuffle][0].At, err
 	}))
@@ -102,7 +102,7 @@ func TestRestoreFromACompactedChangelog(t *testing.T) {
 	aborter, err := cluster.Client(kgo.TransactionalID(j.name+"-aborter"), kgo.RecordPartitioner(kgo.ManualPartitioner()))
 	j.must(err)
 	defer aborter.Close()
-	j.must(rig.Until(j.ctx, "the changelog to be compacted", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the changelog to be compacted", func() (bool, error) {
 		j.must(aborter.BeginTransaction()) // each write starts a segment, and so frees the last for the cleaner
 		for partition := range int32(partitions) {
 			j.must(aborter.ProduceSync(j.ctx, &kgo.Record{Topic: changelog, Partition: partition, Key: []byte("aborted")}).FirstErr())

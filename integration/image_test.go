@@ -25,7 +25,7 @@ import (
 	"github.com/testcontainers/testcontainers-go/wait"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 var weirImage = sync.OnceValues(func() (string, error) {
@@ -34,7 +34,7 @@ var weirImage = sync.OnceValues(func() (string, error) {
 	}
 	// testcontainers would use the engine's older builder, which has no cache mounts.
 	const image = "weir:integration"
-	if _, err := rig.Output(exec.Command("docker", "build", "--tag", image, "..")); err != nil {
+	if _, err := harness.Output(exec.Command("docker", "build", "--tag", image, "..")); err != nil {
 		return "", fmt.Errorf("building weir's image, since WEIR_TEST_IMAGE names none: %w", err)
 	}
 	return image, nil
@@ -132,7 +132,7 @@ type weirContainer struct {
 
 func (j *job) startContainer() weirContainer {
 	j.t.Helper()
-	address, err := rig.FreeAddress()
+	address, err := harness.FreeAddress()
 	j.must(err)
 	return weirContainer{address: address, Container: j.runImage(onHostNetwork, testcontainers.WithCmd("run", "/topology.yaml"),
 		testcontainers.WithEnv(map[string]string{
@@ -146,7 +146,7 @@ func (j *job) awaitEvenShares(containers ...weirContainer) {
 	j.t.Helper()
 	for _, c := range containers {
 		for _, probe := range []string{"/healthz", "/readyz"} {
-			j.must(rig.Until(j.ctx, probe, func() (bool, error) {
+			j.must(harness.Until(j.ctx, probe, func() (bool, error) {
 				request, err := http.NewRequestWithContext(j.ctx, http.MethodGet, "http://"+c.address+probe, nil)
 				if err != nil {
 					return false, err
@@ -159,10 +159,10 @@ func (j *job) awaitEvenShares(containers ...weirContainer) {
 			}))
 		}
 	}
-	j.must(rig.Until(j.ctx, "an even share of the tasks", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "an even share of the tasks", func() (bool, error) {
 		status := exec.CommandContext(j.ctx, binary, "status", j.topology, "--json", "--brokers", cluster.Brokers)
 		status.Env = append(os.Environ(), "RUN="+j.name)
-		text, err := rig.Output(status)
+		text, err := harness.Output(status)
 		if err != nil {
 			return false, err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const partitions = orders.Partitions
@@ -30,7 +30,7 @@ func newJob(t *testing.T, topology string, topics ...string) *job {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 150*time.Second)
 	t.Cleanup(cancel)
-	j := &job{t: t, ctx: ctx, name: rig.UniqueName("test"), topology: filepath.Join("testdata", topology), dir: t.TempDir()}
+	j := &job{t: t, ctx: ctx, name: harness.UniqueName("test"), topology: filepath.Join("testdata", topology), dir: t.TempDir()}
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 		defer cancel()
@@ -52,15 +52,15 @@ func (j *job) must(err error) {
 }
 
 // instance describes the instance with this name. The same name has the same state directory.
-func (j *job) instance(name string) rig.Weir {
-	return rig.Weir{
+func (j *job) instance(name string) harness.Weir {
+	return harness.Weir{
 		Binary: binary, Topology: j.topology, Brokers: cluster.Brokers, Run: j.name, Dir: filepath.Join(j.dir, name),
 		Flags: []string{"--group-timeout", "3s", "--batch-interval", "50ms"},
 	}
 }
 
 // start starts an instance that is killed at the end of the test, and shows its log if the test failed.
-func (j *job) start(w rig.Weir, flags ...string) *rig.Process {
+func (j *job) start(w harness.Weir, flags ...string) *harness.Process {
 	j.t.Helper()
 	p, err := w.Start(flags...)
 	j.must(err)
@@ -75,14 +75,14 @@ func (j *job) start(w rig.Weir, flags ...string) *rig.Process {
 }
 
 // kill is kill -9. An instance that had ended by itself fails the test.
-func (j *job) kill(p *rig.Process) {
+func (j *job) kill(p *harness.Process) {
 	j.t.Helper()
 	if !p.Kill() {
 		j.t.Fatal("weir had exited before it was killed")
 	}
 }
 
-func (j *job) terminate(p *rig.Process) {
+func (j *job) terminate(p *harness.Process) {
 	j.t.Helper()
 	status, err := p.Terminate(j.ctx)
 	j.must(err)
@@ -91,7 +91,7 @@ func (j *job) terminate(p *rig.Process) {
 	}
 }
 
-func (j *job) awaitSuccess(p *rig.Process) {
+func (j *job) awaitSuccess(p *harness.Process) {
 	j.t.Helper()
 	status, err := p.Wait(j.ctx)
 	j.must(err)
@@ -101,7 +101,7 @@ func (j *job) awaitSuccess(p *rig.Process) {
 }
 
 // awaitInput waits until all of a source topic is committed, while these instances run.
-func (j *job) awaitInput(topic string, running ...*rig.Process) {
+func (j *job) awaitInput(topic string, running ...*harness.Process) {
 	j.t.Helper()
 	ctx := j.ctx
 	for _, p := range running {
@@ -118,7 +118,7 @@ func (j *job) awaitInput(topic string, running ...*rig.Process) {
 func (j *job) kcat(topic string, lines []string, flags ...string) error {
 	cmd := exec.CommandContext(j.ctx, "kcat", append([]string{"-P", "-b", cluster.Brokers, "-t", j.name + topic}, flags...)...)
 	cmd.Stdin = strings.NewReader(strings.Join(lines, "\n") + "\n")
-	_, err := rig.Output(cmd)
+	_, err := harness.Output(cmd)
 	return err
 }
 

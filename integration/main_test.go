@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // What TestMain makes once for all tests.
 var (
-	cluster              *rig.Cluster
+	cluster              *harness.Cluster
 	binary, ordersBinary string
 	seed                 uint64
 )
@@ -46,7 +46,7 @@ func runTests(m *testing.M) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if binary, err = rig.BuildWeir(ctx, dir); err != nil {
+	if binary, err = harness.BuildWeir(ctx, dir); err != nil {
 		return err
 	}
 	if ordersBinary, err = orders.BuildWeir(ctx, dir); err != nil {
@@ -60,7 +60,7 @@ func runTests(m *testing.M) (err error) {
 		}
 		defer func() { err = errors.Join(err, stop()) }()
 	}
-	if cluster, err = rig.Connect(ctx, brokers); err != nil {
+	if cluster, err = harness.Connect(ctx, brokers); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, cluster.Close()) }()

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 func (j *job) promtool(input string, args ...string) {
@@ -45,13 +45,13 @@ func TestMetricsAndAlertsPassPromtool(t *testing.T) {
 	j.promtool("", "check", "rules", "--lint-fatal", alerts)
 	j.promtool("", "test", "rules", filepath.Join(filepath.Dir(alerts), "alerts_test.yaml"))
 
-	address, err := rig.FreeAddress()
+	address, err := harness.FreeAddress()
 	j.must(err)
 	j.must(j.kcat("-events", []string{`{"kind":"a"}`, `{"kind":"b"}`, `not JSON`}))
 	p := j.start(j.instance("a"), "--http", address)
 	j.awaitInput("-events", p)
 	var text string
-	j.must(rig.Until(j.ctx, "the metrics to count the input", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the metrics to count the input", func() (bool, error) {
 		text, err = j.scrape(address)
 		return strings.Contains(text, `weir_records_in_total{kind="source",step="events",topology="`+j.name+`"} 3`), err
 	}))

@@ -20,7 +20,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // pageMarkup makes an element of its own wherever it is parsed, be it as content or inside an attribute.
@@ -71,12 +71,12 @@ func TestStatusPage(t *testing.T) {
 	b.await(`all(".made").length + " " + (`+fits+`)`, "0 true")
 }
 
-func servedAt(j *job, p *rig.Process) (address string) {
+func servedAt(j *job, p *harness.Process) (address string) {
 	j.t.Helper()
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
-	j.must(rig.Until(ctx, "the HTTP address", func() (bool, error) {
-		entries, err := rig.Logged[struct{ Address string }](p, "serving HTTP")
+	j.must(harness.Until(ctx, "the HTTP address", func() (bool, error) {
+		entries, err := harness.Logged[struct{ Address string }](p, "serving HTTP")
 		if len(entries) > 0 {
 			address = entries[0].Address
 		}
@@ -141,7 +141,7 @@ func (b *browser) await(expression, want string) {
 	ctx, cancel := context.WithTimeout(b.ctx, 40*time.Second)
 	defer cancel()
 	var got string
-	err := rig.Until(ctx, fmt.Sprintf("%.200s to be %q", expression, want), func() (bool, error) {
+	err := harness.Until(ctx, fmt.Sprintf("%.200s to be %q", expression, want), func() (bool, error) {
 		value, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
 		if err == nil {
 			got = value

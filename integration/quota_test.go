@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // keepsWithinAQuota gives weir a backlog whose output would take minutes to drain. It runs on the secured broker's plain
@@ -39,7 +39,7 @@ func keepsWithinAQuota(j secureJob) {
 	p := j.weir("run", "--brokers", j.Brokers)
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
-	j.must(rig.Until(ctx, "commits after the first throttle", func() (bool, error) {
+	j.must(harness.Until(ctx, "commits after the first throttle", func() (bool, error) {
 		log, err := p.Log()
 		if strings.Contains(string(log), "a transaction failed") {
 			j.t.Fatal("a transaction was done again")

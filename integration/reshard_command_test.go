@@ -13,7 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // holdUp leaves a transaction open in the shuffle, past which no marker is read until release.
@@ -29,7 +29,7 @@ func (j *job) holdUp() (release func()) {
 // awaitShown waits until a route of an instance has a phrase.
 func (j *job) awaitShown(address, path, phrase string) {
 	j.t.Helper()
-	j.must(rig.Until(j.ctx, path+" to show "+phrase, func() (bool, error) {
+	j.must(harness.Until(j.ctx, path+" to show "+phrase, func() (bool, error) {
 		request, err := http.NewRequestWithContext(j.ctx, http.MethodGet, "http://"+address+path, nil)
 		if err != nil {
 			return false, err
@@ -104,11 +104,11 @@ func TestCommandsDuringAndAfterAReshard(t *testing.T) {
 	j.wantCommand(0, "with 2 shards", "status")
 }
 
-func (j *job) awaitStalled(reshard *rig.Process) {
+func (j *job) awaitStalled(reshard *harness.Process) {
 	j.t.Helper()
 	ctx, cancel := reshard.WhileRunning(j.ctx)
 	defer cancel()
-	j.must(rig.Until(ctx, "the command to miss the instances", func() (bool, error) {
+	j.must(harness.Until(ctx, "the command to miss the instances", func() (bool, error) {
 		return strings.Contains(reshard.Tail(), "goes on when one starts"), nil
 	}))
 }

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // askedCustomers is how many of the busiest customers the state is asked for.
@@ -109,8 +109,8 @@ func (j *job) pruneOrders() {
 }
 
 // serve starts an instance that answers state queries, and returns its address.
-func (j *job) serve(program, name string, flags ...string) (*rig.Process, string) {
-	address, err := rig.FreeAddress()
+func (j *job) serve(program, name string, flags ...string) (*harness.Process, string) {
+	address, err := harness.FreeAddress()
 	j.must(err)
 	w := j.instance(name)
 	w.Binary = program
@@ -118,16 +118,16 @@ func (j *job) serve(program, name string, flags ...string) (*rig.Process, string
 }
 
 // launch starts a command of weir on the job's file.
-func (j *job) launch(program string, args ...string) *rig.Process {
+func (j *job) launch(program string, args ...string) *harness.Process {
 	cmd := exec.Command(program, append(args, j.topology, "--brokers", cluster.Brokers)...)
 	cmd.Env = append(os.Environ(), "RUN="+j.name)
-	p, err := rig.Start(cmd, j.dir)
+	p, err := harness.Start(cmd, j.dir)
 	j.must(err)
 	j.t.Cleanup(func() { p.Kill() })
 	return p
 }
 
-func (j *job) wantEnd(p *rig.Process, status int, phrase string) {
+func (j *job) wantEnd(p *harness.Process, status int, phrase string) {
 	j.t.Helper()
 	got, err := p.Wait(j.ctx)
 	if log, _ := p.Log(); err != nil || got != status || !strings.Contains(string(log), phrase) {
@@ -136,10 +136,10 @@ func (j *job) wantEnd(p *rig.Process, status int, phrase string) {
 }
 
 // awaitRest waits until the orders are committed, and nothing waits in a shuffle.
-func (j *job) awaitRest(running ...*rig.Process) {
+func (j *job) awaitRest(running ...*harness.Process) {
 	j.awaitInput("-orders", running...)
 	var before map[string]int64
-	j.must(rig.Until(j.ctx, "the shuffles to drain", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the shuffles to drain", func() (bool, error) {
 		p := j.launch(ordersBinary, "status", "--json")
 		var status struct {
 			Tasks []struct {
@@ -198,7 +198,7 @@ func (j *job) stateOfOrders(address string) (lines []string) {
 	ask := func(key string, steps ...string) {
 		for _, step := range steps {
 			var got string
-			j.must(rig.Until(j.ctx, "an answer from "+step, func() (bool, error) {
+			j.must(harness.Until(j.ctx, "an answer from "+step, func() (bool, error) {
 				got = j.askState(address, step+"?key="+url.QueryEscape(key))
 				return strings.HasPrefix(got, "200") || strings.HasPrefix(got, "404"), nil
 			}))

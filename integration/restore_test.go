@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 type restored struct {
@@ -37,7 +37,7 @@ func TestCrashReplaysOnlyATail(t *testing.T) {
 	defer results.Close()
 
 	// countAgain sends every word, and waits until each has been counted this many times.
-	countAgain := func(p *rig.Process, times int) {
+	countAgain := func(p *harness.Process, times int) {
 		t.Helper()
 		ctx, cancel := p.WhileRunning(j.ctx)
 		defer cancel()
@@ -54,9 +54,9 @@ func TestCrashReplaysOnlyATail(t *testing.T) {
 		}
 	}
 	// replayed returns the number of changelog records that an instance read for its tasks.
-	replayed := func(p *rig.Process, wantRebuilt bool) (entries int) {
+	replayed := func(p *harness.Process, wantRebuilt bool) (entries int) {
 		t.Helper()
-		tasks, err := rig.Logged[restored](p, "task restored")
+		tasks, err := harness.Logged[restored](p, "task restored")
 		j.must(err)
 		if wantRebuilt && len(tasks) < partitions { // one with nothing to replay is not logged
 			t.Errorf("%d tasks were restored, want one for each of %d shards", len(tasks), partitions)

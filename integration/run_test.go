@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 func TestSIGTERMLosesAndRepeatsNothing(t *testing.T) {
@@ -85,7 +85,7 @@ func TestMissingSourceTopicIsNamed(t *testing.T) {
 }
 
 // expectRefusal wants exit status 1 within seconds, with the culprit in the last line.
-func expectRefusal(j *job, instance rig.Weir, culprit string) {
+func expectRefusal(j *job, instance harness.Weir, culprit string) {
 	j.t.Helper()
 	ctx, cancel := context.WithTimeout(j.ctx, 20*time.Second)
 	defer cancel()

@@ -22,7 +22,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // Every password and client secret holds secretMark, so that one search finds any of them.
@@ -53,7 +53,7 @@ listener.name.other.oauthbearer.sasl.jaas.config=org.apache.kafka.common.securit
 
 // secured is a broker with an authorizer and three secured listeners. The user weir can log in to each.
 type secured struct {
-	*rig.Cluster
+	*harness.Cluster
 	dir       string
 	listeners map[string]string
 }
@@ -69,7 +69,7 @@ func startSecured(t *testing.T) *secured {
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	defer cancel()
 	var err error
-	s.Cluster, s.listeners, err = rig.StartWithListeners(ctx, s.dir, fmt.Sprintf(secureProperties, s.dir, password),
+	s.Cluster, s.listeners, err = harness.StartWithListeners(ctx, s.dir, fmt.Sprintf(secureProperties, s.dir, password),
 		"SCRAM:SASL_SSL", "OTHER:SASL_SSL", "MUTUAL:SSL")
 	j.must(err)
 	t.Cleanup(func() { j.must(s.Close()) })
@@ -160,7 +160,7 @@ func (s *secured) change(j *job, a acl, granted bool) {
 		_, err = s.Admin.DeleteACLs(j.ctx, b)
 	}
 	j.must(err)
-	j.must(rig.Until(j.ctx, fmt.Sprint("the change of ", a), func() (bool, error) {
+	j.must(harness.Until(j.ctx, fmt.Sprint("the change of ", a), func() (bool, error) {
 		found, err := s.Admin.DescribeACLs(j.ctx, b)
 		return len(found) == 1 && (len(found[0].Described) == 1) == granted, err
 	}))

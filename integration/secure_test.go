@@ -18,7 +18,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const secureWords = 20
@@ -32,7 +32,7 @@ type secureJob struct {
 func (s *secured) newJob(t *testing.T, acls []acl) secureJob {
 	ctx, cancel := context.WithTimeout(t.Context(), 150*time.Second)
 	t.Cleanup(cancel)
-	j := secureJob{&job{t: t, ctx: ctx, name: rig.UniqueName("test"), dir: t.TempDir()}, s}
+	j := secureJob{&job{t: t, ctx: ctx, name: harness.UniqueName("test"), dir: t.TempDir()}, s}
 	j.must(s.CreateTopics(ctx, 2, j.name+"-words"))
 	for _, a := range acls {
 		s.change(j.job, a, true)
@@ -64,11 +64,11 @@ func login(mechanism, password string) []string {
 func (s *secured) scram() []string { return s.on("SCRAM", login("SCRAM-SHA-512", password)...) }
 
 // weir starts a command, and at the end of the test searches all that it printed for secrets.
-func (j secureJob) weir(command string, flags ...string) *rig.Process {
+func (j secureJob) weir(command string, flags ...string) *harness.Process {
 	cmd := exec.Command(binary, append([]string{command, "testdata/counts.yaml"}, flags...)...)
 	cmd.Env = append(os.Environ(), "RUN="+j.name, "WEIR_HTTP=off", "WEIR_LOG_LEVEL=debug", "WEIR_STATE_DIR="+j.t.TempDir(),
 		"WEIR_GROUP_TIMEOUT=3s", "WEIR_BATCH_INTERVAL=50ms")
-	p, err := rig.Start(cmd, j.job.dir)
+	p, err := harness.Start(cmd, j.job.dir)
 	j.must(err)
 	j.t.Cleanup(func() {
 		p.Kill()
@@ -84,7 +84,7 @@ func (j secureJob) weir(command string, flags ...string) *rig.Process {
 }
 
 // wantRefusal wants exit status 1, and one line beside the log, which holds the cause.
-func (j secureJob) wantRefusal(p *rig.Process, cause string) {
+func (j secureJob) wantRefusal(p *harness.Process, cause string) {
 	j.t.Helper()
 	ctx, cancel := context.WithTimeout(j.ctx, time.Minute)
 	defer cancel()
@@ -97,12 +97,12 @@ func (j secureJob) wantRefusal(p *rig.Process, cause string) {
 	j.t.Log(lines)
 }
 
-func (j secureJob) wantDenial(p *rig.Process, a acl) {
+func (j secureJob) wantDenial(p *harness.Process, a acl) {
 	j.t.Helper()
 	j.wantRefusal(p, fmt.Sprintf("grant %s on the %s %s", a.operation, a.resource, a.nameIn(j.job)))
 }
 
-func (j secureJob) awaitInput(p *rig.Process) {
+func (j secureJob) awaitInput(p *harness.Process) {
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
 	ends, err := j.Ends(ctx, j.name+"-words")
@@ -163,7 +163,7 @@ func (j secureJob) wantClosedToLocalUsers(address string) {
 }
 
 func survivesACrash(j secureJob) {
-	address, err := rig.FreeAddress()
+	address, err := harness.FreeAddress()
 	j.must(err)
 	first := j.weir("run", append(j.scram(), "--http", address)...)
 	j.awaitInput(first)
@@ -186,7 +186,7 @@ func survivesACrash(j secureJob) {
 	}
 	heir := j.weir("run", j.scram()...)
 	j.awaitInput(heir)
-	j.must(rig.Until(j.ctx, "the shuffle to be purged", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the shuffle to be purged", func() (bool, error) {
 		starts, err := j.Admin.ListStartOffsets(j.ctx, j.name+".counts.shuffle")
 		return starts[j.name+".counts.shuffle"][0].Offset > 0, err
 	}))
@@ -207,7 +207,7 @@ func triesEachLogin(j secureJob) {
 	j.awaitSuccess(j.weir("status", j.on("OTHER", login("Plain", password)...)...))
 	j.awaitSuccess(j.weir("status", j.on("OTHER", "--sasl-mechanism", "oauthbearer", "--sasl-token-file", tokenFile)...))
 
-	started := map[*rig.Process]string{}
+	started := map[*harness.Process]string{}
 	refused := func(cause string, flags ...string) { started[j.weir("run", flags...)] = cause }
 	refused("password is wrong", j.on("SCRAM", login("SCRAM-SHA-512", "wrong-"+secretMark)...)...)
 	refused("password is wrong", j.on("OTHER", login("PLAIN", "wrong-"+secretMark)...)...)
@@ -248,12 +248,12 @@ func renewsTokens(j secureJob) {
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
 	expired := time.Now().Add(life).UnixNano()
-	j.must(rig.Until(ctx, "a login after the first tokens have expired", func() (bool, error) { return lastIssued.Load() > expired, nil }))
+	j.must(harness.Until(ctx, "a login after the first tokens have expired", func() (bool, error) { return lastIssued.Load() > expired, nil }))
 	j.feed()
 	j.awaitInput(p)
 
 	failWith.Store(http.StatusServiceUnavailable)
-	j.must(rig.Until(ctx, "weir to meet the outage", func() (bool, error) { return failed.Load() > 10, nil }))
+	j.must(harness.Until(ctx, "weir to meet the outage", func() (bool, error) { return failed.Load() > 10, nil }))
 	failWith.Store(0)
 	j.feed()
 	j.awaitInput(p)

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/topology"
 )
@@ -40,9 +40,9 @@ func TestStateIsAnsweredByEveryInstanceThroughAHandoff(t *testing.T) {
 	const keys = 60
 	j := newJob(t, "counts.yaml", "-words")
 	var addresses []string
-	var processes []*rig.Process
+	var processes []*harness.Process
 	for _, name := range []string{"a", "b", "c"} {
-		address, err := rig.FreeAddress()
+		address, err := harness.FreeAddress()
 		j.must(err)
 		addresses = append(addresses, address)
 		processes = append(processes, j.start(j.instance(name), "--http", address, "--http-token", stateToken, "--group-timeout", "4s"))
@@ -58,7 +58,7 @@ func TestStateIsAnsweredByEveryInstanceThroughAHandoff(t *testing.T) {
 	}
 	count := func(seen int, addresses []string) {
 		j.must(j.kcat("-words", makeWords(keys)))
-		j.must(rig.Until(j.ctx, "the words to be counted", func() (bool, error) { return wrong(addresses[0], seen) == "", nil }))
+		j.must(harness.Until(j.ctx, "the words to be counted", func() (bool, error) { return wrong(addresses[0], seen) == "", nil }))
 		for _, address := range addresses {
 			if fault := wrong(address, seen); fault != "" {
 				t.Fatal(fault)
@@ -107,7 +107,7 @@ func (j *job) awaitShardsOn(instances int) {
 	j.must(err)
 	config := processor.DefaultConfig()
 	config.Brokers = strings.Split(cluster.Brokers, ",")
-	j.must(rig.Until(j.ctx, "the shards to be spread", func() (bool, error) {
+	j.must(harness.Until(j.ctx, "the shards to be spread", func() (bool, error) {
 		owners := map[string]bool{}
 		if status, err := processor.Inspect(j.ctx, plan, config); err == nil { // it fails until the topics exist
 			for _, task := range status.Tasks {

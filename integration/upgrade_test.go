@@ -17,7 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // The sink of copies shows each record that is lost or repeated, and the counts show the same of state.
@@ -82,12 +82,12 @@ func (j *job) keepSending() (stop func() int) {
 }
 
 // awaitWork waits until an instance has been given tasks, and all input so far is committed.
-func (j *job) awaitWork(p *rig.Process) {
+func (j *job) awaitWork(p *harness.Process) {
 	j.t.Helper()
 	ctx, cancel := p.WhileRunning(j.ctx)
 	defer cancel()
-	j.must(rig.Until(ctx, "tasks", func() (bool, error) {
-		grants, err := rig.Logged[struct{ Running int }](p, "tasks assigned")
+	j.must(harness.Until(ctx, "tasks", func() (bool, error) {
+		grants, err := harness.Logged[struct{ Running int }](p, "tasks assigned")
 		return len(grants) > 0 && grants[len(grants)-1].Running > 0, err
 	}))
 	j.awaitInput("-in", p)
@@ -115,7 +115,7 @@ func TestARollingDeployThatAddsAFilterLosesAndRepeatsNothing(t *testing.T) {
 	j := newJob(t, "", "-in")
 	j.editTo()
 	stop := j.keepSending()
-	running := map[string]*rig.Process{"a": j.start(j.instance("a")), "b": j.start(j.instance("b"))}
+	running := map[string]*harness.Process{"a": j.start(j.instance("a")), "b": j.start(j.instance("b"))}
 	j.awaitWork(running["a"])
 	j.awaitWork(running["b"])
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -60,7 +60,7 @@ func (options) Run(ctx context.Context, env *suite.Env) (err error) {
 	if err := os.Setenv("GOMAXPROCS", "1"); err != nil { // so that an instance has one worker on any machine
 		return err
 	}
-	name := rig.UniqueName("autoscale")
+	name := harness.UniqueName("autoscale")
 	weir := env.Weir("bench/autoscale/calls.yaml", name, workDir, "--scale-cooldown", cooldown.String(), "--memory", "64MiB")
 	t := &trial{cluster: env.Cluster, name: name, fleet: fleet{weir: weir}}
 	if err := env.Cluster.CreateTopics(ctx, partitions, t.input(), t.output()); err != nil {

@@ -10,24 +10,24 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // fleet is a StatefulSet in small: the last instance to start is the first to stop.
 type fleet struct {
-	weir      rig.Weir
-	processes []*rig.Process // all that were started
+	weir      harness.Weir
+	processes []*harness.Process // all that were started
 	running   []member
 }
 
 type member struct {
-	*rig.Process
+	*harness.Process
 	address string
 }
 
 func (f *fleet) resize(n int) error {
 	for len(f.running) < n {
-		address, err := rig.FreeAddress()
+		address, err := harness.FreeAddress()
 		if err != nil {
 			return err
 		}

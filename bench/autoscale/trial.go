@@ -15,14 +15,14 @@ import (
 
 	"github.com/weirstream/weir/bench/internal/ledger"
 	"github.com/weirstream/weir/bench/internal/load"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // patience bounds the start, and the wait for the last results.
 const patience = 30 * time.Second
 
 type trial struct {
-	cluster *rig.Cluster
+	cluster *harness.Cluster
 	name    string
 	fleet   fleet
 
@@ -41,7 +41,7 @@ func (t *trial) run(ctx context.Context) error {
 	}
 	starting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if err := rig.Until(starting, "the first answer", func() (bool, error) { return len(t.fleet.ask(starting)) > 0, nil }); err != nil {
+	if err := harness.Until(starting, "the first answer", func() (bool, error) { return len(t.fleet.ask(starting)) > 0, nil }); err != nil {
 		return fmt.Errorf("%w\n%s", err, t.fleet.running[0].Tail())
 	}
 	sender, err := load.NewSender(t.cluster, kgo.DefaultProduceTopic(t.input()), kgo.ProducerLinger(0))

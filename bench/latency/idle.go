@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/bench/internal/load"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -37,7 +37,7 @@ func (t *trial) idle(ctx context.Context) error {
 		return err
 	}
 	var before []batch
-	err = rig.Until(ctx, "weir to log its batches and then start no more", func() (_ bool, err error) {
+	err = harness.Until(ctx, "weir to log its batches and then start no more", func() (_ bool, err error) {
 		before, err = batchesOf(process)
 		return len(before) > 0 && time.Since(before[len(before)-1].Time) > settleTime, err
 	})

@@ -16,7 +16,7 @@ import (
 	"github.com/weirstream/weir/bench/internal/ledger"
 	"github.com/weirstream/weir/bench/internal/load"
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -130,7 +130,7 @@ func (t *trial) sitOutStall(ctx context.Context) (written int, err error) {
 		ends.Each(func(end kadm.Offset) { written += int(end.At) })
 		return written > 0, err
 	}
-	if err := errors.Join(rig.Until(ctx, "the first result", count), load.Sleep(ctx, stallTime)); err != nil {
+	if err := errors.Join(harness.Until(ctx, "the first result", count), load.Sleep(ctx, stallTime)); err != nil {
 		return 0, err
 	}
 	_, err = count()

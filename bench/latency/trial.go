@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // trial is one measurement, with topics and a folder of its own.
@@ -22,7 +22,7 @@ type trial struct {
 
 // try creates a trial's topics, and deletes them after it.
 func (b *bench) try(ctx context.Context, measure func(context.Context, *trial) error) (err error) {
-	t := &trial{bench: b, run: rig.UniqueName("latency")}
+	t := &trial{bench: b, run: harness.UniqueName("latency")}
 	t.dir = filepath.Join(b.Scratch, t.run)
 	defer func() { err = errors.Join(err, b.CleanUp(ctx, t.run), os.RemoveAll(t.dir)) }()
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
@@ -37,15 +37,15 @@ func (t *trial) inputs() []string { return []string{t.run + "-events", t.run + "
 func (t *trial) results() string  { return t.run + "-results" }
 
 // An engine starts the job of a name.
-type engine func(t *trial, job string) (*rig.Process, error)
+type engine func(t *trial, job string) (*harness.Process, error)
 
 func weir(flags ...string) engine {
-	return func(t *trial, job string) (*rig.Process, error) {
+	return func(t *trial, job string) (*harness.Process, error) {
 		return t.Weir(filepath.Join("bench", "latency", "jobs", job+".yaml"), t.run, t.dir, flags...).Start()
 	}
 }
 
-func streams(t *trial, job string) (*rig.Process, error) {
+func streams(t *trial, job string) (*harness.Process, error) {
 	return suite.StartStreams(t.dir, "Latency", job, t.run, t.Cluster.Brokers, filepath.Join(t.dir, "state"))
 }
 
@@ -55,7 +55,9 @@ type batch struct {
 	Interval float64 `json:"interval_ms"`
 }
 
-func batchesOf(p *rig.Process) ([]batch, error) { return rig.Logged[batch](p, "batch committed") }
+func batchesOf(p *harness.Process) ([]batch, error) {
+	return harness.Logged[batch](p, "batch committed")
+}
 
 // outcome is a load whose every record had its right result, once. Times count from origin, as the schedule's do.
 type outcome struct {
@@ -137,7 +139,7 @@ func (t *trial) feed(ctx context.Context, arrived *arrivals) (origin time.Time, 
 			return origin, err
 		}
 		if p.warmUp {
-			err := rig.Until(ctx, "the results of the warm-up", func() (bool, error) { return arrived.ledger.Total() >= int64(p.end), s.Err(ctx) })
+			err := harness.Until(ctx, "the results of the warm-up", func() (bool, error) { return arrived.ledger.Total() >= int64(p.end), s.Err(ctx) })
 			if err != nil {
 				return origin, err
 			}

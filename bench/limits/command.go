@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 type options struct {
@@ -64,7 +64,7 @@ func (o *options) Run(ctx context.Context, env *suite.Env) error {
 		if !slices.Contains(o.cases, s.name) {
 			continue
 		}
-		t := trial{options: *o, scenario: s, run: rig.UniqueName("limits")}
+		t := trial{options: *o, scenario: s, run: harness.UniqueName("limits")}
 		f, err := t.measure(ctx)
 		if err != nil {
 			return fmt.Errorf("running %s: %w", s.name, err)

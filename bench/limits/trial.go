@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/bench/internal/ledger"
 	"github.com/weirstream/weir/bench/internal/load"
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // Messages in weir's log.
@@ -86,7 +86,7 @@ func (t trial) writeInput(ctx context.Context) error {
 }
 
 // serve runs weir as a service until await returns.
-func (t trial) serve(ctx context.Context, weir rig.Weir, await func(context.Context) error) (f figures, err error) {
+func (t trial) serve(ctx context.Context, weir harness.Weir, await func(context.Context) error) (f figures, err error) {
 	began := time.Now()
 	p, err := weir.Start()
 	if err != nil {
@@ -113,17 +113,17 @@ func (t trial) serve(ctx context.Context, weir rig.Weir, await func(context.Cont
 	if status, err := p.Terminate(ctx); err != nil || status != 0 {
 		return f, errors.Join(err, fmt.Errorf("weir stopped with status %d:\n%s", status, p.Tail()))
 	}
-	failures, err := rig.Logged[struct{}](p, failedMessage)
+	failures, err := harness.Logged[struct{}](p, failedMessage)
 	if err != nil {
 		return f, err
 	}
-	pauses, err := rig.Logged[struct{}](p, pausedMessage)
+	pauses, err := harness.Logged[struct{}](p, pausedMessage)
 	f.failed = len(failures)
 	f.paused = len(pauses) > 0
 	return f, err
 }
 
-func finish(ctx context.Context, weir rig.Weir) error {
+func finish(ctx context.Context, weir harness.Weir) error {
 	p, err := weir.Start("--until-end", "--close-windows")
 	if err != nil {
 		return err

@@ -14,7 +14,7 @@ import (
 
 	"github.com/weirstream/weir/bench/internal/digest"
 	"github.com/weirstream/weir/bench/internal/load"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // A trial is all runs of a testCase, on input that is loaded once.
@@ -30,7 +30,7 @@ type trial struct {
 func (t *trial) measure(ctx context.Context) (_ [][]sample, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("the case took over %v: see --timeout", t.timeout))
 	defer cancel()
-	t.input = rig.UniqueName("optimiser")
+	t.input = harness.UniqueName("optimiser")
 	defer func() { err = errors.Join(err, t.cleanUp(ctx, t.input)) }()
 	for _, in := range t.inputs {
 		if err := t.writeInput(ctx, in); err != nil {
@@ -77,7 +77,7 @@ func (t *trial) writeInput(ctx context.Context, in input) error {
 
 // runVariant runs a new process, with new topics and no state, to the end of the input.
 func (t *trial) runVariant(ctx context.Context, variant variant) (s sample, err error) {
-	run := rig.UniqueName("optimiser")
+	run := harness.UniqueName("optimiser")
 	defer func() { err = errors.Join(err, t.cleanUp(ctx, run)) }()
 	file, sinks, err := relocate(variant.file, t.input, run)
 	if err != nil {

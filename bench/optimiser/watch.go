@@ -10,13 +10,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const sizeInterval = 250 * time.Millisecond
 
 // watch measures a run from the start of its process to the end.
-func watch(ctx context.Context, cluster *rig.Cluster, weir rig.Weir) (s sample, err error) {
+func watch(ctx context.Context, cluster *harness.Cluster, weir harness.Weir) (s sample, err error) {
 	before, err := childrenCPU()
 	if err != nil {
 		return s, err
@@ -59,7 +59,7 @@ func childrenCPU() (time.Duration, error) {
 // falls into a run, the log is seen to shrink and the run fails.
 type shuffleLogs map[string]int64
 
-func (l shuffleLogs) follow(ctx context.Context, cluster *rig.Cluster, run string, ended <-chan struct{}) error {
+func (l shuffleLogs) follow(ctx context.Context, cluster *harness.Cluster, run string, ended <-chan struct{}) error {
 	for {
 		select {
 		case <-ended:
@@ -72,7 +72,7 @@ func (l shuffleLogs) follow(ctx context.Context, cluster *rig.Cluster, run strin
 	}
 }
 
-func (l shuffleLogs) measure(ctx context.Context, cluster *rig.Cluster, run string) error {
+func (l shuffleLogs) measure(ctx context.Context, cluster *harness.Cluster, run string) error {
 	all, err := cluster.Admin.DescribeAllLogDirs(ctx, nil)
 	for _, dirs := range all {
 		dirs.EachPartition(func(p kadm.DescribedLogDirPartition) {

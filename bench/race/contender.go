@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
 	"github.com/weirstream/weir/bench/internal/digest"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // flushTime is how long a stateful engine's CPU time goes on counting after its last result. weir saves state about
@@ -27,9 +27,9 @@ type contender struct {
 	job      job
 	registry *srfake.Registry
 	feed     *feed
-	process  *rig.Process
+	process  *harness.Process
 
-	results   *rig.Reader
+	results   *harness.Reader
 	appended  digest.Digest
 	updated   digest.Latest
 	malformed error
@@ -40,7 +40,7 @@ func (c *contender) String() string { return strings.TrimSpace(c.engine + " " + 
 // open makes the contender's topics and starts its engine. The contender needs closing even if that fails.
 func (c *contender) open(ctx context.Context, s setup) (err error) {
 	c.job = job{
-		name: rig.UniqueName("bench"), query: c.query.name, brokers: c.Cluster.Brokers,
+		name: harness.UniqueName("bench"), query: c.query.name, brokers: c.Cluster.Brokers,
 		partitions: c.input.partitions, grace: c.input.span(),
 	}
 	if c.query.source == avroBids {

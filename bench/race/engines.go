@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // The engines that only this benchmark has.
@@ -49,7 +49,7 @@ func engineNames() (names []string) {
 // A setup starts one process, which does all the work and runs until SIGTERM.
 type setup struct {
 	label string
-	start func(job) (*rig.Process, error)
+	start func(job) (*harness.Process, error)
 }
 
 // job is what an engine is told. It reads the committed records of NAME-bids and its like, commits its offsets as group
@@ -84,7 +84,7 @@ func buildWeir(ctx context.Context, opts options) ([]setup, error) {
 	if err := opts.BuildWeir(ctx); err != nil {
 		return nil, err
 	}
-	start := func(j job) (*rig.Process, error) {
+	start := func(j job) (*harness.Process, error) {
 		var flags []string
 		if j.registry != "" {
 			flags = append(flags, "--registry", j.registry)
@@ -104,7 +104,7 @@ func buildStreams(ctx context.Context, opts options) ([]setup, error) {
 	}
 	var setups []setup
 	for _, commit := range opts.commits {
-		start := func(j job) (*rig.Process, error) {
+		start := func(j job) (*harness.Process, error) {
 			return suite.StartStreams(j.dir, "Main",
 				j.query, strconv.Itoa(j.partitions), strconv.FormatInt(j.grace.Milliseconds(), 10),
 				"application.id="+j.name, "bootstrap.servers="+j.brokers, "state.dir="+filepath.Join(j.dir, "state"),
@@ -118,6 +118,8 @@ func buildStreams(ctx context.Context, opts options) ([]setup, error) {
 
 func buildFloor(ctx context.Context, _ options) ([]setup, error) {
 	binary, err := suite.BuildGo(ctx, "bench/floor")
-	start := func(j job) (*rig.Process, error) { return rig.Start(exec.Command(binary, j.brokers, j.name), j.dir) }
+	start := func(j job) (*harness.Process, error) {
+		return harness.Start(exec.Command(binary, j.brokers, j.name), j.dir)
+	}
 	return []setup{{start: start}}, err
 }

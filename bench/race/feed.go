@@ -14,7 +14,7 @@ import (
 
 	"github.com/weirstream/weir/bench/internal/load"
 	"github.com/weirstream/weir/bench/internal/nexmark"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // A feed copies an input file into one engine's topics, a run at a time.
@@ -22,14 +22,14 @@ import (
 // A run's input is written behind an open transaction, past which a read-committed engine cannot see, and released by the
 // abort. So the engine is running and warm when its clock starts, and none of the loading shares the cores with it.
 type feed struct {
-	cluster *rig.Cluster
+	cluster *harness.Cluster
 	client  *kgo.Client
 	prefix  string
 	topics  []string
 }
 
 // newFeed creates the topics that q reads.
-func newFeed(ctx context.Context, cluster *rig.Cluster, j job, q query) (*feed, error) {
+func newFeed(ctx context.Context, cluster *harness.Cluster, j job, q query) (*feed, error) {
 	f := &feed{cluster: cluster, prefix: j.name}
 	for _, kind := range q.source.kinds() {
 		f.topics = append(f.topics, f.topic(kind))
@@ -51,7 +51,7 @@ func newFeed(ctx context.Context, cluster *rig.Cluster, j job, q query) (*feed, 
 
 func (f *feed) topic(kind nexmark.Kind) string { return f.prefix + "-" + kind.Topic() }
 
-func writeSide(ctx context.Context, cluster *rig.Cluster, topic string) error {
+func writeSide(ctx context.Context, cluster *harness.Cluster, topic string) error {
 	if err := cluster.CreateTopics(ctx, 1, topic); err != nil {
 		return err
 	}

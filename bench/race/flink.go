@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -15,7 +15,7 @@ const (
 )
 
 func buildFlink(ctx context.Context, _ options) ([]setup, error) {
-	start := func(j job) (*rig.Process, error) {
+	start := func(j job) (*harness.Process, error) {
 		return suite.StartJava(flinkProject, j.dir, "flink.Main", j.query, j.name, j.brokers,
 			"execution.checkpointing.interval="+flinkCheckpoints, "execution.checkpointing.dir=file://"+filepath.Join(j.dir, "checkpoints"))
 	}

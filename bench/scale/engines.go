@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // shards is also the partitions of every topic. It divides evenly among one, two and three instances.
@@ -24,7 +24,7 @@ type engine struct {
 	name string
 	// shuffle and changelog follow a run's name in those of its internal topics.
 	shuffle, changelog string
-	start              func(job) (*rig.Process, error)
+	start              func(job) (*harness.Process, error)
 	// topology is weir's file, and reshards says that it is one of those for the reshard part.
 	topology string
 	reshards bool
@@ -58,14 +58,14 @@ func buildEngines(ctx context.Context, opts *options) (engines []engine, err err
 	return engines, nil
 }
 
-func (o *options) startWeir(j job) (*rig.Process, error) {
+func (o *options) startWeir(j job) (*harness.Process, error) {
 	return o.Weir(j.topology, j.run, j.dir,
 		"--batch-interval", o.commit.String(), "--group-timeout", o.groupTimeout.String(),
 		"--standbys", "1", "--memory", strconv.FormatInt(j.memory, 10),
 	).Start()
 }
 
-func (o *options) startStreams(j job) (*rig.Process, error) {
+func (o *options) startStreams(j job) (*harness.Process, error) {
 	// Under the light load, a second thread would only double the transactions.
 	threads := 1
 	commit := o.commit

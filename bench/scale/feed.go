@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/bench/internal/load"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -33,7 +33,7 @@ type feed struct {
 	slab   []byte
 }
 
-func newFeed(cluster *rig.Cluster, topic string, w workload) (*feed, error) {
+func newFeed(cluster *harness.Cluster, topic string, w workload) (*feed, error) {
 	sender, err := load.NewSender(cluster,
 		kgo.DefaultProduceTopic(topic),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),

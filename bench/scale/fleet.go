@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // An instance is one process of the engine.
 type instance struct {
-	*rig.Process
+	*harness.Process
 	name, disk string
 	// dismiss says that its end is intended. Until then, its end fails the trial.
 	dismiss func()
@@ -74,7 +74,7 @@ func (t *trial) diskBytes(disk string) (total int64, _ error) {
 // lastBehind returns when one of the instances last said that a copy of state had yet to catch up.
 func lastBehind(instances []*instance) (last time.Time, _ error) {
 	for _, in := range instances {
-		lines, err := rig.Logged[struct{ Time time.Time }](in.Process, "restoring")
+		lines, err := harness.Logged[struct{ Time time.Time }](in.Process, "restoring")
 		if err != nil {
 			return last, err
 		}
@@ -87,7 +87,7 @@ func lastBehind(instances []*instance) (last time.Time, _ error) {
 
 // replayTime is from the start of the instance's first restore to the end of its last, by its log.
 func (in *instance) replayTime() (time.Duration, error) {
-	lines, err := rig.Logged[struct {
+	lines, err := harness.Logged[struct {
 		Time time.Time
 		Took string
 	}](in.Process, "task restored")

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // shardCounts starts with that of the topology files.
@@ -61,7 +61,7 @@ func (t *trial) reshard(ctx context.Context) error {
 func (s *scaling) reshardOnce(ctx context.Context, from, to int) error {
 	ctx, cancel := s.withDeadline(ctx)
 	defer cancel()
-	if err := rig.Until(ctx, "the group to settle", func() (bool, error) { return s.settled(ctx) }); err != nil {
+	if err := harness.Until(ctx, "the group to settle", func() (bool, error) { return s.settled(ctx) }); err != nil {
 		return err
 	}
 	before := s.shardOf

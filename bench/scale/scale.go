@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -195,7 +195,7 @@ func (s *scaling) settle(ctx context.Context, name string, began time.Time) (pha
 func (s *scaling) watch(ctx context.Context, p *phase, done func() (bool, error)) error {
 	before := s.placement
 	var asked time.Time
-	return rig.Until(ctx, "the end of the phase", func() (bool, error) {
+	return harness.Until(ctx, "the end of the phase", func() (bool, error) {
 		if time.Since(asked) < describeInterval {
 			return false, nil
 		}

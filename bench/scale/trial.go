@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // The stages for which peak RSS is noted.
@@ -49,7 +49,7 @@ func (t *trial) logf(format string, args ...any) {
 }
 
 func (t *trial) run(ctx context.Context) (err error) {
-	t.group = rig.UniqueName("scale")
+	t.group = harness.UniqueName("scale")
 	t.arrivals = newArrivals(t.workload)
 	t.dir = filepath.Join(t.Scratch, t.group)
 	t.result = result{Engine: t.engine.name, State: t.workload.name, Keys: t.workload.keys, PeakRSS: map[string]int64{}}
@@ -120,7 +120,7 @@ func (t *trial) withDeadline(ctx context.Context) (context.Context, context.Canc
 
 // drain waits until the results cover all input, and checks them against it.
 func (t *trial) drain(ctx context.Context) error {
-	err := rig.Until(ctx, "results", func() (bool, error) { return t.arrivals.ledger.Total() >= t.feed.total, nil })
+	err := harness.Until(ctx, "results", func() (bool, error) { return t.arrivals.ledger.Total() >= t.feed.total, nil })
 	if err != nil {
 		return fmt.Errorf("%d of %d records are counted: %w", t.arrivals.ledger.Total(), t.feed.total, err)
 	}

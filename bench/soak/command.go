@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 type options struct {
@@ -48,7 +48,7 @@ func (o *options) Run(ctx context.Context, env *suite.Env) error {
 	if err := o.BuildWeir(ctx); err != nil {
 		return err
 	}
-	t := trial{options: *o, run: rig.UniqueName("soak")}
+	t := trial{options: *o, run: harness.UniqueName("soak")}
 	err := t.soak(ctx)
 	return errors.Join(err, t.CleanUp(ctx, t.run), report(os.Stdout, t.samples))
 }

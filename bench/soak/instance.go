@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 type instance struct {
-	*rig.Process
+	*harness.Process
 	address, stateDir string
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // patience is the time allowed for the start and the end together.
@@ -54,7 +54,7 @@ func (t *trial) soak(ctx context.Context) error {
 		running, _ = in.WhileRunning(running) // ends with ctx
 		t.instances = append(t.instances, in)
 	}
-	if err := rig.Until(running, "both instances to run tasks and keep standbys", func() (bool, error) { return t.sharing(running), nil }); err != nil {
+	if err := harness.Until(running, "both instances to run tasks and keep standbys", func() (bool, error) { return t.sharing(running), nil }); err != nil {
 		return err
 	}
 	log.Printf("sending %d events over %v", t.events(), t.length)
@@ -78,7 +78,7 @@ func (t *trial) soak(ctx context.Context) error {
 }
 
 func (t *trial) start(dir string) (in instance, err error) {
-	in.address, err = rig.FreeAddress()
+	in.address, err = harness.FreeAddress()
 	if err != nil {
 		return in, err
 	}

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -65,7 +65,7 @@ func (r *run) startOnSmallDisk(in *instance) error {
 	}
 	r.fullBy = "a file size limit, through prlimit"
 	if !r.noMount {
-		_, err := rig.Output(exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprint("size=", smallDisk), "weir-chaos", dir))
+		_, err := harness.Output(exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprint("size=", smallDisk), "weir-chaos", dir))
 		if in.mounted = err == nil; in.mounted {
 			r.fullBy = "a tmpfs mount"
 		}
@@ -128,7 +128,7 @@ func (in *instance) unmount() error {
 	if !in.mounted {
 		return nil
 	}
-	_, err := rig.Output(exec.Command("umount", in.weir.StateDir()))
+	_, err := harness.Output(exec.Command("umount", in.weir.StateDir()))
 	in.mounted = err != nil
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/integration/chaos/internal/proxy"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // The shard counts that reshards go between. The least is the topology's own.
@@ -22,7 +22,7 @@ const leastShards, mostShards = 2, 4
 // resharding is the last reshard. No fault waits for its end but one that needs a new one, so it overlaps with others.
 type resharding struct {
 	from, to int
-	command  *rig.Process // nil once it has succeeded
+	command  *harness.Process // nil once it has succeeded
 }
 
 func (s resharding) String() string { return fmt.Sprintf("the reshard from %d to %d", s.from, s.to) }
@@ -44,7 +44,7 @@ func (r *run) chooseShards() {
 func (r *run) askReshard(brokers string) (err error) {
 	cmd := exec.Command(r.weir, "reshard", r.topology, "--brokers", brokers, "--shards", fmt.Sprint(r.reshard.to))
 	cmd.Env = append(os.Environ(), "RUN="+name)
-	if r.reshard.command, err = rig.Start(cmd, r.dir); err == nil {
+	if r.reshard.command, err = harness.Start(cmd, r.dir); err == nil {
 		r.processes = append(r.processes, r.reshard.command)
 	}
 	return err

@@ -7,15 +7,15 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/integration/chaos/internal/proxy"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // instance is a place in the group: a state directory and a proxy, which outlast its processes.
 type instance struct {
 	name    string
-	weir    rig.Weir
+	weir    harness.Weir
 	proxy   *proxy.Proxy
-	process *rig.Process // nil while it is down
+	process *harness.Process // nil while it is down
 	// excuse lets the process end without failing the run.
 	excuse  context.CancelFunc
 	mounted bool
@@ -24,7 +24,9 @@ type instance struct {
 // grant is what weir logs of its tasks.
 type grant struct{ Running, Warming int }
 
-func (in *instance) grants() ([]grant, error) { return rig.Logged[grant](in.process, "tasks assigned") }
+func (in *instance) grants() ([]grant, error) {
+	return harness.Logged[grant](in.process, "tasks assigned")
+}
 
 func (r *run) start(in *instance) error {
 	p, err := in.weir.Start()

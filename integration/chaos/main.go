@@ -1,5 +1,5 @@
 // Command chaos injects faults into weir instances under load on three real Kafka brokers, and then compares what they
-// committed with an undisturbed run and with a model. Of weir it may import only internal/rig and the packages under
+// committed with an undisturbed run and with a model. Of weir it may import only internal/harness and the packages under
 // integration. docs/internals/testing.md is its manual.
 package main
 

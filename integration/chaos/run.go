@@ -18,7 +18,7 @@ import (
 
 	"github.com/weirstream/weir/integration/chaos/internal/proxy"
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const (
@@ -43,11 +43,11 @@ type run struct {
 	topology string
 	began    time.Time
 
-	cluster   *rig.Cluster
+	cluster   *harness.Cluster
 	restarts  errgroup.Group // of brokers
 	load      *load
 	instances []*instance
-	processes []*rig.Process // all that ever ran
+	processes []*harness.Process // all that ever ran
 	reshard   resharding
 
 	random  *rand.Rand // of the current fault
@@ -76,7 +76,7 @@ func (r *run) perform() error {
 }
 
 func (r *run) setUp() error {
-	root, err := rig.Root(r.ctx)
+	root, err := harness.Root(r.ctx)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (r *run) setUp() error {
 	if err := os.Setenv("KAFKA_JAVA_OPTS", cmp.Or(os.Getenv("KAFKA_JAVA_OPTS"), "-Xms512m -Xmx512m -XX:TieredStopAtLevel=1")); err != nil {
 		return err
 	}
-	if r.cluster, err = rig.StartCluster(r.ctx, filepath.Join(r.dir, "kafka"), r.nodes); err != nil {
+	if r.cluster, err = harness.StartCluster(r.ctx, filepath.Join(r.dir, "kafka"), r.nodes); err != nil {
 		return err
 	}
 	ctx, cancel := r.patience()
@@ -109,7 +109,7 @@ func (r *run) setUp() error {
 		if err != nil {
 			return err
 		}
-		r.instances = append(r.instances, &instance{name: id, proxy: p, weir: rig.Weir{
+		r.instances = append(r.instances, &instance{name: id, proxy: p, weir: harness.Weir{
 			Binary: r.weir, Topology: r.topology, Brokers: p.Brokers, Run: name, Dir: filepath.Join(r.dir, id),
 			Flags: []string{"--group-timeout", groupTimeout.String(), "--batch-interval", "500ms", "--memory", "64MiB"},
 		}})
@@ -204,7 +204,7 @@ func (r *run) summarise() {
 	} {
 		n := 0
 		for _, p := range r.processes {
-			entries, _ := rig.Logged[struct{}](p, message) // a log that cannot be read has failed the run already
+			entries, _ := harness.Logged[struct{}](p, message) // a log that cannot be read has failed the run already
 			n += len(entries)
 		}
 		fmt.Printf("%5d times weir logged %q\n", n, message)

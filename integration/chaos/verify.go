@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/integration/internal/orders"
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // finishTimeout bounds a run to the end together with the reading of its output.
@@ -71,10 +71,10 @@ func (r *run) runUndisturbed(messages []orders.Message) (orders.Outcome, error) 
 	if err := f.flush(); err != nil {
 		return nil, err
 	}
-	return r.runToEnd(rig.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)})
+	return r.runToEnd(harness.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)})
 }
 
-func (r *run) runToEnd(w rig.Weir) (orders.Outcome, error) {
+func (r *run) runToEnd(w harness.Weir) (orders.Outcome, error) {
 	ctx, cancel := context.WithTimeoutCause(r.ctx, finishTimeout, errors.New("stalled before the end of the input"))
 	defer cancel()
 	p, err := w.Start("--until-end", "--close-windows")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 var errStall = fmt.Errorf("stalled for %v", stallTimeout)
@@ -22,7 +22,7 @@ func (r *run) patience() (context.Context, context.CancelFunc) {
 func (r *run) until(what string, done func(context.Context) (bool, error)) error {
 	ctx, cancel := r.patience()
 	defer cancel()
-	return rig.Until(ctx, what, func() (bool, error) { return done(ctx) })
+	return harness.Until(ctx, what, func() (bool, error) { return done(ctx) })
 }
 
 // sleep waits for a random time between two bounds, and returns it.
@@ -51,7 +51,7 @@ func (r *run) awaitProgress() error {
 	}
 	var first kadm.OffsetResponses
 	var still []string
-	err := rig.Until(ctx, "every task to commit", func() (bool, error) {
+	err := harness.Until(ctx, "every task to commit", func() (bool, error) {
 		now, err := r.cluster.Admin.FetchOffsets(ctx, name)
 		if err != nil || now.Error() != nil {
 			return false, nil // the coordinator is moving

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // A Sender writes records, each to the partition that it names, without waiting for answers. It keeps the first failure.
@@ -21,7 +21,7 @@ type Sender struct {
 }
 
 // NewSender returns a sender with these producer options, for the caller to close.
-func NewSender(cluster *rig.Cluster, options ...kgo.Opt) (*Sender, error) {
+func NewSender(cluster *harness.Cluster, options ...kgo.Opt) (*Sender, error) {
 	client, err := cluster.Client(append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))...)
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // OutDir takes all that a benchmark builds and reports.
@@ -18,7 +18,7 @@ const OutDir = "bench/out"
 
 // Env is what a benchmark runs in.
 type Env struct {
-	Cluster *rig.Cluster
+	Cluster *harness.Cluster
 	// Scratch is a folder that is deleted after the benchmark.
 	Scratch string
 	// WeirBinary is set by --weir, or else by BuildWeir.
@@ -43,10 +43,10 @@ func (e *Env) run(ctx context.Context, b Benchmark) (err error) {
 // withCluster connects to --brokers, or else starts a broker, for as long as use runs.
 func (e *Env) withCluster(ctx context.Context, use func(*Env) error) (err error) {
 	if e.brokers != "" {
-		e.Cluster, err = rig.Connect(ctx, e.brokers)
+		e.Cluster, err = harness.Connect(ctx, e.brokers)
 	} else {
 		log.Print("starting Kafka")
-		e.Cluster, err = rig.StartCluster(ctx, filepath.Join(e.Scratch, "kafka"), 1)
+		e.Cluster, err = harness.StartCluster(ctx, filepath.Join(e.Scratch, "kafka"), 1)
 	}
 	if err != nil {
 		return err
@@ -83,14 +83,14 @@ func BuildGo(ctx context.Context, folder string, flags ...string) (string, error
 	log.Print("building ", folder)
 	binary := filepath.Join(OutDir, filepath.Base(folder))
 	args := slices.Concat([]string{"build", "-o", binary}, flags, []string{"./" + folder})
-	_, err := rig.Output(exec.CommandContext(ctx, "go", args...))
+	_, err := harness.Output(exec.CommandContext(ctx, "go", args...))
 	return binary, err
 }
 
 // Weir returns how to start an instance, whose ${RUN} is run and whose logs and state go to dir. The flags of
 // --weir-flag come after those given here, and so override them.
-func (e *Env) Weir(topology, run, dir string, flags ...string) rig.Weir {
-	return rig.Weir{
+func (e *Env) Weir(topology, run, dir string, flags ...string) harness.Weir {
+	return harness.Weir{
 		Binary: e.WeirBinary, Topology: topology, Brokers: e.Cluster.Brokers, Run: run, Dir: dir,
 		Flags: slices.Concat(flags, e.weirFlags),
 	}

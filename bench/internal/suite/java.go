@@ -5,7 +5,7 @@ import (
 	"log"
 	"os/exec"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // The engines, as flags and reports name them.
@@ -23,18 +23,18 @@ func BuildStreams(ctx context.Context) error { return BuildJava(ctx, "bench/stre
 // BuildJava compiles the Maven project in a folder.
 func BuildJava(ctx context.Context, project string) error {
 	log.Print("building ", project)
-	_, err := rig.Output(exec.CommandContext(ctx, "mvn", "-B", "-q", "-f", project+"/pom.xml"))
+	_, err := harness.Output(exec.CommandContext(ctx, "mvn", "-B", "-q", "-f", project+"/pom.xml"))
 	return err
 }
 
 // StartStreams is StartJava for a Kafka Streams program.
-func StartStreams(dir, class string, args ...string) (*rig.Process, error) {
+func StartStreams(dir, class string, args ...string) (*harness.Process, error) {
 	return StartJava("bench/streams", dir, class, args...)
 }
 
 // StartJava starts a project's main class, named from package weir.bench down, with its log and temporary files in dir.
-func StartJava(project, dir, class string, args ...string) (*rig.Process, error) {
-	return rig.Start(exec.Command("java", append([]string{
+func StartJava(project, dir, class string, args ...string) (*harness.Process, error) {
+	return harness.Start(exec.Command("java", append([]string{
 		// The throughput collector, with a heap that is ample but does not grow just because it may.
 		"-XX:+UseParallelGC", "-Xms256m", "-Xmx512m", "-XX:+ExitOnOutOfMemoryError",
 		"-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",

@@ -7,12 +7,12 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // WatchState follows the sizes of state that weir's tasks commit with their offsets. Calling peak, once, ends that and
 // returns their greatest sum.
-func WatchState(ctx context.Context, cluster *rig.Cluster, group string) (peak func() int64) {
+func WatchState(ctx context.Context, cluster *harness.Cluster, group string) (peak func() int64) {
 	ctx, stop := context.WithCancel(ctx)
 	result := make(chan int64, 1)
 	go func() {

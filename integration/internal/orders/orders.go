@@ -1,5 +1,5 @@
 // Package orders is the input of testdata/orders.yaml, a naive model of what the file should make of it, and the
-// reading of what it did make. It may import internal/rig and no other package of weir.
+// reading of what it did make. It may import internal/harness and no other package of weir.
 package orders
 
 import (

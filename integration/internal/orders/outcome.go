@@ -10,7 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 const deadLetters = ".dead-letters"
@@ -21,7 +21,7 @@ type Outcome map[string][]string
 func (o Outcome) add(topic, key, value string) { o[topic] = append(o[topic], key+" "+value) }
 
 // Read returns what a read-committed consumer sees in the output topics of a run.
-func Read(ctx context.Context, cluster *rig.Cluster, run string) (Outcome, error) {
+func Read(ctx context.Context, cluster *harness.Cluster, run string) (Outcome, error) {
 	r := reading{got: Outcome{}, totals: map[string]row{}}
 	for _, topic := range []string{"-copy", "-short", "-long", "-totals", mixed, deadLetters} {
 		if err := cluster.ReadAll(ctx, run+topic, func(record *kgo.Record) { r.visit(topic, record) }); err != nil {

@@ -8,13 +8,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weirstream/weir/internal/rig"
+	"github.com/weirstream/weir/internal/harness"
 )
 
 // BuildWeir builds, in dir, the binary that has the topology's operator, and returns its path.
 func BuildWeir(ctx context.Context, dir string) (string, error) {
 	path := filepath.Join(dir, "weir-orders")
-	_, err := rig.Output(exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/weirstream/weir/integration/internal/orders/weir"))
+	_, err := harness.Output(exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/weirstream/weir/integration/internal/orders/weir"))
 	return path, err
 }
 
@@ -25,7 +25,7 @@ func tierOf(customer int) (tier int, known bool) { return customer % 3, customer
 func parentOf(item int) int { return item / 2 }
 
 // CreateSources creates the source topics of a run, and fills its tables, which then never change.
-func CreateSources(ctx context.Context, cluster *rig.Cluster, run string) error {
+func CreateSources(ctx context.Context, cluster *harness.Cluster, run string) error {
 	if err := cluster.CreateTopics(ctx, Partitions, run+"-orders", run+"-customers", run+"-catalogue"); err != nil {
 		return err
 	}

@@ -1,7 +1,7 @@
-// Package rig drives weir from outside, as its users do: it starts real Kafka, runs processes, and reads what they
+// Package harness drives weir from outside, as its users do: it starts real Kafka, runs processes, and reads what they
 // committed. The integration tests and the benchmarks share it. It imports no other package of weir, so that a fault
 // in the engine cannot hide behind the same fault in what checks it.
-package rig
+package harness
 
 import (
 	"bytes"

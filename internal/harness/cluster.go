@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"context"
@@ -87,7 +87,8 @@ func startCluster(ctx context.Context, dir string, nodes int, variables ...strin
 		_, stopErr := Output(exec.Command(script, "stop", dir))
 		return nil, errors.Join(err, stopErr)
 	}
-	c.script, c.dir = script, dir
+	c.script = script
+	c.dir = dir
 	// A node serves a moment before the others have heard of it, and a topic made then would lack replicas.
 	err = Until(ctx, "all nodes to join", func() (bool, error) {
 		joined, err := c.Admin.ListBrokers(ctx)

@@ -1,4 +1,4 @@
-package rig
+package harness
 
 import (
 	"fmt"
@@ -20,7 +20,8 @@ func FreeAddress() (address string, err error) {
 	for range 100 {
 		var listener net.Listener
 		address = fmt.Sprint("127.0.0.1:", firstPort+(portOffset+portsTried.Add(1))%ports)
-		if listener, err = net.Listen("tcp", address); err == nil {
+		listener, err = net.Listen("tcp", address)
+		if err == nil {
 			return address, listener.Close()
 		}
 	}
