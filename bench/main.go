@@ -5,14 +5,14 @@ package main
 import (
 	"os"
 
-	"github.com/weirstream/weir/bench/autoscale"
+	"github.com/weirstream/weir/bench/internal/autoscale"
+	"github.com/weirstream/weir/bench/internal/latency"
+	"github.com/weirstream/weir/bench/internal/limits"
+	"github.com/weirstream/weir/bench/internal/optimiser"
+	"github.com/weirstream/weir/bench/internal/race"
+	"github.com/weirstream/weir/bench/internal/scale"
+	"github.com/weirstream/weir/bench/internal/soak"
 	"github.com/weirstream/weir/bench/internal/suite"
-	"github.com/weirstream/weir/bench/latency"
-	"github.com/weirstream/weir/bench/limits"
-	"github.com/weirstream/weir/bench/optimiser"
-	"github.com/weirstream/weir/bench/race"
-	"github.com/weirstream/weir/bench/scale"
-	"github.com/weirstream/weir/bench/soak"
 )
 
 func main() {

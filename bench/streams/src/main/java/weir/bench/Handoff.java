@@ -13,7 +13,7 @@ import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
 import org.apache.kafka.streams.state.Stores;
 
-/** Runs the equivalent of bench/scale/tally.yaml until SIGTERM. Arguments: Streams settings as NAME=VALUE. */
+/** Runs the equivalent of bench/internal/scale/tally.yaml until SIGTERM. Arguments: Streams settings as NAME=VALUE. */
 public final class Handoff {
     private Handoff() {}
 

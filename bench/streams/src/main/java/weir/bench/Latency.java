@@ -12,7 +12,7 @@ import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.kstream.Produced;
 
 /**
- * Runs the equivalent of a file in bench/latency/jobs until SIGTERM, with every setting but the guarantee at its default.
+ * Runs the equivalent of a file in bench/internal/latency/jobs until SIGTERM, with every setting but the guarantee at its default.
  * Arguments: JOB RUN BROKERS STATE_DIR.
  */
 public final class Latency {

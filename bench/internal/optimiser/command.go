@@ -33,7 +33,7 @@ func Command() suite.Command {
 	return suite.Command{
 		Name:      "optimiser",
 		Summary:   "what the optimiser gains",
-		Program:   "bench/optimiser/costly",
+		Program:   "bench/internal/optimiser/costly",
 		Benchmark: &options{},
 	}
 }

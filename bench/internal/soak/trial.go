@@ -83,7 +83,7 @@ func (t *trial) start(dir string) (in instance, err error) {
 		return in, err
 	}
 	// The least memory has caches and Pebble's files reach their level early, and few transactions keep the brokers' load small.
-	weir := t.Weir("bench/soak/topology.yaml", t.run, dir, "--http", in.address, "--memory=64MiB", "--batch-min=1s")
+	weir := t.Weir("bench/internal/soak/topology.yaml", t.run, dir, "--http", in.address, "--memory=64MiB", "--batch-min=1s")
 	in.stateDir = weir.StateDir()
 	in.Process, err = weir.Start()
 	return in, err

@@ -21,7 +21,7 @@ type comparison struct {
 	over int // an index of variants
 }
 
-const jobs = "bench/optimiser/jobs/"
+const jobs = "bench/internal/optimiser/jobs/"
 
 func unoptimised(file string) variant {
 	return variant{"`--no-optimize`", file, []string{"--no-optimize"}}

@@ -42,7 +42,7 @@ func Command() suite.Command {
 	return suite.Command{
 		Name:      "autoscale",
 		Summary:   "instances that follow /v1/scale under a changing load",
-		Program:   "bench/autoscale/waiting",
+		Program:   "bench/internal/autoscale/waiting",
 		Benchmark: &options{},
 	}
 }
@@ -61,7 +61,7 @@ func (options) Run(ctx context.Context, env *suite.Env) (err error) {
 		return err
 	}
 	name := harness.UniqueName("autoscale")
-	weir := env.Weir("bench/autoscale/calls.yaml", name, workDir, "--scale-cooldown", cooldown.String(), "--memory", "64MiB")
+	weir := env.Weir("bench/internal/autoscale/calls.yaml", name, workDir, "--scale-cooldown", cooldown.String(), "--memory", "64MiB")
 	t := &trial{cluster: env.Cluster, name: name, fleet: fleet{weir: weir}}
 	if err := env.Cluster.CreateTopics(ctx, partitions, t.input(), t.output()); err != nil {
 		return err

@@ -41,7 +41,7 @@ type engine func(t *trial, job string) (*harness.Process, error)
 
 func weir(flags ...string) engine {
 	return func(t *trial, job string) (*harness.Process, error) {
-		return t.Weir(filepath.Join("bench", "latency", "jobs", job+".yaml"), t.run, t.dir, flags...).Start()
+		return t.Weir(filepath.Join("bench/internal/latency/jobs", job+".yaml"), t.run, t.dir, flags...).Start()
 	}
 }
 
