@@ -14,8 +14,29 @@ import (
 // ByOption declares the key by which a step groups.
 var ByOption = spec.Option{Name: "by", Type: spec.Projections, Doc: "the group key; without it, all records form one group"}
 
+// Assignment is a field and the expression that gives its value.
+type Assignment struct {
+	Field *record.Field
+	Expr  *expr.Expr
+}
+
+// Assignments returns what a file has written, without the nodes that it was read from.
+func Assignments(written []spec.Named) (all []Assignment) {
+	for _, named := range written {
+		all = append(all, Assignment{named.Field, named.Expr})
+	}
+	return all
+}
+
+// Tuple is a key of one or more expressions.
+type Tuple struct {
+	Parts []*expr.Expr
+	// Whole is the only part, or else an expression that gives the list of them.
+	Whole *expr.Expr
+}
+
 // By is what a step groups by.
-type By []spec.Named
+type By []Assignment
 
 // Exprs returns the expressions, for Traits.Key.
 func (by By) Exprs() (exprs []*expr.Expr) {

@@ -3,6 +3,9 @@ package step
 import "github.com/weirstream/weir/internal/spec"
 
 // Kind declares a kind of step: the key that names it in a file, what may stand under that key, and how to read it.
+//
+// Parse only fills the kind's typed config, and hands that to its constructor. Another front end calls the constructor
+// itself, and must enforce the conditions that the config states.
 type Kind struct {
 	Name, Doc string
 	// Example is a step as a file would have it, and Notes is the rest of its section in the reference, in Markdown.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
 )
 
@@ -19,7 +18,7 @@ type assignment struct {
 
 func (a assignment) blame(err error) error { return fmt.Errorf("field %q: %w", a.field.Name, err) }
 
-func assign(named []spec.Named) assignments {
+func assign(named []step.Assignment) assignments {
 	all := make(assignments, len(named))
 	for i, n := range named {
 		all[i] = assignment{n.Field, n.Expr}

@@ -18,19 +18,22 @@ var dropFieldsKind = step.Kind{
 		"contains JSON objects, is an `eval` dead letter, because its fields would otherwise get through.",
 	Type: spec.Names,
 	Parse: func(n spec.Node, _ step.Scope) step.Step {
-		var d dropFields
 		if n.IsEmpty() {
 			n.Errorf("drop_fields is empty; write a list of fields")
-			return d
+			return dropFields{}
 		}
+		var fields []*record.Field
 		for _, named := range n.Fields() {
-			d.fields = append(d.fields, named.Field)
+			fields = append(fields, named.Field)
 		}
-		return d
+		return DropFields(fields)
 	},
 }
 
 type dropFields struct{ fields []*record.Field }
+
+// DropFields returns a step that removes top-level fields.
+func DropFields(fields []*record.Field) step.Step { return dropFields{fields} }
 
 func (d dropFields) Traits() step.Traits { return step.Traits{Drops: d.fields, Cost: 50} }
 

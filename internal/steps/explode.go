@@ -27,6 +27,9 @@ type explode struct {
 	list    *expr.Expr
 }
 
+// Explode returns a step that emits a record once for each element of list, with a field set to that element.
+func Explode(element *record.Field, list *expr.Expr) step.Step { return explode{element, list} }
+
 func parseExplode(n spec.Node, _ step.Scope) step.Step {
 	if n.IsEmpty() {
 		n.Errorf("explode is empty; write explode: {name: LIST}")
@@ -39,7 +42,7 @@ func parseExplode(n spec.Node, _ step.Scope) step.Step {
 	for _, extra := range named[1:] {
 		extra.Node.Errorf("explode takes one list; give %q a step of its own", extra.Field.Name)
 	}
-	return explode{named[0].Field, named[0].Expr}
+	return Explode(named[0].Field, named[0].Expr)
 }
 
 func (e explode) Traits() step.Traits {

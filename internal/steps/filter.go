@@ -17,10 +17,13 @@ var filterKind = step.Kind{
 	Example: "- filter: amount > 10 and country != \"NO\"",
 	Notes:   "False and null both drop the record. In a stream of events, a tombstone is tested with every field null. " + updatesNote,
 	Type:    spec.Expr,
-	Parse:   func(n spec.Node, _ step.Scope) step.Step { return filter{n.Expr()} },
+	Parse:   func(n spec.Node, _ step.Scope) step.Step { return Filter(n.Expr()) },
 }
 
 type filter struct{ keep *expr.Expr }
+
+// Filter returns a step that keeps the records for which keep is true.
+func Filter(keep *expr.Expr) step.Step { return filter{keep} }
 
 func (f filter) Traits() step.Traits {
 	return step.Traits{Reads: []*expr.Expr{f.keep}, Keeps: f.keep, Cost: 40}

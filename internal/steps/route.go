@@ -25,17 +25,33 @@ type route struct {
 	tests    []*expr.Expr
 }
 
-func parseRoute(n spec.Node, _ step.Scope) step.Step {
+// Branch is an output of a route, and the test that sends a record there.
+type Branch struct {
+	Name string
+	When *expr.Expr
+}
+
+// Route returns a step that sends each record down the first of some branches whose test is true.
+func Route(branches []Branch) step.Step {
 	var r route
-	if n.IsEmpty() {
-		n.Errorf("route is empty; write route: {branch: EXPRESSION}")
-		return r
-	}
-	for _, p := range n.Pairs("{branch: EXPRESSION}") {
-		name, _ := p.Key.ID()
-		r.branches, r.tests = append(r.branches, name), append(r.tests, p.Value.Expr())
+	for _, b := range branches {
+		r.branches = append(r.branches, b.Name)
+		r.tests = append(r.tests, b.When)
 	}
 	return r
+}
+
+func parseRoute(n spec.Node, _ step.Scope) step.Step {
+	if n.IsEmpty() {
+		n.Errorf("route is empty; write route: {branch: EXPRESSION}")
+		return route{}
+	}
+	var branches []Branch
+	for _, p := range n.Pairs("{branch: EXPRESSION}") {
+		name, _ := p.Key.ID()
+		branches = append(branches, Branch{name, p.Value.Expr()})
+	}
+	return Route(branches)
 }
 
 func (rt route) Traits() step.Traits {

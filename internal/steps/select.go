@@ -18,11 +18,14 @@ var selectKind = step.Kind{
 			n.Errorf("select is empty; write a list of fields, or {name: EXPRESSION}")
 			return selection{}
 		}
-		return selection{assign(n.Projections(spec.Node.Value))}
+		return Select(step.Assignments(n.Projections(spec.Node.Value)))
 	},
 }
 
 type selection struct{ fields assignments }
+
+// Select returns a step that replaces each record's fields with these.
+func Select(fields []step.Assignment) step.Step { return selection{assign(fields)} }
 
 func (s selection) Traits() step.Traits {
 	t := s.fields.traits()

@@ -20,11 +20,14 @@ var setKind = step.Kind{
 			n.Errorf("set is empty; write set: {name: EXPRESSION}")
 			return set{}
 		}
-		return set{assign(n.NamedExprs(spec.Node.Value))}
+		return Set(step.Assignments(n.NamedExprs(spec.Node.Value)))
 	},
 }
 
 type set struct{ fields assignments }
+
+// Set returns a step that adds or replaces fields.
+func Set(fields []step.Assignment) step.Step { return set{assign(fields)} }
 
 func (s set) Traits() step.Traits {
 	t := s.fields.traits()

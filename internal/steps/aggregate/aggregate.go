@@ -76,67 +76,14 @@ type aggregate struct {
 	updates bool
 }
 
-func parse(n spec.Node, _ step.Scope) step.Step {
-	m := n.Mapping(options)
-	a := &aggregate{by: m.Get("by").By(), updates: !m.Has("window"), secrets: n.File().Secrets}
-	if m.Has("window") {
-		a.parseWindow(m.Get("window").Mapping(windowOptions))
-		a.start, a.end = n.File().Fields.Named("window_start"), n.File().Fields.Named("window_end")
-	}
-	if emit, ok := m.Get("emit").Enum("final", "updates"); ok {
-		if a.updates = emit == "updates"; !a.updates && !m.Has("window") {
-			m.Get("emit").Errorf("a running aggregate has no final result; add a window, or remove `emit`")
-		} else if a.updates && a.shape > hoppingWindow {
-			m.Get("emit").Errorf("only tumbling and hopping windows have updates, since the bounds of no other are known before it closes; remove `emit`")
-		}
-	}
-	if ttl, ok := m.Get("ttl").PositiveDuration(); ok {
-		if a.ttl = ttl.Milliseconds(); m.Has("window") {
-			m.Key("ttl").Errorf("`ttl` is for running aggregates, since a window is forgotten when it closes; remove one of them")
-		}
-	}
-	for _, by := range a.by {
-		if by.Field == a.start || by.Field == a.end {
-			by.Node.Errorf("the window sets %q itself; group by it under another name, as in {earlier_start: window_start}", by.Field.Name)
-		}
-	}
-	a.parseFields(m.Get("fields"), a.parseFromNow(m))
-	return a
-}
-
-func (a *aggregate) parseWindow(m spec.Mapping) {
-	var given bool
-	if a.windows, given = window.Parse(m); a.windows.Overlap() {
-		a.shape = hoppingWindow
-	} else if given {
-		a.shape = tumblingWindow
-	}
-	for i, name := range []string{"session", "sliding", "count"} {
-		switch {
-		case !m.Has(name):
-		case a.shape != noWindow:
-			m.Key(name).Errorf("a window is of one kind; remove `%s` or the other", name)
-		case name == "count":
-			count, _ := m.Get(name).Int(1, maxCount)
-			a.shape, a.size = countWindow, int64(count)
-		default:
-			length, _ := m.Get(name).PositiveDuration()
-			a.shape, a.size = sessionWindow+shape(i), length.Milliseconds()
-		}
-	}
-	if a.shape == noWindow && m.Sound && !m.Has("every") {
-		m.Errorf("the window has no kind; add one of tumbling, hopping, session, sliding and count, as in {tumbling: 1h}")
-	}
-}
-
 func (a *aggregate) Traits() step.Traits {
 	windowed := a.shape != noWindow
 	t := step.Traits{
-		Key: a.by.Exprs(), Reads: a.by.Exprs(), Sets: a.groupFields(), Replaces: true, Copies: map[*record.Field]*expr.Expr{},
+		Key: a.by.Exprs(), Reads: a.by.Exprs(), Sets: groupFields(a.by, a.start, a.end), Replaces: true, Copies: map[*record.Field]*expr.Expr{},
 		Cost: 1200 + min(20*len(a.calls), 250), Definition: a.by.String(), Combines: a.shape != countWindow,
 		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
 	}
-	t.Identity = a.groupFields()
+	t.Identity = groupFields(a.by, a.start, a.end)
 	if a.ttl > 0 {
 		t.Expiry = fmt.Sprintf("ttl of %d ms", a.ttl)
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/spec"
 )
 
 // An edit of `fields` adds calls that have not seen the records in state. No result may hide that:
@@ -17,19 +16,6 @@ import (
 //   - In a window, such a call's cell is incomplete, and its field and those computed from it are null.
 //   - A running aggregate never gets past those records, so the edit is refused unless `from_now` lists the field. A field
 //     that is listed has its own copies of the fields that it reads, so all of its calls start together.
-
-// parseFromNow returns the fields that `from_now` lists.
-func (a *aggregate) parseFromNow(m spec.Mapping) []spec.Named {
-	if !m.Has("from_now") {
-		return nil
-	}
-	if m.Has("window") {
-		m.Key("from_now").Errorf("`from_now` is for running aggregates, since a new field is null in the windows that are open, " +
-			"and whole in later ones; remove it")
-		return nil
-	}
-	return m.Get("from_now").Fields()
-}
 
 func (a *aggregate) indexOf(f *record.Field) int {
 	return slices.IndexFunc(a.outputs, func(out output) bool { return out.Field == f })
@@ -51,7 +37,7 @@ func (a *aggregate) link(out *output) {
 func (a *aggregate) copySources(out *output) {
 	for _, at := range out.sources {
 		source := &a.outputs[at]
-		own := output{Named: source.Named, from: len(a.calls)}
+		own := output{Assignment: source.Assignment, from: len(a.calls)}
 		for _, c := range a.calls[source.from:source.to] {
 			c.owner = out.Field.Name + "\x00" + c.owner
 			c.isCopy = true

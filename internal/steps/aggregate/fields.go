@@ -9,13 +9,12 @@ import (
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
 )
 
 // output is a field of the result: an expression over calls[from:to].
 type output struct {
-	spec.Named
+	step.Assignment
 	from, to int
 	part     string // the name and the calls, with those of its copies
 	// The indexes of the earlier fields that it reads, and of all that it is computed from, directly or not.
@@ -41,33 +40,6 @@ type call struct {
 
 const idBytes = 5
 
-func (a *aggregate) parseFields(n spec.Node, fromNow []spec.Named) {
-	given, faults := a.groupFields(), n.File().Faults()
-	callsOf, nodeOf := map[*expr.Expr][]expr.Call{}, map[*expr.Expr]spec.Node{}
-	fields := n.NamedExprs(func(value spec.Node) *expr.Expr {
-		outer, calls := value.Aggregate(func(name string) bool { return functions[name] != nil })
-		if outer != nil {
-			callsOf[outer], nodeOf[outer] = calls, value
-		}
-		return outer
-	})
-	sound := n.File().Faults() == faults
-	for _, field := range fields {
-		check(nodeOf[field.Expr], field.Expr, callsOf[field.Expr], given, sound)
-		if slices.Contains(given, field.Field) {
-			field.Node.Errorf("the result has a field %q already, from `by` or the window; choose another name", field.Field.Name)
-		}
-		given = append(given, field.Field)
-		isListed := slices.ContainsFunc(fromNow, func(listed spec.Named) bool { return listed.Field == field.Field })
-		a.addOutput(output{Named: field, fromNow: isListed}, callsOf[field.Expr])
-	}
-	for _, listed := range fromNow {
-		if sound && a.indexOf(listed.Field) < 0 {
-			listed.Node.Errorf("`fields` has no %q; name one of them, or remove it", listed.Field.Name)
-		}
-	}
-}
-
 func (a *aggregate) addOutput(out output, calls []expr.Call) {
 	out.from = len(a.calls)
 	for _, c := range calls {
@@ -92,30 +64,13 @@ func (a *aggregate) spellCalls(out *output) string {
 	return strings.Join(texts, " ")
 }
 
-// check allows, outside functions, only the fields given so far. Unless sound, some of those may have been unreadable.
-func check(value spec.Node, outer *expr.Expr, calls []expr.Call, given []*record.Field, sound bool) {
-	for _, c := range calls {
-		if f := functions[c.Name]; len(c.Args) < f.least || len(c.Args) > f.most {
-			value.ErrorAt(c.Offset, "wrong number of arguments for %s; write %s", c.Name, f.usage)
-		}
-	}
-	for _, use := range outer.Fields() {
-		if name := use.Field.Name; sound && !slices.Contains(given, use.Field) {
-			value.ErrorAt(use.Offset, "%q has many values in a group; put it in `by`, or in a function such as last(%s)", name, name)
-		}
-	}
-	if outer.Whole() {
-		value.Errorf("$value has many values in a group; put it in a function such as last($value)")
-	}
-}
-
 // groupFields returns the fields of the result that come before the aggregates.
-func (a *aggregate) groupFields() (fields []*record.Field) {
-	for _, by := range a.by {
-		fields = append(fields, by.Field)
+func groupFields(by step.By, start, end *record.Field) (fields []*record.Field) {
+	for _, part := range by {
+		fields = append(fields, part.Field)
 	}
-	if a.start != nil {
-		fields = append(fields, a.start, a.end)
+	if start != nil {
+		fields = append(fields, start, end)
 	}
 	return fields
 }

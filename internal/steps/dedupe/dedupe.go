@@ -6,6 +6,7 @@ package dedupe
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
@@ -38,10 +39,20 @@ type dedupe struct {
 	within int64
 }
 
+// Config describes a dedupe step.
+type Config struct {
+	By step.By
+	// Within is at least a millisecond.
+	Within time.Duration
+}
+
+// New returns the step that c describes.
+func New(c Config) step.Step { return &dedupe{by: c.By, within: c.Within.Milliseconds()} }
+
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
 	within, _ := m.Get("within").PositiveDuration()
-	return &dedupe{by: m.Get("by").By(), within: within.Milliseconds()}
+	return New(Config{By: step.Assignments(m.Get("by").By()), Within: within})
 }
 
 func (d *dedupe) Traits() step.Traits {

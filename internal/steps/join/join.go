@@ -8,7 +8,6 @@ package join
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/expr"
@@ -17,8 +16,6 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-const inner, left, outer = "inner", "left", "outer"
-
 var options = []spec.Option{
 	{Name: "with", Type: spec.Text, Required: true, Doc: "the other stream: a source, a step or a branch"},
 	{Name: "key", Type: spec.Exprs, Required: true, Doc: "the key of a `from` record"},
@@ -26,7 +23,7 @@ var options = []spec.Option{
 	{Name: "within", Type: spec.Duration, Required: true, Doc: "the maximum difference between a pair's event times"},
 	{Name: "as", Type: spec.Text, Required: true, Doc: "the field that takes the `with` record"},
 	{
-		Name: "type", Type: spec.Enum, Values: []string{inner, left, outer}, Default: inner,
+		Name: "type", Type: spec.Enum, Values: []string{Inner, Left, Outer}, Default: Inner,
 		Doc: "`left` also emits unmatched `from` records, and `outer` those of both sides",
 	},
 }
@@ -67,33 +64,14 @@ type join struct {
 	kind   string
 }
 
-func parse(n spec.Node, _ step.Scope) step.Step {
-	m := n.Mapping(options)
-	j := &join{as: m.Get("as").Field()}
-	j.with.Name, _ = m.Get("with").Text()
-	j.with.At = m.Get("with").At()
-	j.keys[fromSide], j.parts[fromSide] = m.Get("key").Tuple()
-	if j.keys[withSide], j.parts[withSide] = j.keys[fromSide], j.parts[fromSide]; m.Has("with_key") {
-		j.keys[withSide], j.parts[withSide] = m.Get("with_key").Tuple()
-	}
-	// A single expression may itself give a list, so only two written lists can be known to differ.
-	if a, b := len(j.parts[fromSide]), len(j.parts[withSide]); !slices.Contains(j.keys[:], nil) && a > 1 && b > 1 && a != b {
-		m.Get("with_key").Errorf("`key` has %d parts and `with_key` has %d, so nothing would match; give both the same number", a, b)
-	}
-	within, _ := m.Get("within").Duration()
-	j.within = within.Milliseconds()
-	j.kind, _ = m.Get("type").Enum(inner, left, outer)
-	return j
-}
-
 // keepsUnmatched reports whether a side's records come out without a match.
-func (j *join) keepsUnmatched(s side) bool { return j.kind == outer || j.kind == left && s == fromSide }
+func (j *join) keepsUnmatched(s side) bool { return j.kind == Outer || j.kind == Left && s == fromSide }
 
 func (j *join) Traits() step.Traits {
 	return step.Traits{
 		Reads: j.parts[fromSide], Key: j.parts[fromSide], ByText: true, With: &step.With{From: j.with, Reads: j.parts[withSide]},
 		Sets: []*record.Field{j.as}, Multiplies: true, Cost: 1500, Stores: true, NeedsInserts: true,
-		Timed: true, Windowed: j.kind != inner, Span: j.within + 1, Lag: j.within, Reach: j.within,
+		Timed: true, Windowed: j.kind != Inner, Span: j.within + 1, Lag: j.within, Reach: j.within,
 		Definition: fmt.Sprintf("%s join of %s with %s within %d ms", j.kind, j.keys[fromSide], j.keys[withSide], j.within),
 	}
 }

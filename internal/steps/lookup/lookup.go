@@ -15,19 +15,13 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-const (
-	keep       = "keep"
-	drop       = "drop"
-	deadLetter = "dead_letter"
-)
-
-var policies = []string{keep, drop, deadLetter}
+var policies = []string{Keep, Drop, DeadLetter}
 
 var options = []spec.Option{
 	{Name: "table", Type: spec.Text, Required: true, Doc: "a source that has `table`"},
 	{Name: "key", Type: spec.Exprs, Required: true, Doc: "the key of the row to find"},
 	{Name: "as", Type: spec.Text, Required: true, Doc: "the field that is set to the row"},
-	{Name: "missing", Type: spec.Enum, Default: keep, Values: policies, Doc: "what happens to a record that finds no row; `keep` sets the field to null"},
+	{Name: "missing", Type: spec.Enum, Default: Keep, Values: policies, Doc: "what happens to a record that finds no row; `keep` sets the field to null"},
 }
 
 // Kind declares the step.
@@ -58,19 +52,6 @@ type lookup struct {
 	missing string
 }
 
-func parse(n spec.Node, scope step.Scope) step.Step {
-	m := n.Mapping(options)
-	l := &lookup{tableAt: m.Get("table").At(), as: m.Get("as").Field()}
-	l.key, l.parts = m.Get("key").Tuple()
-	l.missing, _ = m.Get("missing").Enum(policies...)
-	var known bool
-	l.table, known = scope.Table(m.Get("table"))
-	if !known || l.table.Global {
-		return global{l}
-	}
-	return sharded{l}
-}
-
 func (l *lookup) traits() step.Traits {
 	return step.Traits{Reads: l.parts, Sets: []*record.Field{l.as}}
 }
@@ -78,13 +59,13 @@ func (l *lookup) traits() step.Traits {
 // refuse applies `missing` to a record without a row, and reports whether that is the end of it. A nil key is null.
 func (l *lookup) refuse(env *step.Env, r *record.Record, key []byte) bool {
 	switch {
-	case l.missing != deadLetter:
+	case l.missing != DeadLetter:
 	case key == nil:
 		env.Fail(r, step.Missing, fmt.Errorf("its key is null, which finds no row in the table %s", l.table.Name))
 	default:
 		env.Fail(r, step.Missing, fmt.Errorf("the table %s has no row with the key %.200q", l.table.Name, step.SpellTextKey(key)))
 	}
-	return l.missing != keep
+	return l.missing != Keep
 }
 
 func (l *lookup) emit(env *step.Env, r *record.Record, row record.Value) {

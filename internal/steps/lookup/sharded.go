@@ -41,7 +41,7 @@ func (s sharded) Traits() step.Traits {
 	t := s.traits()
 	t.Key, t.ByText, t.Cost = s.parts, true, 600
 	t.With, t.Definition = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}, s.table.Definition
-	t.Relays, t.Enriches = s.missing != deadLetter, s.missing == keep // a dead letter is worth more whole
+	t.Relays, t.Enriches = s.missing != DeadLetter, s.missing == Keep // a dead letter is worth more whole
 	return t
 }
 

@@ -48,14 +48,28 @@ type loop struct {
 	traits step.Traits
 }
 
+// Config describes a loop.
+type Config struct {
+	While *expr.Expr
+	// Body has at least one step.
+	Body []step.Inner
+	// Max bounds the rounds for one record. It is from 1 to maxRounds.
+	Max int
+}
+
 func parse(n spec.Node, scope step.Scope) step.Step {
 	m := n.Mapping(options)
 	if steps := m.Get("steps"); steps.IsEmpty() {
 		steps.Errorf("the loop has no steps, so nothing could end it; write - set: {name: EXPRESSION}")
 	}
-	l := &loop{while: m.Get("while").Expr(), body: scope.Body(m.Get("steps"))}
-	l.max, _ = m.Get("max").Int(1, maxRounds)
+	c := Config{While: m.Get("while").Expr(), Body: scope.Body(m.Get("steps"))}
+	c.Max, _ = m.Get("max").Int(1, maxRounds)
+	return New(c)
+}
 
+// New returns the step that c describes.
+func New(c Config) step.Step {
+	l := &loop{while: c.While, body: c.Body, max: c.Max}
 	t := step.Traits{Reads: []*expr.Expr{l.while}, Body: l.body, Cost: 1000}
 	for _, inner := range l.body {
 		it := inner.Step.Traits()

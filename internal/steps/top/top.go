@@ -56,19 +56,6 @@ type top struct {
 	rank    *record.Field
 }
 
-func parse(n spec.Node, _ step.Scope) step.Step {
-	m := n.Mapping(options)
-	t := &top{by: m.Get("by").By(), rank: n.File().Fields.Named("rank")}
-	t.n, _ = m.Get("n").Int(1, maxN)
-	_, t.highest = m.Get("highest").Tuple()
-	windows := m.Get("window").Mapping(window.Options)
-	var given bool
-	if t.windows, given = window.Parse(windows); !given && m.Has("window") && windows.Sound {
-		windows.Errorf("the window has no length; write {tumbling: 1h}, or {hopping: 1h, every: 10m}")
-	}
-	return t
-}
-
 func (t *top) Traits() step.Traits {
 	return step.Traits{
 		Reads: slices.Concat(t.by.Exprs(), t.highest), Key: t.by.Exprs(), Sets: []*record.Field{t.rank}, Multiplies: t.windows.Overlap(),

@@ -47,7 +47,7 @@ func parse(n spec.Node, m spec.Mapping, operators []operator.Definition) step.St
 		u.readParams(n, m)
 	}
 	if m.Has("by") {
-		return &keyed{u, m.Get("by").By()}
+		return &keyed{u, step.Assignments(m.Get("by").By())}
 	}
 	return stateless{u}
 }

@@ -1,4 +1,4 @@
-// Package window reads tumbling and hopping windows from a file, and does their arithmetic. It imports spec and expr.
+// Package window reads tumbling and hopping windows from a file, and does their arithmetic.
 package window
 
 import (
@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
 )
 
 // MaxHops bounds the number of windows that hold one time.
@@ -26,31 +27,31 @@ const Notes = "A tumbling or hopping window includes its start and excludes its 
 	"so a repeated hour is two one-hour windows."
 
 // Parse reads the keys of Options from m, and reports what is wrong through it. given says that m has `tumbling` or
-// `hopping`; that it has no kind of window at all, or one of the caller's too, is for the caller to report. The
-// arithmetic of what is returned is safe to call even after an error.
-func Parse(m spec.Mapping) (w Windows, given bool) {
-	w = Windows{length: 1, every: 1}
+// `hopping`; that it has no kind of window at all, or one of the caller's too, is for the caller to report. What
+// is returned can be given to New even after an error.
+func Parse(m spec.Mapping) (w step.Window, given bool) {
+	w = step.Window{Length: time.Millisecond, Every: time.Millisecond}
 	switch {
 	case m.Has("tumbling") && m.Has("hopping"):
 		m.Key("hopping").Errorf("a window is of one kind; remove `tumbling` or `hopping`")
 	case m.Has("hopping"):
-		w.parseHopping(m)
+		parseHopping(&w, m)
 	case m.Has("every") && (m.Sound || m.Has("tumbling")):
 		m.Key("every").Errorf("`every` is for hopping windows; write {hopping: LENGTH, every: STEP}, or remove it")
 	case m.Has("tumbling"):
 		if length, ok := m.Get("tumbling").PositiveDuration(); ok {
-			w.length, w.every = length.Milliseconds(), length.Milliseconds()
+			w.Length, w.Every = length, length
 		}
 	}
 	if given = m.Has("tumbling") || m.Has("hopping"); given {
-		w.parseZone(m.Get("zone"))
+		w.Zone = parseZone(m.Get("zone"))
 	} else if m.Has("zone") && m.Sound {
 		m.Key("zone").Errorf("`zone` is for tumbling and hopping windows, since no other is aligned to a clock; remove it")
 	}
 	return w, given
 }
 
-func (w *Windows) parseHopping(m spec.Mapping) {
+func parseHopping(w *step.Window, m spec.Mapping) {
 	if !m.Has("every") && m.Sound {
 		m.Key("hopping").Errorf("a hopping window needs `every`; add the time from one window's start to the next, as in {hopping: 1h, every: 10m}")
 	}
@@ -64,20 +65,30 @@ func (w *Windows) parseHopping(m spec.Mapping) {
 		m.Get("every").Errorf("each record would be in %d windows, and the limit is %d; lengthen `every`, or shorten the window",
 			(length+every-time.Millisecond)/every, MaxHops)
 	default:
-		w.length, w.every = length.Milliseconds(), every.Milliseconds()
+		w.Length, w.Every = length, every
 	}
 }
 
-func (w *Windows) parseZone(n spec.Node) {
+func parseZone(n spec.Node) *time.Location {
 	name, ok := n.Text()
 	if !ok {
-		return
+		return nil
 	}
-	if zone, err := record.Zone(name); err != nil {
+	zone, err := record.Zone(name)
+	if err != nil {
 		n.Errorf("%v", err)
-	} else {
-		w.clock = newClock(zone, w.every)
+		return nil
 	}
+	return zone
+}
+
+// New returns the windows that w describes.
+func New(w step.Window) Windows {
+	windows := Windows{length: w.Length.Milliseconds(), every: w.Every.Milliseconds()}
+	if w.Zone != nil {
+		windows.clock = newClock(w.Zone, windows.every)
+	}
+	return windows
 }
 
 // String spells the windows, for Traits.Definition.

@@ -17,7 +17,7 @@ func read(text string) (Windows, string) {
 	for _, d := range file.Report.Errors() {
 		faults = append(faults, d.Message)
 	}
-	return w, strings.Join(faults, "\n")
+	return New(w), strings.Join(faults, "\n")
 }
 
 func mustRead(t *testing.T, text string) Windows {

@@ -1,0 +1,40 @@
+package top
+
+import (
+	"github.com/weirstream/weir/internal/expr"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/spec"
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/window"
+)
+
+// Config describes a top step.
+type Config struct {
+	By     step.By
+	Window step.Window
+	// N is from 1 to maxN.
+	N int
+	// Highest has at least one expression. Those after the first break ties.
+	Highest []*expr.Expr
+	// Rank is the field that is set to a result's rank.
+	Rank *record.Field
+}
+
+// New returns the step that c describes.
+func New(c Config) step.Step {
+	return &top{by: c.By, windows: window.New(c.Window), n: c.N, highest: c.Highest, rank: c.Rank}
+}
+
+func parse(n spec.Node, _ step.Scope) step.Step {
+	m := n.Mapping(options)
+	c := Config{By: step.Assignments(m.Get("by").By()), Rank: n.File().Fields.Named("rank")}
+	c.N, _ = m.Get("n").Int(1, maxN)
+	_, c.Highest = m.Get("highest").Tuple()
+	windows := m.Get("window").Mapping(window.Options)
+	var given bool
+	c.Window, given = window.Parse(windows)
+	if !given && m.Has("window") && windows.Sound {
+		windows.Errorf("the window has no length; write {tumbling: 1h}, or {hopping: 1h, every: 10m}")
+	}
+	return New(c)
+}
