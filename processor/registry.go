@@ -19,7 +19,7 @@ type Registry struct {
 	URL string
 	// User and Password are for basic authentication. Each goes before what the URL holds.
 	User, Password string
-	// TLS is for an https URL. Nil trusts the system's authorities.
+	// TLS is for an https URL. Nil trusts the system's CA certificates.
 	TLS *tls.Config
 }
 

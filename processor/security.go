@@ -37,7 +37,7 @@ func (c Config) visit(ctx context.Context, command func(*cluster.Cluster) error)
 	}
 	defer connected.Close()
 	err = command(connected)
-	return cmp.Or(cluster.Refusal(err), err)
+	return cmp.Or(cluster.AuthorizationError(err), err)
 }
 
 func (c Config) checkSecurity() error {

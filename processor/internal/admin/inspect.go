@@ -88,19 +88,19 @@ func (s *inspection) status() *Status {
 			places[id], status.Tasks = len(status.Tasks), append(status.Tasks, s.task(id, segment.Topic))
 		}
 	}
-	slices.SortFunc(s.roster.Seats, func(a, b group.Seat) int { return cmp.Compare(a.Member.Instance, b.Member.Instance) })
-	for _, seat := range s.roster.Seats {
-		instance, assigned := seat.Member.Instance, seat.Assignment
-		if seat.File.Digest != s.roster.Seats[0].File.Digest {
+	slices.SortFunc(s.roster.Entries, func(a, b group.RosterEntry) int { return cmp.Compare(a.Member.Instance, b.Member.Instance) })
+	for _, entry := range s.roster.Entries {
+		instance, assigned := entry.Member.Instance, entry.Tasks
+		if entry.File.Digest != s.roster.Entries[0].File.Digest {
 			status.FilesDiffer = true
 		}
-		if seat.Stalled {
+		if entry.Stalled {
 			status.State = "stalled"
 		}
 		last := s.lastBatching(assigned.Run)
 		status.Instances = append(status.Instances, InstanceStatus{
 			BatchIntervalMS: last.IntervalMS, BatchPhase: last.Phase, BatchReason: last.Reason,
-			ID: instance, Host: seat.Host, Leaving: seat.Member.Leaving, File: seat.File.Digest,
+			ID: instance, Host: entry.Host, Leaving: entry.Member.Leaving, File: entry.File.Digest,
 			Running: len(assigned.Run), Standby: len(assigned.Standby), Warming: len(assigned.Warm),
 		})
 		var report topics.InstanceReport

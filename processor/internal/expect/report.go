@@ -105,7 +105,7 @@ func differences(e *graph.Envelope, r *Record) (lines []string) {
 	return append(lines, fmt.Sprintf("expected %s, got %s", value(e.Value, e.Has.Raw), value(r.Value, e.Has.Raw)))
 }
 
-// describe spells what an expectation has, as an envelope.
+// describe formats what an expectation has, as an envelope.
 func describe(e *graph.Envelope) string {
 	parts := []string{"topic: " + e.Topic}
 	if e.Has.Partition {
@@ -130,7 +130,7 @@ func describe(e *graph.Envelope) string {
 	return "{" + strings.Join(parts, ", ") + "}"
 }
 
-// describe spells r so that it can be copied into expect.
+// describe formats r so that it can be copied into expect.
 func (r *Record) describe() string {
 	e := graph.Envelope{Topic: r.Topic}
 	e.Key, e.Value, e.Has.Key, e.Has.Value = r.Key, r.Value, r.Key != nil, true

@@ -120,7 +120,7 @@ func spell(tree any) string {
 	return shorten(strings.TrimSuffix(out.String(), "\n"))
 }
 
-// text spells a key, a header or raw bytes.
+// text formats a key, a header or raw bytes.
 func text(b []byte) string {
 	if b == nil {
 		return "null"
@@ -128,7 +128,7 @@ func text(b []byte) string {
 	return shorten(strconv.Quote(string(b)))
 }
 
-// key spells a key as an envelope has it.
+// key formats a key as an envelope has it.
 func key(b []byte) string {
 	if !utf8.Valid(b) {
 		return "key_base64: " + shorten(base64.StdEncoding.EncodeToString(b))
@@ -136,7 +136,7 @@ func key(b []byte) string {
 	return "key: " + text(b)
 }
 
-// value spells a value as an envelope has it, with the key that it would stand under.
+// value formats a value as an envelope has it, with the key that it would stand under.
 func value(b []byte, raw bool) string {
 	var compact bytes.Buffer
 	switch {

@@ -45,7 +45,7 @@ func (r *runner) start() (err error) {
 	at.Heard = e.now.UnixMilli()
 	r.task, err = task.New(e.setup, r.segment, r.partition, r.shards, at)
 	if err == nil && r.segment.Source != nil { // all input is written from now on, and none is a backlog
-		r.task.Observe(task.Outlook{CaughtUp: at.Heard})
+		r.task.Observe(task.Context{CaughtUp: at.Heard})
 	}
 	return err
 }
@@ -78,8 +78,8 @@ func (e *Engine) EndBatch() error {
 
 // round gives a turn to each task of a segment that has work, and sends their progress behind their rows.
 func (e *Engine) round(gr *group) (worked bool, err error) {
-	outlook := task.Outlook{Run: e.closing, Close: e.closing != 0, AtEnd: e.closing != 0, CaughtUp: e.now.UnixMilli(), Tasks: e.tasks}
-	var reports []shuffle.Report
+	outlook := task.Context{Run: e.closing, Close: e.closing != 0, AtEnd: e.closing != 0, CaughtUp: e.now.UnixMilli(), Tasks: e.tasks}
+	var reports []shuffle.WatermarkMessage
 	for _, r := range gr.runners {
 		if !r.task.Observe(outlook) && !r.dirty && len(r.queue) == 0 {
 			continue
@@ -87,7 +87,7 @@ func (e *Engine) round(gr *group) (worked bool, err error) {
 		if err := r.turn(); err != nil {
 			return false, err
 		}
-		if report, news := r.task.Report(); news {
+		if report, news := r.task.WatermarkMessage(); news {
 			reports = append(reports, report)
 		}
 		worked = true
@@ -106,7 +106,7 @@ func (r *runner) turn() error {
 	r.task.Begin(e.out, e.now)
 	var m record.Message
 	taken := 0
-	for ; taken < len(r.queue) && !r.task.Firing() && (taken == 0 || !r.task.Full()); taken++ {
+	for ; taken < len(r.queue) && !r.task.Firing() && (taken == 0 || !r.task.OverBudget()); taken++ {
 		m.Value, m.Offset, r.offset = r.queue[taken], r.offset, r.offset+1
 		e.out.queued -= len(m.Value)
 		if err := r.task.Process(&m); err != nil {
@@ -117,11 +117,11 @@ func (r *runner) turn() error {
 	if err := r.task.EndBatch(); err != nil {
 		return err
 	}
-	if err := task.WriteWaitingLetters([]*task.Task{r.task}, e.out, e.readOriginals); err != nil {
+	if err := task.WritePendingDeadLetters([]*task.Task{r.task}, e.out, e.readOriginals); err != nil {
 		return err
 	}
 	r.task.Committed()
-	if !r.task.Full() && e.now.Sub(r.saved) < saveInterval {
+	if !r.task.OverBudget() && e.now.Sub(r.saved) < saveInterval {
 		return nil
 	}
 	r.saved = e.now

@@ -88,7 +88,7 @@ func Open(g *graph.Graph, o Options) (*Engine, error) {
 	}
 	e.setup = &task.Setup{
 		Graph: g.WithSmallTimes(), Sharding: reshard.Sharding{Shards: cmp.Or(int32(g.Shards), defaultShards)},
-		Globals: map[string]*task.Global{}, Optimize: !o.NoOptimize, Notices: task.NewNotices(g, log),
+		Globals: map[string]*task.Global{}, Optimize: !o.NoOptimize, Warnings: task.NewWarnings(g, log),
 	}
 	e.out = newWriter(e.setup, widest, o.Output)
 	if err := e.start(cmp.Or(o.Schemas, &format.Catalog{})); err != nil {
@@ -105,7 +105,7 @@ func (e *Engine) start(schemas *format.Catalog) error {
 	}
 	for _, source := range g.Sources {
 		if source.Table == graph.Global {
-			table, err := task.OpenGlobal(e.db, g, source, e.setup.Notices)
+			table, err := task.OpenGlobal(e.db, g, source, e.setup.Warnings)
 			if err != nil {
 				return err
 			}
@@ -135,7 +135,7 @@ func (e *Engine) start(schemas *format.Catalog) error {
 
 // Close logs the counts of records that did not go on, and frees all. An open batch is lost.
 func (e *Engine) Close() error {
-	e.setup.Notices.Summarise()
+	e.setup.Warnings.Summarise()
 	for _, gr := range e.groups {
 		for _, r := range gr.runners {
 			for _, shard := range r.shards {
@@ -178,7 +178,7 @@ func (in *Input) Feed(partition int32, m *record.Message) error {
 		return fmt.Errorf("feeding %s: it has no partition %d; raise its count in Options.Partitions", in.Source.Topic, partition)
 	}
 	e, r, table := in.engine, in.runners[partition], in.Source.Table != graph.Stream
-	if table != e.tables || e.out.queued > maxQueued || r.task.Firing() || r.task.Full() {
+	if table != e.tables || e.out.queued > maxQueued || r.task.Firing() || r.task.OverBudget() {
 		if err := e.EndBatch(); err != nil {
 			return err
 		}

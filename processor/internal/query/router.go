@@ -53,13 +53,13 @@ func NewRouter(g *graph.Graph, instance string, now func() time.Time, wake func(
 }
 
 // Reroute must be called whenever tasks or slots have moved.
-func (rt *Router) Reroute(assigned group.Grant, g *graph.Graph, sharding reshard.Sharding) {
+func (rt *Router) Reroute(assigned group.Assignment, g *graph.Graph, sharding reshard.Sharding) {
 	rt.routes.Store(&routes{assigned, g, sharding})
 }
 
 // routes is where state is, as far as the instance has heard. It never changes.
 type routes struct {
-	assignment group.Grant
+	assignment group.Assignment
 	graph      *graph.Graph
 	sharding   reshard.Sharding
 }

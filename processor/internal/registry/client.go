@@ -57,7 +57,7 @@ type answer struct {
 type search struct {
 	wake []chan<- struct{}
 	done bool
-	err  error // that no wait would mend
+	err  error // that no wait would fix
 }
 
 // New returns a client that has not yet asked anything. The login and the timeout are left to over.

@@ -30,7 +30,7 @@ const (
 	codeNotPermitted = 42205
 )
 
-// absent is the registry's own word that it lacks something, and refusal any other failure that no wait would mend.
+// absent is the registry's own word that it lacks something, and refusal any other failure that no wait would fix.
 // All else is an outage: whatever stands between weir and the registry can answer with any status.
 type (
 	absent  struct{ error }

@@ -141,7 +141,7 @@ func (c *Client) list(ctx context.Context) (map[int32]bool, error) {
 		}
 		switch offset += len(page); {
 		case len(seen) > before:
-		case len(page) == pageSize: // it heeds the limit, but not the offset
+		case len(page) == pageSize: // it honours the limit, but not the offset
 			return nil, errors.New("the list cannot be read past its first page")
 		default:
 			return ids, nil

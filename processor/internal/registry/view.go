@@ -24,7 +24,7 @@ type View struct {
 func (c *Client) View(wake chan<- struct{}) *View { return &View{client: c, wake: wake} }
 
 // Ready reports whether the partition may be read on. It takes the offset at which the log has been seen to end. An
-// error is one that no wait would mend. A nil view is always ready.
+// error is one that no wait would fix. A nil view is always ready.
 func (v *View) Ready(logEnd int64) (bool, error) {
 	if v == nil {
 		return true, nil

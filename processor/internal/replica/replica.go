@@ -18,11 +18,11 @@ import (
 	"github.com/weirstream/weir/statestore"
 )
 
-// saveInterval bounds the tail that is replayed after a crash.
-const saveInterval = time.Second
+// flushInterval bounds the tail that is replayed after a crash.
+const flushInterval = time.Second
 
-// Site is what the replicas of an instance share.
-type Site struct {
+// Manager is what the replicas of an instance share.
+type Manager struct {
 	DB      *statestore.DB
 	Cluster *cluster.Cluster
 	Fetcher *fetch.Fetcher
@@ -35,8 +35,8 @@ type Site struct {
 	following, loading chan *wire.Reader
 }
 
-// NewSite completes a Site.
-func NewSite(s Site) *Site {
+// NewManager completes a Manager.
+func NewManager(s Manager) *Manager {
 	readers := func(n int) chan *wire.Reader {
 		pool := make(chan *wire.Reader, n)
 		for range n {
@@ -70,7 +70,7 @@ func (c Changelog) key() string {
 
 // Replica is for one goroutine at a time, but for Status.
 type Replica struct {
-	site      *Site
+	manager   *Manager
 	name      string
 	partition int32
 	stores    []*store
@@ -92,8 +92,8 @@ type store struct {
 }
 
 // New returns the closed replica of a task.
-func (s *Site) New(name string, partition int32, logs []Changelog) *Replica {
-	r := &Replica{site: s, name: name, partition: partition, wake: make(chan struct{}, 1)}
+func (s *Manager) New(name string, partition int32, logs []Changelog) *Replica {
+	r := &Replica{manager: s, name: name, partition: partition, wake: make(chan struct{}, 1)}
 	for _, log := range logs {
 		r.stores = append(r.stores, &store{Changelog: log})
 	}
@@ -106,7 +106,7 @@ func (r *Replica) open() (err error) {
 		if s.shard != nil {
 			continue
 		}
-		if s.shard, err = r.site.DB.Shard(r.id(s)); err != nil {
+		if s.shard, err = r.manager.DB.Shard(r.id(s)); err != nil {
 			return err
 		}
 		switch s.at = s.shard.Saved(); {
@@ -125,13 +125,13 @@ func (r *Replica) open() (err error) {
 func (s *store) begin() { s.at = statestore.Checkpoint{Log: s.Topic.ID} }
 
 func (r *Replica) wipe(s *store, why string) (err error) {
-	r.site.Log.Info("discarding the local copy of state", "task", r.name, "step", s.Step, "why", why)
+	r.manager.Log.Info("discarding the local copy of state", "task", r.name, "step", s.Step, "why", why)
 	s.close()
-	if err := r.site.DB.Drop(r.id(s)); err != nil {
+	if err := r.manager.DB.Drop(r.id(s)); err != nil {
 		return err
 	}
 	s.begin()
-	s.shard, err = r.site.DB.Shard(r.id(s))
+	s.shard, err = r.manager.DB.Shard(r.id(s))
 	return err
 }
 
@@ -167,21 +167,21 @@ func (r *Replica) PrepareCommit(written func(topic string) int64) (Commit, error
 	return commit, nil
 }
 
-// SaveDue reports whether it is time to Save.
-func (r *Replica) SaveDue(now time.Time) bool {
+// FlushDue reports whether it is time to Flush.
+func (r *Replica) FlushDue(now time.Time) bool {
 	age := now.Sub(r.saved)
 	for _, s := range r.stores {
-		if age >= saveInterval && s.at.Offset != s.shard.Saved().Offset || s.shard.Crowded() {
+		if age >= flushInterval && s.at.Offset != s.shard.Saved().Offset || s.shard.Crowded() {
 			return true
 		}
 	}
 	return false
 }
 
-// Save starts writing the shards of a running task to disk. It must have nothing uncommitted.
-func (r *Replica) Save() error { return r.save((*statestore.Shard).SaveSoon) }
+// Flush starts writing the shards of a running task to disk. It must have nothing uncommitted.
+func (r *Replica) Flush() error { return r.flush((*statestore.Shard).SaveSoon) }
 
-func (r *Replica) save(how func(*statestore.Shard, statestore.Checkpoint) error) error {
+func (r *Replica) flush(how func(*statestore.Shard, statestore.Checkpoint) error) error {
 	r.saved = time.Now()
 	for _, s := range r.stores {
 		if s.shard == nil {
@@ -204,10 +204,10 @@ func (r *Replica) Measure() (size int64) {
 	return size
 }
 
-// Shelve saves a replica that has nothing uncommitted, and closes it.
-func (r *Replica) Shelve() error {
+// FlushAndClose flushes a replica that has nothing uncommitted, and closes it.
+func (r *Replica) FlushAndClose() error {
 	defer r.Close()
-	return r.save((*statestore.Shard).Save)
+	return r.flush((*statestore.Shard).Save)
 }
 
 // Close forgets all that is not saved.
@@ -237,7 +237,7 @@ func (s *store) closeStream() {
 func (r *Replica) Drop() (err error) {
 	r.Close()
 	for _, s := range r.stores {
-		err = errors.Join(err, r.site.DB.Drop(r.id(s)))
+		err = errors.Join(err, r.manager.DB.Drop(r.id(s)))
 	}
 	r.update(func(status *Status) { *status = Status{} })
 	return err

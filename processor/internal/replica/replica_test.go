@@ -67,8 +67,8 @@ func (h *harness) newReplica() *Replica {
 	h.must(err)
 	fetcher, err := fetch.New(h.cluster, 1<<20)
 	h.must(err)
-	site := NewSite(Site{DB: db, Cluster: h.cluster, Fetcher: fetcher, Log: log, Ready: func() {}})
-	r := site.New("counts/0", 0, []Changelog{h.log})
+	manager := NewManager(Manager{DB: db, Cluster: h.cluster, Fetcher: fetcher, Log: log, Ready: func() {}})
+	r := manager.New("counts/0", 0, []Changelog{h.log})
 	h.Cleanup(func() {
 		r.Close()
 		fetcher.Close()
@@ -131,7 +131,7 @@ func TestASavedCopyReplaysOnlyWhatItLacks(t *testing.T) {
 	h := newHarness(t)
 	first := h.load(h.newReplica(), Commit{})
 	committed := h.commit(first, "a=1", "b=1", "c=1")
-	h.must(first.Shelve())
+	h.must(first.FlushAndClose())
 	second := h.load(h.newReplica(), committed)
 	committed = h.commit(second, "a=", "b=2")
 	_, err := h.write(second, kgo.TryAbort, "c=aborted")
@@ -149,7 +149,7 @@ func TestAStandbyCatchesUpAndThenLoads(t *testing.T) {
 	standby := h.newReplica()
 	ctx, cancel := context.WithCancel(h.ctx)
 	defer cancel()
-	standby.site.Ready = cancel
+	standby.manager.Ready = cancel
 	if err := standby.Follow(ctx); !errors.Is(err, context.Canceled) || !standby.Status().Ready() {
 		t.Fatalf("Follow returned %v, with the status %+v", err, standby.Status())
 	}
@@ -161,14 +161,14 @@ func TestAStandbyCatchesUpAndThenLoads(t *testing.T) {
 
 func TestACopyThatCompactionHasPassedIsRebuilt(t *testing.T) {
 	for name, pause := range map[string]func(*Replica) error{
-		"stopped": (*Replica).Shelve,
+		"stopped": (*Replica).FlushAndClose,
 		"frozen":  func(*Replica) error { return nil },
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHarness(t)
 			owner := h.load(h.newReplica(), Commit{})
 			old := h.load(h.newReplica(), h.commit(owner, "kept=1", "a=1"))
-			h.must(old.Save())
+			h.must(old.Flush())
 			h.must(pause(old))
 			h.commit(owner, "a=", "b=1")
 			committed := h.commit(owner, "c=1")
@@ -191,7 +191,7 @@ func TestALostHeadStopsOwnersAndStandbys(t *testing.T) {
 	h := newHarness(t)
 	owner := h.load(h.newReplica(), Commit{})
 	committed := h.commit(owner, "a=1", "b=1")
-	h.must(owner.Shelve())
+	h.must(owner.FlushAndClose())
 	h.must(h.broker.DeleteRecords(topic, 0, 1))
 	h.wantLost(owner.Load(h.ctx, committed), "before offset 1")
 	h.wantLost(h.newReplica().Load(h.ctx, committed), "before offset 1")

@@ -39,7 +39,7 @@ func (r *Replica) newRestore(readers chan *wire.Reader) (*restore, error) {
 
 // Follow applies the changelogs as they grow, until ctx ends.
 func (r *Replica) Follow(ctx context.Context) error {
-	re, err := r.newRestore(r.site.following)
+	re, err := r.newRestore(r.manager.following)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	if len(r.stores) == 0 {
 		return nil
 	}
-	re, err := r.newRestore(r.site.loading)
+	re, err := r.newRestore(r.manager.loading)
 	if err != nil {
 		return err
 	}
@@ -90,14 +90,14 @@ func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	if re.entries == 0 {
 		level = slog.LevelDebug
 	}
-	r.site.Log.Log(ctx, level, "task restored", "task", r.name, "entries", re.entries, "rebuilt", re.from == 0 && re.entries > 0,
+	r.manager.Log.Log(ctx, level, "task restored", "task", r.name, "entries", re.entries, "rebuilt", re.from == 0 && re.entries > 0,
 		"took", time.Since(re.began).Round(time.Millisecond).String())
 	return nil
 }
 
 // findTarget verifies a changelog, and returns the offset up to which it must be applied.
 func (re *restore) findTarget(ctx context.Context, s *store, committed Commit) (int64, error) {
-	end, err := s.Verify(ctx, re.site.Cluster, re.site.Fetcher, re.partition, committed)
+	end, err := s.Verify(ctx, re.manager.Cluster, re.manager.Fetcher, re.partition, committed)
 	if err != nil {
 		return 0, err
 	}
@@ -121,7 +121,7 @@ func (re *restore) findTarget(ctx context.Context, s *store, committed Commit) (
 }
 
 func (re *restore) run(ctx context.Context, finished func() bool) error {
-	tick := time.NewTicker(saveInterval)
+	tick := time.NewTicker(flushInterval)
 	defer tick.Stop()
 	for !finished() {
 		select {
@@ -154,7 +154,7 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 	asked, full := time.Now(), false
 	for _, s := range re.stores {
 		if s.stream == nil {
-			s.stream = re.site.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
+			s.stream = re.manager.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
 		}
 		batches, status := s.stream.Peek()
 		taken := 0
@@ -182,12 +182,12 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 			asked = status.Asked
 		}
 	}
-	for tries := 0; full && re.readers == re.site.following && re.site.DB.Behind() && cluster.Pause(ctx, min(tries, 3)); {
+	for tries := 0; full && re.readers == re.manager.following && re.manager.DB.Behind() && cluster.Pause(ctx, min(tries, 3)); {
 		tries++
 		re.noteWait()
 	}
-	if (full || re.SaveDue(time.Now())) && ctx.Err() == nil {
-		err = re.save((*statestore.Shard).SaveSoon)
+	if (full || re.FlushDue(time.Now())) && ctx.Err() == nil {
+		err = re.flush((*statestore.Shard).SaveSoon)
 	}
 	re.report(asked)
 	return more, errors.Join(err, ctx.Err())
@@ -255,10 +255,10 @@ func (re *restore) report(caughtUp time.Time) {
 	}
 	re.update(func(s *Status) { *s = status })
 	if status.Ready() && !was.Ready() {
-		re.site.Ready()
+		re.manager.Ready()
 	}
 	if now.Sub(re.reported) >= reportInterval && status.Total > 0 {
 		re.reported = now
-		re.site.Log.Info("restoring", "task", re.name, "percent", 100*status.Done/status.Total, "left", status.Left.Round(time.Second).String())
+		re.manager.Log.Info("restoring", "task", re.name, "percent", 100*status.Done/status.Total, "left", status.Left.Round(time.Second).String())
 	}
 }

@@ -36,8 +36,8 @@ func (r *Replica) update(change func(*Status)) {
 	change(&r.status)
 }
 
-// Survey fills in the status of a replica that was found on disk, from the ends of the changelogs by topic.
-func (r *Replica) Survey(ends map[string][]int64) error {
+// Inspect fills in the status of a replica that was found on disk, from the ends of the changelogs by topic.
+func (r *Replica) Inspect(ends map[string][]int64) error {
 	defer r.Close()
 	if err := r.open(); err != nil {
 		return err

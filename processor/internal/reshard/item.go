@@ -19,7 +19,7 @@ const (
 	timerTag = 't'
 )
 
-// Append adds the item to those of a Piece.
+// Append adds the item to those of a StateChunk.
 func (i Item) Append(items []byte) []byte {
 	if i.Timer {
 		return binary.AppendVarint(codec.AppendBytes(append(items, timerTag), i.Key), i.Deadline)
@@ -27,7 +27,7 @@ func (i Item) Append(items []byte) []byte {
 	return codec.AppendBytes(codec.AppendBytes(append(items, entryTag), i.Key), i.Value)
 }
 
-// ReadItems visits the items of a Piece, which alias it.
+// ReadItems visits the items of a StateChunk, which alias it.
 func ReadItems(items []byte, visit func(Item)) error {
 	in := codec.Read(items)
 	for in.More() && in.Err() == nil {

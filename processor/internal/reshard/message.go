@@ -12,24 +12,24 @@ type Kind string
 
 // The kinds of Message.
 const (
-	Marker Kind = "marker"
-	Stand  Kind = "stand"
-	Agreed Kind = "agreed"
-	Piece  Kind = "piece"
-	Ack    Kind = "ack"
+	Barrier    Kind = "marker"
+	Proposal   Kind = "stand"
+	Agreed     Kind = "agreed"
+	StateChunk Kind = "piece"
+	Ack        Kind = "ack"
 )
 
 // Message is a record of the protocol.
 type Message struct {
 	Kind Kind `json:"kind"`
 	Move
-	// A Marker is from some tasks of one upstream segment.
+	// A Barrier is from some tasks of one upstream segment.
 	Segment string  `json:"segment,omitempty"`
 	Tasks   []int32 `json:"tasks,omitempty"`
 	// Any other is from a shard.
-	Shard int32 `json:"shard,omitempty"`
-	Cut   *Cut  `json:"cut,omitempty"`
-	// Last marks the last Piece for its receiver, which is empty, and the Ack of that.
+	Shard      int32       `json:"shard,omitempty"`
+	Watermarks *Watermarks `json:"cut,omitempty"`
+	// Last marks the last StateChunk for its receiver, which is empty, and the Ack of that.
 	Last bool `json:"last,omitempty"`
 	// Bytes is, in an Ack, the length of all the Items that have come.
 	Bytes int64 `json:"bytes,omitempty"`

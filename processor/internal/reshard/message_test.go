@@ -17,22 +17,22 @@ var (
 		bytes string
 	}{
 		{
-			Message{Kind: Marker, Move: growth, Segment: "in", Tasks: []int32{0, 1}},
+			Message{Kind: Barrier, Move: growth, Segment: "in", Tasks: []int32{0, 1}},
 			"\x48" + `{"kind":"marker","epoch":7,"from":2,"to":3,"segment":"in","tasks":[0,1]}`,
 		},
 		{
-			Message{Kind: Stand, Move: growth, Shard: 1, Cut: &Cut{-1, map[string]int64{"s": 9}}},
+			Message{Kind: Proposal, Move: growth, Shard: 1, Watermarks: &Watermarks{-1, map[string]int64{"s": 9}}},
 			"\x59" + `{"kind":"stand","epoch":7,"from":2,"to":3,"shard":1,"cut":{"passed":-1,"stores":{"s":9}}}`,
 		},
 		{
-			Message{Kind: Piece, Move: growth, Store: "s", Items: []byte(goldenItems)},
+			Message{Kind: StateChunk, Move: growth, Store: "s", Items: []byte(goldenItems)},
 			"\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"store":"s"}` + goldenItems,
 		},
 		{
-			Message{Kind: Agreed, Move: growth, Cut: &Cut{-1, map[string]int64{"s": 9}}},
+			Message{Kind: Agreed, Move: growth, Watermarks: &Watermarks{-1, map[string]int64{"s": 9}}},
 			"\x50" + `{"kind":"agreed","epoch":7,"from":2,"to":3,"cut":{"passed":-1,"stores":{"s":9}}}`,
 		},
-		{Message{Kind: Piece, Move: growth, Last: true}, "\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"last":true}`},
+		{Message{Kind: StateChunk, Move: growth, Last: true}, "\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"last":true}`},
 		{
 			Message{Kind: Ack, Move: growth, Shard: 2, Last: true, Bytes: 13},
 			"\x49" + `{"kind":"ack","epoch":7,"from":2,"to":3,"shard":2,"last":true,"bytes":13}`,
@@ -98,7 +98,7 @@ func FuzzRead(f *testing.F) {
 	for _, g := range golden {
 		f.Add([]byte(g.bytes), []byte(golden[1].bytes))
 	}
-	f.Add(Message{Kind: Stand, Move: growth, Cut: &Cut{}}.Append(nil), []byte(golden[1].bytes))
+	f.Add(Message{Kind: Proposal, Move: growth, Watermarks: &Watermarks{}}.Append(nil), []byte(golden[1].bytes))
 	var shards [][]byte
 	for i, s := range []Shard{{Shards: 2}, {Number: 2, Shards: 2}, {Number: 1, Shards: 2}} {
 		if i < 2 {
@@ -140,7 +140,7 @@ func drive(t *testing.T, s *Shard) {
 			s.Emptied()
 		}
 		mv.Release()
-		s.EndBatch(Upstream{Epoch: mv.Epoch, Tasks: map[string]int32{"in": 2}}, Cut{})
+		s.EndBatch(Upstream{Epoch: mv.Epoch, Tasks: map[string]int32{"in": 2}}, Watermarks{})
 	}
 }
 

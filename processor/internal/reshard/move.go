@@ -43,16 +43,16 @@ func (m Move) Slots(shard int32) (slots []uint16) {
 	return slots
 }
 
-// Cut is how far event time has come in a shard.
-type Cut struct {
+// Watermarks is how far event time has come in a shard.
+type Watermarks struct {
 	// Passed is the watermark that it has passed on, and Stores has that of each step with state.
 	Passed int64            `json:"passed"`
 	Stores map[string]int64 `json:"stores"`
 }
 
-func (c *Cut) raise(other Cut) *Cut {
+func (c *Watermarks) raise(other Watermarks) *Watermarks {
 	if c == nil {
-		return &Cut{other.Passed, maps.Clone(other.Stores)}
+		return &Watermarks{other.Passed, maps.Clone(other.Stores)}
 	}
 	c.Passed = max(c.Passed, other.Passed)
 	for name, watermark := range c.Stores {

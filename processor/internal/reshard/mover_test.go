@@ -33,7 +33,7 @@ const (
 var (
 	filler    = make([]byte, 2<<20)
 	stepNames = [...]string{"first", "second", "third"}
-	// begun remembers what a first Marker made of a Shard, since working that out goes through every slot.
+	// begun remembers what a first Barrier made of a Shard, since working that out goes through every slot.
 	begun = map[string][]byte{}
 )
 
@@ -63,10 +63,10 @@ func (w *world) readShuffle(t *task, e entry) {
 			t.tracker.Hear(names[r.segment], int32(r.task), r.Progress)
 			t.reports[r.segment*mostTasks+r.task] = r
 		}
-	case e.message.Kind == Piece:
+	case e.message.Kind == StateChunk:
 		t.pieces, t.changed = append(t.pieces, e), true
 	default:
-		w.note("marker after its move", e.message.Kind == Marker && e.message.Epoch <= t.part.Epoch)
+		w.note("marker after its move", e.message.Kind == Barrier && e.message.Epoch <= t.part.Epoch)
 		if w.hear(t, *e.message); dormant && !t.part.Dormant() && w.without != forgetting {
 			w.note("retired shard wakes", len(t.reports) > 0)
 			clear(t.reports)
@@ -166,7 +166,7 @@ func (w *world) upstream(t *task) Upstream {
 
 func (w *world) endMove(t *task) {
 	if mv := t.part.Moving; mv != nil && mv.Due(w.upstream(t)) {
-		own := Cut{Passed: t.passed, Stores: map[string]int64{}}
+		own := Watermarks{Passed: t.passed, Stores: map[string]int64{}}
 		for step, last := w.steps(t.segment); step <= last; step++ {
 			own.Stores[stepNames[step]] = t.watermarks[step]
 		}

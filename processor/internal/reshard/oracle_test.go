@@ -2,7 +2,7 @@ package reshard
 
 import "fmt"
 
-// cell is a piece of a step's state: the count of a slot's rows, that of one of its windows, or the window's timer.
+// cell is a state chunk of a step's state: the count of a slot's rows, that of one of its windows, or the window's timer.
 type cell struct {
 	kind cellKind
 	step int

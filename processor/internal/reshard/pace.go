@@ -8,16 +8,16 @@ const firstWindow, leastWindow, mostWindow = 256 << 10, 64 << 10, 16 << 20
 // busy cores the window would feed on the delay that it causes.
 const leastRate, slowWindow = 512, 1 << 20
 
-// slack is how much longer than at best, in milliseconds, a piece may take to be acknowledged.
+// slack is how much longer than at best, in milliseconds, a state chunk may take to be acknowledged.
 const slack = 60
 
 // pace finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
-// same way as a piece and its Ack, through two transactions, and share the cores and brokers with them. So the window
+// same way as a state chunk and its Ack, through two transactions, and share the cores and brokers with them. So the window
 // grows while that way takes about as long as it ever has, and shrinks to a floor when it takes longer. It is not stored.
 type pace struct {
 	window int64
 	best   int64 // the shortest way so far, or zero
-	// The piece that is being timed: when it was sent, and the bytes sent up to its end.
+	// The state chunk that is being timed: when it was sent, and the bytes sent up to its end.
 	sentAt, upTo int64
 }
 
@@ -45,7 +45,7 @@ func (p *pace) observe(now, sent, acked int64) {
 	}
 }
 
-// Clock tells a sender the time, in milliseconds, when it has heard an Ack or sent pieces.
+// Clock tells a sender the time, in milliseconds, when it has heard an Ack or sent state chunks.
 func (mv *Moving) Clock(now int64) {
 	sent, acked := mv.totals()
 	mv.pace.observe(now, sent, acked)

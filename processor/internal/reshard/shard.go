@@ -21,20 +21,20 @@ type Shard struct {
 // Moving is a Move under way.
 type Moving struct {
 	Move
-	// Marked lists, by segment and in order, the tasks whose Marker has come, and in shard 0 Stands lists the
-	// shards whose Stand has. Cut is the greatest of those so far, until it is Agreed.
-	Marked map[string][]int32 `json:"marked"`
-	Stands []int32            `json:"stands"`
-	Stood  bool               `json:"stood"`          // it has sent its own
-	Told   bool               `json:"told,omitempty"` // shard 0 has sent the Cut to all
-	Cut    *Cut               `json:"cut"`
-	Agreed bool               `json:"agreed"`
-	Out    []Out              `json:"out"` // in the order of shards, as is In
-	In     []In               `json:"in"`
-	// Emptied says that the last Pieces have been sent.
+	// Marked lists, by segment and in order, the tasks whose Barrier has come, and in shard 0 Proposals lists the
+	// shards whose Proposal has. Watermarks is the greatest of those so far, until it is Agreed.
+	Marked     map[string][]int32 `json:"marked"`
+	Proposals  []int32            `json:"stands"`
+	Proposed   bool               `json:"stood"`          // it has sent its own
+	Told       bool               `json:"told,omitempty"` // shard 0 has sent the Watermarks to all
+	Watermarks *Watermarks        `json:"cut"`
+	Agreed     bool               `json:"agreed"`
+	Out        []Out              `json:"out"` // in the order of shards, as is In
+	In         []In               `json:"in"`
+	// Emptied says that the last StateChunks have been sent.
 	Emptied bool `json:"emptied"`
 
-	// settled says that a batch has ended at the Cut with nothing due, so that no step holds anything in memory for a
+	// settled says that a batch has ended at the Watermarks with nothing due, so that no step holds anything in memory for a
 	// slot that moves. It is not stored, since one more batch finds it out again.
 	settled bool
 	pace    pace
@@ -45,7 +45,7 @@ type Out struct {
 	Shard int32 `json:"shard"`
 	Sent  int64 `json:"sent"`
 	Acked int64 `json:"acked"`
-	Done  bool  `json:"done"` // its last Piece is acknowledged
+	Done  bool  `json:"done"` // its last StateChunk is acknowledged
 }
 
 // In is what has come from another shard.
@@ -62,15 +62,15 @@ type In struct {
 func (in In) open() bool { return in.Whole && in.First == in.Next }
 
 // Dormant reports whether the shard has no slots and awaits none. It is to ignore progress, and to forget what it had
-// heard when a Marker wakes it: each task says it again behind its own.
+// heard when a Barrier wakes it: each task says it again behind its own.
 func (s *Shard) Dormant() bool { return s.Moving == nil && s.Number >= s.Shards }
 
-// Hear takes a message. The items of a Piece must have been stored.
+// Hear takes a message. The items of a StateChunk must have been stored.
 func (s *Shard) Hear(m Message) error {
-	if m.Kind == Marker && m.Epoch <= s.Epoch {
+	if m.Kind == Barrier && m.Epoch <= s.Epoch {
 		return nil // of a partition that was added since, and has sent no row by the old count
 	}
-	if m.Kind == Marker && s.Moving == nil && s.Number < m.Width() && (s.Dormant() && s.Number >= m.From || s.Shards == m.From) {
+	if m.Kind == Barrier && s.Moving == nil && s.Number < m.Width() && (s.Dormant() && s.Number >= m.From || s.Shards == m.From) {
 		s.begin(m.Move)
 	}
 	mv := s.Moving
@@ -79,15 +79,15 @@ func (s *Shard) Hear(m Message) error {
 	}
 	out, in := mv.out(m.Shard), mv.in(m.Shard)
 	switch {
-	case m.Kind == Marker:
+	case m.Kind == Barrier:
 		for _, task := range m.Tasks {
 			mv.Marked[m.Segment] = insert(mv.Marked[m.Segment], task)
 		}
-	case m.Kind == Stand && m.Cut != nil && m.Shard < m.From && s.Number == 0:
-		mv.Stands, mv.Cut = insert(mv.Stands, m.Shard), mv.Cut.raise(*m.Cut)
-	case m.Kind == Agreed && m.Cut != nil:
-		mv.Cut, mv.Agreed = mv.Cut.raise(*m.Cut), true
-	case m.Kind == Piece && in != nil && !in.Whole:
+	case m.Kind == Proposal && m.Watermarks != nil && m.Shard < m.From && s.Number == 0:
+		mv.Proposals, mv.Watermarks = insert(mv.Proposals, m.Shard), mv.Watermarks.raise(*m.Watermarks)
+	case m.Kind == Agreed && m.Watermarks != nil:
+		mv.Watermarks, mv.Agreed = mv.Watermarks.raise(*m.Watermarks), true
+	case m.Kind == StateChunk && in != nil && !in.Whole:
 		in.Got, in.Whole, in.Owed = in.Got+int64(len(m.Items)), m.Last, true
 	case m.Kind == Ack && out != nil:
 		out.Acked, out.Done = m.Bytes, m.Last
@@ -115,7 +115,7 @@ func (s *Shard) begin(m Move) {
 			givers = insert(givers, from)
 		}
 	}
-	s.Shards, s.Moving = m.From, &Moving{Move: m, Marked: map[string][]int32{}, Stood: s.Number >= m.From, Emptied: len(takers) == 0}
+	s.Shards, s.Moving = m.From, &Moving{Move: m, Marked: map[string][]int32{}, Proposed: s.Number >= m.From, Emptied: len(takers) == 0}
 	for _, shard := range takers {
 		s.Moving.Out = append(s.Moving.Out, Out{Shard: shard})
 	}
@@ -156,7 +156,7 @@ func (s *Shard) Admit(slot uint16) (at Place, wait bool, err error) {
 		return at, false, err
 	}
 	switch from, to := mv.Ends(slot); {
-	case from == s.Number && (to == from || !mv.Stood):
+	case from == s.Number && (to == from || !mv.Proposed):
 		return at, false, nil
 	case to != s.Number:
 		return at, false, errStray
@@ -178,7 +178,7 @@ func (s *Shard) Holds(slot uint16) bool {
 	}
 	from, to := mv.Ends(slot)
 	if from == s.Number {
-		return to == from || !mv.Stood
+		return to == from || !mv.Proposed
 	}
 	return to == s.Number && mv.in(from).open()
 }

@@ -53,7 +53,7 @@ func (s Sharding) Width(shuffle string) int32 {
 }
 
 // Route returns the count by which a task sends rows, given the Epoch as of its last commit. owed says that the task has
-// yet to send its Marker.
+// yet to send its Barrier.
 func (s Sharding) Route(shuffle string, committed int64) (shards int32, owed bool) {
 	m, moving := s.Move(shuffle)
 	if moving && committed >= m.Epoch {

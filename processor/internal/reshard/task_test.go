@@ -212,7 +212,7 @@ func (w *world) endBatch(t *task) {
 func (w *world) mark(t *task) {
 	for _, to := range w.feeds(t.segment) {
 		if move, moving := t.known.Move(names[to]); moving && w.owesMarker(t) {
-			t.broadcast(to, entry{message: &Message{Kind: Marker, Move: move, Segment: names[t.segment], Tasks: []int32{t.number}}})
+			t.broadcast(to, entry{message: &Message{Kind: Barrier, Move: move, Segment: names[t.segment], Tasks: []int32{t.number}}})
 		}
 	}
 }

@@ -3,11 +3,11 @@ package reshard
 import "slices"
 
 // Reached returns the watermarks that the shard is to go on to, once they are known. Until then it stays where it is.
-func (mv *Moving) Reached() (cut Cut, known bool) {
+func (mv *Moving) Reached() (cut Watermarks, known bool) {
 	if !mv.Agreed {
-		return Cut{}, false
+		return Watermarks{}, false
 	}
-	return *mv.Cut, true
+	return *mv.Watermarks, true
 }
 
 // Settle notes that a batch has ended with no timer due.
@@ -23,23 +23,23 @@ func (mv *Moving) Room() int64 {
 	}
 	sent, acked := mv.totals()
 	room := mv.pace.size() - (sent - acked)
-	if room < mv.pace.size()/4 { // or pieces would get ever smaller
+	if room < mv.pace.size()/4 { // or state chunks would get ever smaller
 		return 0
 	}
 	return room
 }
 
-// Send returns the Piece for items that have been deleted from a store.
+// Send returns the StateChunk for items that have been deleted from a store.
 func (s *Shard) Send(to int32, store string, items []byte) Envelope {
 	s.Moving.out(to).Sent += int64(len(items))
-	return Envelope{to, Message{Kind: Piece, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
+	return Envelope{to, Message{Kind: StateChunk, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
 }
 
-// Emptied returns the last Pieces, once all that leaves has been sent.
+// Emptied returns the last StateChunks, once all that leaves has been sent.
 func (s *Shard) Emptied() (last []Envelope) {
 	s.Moving.Emptied = true
 	for _, out := range s.Moving.Out {
-		last = append(last, Envelope{out.Shard, Message{Kind: Piece, Move: s.Moving.Move, Shard: s.Number, Last: true}})
+		last = append(last, Envelope{out.Shard, Message{Kind: StateChunk, Move: s.Moving.Move, Shard: s.Number, Last: true}})
 	}
 	return last
 }
@@ -72,8 +72,8 @@ type Upstream struct {
 	Tasks map[string]int32
 }
 
-func (mv *Moving) mayStand(up Upstream) bool {
-	if mv.Stood || up.Epoch < mv.Epoch {
+func (mv *Moving) mayPropose(up Upstream) bool {
+	if mv.Proposed || up.Epoch < mv.Epoch {
 		return false
 	}
 	for segment, tasks := range up.Tasks {
@@ -84,7 +84,7 @@ func (mv *Moving) mayStand(up Upstream) bool {
 	return true
 }
 
-func (mv *Moving) mayTell() bool { return !mv.Told && len(mv.Stands) == int(mv.From) }
+func (mv *Moving) mayTell() bool { return !mv.Told && len(mv.Proposals) == int(mv.From) }
 
 func (mv *Moving) over() bool {
 	return mv.settled && mv.Emptied && !slices.ContainsFunc(mv.Out, func(out Out) bool { return !out.Done }) &&
@@ -94,18 +94,18 @@ func (mv *Moving) over() bool {
 // Due reports whether the end of a batch would take the protocol further.
 func (mv *Moving) Due(up Upstream) bool {
 	_, known := mv.Reached()
-	return mv.mayStand(up) || mv.mayTell() || known && !mv.settled || mv.over() || slices.ContainsFunc(mv.In, func(in In) bool { return in.Owed })
+	return mv.mayPropose(up) || mv.mayTell() || known && !mv.settled || mv.over() || slices.ContainsFunc(mv.In, func(in In) bool { return in.Owed })
 }
 
 // EndBatch returns what to send with the batch that is ending, and finishes the Move if it is over. own is where the
 // shard stands.
-func (s *Shard) EndBatch(up Upstream, own Cut) (send []Envelope) {
+func (s *Shard) EndBatch(up Upstream, own Watermarks) (send []Envelope) {
 	mv := s.Moving
-	if mv.mayStand(up) {
-		mv.Stood, send = true, append(send, Envelope{0, Message{Kind: Stand, Move: mv.Move, Shard: s.Number, Cut: &own}})
+	if mv.mayPropose(up) {
+		mv.Proposed, send = true, append(send, Envelope{0, Message{Kind: Proposal, Move: mv.Move, Shard: s.Number, Watermarks: &own}})
 	}
 	if mv.mayTell() {
-		mv.Told, send = true, append(send, Envelope{Everyone, Message{Kind: Agreed, Move: mv.Move, Cut: (*Cut)(nil).raise(*mv.Cut)}})
+		mv.Told, send = true, append(send, Envelope{Everyone, Message{Kind: Agreed, Move: mv.Move, Watermarks: (*Watermarks)(nil).raise(*mv.Watermarks)}})
 	}
 	for i := range mv.In {
 		if in := &mv.In[i]; in.Owed {

@@ -71,7 +71,7 @@ const (
 
 // align returns those of the ready tasks that get a turn. While several of the instance's partitions have a
 // backlog, the cores go to those that are furthest back in event time. What the others would send could only wait in
-// state; this way most of it comes and goes within a batch, and is never logged or saved.
+// state; this way most of it comes and goes within a batch, and is never logged or flushed.
 func (al *aligner) align(ready []*activeTask, now time.Time) []*activeTask {
 	for _, r := range ready {
 		r.ahead = math.MaxInt64

@@ -12,7 +12,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
-// flushTime is how long the loop spends, between two batches, on saves that could wait.
+// flushTime is how long the loop spends, between two batches, on flushes that could wait.
 const flushTime = 10 * time.Millisecond
 
 // committer commits batches, and flushes committed state to disk.
@@ -63,7 +63,7 @@ func (cm *committer) commit() error {
 	if err = errors.Join(cm.globals.checkGlobals(), err); err != nil {
 		return err
 	}
-	if err := cm.originals.writeLetters(dirty, cm.outputs.pool.workers[0].writer); err != nil {
+	if err := cm.originals.writeDeadLetters(dirty, cm.outputs.pool.workers[0].writer); err != nil {
 		return err
 	}
 	cm.writeProgress(dirty)
@@ -77,7 +77,7 @@ func (cm *committer) commit() error {
 		}
 	}
 	if len(dirty) > 0 {
-		if err := cm.outputs.producer.Commit(cm.membership.assigned.Tenure, offsets); err != nil {
+		if err := cm.outputs.producer.Commit(cm.membership.assigned.MembershipEpoch, offsets); err != nil {
 			return err
 		}
 	}
@@ -95,23 +95,23 @@ func (cm *committer) commit() error {
 }
 
 // writeProgress sends each shuffle one message, to every shard, with the news of all the tasks that feed it. Their
-// markers for a reshard go before it.
+// barriers for a reshard go before it.
 func (cm *committer) writeProgress(dirty []*activeTask) {
 	messages, marking := map[*graph.Node][]byte{}, map[*graph.Segment][]int32{}
 	for _, r := range dirty {
-		if r.task.OwesMarker() {
+		if r.task.OwesBarrier() {
 			marking[r.segment] = append(marking[r.segment], r.id.Partition)
 		}
-		if report, news := r.task.Report(); news {
+		if report, news := r.task.WatermarkMessage(); news {
 			for _, node := range r.segment.Feeds {
-				messages[node] = shuffle.FormatOf(node).AppendReport(messages[node], report)
+				messages[node] = shuffle.FormatOf(node).AppendWatermark(messages[node], report)
 			}
 		}
 	}
 	for segment, tasks := range marking {
 		for _, node := range segment.Feeds {
 			if move, moving := cm.setup.Sharding.Move(cm.graph.ShuffleTopic(node)); moving {
-				marker := reshard.Message{Kind: reshard.Marker, Move: move, Segment: cm.graph.InputTopic(segment), Tasks: tasks}
+				marker := reshard.Message{Kind: reshard.Barrier, Move: move, Segment: cm.graph.InputTopic(segment), Tasks: tasks}
 				cm.broadcast(node, marker.Append(shuffle.FormatOf(node).StartMove(nil)))
 			}
 		}
@@ -150,13 +150,13 @@ func (cm *committer) flushState() error {
 	var due []*activeTask
 	began := cm.edge.Now()
 	for _, r := range cm.tasks.running {
-		if !r.dirty && (r.task.Full() || r.replica.SaveDue(began)) {
+		if !r.dirty && (r.task.OverBudget() || r.replica.FlushDue(began)) {
 			due = append(due, r)
 		}
 	}
 	return cm.outputs.pool.each(len(due), func(_ *worker, i int) error {
-		if due[i].task.Full() || cm.edge.Since(began) < flushTime {
-			return due[i].replica.Save()
+		if due[i].task.OverBudget() || cm.edge.Since(began) < flushTime {
+			return due[i].replica.Flush()
 		}
 		return nil
 	})

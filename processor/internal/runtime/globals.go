@@ -56,7 +56,7 @@ func (gt *globalTables) loadGlobals(ctx context.Context) error {
 		if source.Table != graph.Global {
 			continue
 		}
-		table, err := task.OpenGlobal(gt.db, gt.graph, source, gt.setup.Notices)
+		table, err := task.OpenGlobal(gt.db, gt.graph, source, gt.setup.Warnings)
 		if err != nil {
 			return err
 		}

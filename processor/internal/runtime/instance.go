@@ -146,7 +146,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	in.Logger.Info("starting", "topology", in.graph.Name, "instance", in.dir.Instance, "shards", in.layout.Manifest.Shards)
 	in.membership.member, err = group.Join(in.cluster, group.Options{
 		Group: in.graph.Name, Timeout: in.GroupTimeout, Standbys: in.Standbys,
-		Claim: in.membership.subscription.current, Former: in.dir.Member(), Joined: in.dir.SetMember,
+		Subscription: in.membership.subscription.current, Former: in.dir.Member(), Joined: in.dir.SetMember,
 	})
 	return err
 }
@@ -164,7 +164,7 @@ func (in *instance) openState() (err error) {
 		return err
 	}
 	restores.EagerPolls = true // a copy of state is judged by how lately it has heard
-	in.tasks.restores = replica.NewSite(replica.Site{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop})
+	in.tasks.restores = replica.NewManager(replica.Manager{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop})
 	in.tasks.local = map[rebalance.Task]*localTask{}
 	in.tasks.roles = assignment.New(func(segment string) bool { return len(segmentNamed(in.graph, segment).Stores) > 0 })
 	return nil
@@ -174,12 +174,12 @@ func (in *instance) openState() (err error) {
 func (in *instance) setUpTasks() {
 	in.setup = &task.Setup{
 		Graph: in.graph, Sharding: in.layout.Manifest.Sharding, Topics: map[string]task.Topic{},
-		Lives: map[string]map[string]int{}, Optimize: !in.NoOptimize, Notices: task.NewNotices(in.graph, in.Logger),
+		FieldGenerations: map[string]map[string]int{}, Optimize: !in.NoOptimize, Warnings: task.NewWarnings(in.graph, in.Logger),
 	}
 	in.setup.Recreated = in.layout.RecreatedSources()
 	in.setup.Meter = task.NewMeter(in.graph)
 	for id, store := range in.layout.Manifest.Stores {
-		in.setup.Lives[id] = store.Parts
+		in.setup.FieldGenerations[id] = store.Parts
 	}
 	in.setup.OutputFull = func() bool { return in.outputs.room.full(0) }
 	in.outputs.limits = map[string]*topicLimits{}
@@ -234,7 +234,7 @@ func (in *instance) close() error {
 	}
 	if in.membership.member != nil {
 		withCloseTimeout(in.publisher.signOff)
-		in.setup.Notices.Summarise()
+		in.setup.Warnings.Summarise()
 		in.Logger.Debug("work of the pipelines", "chunks", in.setup.Chunks.Load())
 	}
 	return in.closeState(uncommitted)
@@ -246,7 +246,7 @@ func (in *instance) closeState(uncommitted bool) (err error) {
 		if uncommitted && h.active != nil || err != nil {
 			h.replica.Close()
 		} else {
-			err = h.replica.Shelve()
+			err = h.replica.FlushAndClose()
 		}
 	}
 	for _, g := range in.globals.readers {

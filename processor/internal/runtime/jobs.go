@@ -46,13 +46,13 @@ func (in *instance) listJobs() []*periodicJob {
 		{name: "looking for changes to topics", every: 3 * time.Second, next: soon, plan: in.topicWatcher.watchTopics},
 		{name: "reading the settings of the sinks", every: 3 * time.Second, next: soon, plan: in.outputs.watchLimits},
 		{name: "logging counts", every: time.Minute, next: soon.Add(time.Minute), plan: func() asyncCall {
-			in.setup.Notices.Summarise()
+			in.setup.Warnings.Summarise()
 			return nil
 		}},
 	}
 }
 
-// runJobs starts the periodic jobs that are due, and saves state. A periodic job that fails is simply done again, unless
+// runJobs starts the periodic jobs that are due, and flushes state. A periodic job that fails is simply done again, unless
 // the brokers refuse it.
 func (in *instance) runJobs() error {
 	now := in.edge.Now()
@@ -74,10 +74,10 @@ func (in *instance) runJobs() error {
 				if c.underWay = false; err == nil && then != nil {
 					return then()
 				}
-				if cluster.Refusal(err) != nil {
+				if cluster.AuthorizationError(err) != nil {
 					return err
 				}
-				if err != nil && !cluster.Passing(err) {
+				if err != nil && !cluster.Retriable(err) {
 					c.next = in.edge.Now().Add(time.Minute)
 					in.Logger.Warn("failed at "+c.name+"; trying again in a minute", "error", err)
 				}

@@ -84,7 +84,7 @@ func (ld *loader) restore(ctx context.Context, req loadRequest) (then func() err
 			start.metadata.Floor = task.UnknownFloor
 		}
 	}
-	// A partition that was added can be younger than the list of those whose markers a reshard waits for.
+	// A partition that was added can be younger than the list of those whose barriers a reshard waits for.
 	added := !start.resumed && h.segment.Source != nil && !start.founder
 	var sharding reshard.Sharding
 	if added || req.knownEpoch < max(req.groupEpoch, start.metadata.Epoch) {

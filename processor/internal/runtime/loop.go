@@ -109,7 +109,7 @@ func (in *instance) recover(err error) error {
 		if err := in.outputs.adaptTo(refusal); err != nil {
 			return err
 		}
-	} else if !ok || failure.Lasting() {
+	} else if !ok || failure.Fatal() {
 		return explainDeleted(in.graph, err)
 	}
 	in.committer.retry.failed(in.edge.Now())
@@ -136,8 +136,8 @@ func (in *instance) apply(change group.Change) error {
 	if change.Err != nil {
 		return change.Err
 	}
-	roles := assignment.RolesOf(change.Assignment)
-	if err := in.release(change.Tenure, roles); err != nil {
+	roles := assignment.RolesOf(change.Tasks)
+	if err := in.release(change.MembershipEpoch, roles); err != nil {
 		return err
 	}
 	previous := in.membership.accept(change)
@@ -155,8 +155,8 @@ func (in *instance) apply(change group.Change) error {
 
 // release prepares for tasks to be revoked. It commits what they have done, which is where their next owner starts.
 // Under a new membership epoch it is too late for that: others may have run any of the tasks, so all are rolled back.
-func (in *instance) release(epoch group.Tenure, roles assignment.Roles) error {
-	if in.membership.admitted() && epoch != in.membership.assigned.Tenure {
+func (in *instance) release(epoch group.MembershipEpoch, roles assignment.Roles) error {
+	if in.membership.admitted() && epoch != in.membership.assigned.MembershipEpoch {
 		in.Logger.Warn("the group went on without this instance for a while; going on from the last commit")
 		in.rollBack()
 		in.tasks.execute(in.tasks.roles.Fence()...)
@@ -170,7 +170,7 @@ func (in *instance) release(epoch group.Tenure, roles assignment.Roles) error {
 
 // askForHandoff starts a round as soon as a copy that the group waits for has caught up.
 func (in *instance) askForHandoff() {
-	warm := &in.membership.assigned.Assignment.Warm
+	warm := &in.membership.assigned.Tasks.Warm
 	if slices.ContainsFunc(*warm, func(id rebalance.Task) bool { return in.tasks.get(id).replica.Status().Ready() }) {
 		*warm = nil
 		in.membership.member.Rejoin()
@@ -180,14 +180,14 @@ func (in *instance) askForHandoff() {
 // isLoaded reports whether the instance has tasks, runs all of them, and waits for no table.
 func (in *instance) isLoaded() bool {
 	running := len(in.tasks.running)
-	return running > 0 && running == len(in.membership.assigned.Assignment.Run) && len(in.tables.loading) == 0
+	return running > 0 && running == len(in.membership.assigned.Tasks.Run) && len(in.tables.loading) == 0
 }
 
 // checkEnd finishes the instance once every task of the group has committed the run's end. Any sooner, and the tasks
 // of an instance that died would have nobody to take them.
 func (in *instance) checkEnd() asyncCall {
 	run, segments := in.membership.assigned.Run, in.membership.assigned.Segments
-	if !in.membership.seeksEnd() || len(in.tasks.running) < len(in.membership.assigned.Assignment.Run) ||
+	if !in.membership.seeksEnd() || len(in.tasks.running) < len(in.membership.assigned.Tasks.Run) ||
 		slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.ended != run.ID }) {
 		return nil
 	}

@@ -37,7 +37,7 @@ func (ms *membership) inEpoch() bool {
 	if !ms.admitted() {
 		return false
 	}
-	_, _, _, over := ms.assigned.Tenure.Identity()
+	_, _, _, over := ms.assigned.MembershipEpoch.Identity()
 	return over == nil
 }
 
@@ -50,7 +50,7 @@ func (ms *membership) isOldest() bool {
 func (ms *membership) accept(change group.Change) (previous group.Change) {
 	previous = ms.assigned
 	ms.assigned = change
-	ms.warming = change.Assignment.Warm
+	ms.warming = change.Tasks.Warm
 	ms.taskCounts = map[string]int32{}
 	for _, s := range change.Segments {
 		ms.taskCounts[s.Name] = s.Tasks
@@ -67,9 +67,9 @@ func (ms *membership) settle(previous group.Change, gained bool) {
 	if ms.present.Store(&change.Instances); gained {
 		ms.fenceAbsent()
 	}
-	if !slices.Equal(previous.Assignment.Run, change.Assignment.Run) || len(previous.Instances) != len(change.Instances) {
-		ms.Logger.Info("tasks assigned", "running", len(change.Assignment.Run), "warming", len(change.Assignment.Warm),
-			"standby", len(change.Assignment.Standby), "instances", len(change.Instances))
+	if !slices.Equal(previous.Tasks.Run, change.Tasks.Run) || len(previous.Instances) != len(change.Instances) {
+		ms.Logger.Info("tasks assigned", "running", len(change.Tasks.Run), "warming", len(change.Tasks.Warm),
+			"standby", len(change.Tasks.Standby), "instances", len(change.Instances))
 	}
 	if ms.draining && ms.seeksEnd() && previous.Run == nil {
 		ms.Logger.Info("draining the shuffles, since no instance stays", "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
@@ -118,7 +118,7 @@ func (ms *membership) startLeaving(loaded bool) {
 		}
 	})
 	if len(ms.assigned.Instances) > 1 {
-		ms.Logger.Info("handing tasks over", "tasks", len(ms.assigned.Assignment.Run), "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
+		ms.Logger.Info("handing tasks over", "tasks", len(ms.assigned.Tasks.Run), "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
 	}
 	if len(ms.assigned.Instances) > 1 || ms.draining {
 		ms.member.Rejoin()
@@ -129,7 +129,7 @@ func (ms *membership) startLeaving(loaded bool) {
 func (ms *membership) handingOver() bool {
 	g := ms.assigned
 	switch {
-	case len(g.Assignment.Run) == 0:
+	case len(g.Tasks.Run) == 0:
 		return false
 	case g.Staying == 0:
 		return ms.draining && g.Run != nil && g.Run.Drain

@@ -67,7 +67,7 @@ func (mo *monitor) show() asyncCall {
 	s.NotReady = mo.readiness.Judge(mo.standing(), now)
 	s.Ready = s.NotReady == ""
 	s.BatchIntervalMS, s.BatchPhase, s.BatchReason = milliseconds(decision.Interval), decision.Phase, decision.Reason
-	s.Totals, s.Group, s.DeadLetters, s.Run = *totals, mo.groupStatus, meter.Letters(), mo.showRun()
+	s.Totals, s.Group, s.DeadLetters, s.Run = *totals, mo.groupStatus, meter.DeadLetters(), mo.showRun()
 	s.Totals.ThrottledSeconds = mo.cluster.Throttled().Seconds()
 	s.Shards, s.ReshardingTo = mo.setup.Sharding.Shards, mo.setup.Sharding.Target
 	s.Graph, s.Scale = meter.Graph(), mo.autoscaler.showScale()
@@ -97,8 +97,8 @@ func (mo *monitor) standing() live.Standing {
 	return live.Standing{
 		Member: mo.membership.inEpoch(), Leaving: !mo.membership.left.IsZero(), LoadingTable: len(mo.tables.loading) > 0,
 		Stalled:   mo.membership.subscription.File.Stalled(mo.membership.assigned.Segments),
-		Unsettled: mo.membership.assigned.Assignment.Again, Warming: len(mo.membership.warming) > 0,
-		Loading: len(mo.tasks.running) < len(mo.membership.assigned.Assignment.Run),
+		Unsettled: mo.membership.assigned.Tasks.Again, Warming: len(mo.membership.warming) > 0,
+		Loading: len(mo.tasks.running) < len(mo.membership.assigned.Tasks.Run),
 		Untried: slices.ContainsFunc(mo.tasks.running, func(r *activeTask) bool { return r.fresh }),
 	}
 }

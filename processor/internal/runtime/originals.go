@@ -23,16 +23,16 @@ type originals struct {
 	reader  *reread.Reader
 }
 
-// writeLetters writes the dead letters that wait in the tasks. While a source cannot be read, the batch fails and is
+// writeDeadLetters writes the dead letters that wait in the tasks. While a source cannot be read, the batch fails and is
 // done again, since an outage must not cost a dead letter its original.
-func (o *originals) writeLetters(dirty []*activeTask, out *transaction.Writer) error {
+func (o *originals) writeDeadLetters(dirty []*activeTask, out *transaction.Writer) error {
 	tasks := make([]*task.Task, len(dirty))
 	for i, r := range dirty {
 		tasks[i] = r.task
 	}
 	defer out.Drain()
 	deadline := o.clock.Now().Add(originalsTimeout)
-	return task.WriteWaitingLetters(tasks, out, func(topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
+	return task.WritePendingDeadLetters(tasks, out, func(topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
 		ctx, cancel := context.WithDeadline(context.Background(), deadline)
 		defer cancel()
 		if err := o.read(ctx, topic, partition, offsets, visit); err != nil {

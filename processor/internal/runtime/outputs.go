@@ -93,7 +93,7 @@ func (ou *outputs) adaptTo(refusal *transaction.RefusedError) error {
 	limits := ou.limits[name]
 	found, err := topics.ReadSettings(ctx, ou.cluster, map[string]cluster.Topic{name: limits.settings.Topic})
 	if err != nil {
-		return cluster.Refusal(err) // otherwise the next attempt is refused too, and asks again
+		return cluster.AuthorizationError(err) // otherwise the next attempt is refused too, and asks again
 	}
 	if err := ou.layout.CheckSettings(found); err != nil {
 		return err

@@ -22,7 +22,7 @@ type queryHost struct {
 
 // reroute is called whenever tasks or slots have moved.
 func (qh *queryHost) reroute() {
-	qh.queue.Router.Reroute(qh.membership.assigned.Grant, qh.graph, qh.setup.Sharding)
+	qh.queue.Router.Reroute(qh.membership.assigned.Assignment, qh.graph, qh.setup.Sharding)
 }
 
 // EndBatch implements query.Host.
@@ -34,7 +34,7 @@ func (qh *queryHost) EndBatch(asked time.Time, wait time.Duration) {
 // The coordinator gives them away no sooner than the group's timeout after a heartbeat that it accepted, so an instance
 // that wakes from a freeze knows not to answer before it hears that it has been replaced.
 func (qh *queryHost) Tasks(segment string, partitions []int32) (tasks []*task.Task, uncommitted bool, err error) {
-	if !qh.membership.admitted() || qh.edge.Since(qh.membership.assigned.Tenure.Confirmed()) > qh.GroupTimeout/2 {
+	if !qh.membership.admitted() || qh.edge.Since(qh.membership.assigned.MembershipEpoch.Confirmed()) > qh.GroupTimeout/2 {
 		return nil, false, live.Refuse(live.Unavailable, "instance %s cannot be sure of its tasks until it hears from its group", qh.dir.Instance)
 	}
 	for _, n := range partitions {

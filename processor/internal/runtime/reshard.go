@@ -14,7 +14,7 @@ import (
 
 const (
 	shardingInterval = time.Second
-	// movingBatchTime bounds a batch in which a shard moves, since each round of pieces waits for two commits.
+	// movingBatchTime bounds a batch in which a shard moves, since each round of state chunks waits for two commits.
 	movingBatchTime = 40 * time.Millisecond
 )
 
@@ -103,7 +103,7 @@ func (rs *resharding) autoReshard() asyncCall {
 			if err != nil {
 				rs.autoscaler.held = rs.edge.Now().Add(rs.ScaleCooldown)
 				rs.Logger.Warn("--auto-reshard could not begin a reshard; going on with the shards that there are",
-					"to", target, "again_in", rs.ScaleCooldown.String(), "error", cmp.Or(cluster.Refusal(err), err))
+					"to", target, "again_in", rs.ScaleCooldown.String(), "error", cmp.Or(cluster.AuthorizationError(err), err))
 			}
 			return nil
 		}, nil

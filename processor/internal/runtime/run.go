@@ -34,7 +34,7 @@ func Run(ctx context.Context, g *graph.Graph, config Config, dir *statedir.Dir, 
 			return failure // alone, since each part that met it has reported it
 		}
 		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
-			return cmp.Or(cluster.Refusal(err), err)
+			return cmp.Or(cluster.AuthorizationError(err), err)
 		}
 		config.Logger.Warn("deleting the local copy of state, to restore it from the changelogs", "error", err)
 		if err := dir.WipeDatabase(); err != nil {

@@ -52,7 +52,7 @@ func (sc *scheduler) round() (worked bool, err error) {
 	batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
 	err = sc.outputs.pool.each(len(ready), func(w *worker, i int) error {
 		now := sc.edge.Now()
-		noRoom := room.full(0) && !ready[i].task.Unheeded() // the rows of a partition that was idle must not be overtaken
+		noRoom := room.full(0) && !ready[i].task.MarkedIdle() // the rows of a partition that was idle must not be overtaken
 		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(batch.limit)) {
 			return nil
 		}
@@ -66,9 +66,9 @@ func (sc *scheduler) round() (worked bool, err error) {
 	for _, r := range ready {
 		batch.bytes += r.wrote
 		r.wrote = 0
-		if r.task.Full() || batch.bytes >= maxBatchBytes {
+		if r.task.OverBudget() || batch.bytes >= maxBatchBytes {
 			batch.endBy(now)
-		} else if r.task.Moves() || r.task.OwesMarker() {
+		} else if r.task.Moves() || r.task.OwesBarrier() {
 			batch.endBy(began.Add(movingBatchTime))
 		}
 	}
@@ -81,7 +81,7 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	if r.epoch == cluster.NoEpoch && !r.status.Asked.IsZero() {
 		r.epoch = r.status.LeaderEpoch
 	}
-	r.limit, r.context = math.MaxInt64, task.Outlook{Tasks: sc.membership.taskCounts, Epoch: sc.membership.assigned.Epoch()}
+	r.limit, r.context = math.MaxInt64, task.Context{Tasks: sc.membership.taskCounts, Epoch: sc.membership.assigned.Epoch()}
 	if run := sc.membership.assigned.Run; run != nil {
 		if r.context.Run, r.context.Close = run.ID, run.Close; r.segment.Source != nil {
 			r.limit = run.End(r.input.Name, r.id.Partition)
@@ -103,7 +103,7 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	}
 	paused := !r.paused.IsZero() && sc.edge.Now().Before(r.paused)
 	waits := !ready || sc.sampleGate.Holds(r.segment.Source, r.queue) || paused
-	r.holdInput(waits || r.offset >= r.limit || r.fresh && r.task.OwesMarker())
+	r.holdInput(waits || r.offset >= r.limit || r.fresh && r.task.OwesBarrier())
 	if !r.admitRows() {
 		return false, nil
 	}
@@ -132,10 +132,10 @@ func (sc *scheduler) skipMissingInput(r *activeTask) error {
 	return nil
 }
 
-// noteWaking keeps early reports from overtaking the rows of a partition that was idle, which would make them late.
+// noteWaking keeps early watermark messages from overtaking the rows of a partition that was idle, which would make them late.
 func (sc *scheduler) noteWaking(ready []*activeTask) {
 	waking := slices.ContainsFunc(sc.tasks.running, func(r *activeTask) bool {
-		return r.task.Unheeded() && (len(r.queue) > 0 || r.offset > r.committed)
+		return r.task.MarkedIdle() && (len(r.queue) > 0 || r.offset > r.committed)
 	})
 	for _, r := range ready {
 		r.context.Waking = waking

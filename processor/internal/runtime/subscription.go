@@ -16,7 +16,7 @@ import (
 // subscription is what the instance tells the group of itself. The loop changes it, and the member's goroutine reads it.
 type subscription struct {
 	sync.Mutex
-	group.Claim
+	group.Subscription
 	copies map[rebalance.Task]*replica.Replica
 	ready  map[rebalance.Task]bool // in the last subscription
 }
@@ -49,10 +49,10 @@ func (c *subscription) change(change func()) {
 
 // current returns the subscription for a round. In the second round of a handoff no copy has newly caught up: the leader
 // then decides as it did in the first, and gives the released tasks to those that they were released for.
-func (c *subscription) current(again bool) group.Claim {
+func (c *subscription) current(again bool) group.Subscription {
 	c.Lock()
 	defer c.Unlock()
-	now, ready := c.Claim, map[rebalance.Task]bool{}
+	now, ready := c.Subscription, map[rebalance.Task]bool{}
 	now.Segments = slices.Clone(now.Segments)
 	for id, r := range c.copies {
 		status := r.Status()

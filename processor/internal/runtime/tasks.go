@@ -23,7 +23,7 @@ type taskSet struct {
 	roles    *assignment.Machine
 	local    map[rebalance.Task]*localTask
 	running  []*activeTask
-	restores *replica.Site
+	restores *replica.Manager
 }
 
 // localTask is what the instance has of one task. Its replica belongs to the loop while the task runs, and otherwise
@@ -68,7 +68,7 @@ func (ts *taskSet) execute(transitions ...assignment.Transition) {
 		case assignment.Standby:
 			ts.start(h, func(ctx context.Context) (func() error, error) { return nil, h.replica.Follow(ctx) })
 		case assignment.Dormant:
-			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.Shelve() })
+			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.FlushAndClose() })
 		case assignment.None:
 			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.Drop() })
 		}
@@ -152,7 +152,7 @@ func (ts *taskSet) findCopies(ctx context.Context) error {
 	ends, err := ts.cluster.Offsets(ctx, cluster.End, slices.Collect(maps.Keys(changelogs))...)
 	for _, h := range ts.local {
 		if err == nil {
-			err = h.replica.Survey(ends)
+			err = h.replica.Inspect(ends)
 		}
 	}
 	return err

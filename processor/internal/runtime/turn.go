@@ -63,7 +63,7 @@ type turnInput struct {
 	status  fetch.Status
 	limit   int64 // the offset at which the run ends
 	ahead   int64 // the watermark past which it leaves the cores to others
-	context task.Outlook
+	context task.Context
 }
 
 // taskStats is what is measured of a task. It decides how work is paced and spread, and never a result.
@@ -148,7 +148,7 @@ func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 		if r.offset = min(b.Next, r.limit); r.offset == b.Next {
 			taken++
 		}
-		if b.Data != nil && (r.task.Full() || r.clock.Since(now) > allowed || r.task.Position().Watermark > r.ahead) {
+		if b.Data != nil && (r.task.OverBudget() || r.clock.Since(now) > allowed || r.task.Position().Watermark > r.ahead) {
 			break
 		}
 	}
@@ -184,7 +184,7 @@ func (r *activeTask) pausing(room *outputRoom, began time.Time) func(*record.Mes
 		}
 		if unchecked >= r.checkBytes {
 			unchecked = 0
-			if r.task.Full() || r.clock.Since(began) > allowed || room.full(r.deferred.expected(r.segment, r.task.Taken())) {
+			if r.task.OverBudget() || r.clock.Since(began) > allowed || room.full(r.deferred.expected(r.segment, r.task.Taken())) {
 				r.offset = m.Offset
 				return errPause
 			}

@@ -70,16 +70,16 @@ func ReadRow(in *codec.Reader) Row {
 // StartMove appends what stands before a message of package reshard.
 func (f Format) StartMove(dst []byte) []byte { return f.header(dst, moveTag) }
 
-// Report is the progress of one task.
-type Report struct {
+// WatermarkMessage is the progress of one task.
+type WatermarkMessage struct {
 	// Segment is named by the topic that it reads, which a rename leaves alone and which fixes the number of its tasks.
 	Segment   string
 	Partition int32
 	watermark.Progress
 }
 
-// AppendReport adds a report to a progress record, which may be empty.
-func (f Format) AppendReport(message []byte, r Report) []byte {
+// AppendWatermark adds a report to a progress record, which may be empty.
+func (f Format) AppendWatermark(message []byte, r WatermarkMessage) []byte {
 	if len(message) == 0 {
 		message = f.header(message, progressTag)
 	}
@@ -93,7 +93,7 @@ const (
 )
 
 // Append appends the report alone, as state keeps it.
-func (r Report) Append(dst []byte) []byte {
+func (r WatermarkMessage) Append(dst []byte) []byte {
 	var flags byte
 	if r.Idle {
 		flags |= reportIdle
@@ -116,7 +116,7 @@ func (r Report) Append(dst []byte) []byte {
 const maxPartition = 1 << 20
 
 // ReadReport reads what Append wrote.
-func ReadReport(in *codec.Reader) Report {
+func ReadReport(in *codec.Reader) WatermarkMessage {
 	segment, partition := string(in.Bytes()), in.Uvarint()
 	if partition > maxPartition {
 		in.Fail(codec.ErrBroken)
@@ -137,7 +137,7 @@ func ReadReport(in *codec.Reader) Report {
 	if flags&reportNewest != 0 {
 		p.AfterNewest = in.Varint()
 	}
-	return Report{segment, int32(partition), p}
+	return WatermarkMessage{segment, int32(partition), p}
 }
 
 // Reader reads the records of one shuffle.
@@ -157,7 +157,7 @@ func ReaderOf(node *graph.Node) Reader {
 }
 
 // Read hands what a record holds to one of the two functions, and stops at an error from either.
-func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(Report)) error {
+func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(WatermarkMessage)) error {
 	in := codec.Read(message)
 	written, tag, format := in.Byte(), in.Byte(), Format(in.Uint64())
 	switch {

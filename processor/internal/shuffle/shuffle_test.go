@@ -20,20 +20,20 @@ const (
 	progress        = "\x01pABCDEFGH" + "\x02in\x03\xd0\x0f\x01\x09\x00\x06\x10" + "\x01s\x00\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00\x00\x00\x00"
 )
 
-func read(message []byte) (rows []Row, reports []Report, err error) {
+func read(message []byte) (rows []Row, reports []WatermarkMessage, err error) {
 	err = Reader{Format: format}.Read(message, func(r Row) error {
 		rows = append(rows, r)
 		return nil
-	}, func(r Report) { reports = append(reports, r) })
+	}, func(r WatermarkMessage) { reports = append(reports, r) })
 	return rows, reports, err
 }
 
-func write(rows []Row, reports []Report) (message []byte) {
+func write(rows []Row, reports []WatermarkMessage) (message []byte) {
 	for _, r := range rows {
 		message = format.AppendRow(message, Whole, r)
 	}
 	for _, r := range reports {
-		message = format.AppendReport(message, r)
+		message = format.AppendWatermark(message, r)
 	}
 	return message
 }
@@ -41,10 +41,10 @@ func write(rows []Row, reports []Report) (message []byte) {
 func TestGoldenBytes(t *testing.T) {
 	for golden, want := range map[string]struct {
 		rows    []Row
-		reports []Report
+		reports []WatermarkMessage
 	}{
 		block:    {rows: []Row{{[]byte("\x00\x07k"), []byte("data"), []byte{}}, {[]byte("\x3f\xff"), []byte{}, []byte("trace")}}},
-		progress: {reports: []Report{{"in", 3, watermark.Progress{Watermark: 1000, Idle: true, Ended: 9, Epoch: 3, Shards: 16}}, {"s", 0, watermark.None}}},
+		progress: {reports: []WatermarkMessage{{"in", 3, watermark.Progress{Watermark: 1000, Idle: true, Ended: 9, Epoch: 3, Shards: 16}}, {"s", 0, watermark.None}}},
 	} {
 		if got := write(want.rows, want.reports); string(got) != golden {
 			t.Errorf("wrote %q, want %q", got, golden)

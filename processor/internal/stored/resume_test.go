@@ -93,13 +93,13 @@ func TestClaimsAndGrantsAgree(t *testing.T) {
 		b.config.StateDir, b.config.ShutdownTimeout = f.stateDir(t), 0
 		claim, grant, stop := b.serve(f.plan(t))
 		stop()
-		then, now := must(group.ReadClaim(f.Claim))(t), must(group.ReadClaim(claim))(t)
+		then, now := must(group.ReadSubscription(f.Claim))(t), must(group.ReadSubscription(claim))(t)
 		if !strings.HasPrefix(now.Plan, then.Plan) || then.Member.Instance != now.Member.Instance || !slices.Equal(then.Segments, now.Segments) ||
 			len(then.Member.Copies) == 0 || len(then.Member.Copies) != len(now.Member.Copies) {
 			t.Errorf("%s has the claim\n%+v, and this weir makes\n%+v", folder, then, now)
 		}
-		granted, regranted := must(group.ReadGrant(f.Grant))(t), must(group.ReadGrant(grant))(t)
-		if len(granted.Assignment.Run) == 0 || !reflect.DeepEqual(granted.Assignment, regranted.Assignment) ||
+		granted, regranted := must(group.ReadAssignment(f.Grant))(t), must(group.ReadAssignment(grant))(t)
+		if len(granted.Tasks.Run) == 0 || !reflect.DeepEqual(granted.Tasks, regranted.Tasks) ||
 			!slices.Equal(granted.Segments, regranted.Segments) || !slices.Equal(granted.Instances, regranted.Instances) {
 			t.Errorf("%s has the grant\n%+v, and this weir makes\n%+v", folder, granted, regranted)
 		}

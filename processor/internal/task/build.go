@@ -9,11 +9,11 @@ import (
 	"github.com/weirstream/weir/statestore"
 )
 
-// target is what has a seat: a step, the feed of a shuffled one, or a sink.
+// target is what has a binding: a step, the shuffle writer of a shuffled one, or a sink.
 type target struct {
-	node *graph.Node
-	feed bool
-	// The sinks of one topic have one seat, since they share a tombstoneBuffer.
+	node          *graph.Node
+	shuffleWriter bool
+	// The sinks of one topic have one binding, since they share a tombstoneBuffer.
 	topic string
 }
 
@@ -25,10 +25,10 @@ type builder struct {
 
 func (t *Task) build(shards []*statestore.Shard) (err error) {
 	b := builder{t, map[graph.Edge]step.Emit{}}
-	t.seats, t.stages = map[target]*seat{}, []*stage{{Task: t}}
+	t.bindings, t.stages = map[target]*binding{}, []*stage{{Task: t}}
 	t.first.stage = t.stages[0]
 	for _, node := range t.segment.Feeds {
-		b.feed(node)
+		b.shuffleWriter(node)
 	}
 	t.stores = make([]*store, len(shards))
 	for _, node := range slices.Backward(t.segment.Nodes) {
@@ -51,7 +51,7 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 	default:
 		t.input = newTable(t, source, b.readers(&t.first, source.Readers))
 	}
-	t.stride = t.findStride()
+	t.watermarkInterval = t.findWatermarkInterval()
 	t.Restage(nil)
 	return t.failure()
 }
@@ -64,10 +64,10 @@ func (b builder) stateless(node *graph.Node) step.Emit {
 	return stateless.Build(env)
 }
 
-func (b builder) feed(node *graph.Node) {
-	at := target{node: node, feed: true}
-	f, keyed, env := newFeed(b.seat(at), node), node.Step.(step.Keyed), explainLateness(b.env(at), lateInPartition)
-	b.feeds, f.senders = append(b.feeds, f), []step.Sender{keyed.Sender(env, f)}
+func (b builder) shuffleWriter(node *graph.Node) {
+	at := target{node: node, shuffleWriter: true}
+	f, keyed, env := newShuffleWriter(b.binding(at), node), node.Step.(step.Keyed), explainLateness(b.env(at), lateInPartition)
+	b.shuffleWriters, f.senders = append(b.shuffleWriters, f), []step.Sender{keyed.Sender(env, f)}
 	b.inputs[graph.Edge{Node: node}] = b.input(node, f.senders[0])
 	if env.With = true; node.Traits.With != nil {
 		f.senders = append(f.senders, keyed.Sender(env, f))
@@ -80,7 +80,7 @@ func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error
 	if node.Traits.Updates || node.PassesUpdates {
 		env.Outputs[0] = b.numberUpdates(env.Outputs[0], node.Traits.Updates)
 	}
-	s, err := newStore(b.seat(target{node: node}), node, shard)
+	s, err := newStore(b.binding(target{node: node}), node, shard)
 	lateAtStep := func(_ *record.Record, err error) error { return b.lateAtStep(node, err) }
 	s.receiver = keyed.Receiver(explainLateness(env, lateAtStep), s)
 	if !node.Shuffled {
@@ -90,41 +90,41 @@ func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error
 	return s, err
 }
 
-func (b builder) seat(at target) *seat {
-	if b.seats[at] == nil {
-		b.seats[at] = &seat{b.first.stage}
+func (b builder) binding(at target) *binding {
+	if b.bindings[at] == nil {
+		b.bindings[at] = &binding{b.first.stage}
 	}
-	return b.seats[at]
+	return b.bindings[at]
 }
 
 func (b builder) env(at target) step.Env {
-	node, seat := at.node, b.seat(at)
-	env := b.envOf(node.ID, node.Reads, seat)
+	node, binding := at.node, b.binding(at)
+	env := b.envOf(node.ID, node.Reads, binding)
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
-	if at.feed {
+	if at.shuffleWriter {
 		if b.Optimize {
 			env.Carries, env.Sieve = node.Carries, node.Sieve
 		}
 		return env
 	}
 	for _, edges := range node.Outputs {
-		env.Outputs = append(env.Outputs, b.readers(seat, edges))
+		env.Outputs = append(env.Outputs, b.readers(binding, edges))
 	}
 	return env
 }
 
-func (b builder) envOf(id string, reads []*record.Field, at *seat) step.Env {
+func (b builder) envOf(id string, reads []*record.Field, at *binding) step.Env {
 	return step.Env{
 		ID:     id,
 		Fields: b.Graph.Fields,
-		Lives:  b.Lives[id],
+		Lives:  b.FieldGenerations[id],
 		Reads:  reads,
 		Fail: func(r *record.Record, reason step.Reason, err error) {
 			at.reject(r, fault{step: id, reason: reason, err: err})
 		},
 		Skip:    func() { at.tally.add(id, tombstones) },
-		Warn:    func(message string, args ...any) { b.Notices.warn(id, message, args...) },
-		Suspect: func(message string) step.Suspicion { return b.Notices.suspect(id, message) },
+		Warn:    func(message string, args ...any) { b.Warnings.warn(id, message, args...) },
+		Suspect: func(message string) step.Suspicion { return b.Warnings.suspect(id, message) },
 		Took:    b.Timings.of(id),
 		Global:  func(name string) step.Global { return b.Globals[name] },
 		Inner: func(id string, output step.Emit) step.Env {
@@ -146,14 +146,14 @@ func (b builder) input(node *graph.Node, sender step.Sender) step.Emit {
 	}
 }
 
-func (b builder) readers(from *seat, edges []graph.Edge) step.Emit {
+func (b builder) readers(from *binding, edges []graph.Edge) step.Emit {
 	all := make([]*edge, len(edges))
 	for i, e := range edges {
-		to := target{node: e.Node, feed: e.Node != nil && e.Node.Shuffled}
+		to := target{node: e.Node, shuffleWriter: e.Node != nil && e.Node.Shuffled}
 		if e.Sink != nil {
 			to.topic = e.Sink.Topic
 		}
-		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.seat(to), emit: b.reader(e, b.seat(to))}
+		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.binding(to), emit: b.reader(e, b.binding(to))}
 	}
 	if b.edges = append(b.edges, all...); len(all) == 1 {
 		return all[0].pass
@@ -165,7 +165,7 @@ func (b builder) readers(from *seat, edges []graph.Edge) step.Emit {
 	}
 }
 
-func (b builder) tombstoneBuffer(at *seat, topic string) *tombstoneBuffer {
+func (b builder) tombstoneBuffer(at *binding, topic string) *tombstoneBuffer {
 	for _, buffer := range b.tombstoneBuffers {
 		if buffer.at == at {
 			return buffer
@@ -176,7 +176,7 @@ func (b builder) tombstoneBuffer(at *seat, topic string) *tombstoneBuffer {
 	return buffer
 }
 
-func (b builder) reader(e graph.Edge, at *seat) step.Emit {
+func (b builder) reader(e graph.Edge, at *binding) step.Emit {
 	input := graph.Edge{Node: e.Node, Sink: e.Sink, With: e.With}
 	if e.Sink != nil && b.inputs[input] == nil {
 		b.inputs[input] = newSink(at, e.Sink, b.tombstoneBuffer(at, e.Sink.Topic)).write

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// pieceBytes is the size at which a piece is sent.
+	// pieceBytes is the size at which a state chunk is sent.
 	pieceBytes = 64 << 10
 	// A turn sends about so many bytes of state, and looks at so many items and slots.
 	extractBytes = 512 << 10
@@ -90,7 +90,7 @@ func (m *mover) extractEntries(s *store) (done bool) {
 	return done
 }
 
-// take adds an item to the piece for its slot's new shard, unless the slot stays.
+// take adds an item to the state chunk for its slot's new shard, unless the slot stays.
 func (m *mover) take(s *store, item reshard.Item) bool {
 	x := m.leaving
 	_, to := m.part.Moving.Ends(binary.BigEndian.Uint16(item.Key))
@@ -100,7 +100,7 @@ func (m *mover) take(s *store, item reshard.Item) bool {
 	before := len(x.items[to])
 	items := item.Append(x.items[to])
 	if x.items[to], x.bytes = items, x.bytes-int64(len(items)-before); len(items) >= pieceBytes {
-		m.sendPiece(s, to, items)
+		m.sendStateChunk(s, to, items)
 		x.items[to] = items[:0]
 	}
 	return true
@@ -109,13 +109,13 @@ func (m *mover) take(s *store, item reshard.Item) bool {
 func (m *mover) sendItems(s *store) {
 	for to, items := range m.leaving.items {
 		if len(items) > 0 {
-			m.sendPiece(s, to, items)
+			m.sendStateChunk(s, to, items)
 		}
 		delete(m.leaving.items, to)
 	}
 }
 
-func (m *mover) sendPiece(s *store, to int32, items []byte) {
+func (m *mover) sendStateChunk(s *store, to int32, items []byte) {
 	piece := m.part.Send(to, m.task.Graph.StoredName(s.node), items)
 	piece.Expiry = m.leaving.expiries[m.leaving.store]
 	m.send(piece)

@@ -21,9 +21,9 @@ const stripes = 4
 // Global is an instance's copy of a global table. Every instance reads the topic for itself, from its start and outside
 // any transaction. It passes over a row that is wrong, for which the source's own task writes the one dead letter.
 type Global struct {
-	source  *graph.Source
-	notices *Notices
-	stripes [stripes]stripe
+	source   *graph.Source
+	warnings *Warnings
+	stripes  [stripes]stripe
 
 	// For Apply alone.
 	reader     *format.Reader
@@ -38,9 +38,9 @@ type stripe struct {
 }
 
 // OpenGlobal returns the empty copy of a table.
-func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, notices *Notices) (*Global, error) {
+func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, warnings *Warnings) (*Global, error) {
 	table := &Global{
-		source: source, notices: notices, reader: format.NewReader(source.Incoming, source.Reads, nil),
+		source: source, warnings: warnings, reader: format.NewReader(source.Incoming, source.Reads, nil),
 		record: record.New(g.Fields, &record.Meta{Topic: source.Topic, Arena: &record.Arena{}}),
 	}
 	for i := range table.stripes {
@@ -94,8 +94,8 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	case stored != nil:
 		s.shard.Delete(g.key)
 	case g.source.KeyInValue():
-		g.notices.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.SpellTextKey(g.key)))
-		g.notices.count(&tally{{step: g.source.Name, what: tombstones, n: 1}})
+		g.warnings.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.SpellTextKey(g.key)))
+		g.warnings.count(&tally{{step: g.source.Name, what: tombstones, n: 1}})
 	}
 	return s.spill()
 }

@@ -18,7 +18,7 @@ const (
 // edge leads from a source or step to one of its readers.
 type edge struct {
 	graph.Edge
-	from, to *seat
+	from, to *binding
 	emit     step.Emit // the reader's
 	cut      bool      // the two are in different stages
 
@@ -52,9 +52,9 @@ type entry struct {
 }
 
 type chunk struct {
-	entries []*entry // the first used are in use
-	used    int
-	sweep   *sweep // in the last of a turn
+	entries      []*entry // the first used are in use
+	used         int
+	flushBarrier *flushBarrier // in the last of a turn
 }
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
@@ -111,9 +111,9 @@ func (l *link) send() {
 }
 
 // finish sends the last chunk of a turn, and returns once every later stage is done.
-func (l *link) finish(w *sweep) {
+func (l *link) finish(w *flushBarrier) {
 	c := l.chunk()
-	if c.sweep = w; l.queue == nil {
+	if c.flushBarrier = w; l.queue == nil {
 		l.open = nil
 		l.to.consume(c)
 		return
@@ -149,12 +149,12 @@ func (s *stage) consume(c *chunk) {
 			*slot, c.entries[i] = e, *slot
 		}
 	}
-	w := c.sweep
-	c.used, c.sweep, s.current, s.lasting = 0, nil, nil, nil
+	w := c.flushBarrier
+	c.used, c.flushBarrier, s.current, s.lasting = 0, nil, nil, nil
 	chunks.Put(c)
-	s.full.Store(s.isFull())
+	s.full.Store(s.isOverBudget())
 	if w != nil {
-		s.sweep(w)
+		s.passBarrier(w)
 	}
 }
 
@@ -165,7 +165,7 @@ func (s *stage) receive(e *entry) {
 	}
 	if s.current = nil; e.original {
 		if s.current = &e.message; e.message.Offset != s.offset {
-			s.offset, s.lettered = e.message.Offset, 0
+			s.offset, s.deadLetterBytes = e.message.Offset, 0
 		}
 	}
 	s.lasting = e.input

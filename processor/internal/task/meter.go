@@ -31,13 +31,13 @@ type passes struct {
 // A task counts in plain integers of its own, which Committed moves here. One whose batch is aborted is thrown away,
 // and its counts with it.
 type Meter struct {
-	graph   *graph.Graph
-	nodes   []live.Node
-	edges   []live.Edge
-	places  map[string]int // in nodes, by ID; a step inside a loop has the loop's
-	routes  map[*graph.Edge]route
-	letters []live.DeadLetter // only ever appended to, since snapshots share it
-	read    int64
+	graph       *graph.Graph
+	nodes       []live.Node
+	edges       []live.Edge
+	places      map[string]int // in nodes, by ID; a step inside a loop has the loop's
+	routes      map[*graph.Edge]route
+	deadLetters []live.DeadLetter // only ever appended to, since snapshots share it
+	read        int64
 }
 
 // route is an edge's place in a Meter, and those of its ends.
@@ -51,7 +51,7 @@ func sinkID(topic string) string { return live.Sink + ":" + topic }
 
 // NewMeter returns the Meter for all tasks of a graph.
 func NewMeter(g *graph.Graph) *Meter {
-	m := &Meter{graph: g, places: map[string]int{}, routes: map[*graph.Edge]route{}, letters: []live.DeadLetter{}}
+	m := &Meter{graph: g, places: map[string]int{}, routes: map[*graph.Edge]route{}, deadLetters: []live.DeadLetter{}}
 	for _, s := range g.Sources {
 		m.add(live.Node{ID: s.Name, Kind: live.Source, Topic: s.Topic})
 	}
@@ -113,7 +113,7 @@ func (m *Meter) runsIn(id string, segment *graph.Segment) {
 	}
 }
 
-// take moves a task's counts here, but for its tallies, which Notices clears.
+// take moves a task's counts here, but for its tallies, which Warnings clears.
 func (m *Meter) take(t *Task) {
 	if source := t.segment.Source; source != nil {
 		m.nodes[m.places[source.Name]].In += t.read
@@ -135,9 +135,9 @@ func (m *Meter) take(t *Task) {
 		for _, c := range s.tally {
 			m.drop(c)
 		}
-		m.letters, s.letters = append(m.letters, s.letters...), s.letters[:0]
+		m.deadLetters, s.deadLetters = append(m.deadLetters, s.deadLetters...), s.deadLetters[:0]
 	}
-	m.letters = m.letters[max(len(m.letters)-keptLetters, 0):]
+	m.deadLetters = m.deadLetters[max(len(m.deadLetters)-keptLetters, 0):]
 }
 
 func (m *Meter) drop(c count) {
@@ -165,8 +165,8 @@ func (m *Meter) drop(c count) {
 // Read returns the number of records that have been read from sources.
 func (m *Meter) Read() int64 { return m.read }
 
-// Letters returns the latest dead letters, which must not be changed.
-func (m *Meter) Letters() []live.DeadLetter { return slices.Clip(m.letters) }
+// DeadLetters returns the latest dead letters, which must not be changed.
+func (m *Meter) DeadLetters() []live.DeadLetter { return slices.Clip(m.deadLetters) }
 
 // Graph returns the nodes and edges with their counts so far.
 func (m *Meter) Graph() live.Graph {
@@ -178,12 +178,12 @@ func (m *Meter) Graph() live.Graph {
 	return g
 }
 
-// noteLetter keeps the start of a dead letter, to be shown once it is committed.
-func (s *stage) noteLetter(l *letter, f fault, message string) {
-	if s.Meter == nil || len(s.letters) >= batchLetters {
+// noteDeadLetter keeps the start of a dead letter, to be shown once it is committed.
+func (s *stage) noteDeadLetter(l *deadLetter, f fault, message string) {
+	if s.Meter == nil || len(s.deadLetters) >= batchLetters {
 		return
 	}
-	s.letters = append(s.letters, live.DeadLetter{
+	s.deadLetters = append(s.deadLetters, live.DeadLetter{
 		AtMS: s.now, Step: f.step, Reason: string(f.reason), Error: clip(message, maxErrorBytes),
 		Topic: strings.Clone(l.topic), Partition: l.partition, Offset: l.Offset,
 		Key: clip(l.Key, clipBytes), Value: clip(l.Value, clipBytes), Clipped: max(len(l.Key), len(l.Value)) > clipBytes,

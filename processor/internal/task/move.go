@@ -25,7 +25,7 @@ const releasesPerTurn = 2048
 // mover does for a shard what package reshard decides.
 //
 // In a pipeline the stores belong to several goroutines. So during a turn it touches only the head's, and it stores and
-// sends state after the turn's sweep, when nothing is under way.
+// sends state after the turn's flush barrier, when nothing is under way.
 type mover struct {
 	*shard
 	part    reshard.Shard
@@ -57,7 +57,7 @@ func (m *mover) hear(encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	if m.changed = true; message.Kind == reshard.Piece {
+	if m.changed = true; message.Kind == reshard.StateChunk {
 		message.Items = slices.Clone(message.Items)
 		m.pieces = append(m.pieces, message)
 		return nil
@@ -106,14 +106,14 @@ func (m *mover) release() error {
 		if in.Err() == nil {
 			in.Fail(m.receive(row))
 		}
-		if in.Err() != nil || t.Full() {
+		if in.Err() != nil || t.OverBudget() {
 			return m.head.damage(in.Err())
 		}
 	}
 	return nil
 }
 
-// exchange stores the pieces that have come, and sends those that there is room for.
+// exchange stores the state chunks that have come, and sends those that there is room for.
 func (m *mover) exchange() error {
 	for _, piece := range m.pieces {
 		if err := m.install(piece); err != nil {
@@ -171,18 +171,18 @@ func (m *mover) send(envelopes ...reshard.Envelope) {
 
 func (m *mover) feeders() reshard.Upstream {
 	t := m.task
-	up := reshard.Upstream{Epoch: min(t.outlook.Epoch, t.Sharding.Epoch), Tasks: map[string]int32{}}
+	up := reshard.Upstream{Epoch: min(t.context.Epoch, t.Sharding.Epoch), Tasks: map[string]int32{}}
 	for i, segment := range t.segment.Upstream {
-		up.Tasks[m.topics[i]] = t.outlook.Tasks[segment.Name]
+		up.Tasks[m.topics[i]] = t.context.Tasks[segment.Name]
 	}
 	return up
 }
 
-// endBatch takes the protocol as far as this batch can, and stores it. It comes before the batch's last sweep.
+// endBatch takes the protocol as far as this batch can, and stores it. It comes before the batch's last flush barrier.
 func (m *mover) endBatch() error {
 	t := m.task
 	if mv := m.part.Moving; mv != nil && mv.Due(m.feeders()) {
-		own := reshard.Cut{Passed: t.position.Passed, Stores: map[string]int64{}}
+		own := reshard.Watermarks{Passed: t.position.Passed, Stores: map[string]int64{}}
 		for _, s := range t.stores {
 			own.Stores[t.Graph.StoredName(s.node)] = s.watermark
 		}
@@ -224,7 +224,7 @@ type Moving struct {
 	Waiting int64 `json:"waiting,omitempty"`
 }
 
-// note brings the position up to date, after the last sweep of a batch.
+// note brings the position up to date, after the last flush barrier of a batch.
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
 	if at.Finished, at.Moving.Waiting = m.part.Epoch, 0; mv == nil {
@@ -251,10 +251,10 @@ func (t *Task) moving() *reshard.Moving {
 // Moves reports whether the task is a shard in a reshard, whose steps each wait for a commit.
 func (t *Task) Moves() bool { return t.moving() != nil }
 
-// OwesMarker reports whether the task's next batch ends with a marker. A task that has yet to commit must be given no
+// OwesBarrier reports whether the task's next batch ends with a barrier. A task that has yet to commit must be given no
 // input until then, since the shards may not be waiting for it.
-func (t *Task) OwesMarker() bool {
-	return t.routed < t.Sharding.Epoch && slices.ContainsFunc(t.feeds, func(f *feed) bool {
+func (t *Task) OwesBarrier() bool {
+	return t.routed < t.Sharding.Epoch && slices.ContainsFunc(t.shuffleWriters, func(f *shuffleWriter) bool {
 		_, owed := t.Sharding.Route(f.name, t.routed)
 		return owed
 	})
@@ -263,5 +263,5 @@ func (t *Task) OwesMarker() bool {
 // Pending reports whether a reshard waits for the task to end a batch.
 func (t *Task) Pending() bool {
 	mv := t.moving()
-	return t.OwesMarker() || mv != nil && mv.Due(t.mover.feeders())
+	return t.OwesBarrier() || mv != nil && mv.Due(t.mover.feeders())
 }

@@ -28,25 +28,25 @@ const (
 	partialHeader = "weir-partial"
 )
 
-// waitingLetters holds a task's dead letters whose originals have yet to be read. Any stage may add to it.
-type waitingLetters struct {
-	mu      sync.Mutex
-	letters []waitingLetter
-	bytes   atomic.Int64
+// pendingDeadLetters holds a task's dead letters whose originals have yet to be read. Any stage may add to it.
+type pendingDeadLetters struct {
+	mu          sync.Mutex
+	deadLetters []pendingDeadLetter
+	bytes       atomic.Int64
 }
 
-// waitingLetter holds the record as the failing step saw it, for the case that the source has lost the original.
-type waitingLetter struct {
-	letter
+// pendingDeadLetter holds the record as the failing step saw it, for the case that the source has lost the original.
+type pendingDeadLetter struct {
+	deadLetter
 	fault   fault
 	message string
 	task    *Task
 }
 
-func (w *waitingLetters) full() bool { return w.bytes.Load() >= maxWaitingBytes }
+func (w *pendingDeadLetters) full() bool { return w.bytes.Load() >= maxWaitingBytes }
 
-func (t *Task) awaitOriginal(l *letter, f fault) {
-	waiting := waitingLetter{letter: *l, fault: f, message: f.err.Error(), task: t}
+func (t *Task) awaitOriginal(l *deadLetter, f fault) {
+	waiting := pendingDeadLetter{deadLetter: *l, fault: f, message: f.err.Error(), task: t}
 	waiting.topic = strings.Clone(l.topic)
 	waiting.Key = bytes.Clone(l.Key)
 	waiting.Value = bytes.Clone(l.Value)
@@ -57,28 +57,28 @@ func (t *Task) awaitOriginal(l *letter, f fault) {
 	t.waiting.bytes.Add(int64(l.Size()) + cmp.Or(t.originalBytes.Load(), assumedOriginalBytes))
 	t.waiting.mu.Lock()
 	defer t.waiting.mu.Unlock()
-	t.waiting.letters = append(t.waiting.letters, waiting)
+	t.waiting.deadLetters = append(t.waiting.deadLetters, waiting)
 }
 
 // Originals visits, in order, those of a source partition's records at the offsets that it still has. The offsets are
 // sorted and distinct.
 type Originals func(topic string, partition int32, offsets []int64, visit func(*record.Message)) error
 
-// WriteWaitingLetters writes the dead letters that wait for their originals. It is called after EndBatch for all tasks
+// WritePendingDeadLetters writes the dead letters that wait for their originals. It is called after EndBatch for all tasks
 // of the batch together, since their records come from the same partitions.
-func WriteWaitingLetters(tasks []*Task, out Writer, read Originals) error {
+func WritePendingDeadLetters(tasks []*Task, out Writer, read Originals) error {
 	type sourcePartition struct {
 		topic  string
 		number int32
 	}
-	byPartition := map[sourcePartition][]*waitingLetter{}
+	byPartition := map[sourcePartition][]*pendingDeadLetter{}
 	for _, t := range tasks {
-		for i := range t.waiting.letters {
-			l := &t.waiting.letters[i]
+		for i := range t.waiting.deadLetters {
+			l := &t.waiting.deadLetters[i]
 			from := sourcePartition{l.topic, l.partition}
 			byPartition[from] = append(byPartition[from], l)
 		}
-		t.waiting.letters = nil
+		t.waiting.deadLetters = nil
 		t.waiting.bytes.Store(0)
 	}
 	partitions := slices.SortedFunc(maps.Keys(byPartition), func(a, b sourcePartition) int {
@@ -93,20 +93,20 @@ func WriteWaitingLetters(tasks []*Task, out Writer, read Originals) error {
 }
 
 // writeWithOriginals takes the dead letters of one source partition.
-func writeWithOriginals(letters []*waitingLetter, out Writer, read Originals) error {
-	slices.SortStableFunc(letters, func(a, b *waitingLetter) int { return cmp.Compare(a.Offset, b.Offset) })
+func writeWithOriginals(deadLetters []*pendingDeadLetter, out Writer, read Originals) error {
+	slices.SortStableFunc(deadLetters, func(a, b *pendingDeadLetter) int { return cmp.Compare(a.Offset, b.Offset) })
 	var offsets []int64
-	for _, l := range letters {
+	for _, l := range deadLetters {
 		offsets = append(offsets, l.Offset)
 	}
-	first := letters[0]
+	first := deadLetters[0]
 	var originals, originalBytes int64
 	err := read(first.topic, first.partition, slices.Compact(offsets), func(original *record.Message) {
 		originals++
 		originalBytes += int64(original.Size())
 		copiedBytes := 0
-		for ; len(letters) > 0 && letters[0].Offset <= original.Offset; letters = letters[1:] {
-			l := letters[0]
+		for ; len(deadLetters) > 0 && deadLetters[0].Offset <= original.Offset; deadLetters = deadLetters[1:] {
+			l := deadLetters[0]
 			if l.Offset == original.Offset {
 				l.setOriginal(original)
 			}
@@ -116,7 +116,7 @@ func writeWithOriginals(letters []*waitingLetter, out Writer, read Originals) er
 	if err != nil {
 		return err
 	}
-	for _, l := range letters {
+	for _, l := range deadLetters {
 		l.write(out, new(int))
 	}
 	if originals > 0 {
@@ -125,11 +125,11 @@ func writeWithOriginals(letters []*waitingLetter, out Writer, read Originals) er
 	return nil
 }
 
-func (l *waitingLetter) write(out Writer, copiedBytes *int) {
+func (l *pendingDeadLetter) write(out Writer, copiedBytes *int) {
 	if !l.original {
 		l.setHeader(partialHeader, "true")
 	}
 	stage := l.task.first.stage
-	topic := stage.completeLetter(&l.letter, l.fault, l.message, copiedBytes)
+	topic := stage.completeDeadLetter(&l.deadLetter, l.fault, l.message, copiedBytes)
 	out.Write(topic, out.Place(topic, l.Key, l.task.partition), &l.Message)
 }

@@ -68,7 +68,7 @@ func (p *partitionTime) sinceNewest(offset int64) int64 {
 
 // progress returns the partition's progress, after moving the watermark on towards a record that was ahead of the clock.
 // It does that only while nothing is unread, since a record that waits to be read would be made late by the delay.
-func (p *partitionTime) progress(o Outlook) watermark.Progress {
+func (p *partitionTime) progress(o Context) watermark.Progress {
 	at := p.at
 	p.caughtUp = max(p.caughtUp, o.CaughtUp)
 	silence := o.CaughtUp - at.Heard

@@ -39,7 +39,7 @@ func unstartedPartition() partitionTime {
 
 func wantIdleFrom(t *testing.T, p partitionTime, after int64) {
 	t.Helper()
-	if p.progress(Outlook{CaughtUp: noon + after - 1}).Idle || !p.progress(Outlook{CaughtUp: noon + after}).Idle {
+	if p.progress(Context{CaughtUp: noon + after - 1}).Idle || !p.progress(Context{CaughtUp: noon + after}).Idle {
 		t.Errorf("the partition does not become idle after %d ms", after)
 	}
 }
@@ -58,20 +58,20 @@ func TestARecordAheadOfTheClockOutlastsARestart(t *testing.T) {
 	p.noteMessage(noon, noon)
 	p.noteTime(noon+50_000, 7, noon)
 	p = afterRestart(t, p)
-	if got := p.progress(Outlook{}).Watermark; got != noon-5000 {
+	if got := p.progress(Context{}).Watermark; got != noon-5000 {
 		t.Errorf("with records unread, the watermark is %d ms from the clock", got-noon)
 	}
 	if got := p.sinceNewest(10); got != 3 {
 		t.Errorf("the record that moved the watermark is %d offsets back, want 3", got)
 	}
-	if got := p.progress(Outlook{CaughtUp: noon + 60_000}).Watermark; got != noon+45_000 {
+	if got := p.progress(Context{CaughtUp: noon + 60_000}).Watermark; got != noon+45_000 {
 		t.Errorf("a minute later, the watermark has gone %d ms on", got-noon)
 	}
 }
 
 func TestAPositionOfVersion1CarriesOn(t *testing.T) {
 	p := fromStored(t, `{"watermark":1699999000000,"heard":1700000000000}`)
-	got := p.progress(Outlook{CaughtUp: noon + 1000, AtEnd: true, Run: 1})
+	got := p.progress(Context{CaughtUp: noon + 1000, AtEnd: true, Run: 1})
 	if got.Watermark != 1699999000000 || got.Latest != 1699999005000 || p.sinceNewest(10) != 0 {
 		t.Errorf("got %+v", got)
 	}

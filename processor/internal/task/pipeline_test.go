@@ -41,7 +41,7 @@ func newBench(t *testing.T, file string) *bench {
 	for _, node := range g.Segments[0].Stores {
 		b.names, shards = append(b.names, g.ChangelogTopic(node)), append(shards, openShard(t, log))
 	}
-	setup := &Setup{Graph: g, Sharding: reshard.Sharding{Shards: 2}, Optimize: true, Notices: NewNotices(g, log), Topics: map[string]Topic{}}
+	setup := &Setup{Graph: g, Sharding: reshard.Sharding{Shards: 2}, Optimize: true, Warnings: NewWarnings(g, log), Topics: map[string]Topic{}}
 	for i, name := range b.names {
 		setup.Topics[name] = Topic{Index: i, MaxBytes: 1 << 20, Before: math.MaxInt32 << 16, After: math.MaxInt32 << 16}
 	}
@@ -81,8 +81,8 @@ func (b *bench) cut(stages int, cost func(*graph.Node) int) {
 
 func (b *bench) begin() { b.Begin(b, time.UnixMilli(1800000000000)) }
 
-// feed hands over messages in one buffer, as a worker does.
-func (b *bench) feed(offset int, values []string) error {
+// shuffleWriter hands over messages in one buffer, as a worker does.
+func (b *bench) shuffleWriter(offset int, values []string) error {
 	var buffer []byte
 	for i, value := range values {
 		buffer = fmt.Appendf(buffer[:0], "%04d%s", offset+i, value)
@@ -150,7 +150,7 @@ func TestAPipelineWritesWhatOneStageDoes(t *testing.T) {
 					restage(b)
 					for i, end := range []func() error{b.Advance, b.EndBatch} {
 						b.begin()
-						if err := b.feed(offset+250*i, input[offset+250*i:][:250]); err != nil {
+						if err := b.shuffleWriter(offset+250*i, input[offset+250*i:][:250]); err != nil {
 							t.Fatal(err)
 						}
 						if err := end(); err != nil {
@@ -207,7 +207,7 @@ sinks: [{topic: out}]`)
 		input := slices.Repeat([]string{`{"a":1}`}, records)
 		input[bad] = `{"a":"text"}`
 		b.begin()
-		err := b.feed(0, input)
+		err := b.shuffleWriter(0, input)
 		if err == nil && bad == records-1 { // earlier ones must stop the input, since few chunks can wait
 			err = b.Advance()
 		}
@@ -231,7 +231,7 @@ steps: [{set: {ys: `+list+`}}, {explode: {y: ys}}, {set: {z: y + 1}}, {filter: z
 sinks: [{topic: out}]`)
 		b.cut(5, func(n *graph.Node) int { return n.Traits.Cost })
 		b.begin()
-		err := b.feed(0, []string{`{"xs":[` + strings.Repeat("12345,", elements-1) + `1]}`})
+		err := b.shuffleWriter(0, []string{`{"xs":[` + strings.Repeat("12345,", elements-1) + `1]}`})
 		if err != nil || b.EndBatch() != nil || len(b.written["out/0"]) < elements {
 			t.Fatalf("%s: %d results, %v", name, len(b.written["out/0"]), err)
 		}

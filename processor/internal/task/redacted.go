@@ -7,7 +7,7 @@ import (
 )
 
 // logRedacted logs a warning without the record contents in its errors and keys, and logs it whole at debug level.
-func (n *Notices) logRedacted(message string, args ...any) {
+func (n *Warnings) logRedacted(message string, args ...any) {
 	safe := slices.Clone(args)
 	whole := slices.Clone(args)
 	for i, arg := range args {
@@ -23,12 +23,12 @@ func (n *Notices) logRedacted(message string, args ...any) {
 }
 
 // redacted returns err without record contents. The names of the topology's fields stay.
-func (n *Notices) redacted(err error) error {
+func (n *Warnings) redacted(err error) error {
 	return redact.Error(err, func(name string) bool { return n.graph.Fields.Find(name) != nil })
 }
 
 // stopping returns err without record contents, for the process to exit with, and logs it whole at debug level.
-func (n *Notices) stopping(err error) error {
+func (n *Warnings) stopping(err error) error {
 	n.log.Debug("stopping on a record", "error", err)
 	return n.redacted(err)
 }

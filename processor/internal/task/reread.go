@@ -66,14 +66,14 @@ func (t *Task) TableCaughtUp(offset int64) {
 
 func (t *Task) tableSenders() []step.TableSender {
 	var senders []step.TableSender
-	for _, f := range t.feeds {
+	for _, f := range t.shuffleWriters {
 		senders = append(senders, f.senders[1].(step.TableSender)) // a table is its lookup's second input
 	}
 	return senders
 }
 
 // SendToEverySlot implements step.SlotShuffle. Each row ends a block, so that its reader can commit between two slots.
-func (f *feed) SendToEverySlot(row []byte) {
+func (f *shuffleWriter) SendToEverySlot(row []byte) {
 	for slot := range uint16(shuffle.Slots) {
 		f.key = binary.BigEndian.AppendUint16(f.key[:0], slot)
 		shard := f.slots.Shard(slot)

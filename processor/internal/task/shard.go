@@ -91,7 +91,7 @@ func (s *shard) receive(row shuffle.Row) error {
 	return err
 }
 
-func (s *shard) hear(report shuffle.Report) {
+func (s *shard) hear(report shuffle.WatermarkMessage) {
 	if s.task.mover.part.Dormant() || !s.fedBy(report.Segment) {
 		return
 	}
@@ -101,7 +101,7 @@ func (s *shard) hear(report shuffle.Report) {
 	s.head.Put(s.key, report.Append(nil))
 }
 
-func (s *shard) progress(o Outlook) watermark.Progress {
+func (s *shard) progress(o Context) watermark.Progress {
 	switch mover := s.task.mover; {
 	case mover.part.Moving != nil:
 		return mover.frozen()

@@ -17,7 +17,7 @@ import (
 // again for ever.
 type sink struct {
 	*graph.Sink
-	at    *seat
+	at    *binding
 	topic Topic
 	// topicAt is the turn in which topic was last brought up to date.
 	topicAt int64
@@ -36,7 +36,7 @@ type sink struct {
 	headers    []record.Header
 }
 
-func newSink(at *seat, spec *graph.Sink, out *tombstoneBuffer) *sink {
+func newSink(at *binding, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	s := &sink{Sink: spec, at: at, topic: at.Topics[spec.Topic], out: out, key: []byte{}, value: []byte{}}
 	s.values = spec.Values.NewEncoder(at.bound[spec.Values])
 	s.keys = spec.Keys.NewEncoder(at.bound[spec.Keys])

@@ -41,7 +41,7 @@ func (s *source) process(m *record.Message) error {
 	r.RawKey, r.Headers, r.Time, r.Offset, r.Watermark = m.Key, m.Headers, m.Timestamp, m.Offset, t.position.Watermark
 	r.Nanos = 0
 	r.SinceNewest = s.partition.sinceNewest(m.Offset)
-	t.current, t.lettered = m, 0
+	t.current, t.deadLetterBytes = m, 0
 	s.partition.noteMessage(m.Timestamp, t.now)
 	reason, err := s.admit(m)
 	if err == nil {
@@ -116,4 +116,4 @@ func (s *source) readTime() (timed bool, err error) {
 	return err == nil, err
 }
 
-func (s *source) progress(o Outlook) watermark.Progress { return s.partition.progress(o) }
+func (s *source) progress(o Context) watermark.Progress { return s.partition.progress(o) }

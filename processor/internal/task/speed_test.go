@@ -38,7 +38,7 @@ func newBatch(t testing.TB, steps string, writes int) func() {
 	}
 	g := graph.Sealed(*plan).Open()
 	task, err := New(&Setup{
-		Graph: g, Sharding: reshard.Sharding{Shards: 4}, Optimize: true, Meter: NewMeter(g), Notices: NewNotices(g, slog.New(slog.DiscardHandler)),
+		Graph: g, Sharding: reshard.Sharding{Shards: 4}, Optimize: true, Meter: NewMeter(g), Warnings: NewWarnings(g, slog.New(slog.DiscardHandler)),
 		Topics: map[string]Topic{"out": {MaxBytes: 1 << 20}, g.DeadLetterTopic(): {Index: 1, MaxBytes: 1 << 20}},
 	}, g.Segments[0], 0, nil, Unstarted)
 	if err != nil {

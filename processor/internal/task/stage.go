@@ -15,26 +15,26 @@ import (
 //
 // A task's stages form a line. What a stage has for any later one, be it a record for a step or a message for Kafka,
 // goes to the next in chunks, and takes the place there of what it was made from. So everything happens in the order of
-// a single stage, and only the last touches the transaction. A turn ends with a sweep that goes down the same line:
+// a single stage, and only the last touches the transaction. A turn ends with a flush barrier that goes down the same line:
 // between turns nothing is under way, and a commit need know nothing of stages.
 type stage struct {
 	*Task
-	index  int
-	next   *link // nil in the last
-	stores []*store
-	feeds  []*feed
+	index          int
+	next           *link // nil in the last
+	stores         []*store
+	shuffleWriters []*shuffleWriter
 
 	written int // bytes in this turn
 	// The source's message that is being processed, the bytes of its dead letters so far, and whether those were
 	// written when it was read before.
-	current   *record.Message
-	lettered  int
-	repeating bool
+	current         *record.Message
+	deadLetterBytes int
+	repeating       bool
 
-	letter  letter
-	tally   tally
-	letters []live.DeadLetter // of this batch, for the Meter
-	err     error
+	deadLetter  deadLetter
+	tally       tally
+	deadLetters []live.DeadLetter // of this batch, for the Meter
+	err         error
 
 	lasting []byte // the copy of the input that is being processed
 	offset  int64  // that lettered is about, in a later stage
@@ -43,8 +43,8 @@ type stage struct {
 	full    atomic.Bool // as of its last chunk
 }
 
-// seat is where a step, a feed or a sink runs. Operators hold their seat, so stages change without building them anew.
-type seat struct{ *stage }
+// binding is where a step, a shuffle writer or a sink runs. Operators hold their binding, so stages change without building them anew.
+type binding struct{ *stage }
 
 // chunkTime is about how long a chunk keeps the costliest stage at work. Later stages wait that long when a turn begins.
 const chunkTime = 200 * time.Microsecond
@@ -56,9 +56,9 @@ func (t *Task) Restage(plan []fuse.Stage) {
 		t.costliest = max(t.costliest, s.Cost)
 	}
 	var counts tally
-	var letters []live.DeadLetter
+	var deadLetters []live.DeadLetter
 	for _, s := range t.stages {
-		letters = append(letters, s.letters...)
+		deadLetters = append(deadLetters, s.deadLetters...)
 		for _, c := range s.tally {
 			counts.addCount(c)
 		}
@@ -70,16 +70,16 @@ func (t *Task) Restage(plan []fuse.Stage) {
 		}
 	}
 	t.first.stage = t.stages[0]
-	t.first.tally, t.first.letters = counts, letters
-	for _, seat := range t.seats {
-		seat.stage = t.first.stage
+	t.first.tally, t.first.deadLetters = counts, deadLetters
+	for _, binding := range t.bindings {
+		binding.stage = t.first.stage
 	}
 	for i, s := range plan {
 		for _, node := range s.Nodes {
-			t.seats[target{node: node}].stage = t.stages[i]
+			t.bindings[target{node: node}].stage = t.stages[i]
 		}
 	}
-	for _, e := range t.edges { // a feed or a sink sits with the last of those that send to it
+	for _, e := range t.edges { // a shuffle writer or a sink sits with the last of those that send to it
 		if e.from.index > e.to.index {
 			e.to.stage = e.from.stage
 		}
@@ -90,8 +90,8 @@ func (t *Task) Restage(plan []fuse.Stage) {
 	for _, s := range t.stores {
 		s.at.stores = append(s.at.stores, s)
 	}
-	for _, f := range t.feeds {
-		f.at.feeds = append(f.at.feeds, f)
+	for _, f := range t.shuffleWriters {
+		f.at.shuffleWriters = append(f.at.shuffleWriters, f)
 	}
 }
 
@@ -114,20 +114,20 @@ func (t *Task) sizeChunks() {
 	}
 }
 
-// sweep ends a turn. It passes each stage behind all else of that turn.
-type sweep struct {
+// flushBarrier ends a turn. It passes each stage behind all else of that turn.
+type flushBarrier struct {
 	// advance is false where the turn has failed, and the stages only stop.
 	advance, endOfBatch bool
-	flush               bool               // only the feeds
+	flush               bool               // only the shuffle writers
 	made                watermark.Progress // by the steps that it has passed
 	firing              bool
 }
 
-func (s *stage) sweep(w *sweep) {
+func (s *stage) passBarrier(w *flushBarrier) {
 	if w.advance {
 		s.advance(w)
 	} else if w.flush {
-		for _, f := range s.feeds {
+		for _, f := range s.shuffleWriters {
 			f.flush()
 		}
 	}
@@ -136,9 +136,9 @@ func (s *stage) sweep(w *sweep) {
 	}
 }
 
-func (s *stage) advance(w *sweep) {
+func (s *stage) advance(w *flushBarrier) {
 	for _, st := range s.stores {
-		closing := w.made.Ended != 0 && s.outlook.Close
+		closing := w.made.Ended != 0 && s.context.Close
 		to := max(st.due(s.seen.Watermark), st.least)
 		if w.firing { // an earlier step has yet to emit what lies before that
 			to = st.due(w.made.Watermark)
@@ -160,7 +160,7 @@ func (s *stage) advance(w *sweep) {
 	if !w.endOfBatch || s.failure() != nil {
 		return
 	}
-	for _, f := range s.feeds {
+	for _, f := range s.shuffleWriters {
 		f.flush()
 	}
 	for _, st := range s.stores {
@@ -168,7 +168,7 @@ func (s *stage) advance(w *sweep) {
 	}
 }
 
-func (s *stage) isFull() bool {
+func (s *stage) isOverBudget() bool {
 	for _, st := range s.stores {
 		if st.Full() {
 			return true

@@ -36,7 +36,7 @@ const (
 type store struct {
 	*statestore.Shard
 	storeTime
-	at        *seat
+	at        *binding
 	node      *graph.Node
 	receiver  step.Receiver
 	sender    step.Sender // nil behind a shuffle
@@ -48,7 +48,7 @@ type store struct {
 	key       []byte
 }
 
-func newStore(at *seat, node *graph.Node, shard *statestore.Shard) (s *store, err error) {
+func newStore(at *binding, node *graph.Node, shard *statestore.Shard) (s *store, err error) {
 	s = &store{Shard: shard, at: at, node: node, watermark: record.NoTime, least: record.NoTime}
 	if stored := shard.Get(watermarkKey); len(stored) == 8 {
 		s.watermark = record.ReadTime(stored)
@@ -130,7 +130,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 		}
 		if deadline > s.watermark && !closing {
 			if t.seen.Idle && s.node.Traits.Windowed {
-				t.Notices.waiting(s.node.ID)
+				t.Warnings.waiting(s.node.ID)
 			}
 			break
 		}
@@ -163,5 +163,5 @@ func (s *store) damage(err error) error {
 		return nil
 	}
 	return fmt.Errorf("cannot use the state of %s from %s, partition %d: %w; only weir may write to that topic",
-		s.node.ID, s.at.Graph.ChangelogTopic(s.node), s.at.partition, s.at.Notices.stopping(err))
+		s.node.ID, s.at.Graph.ChangelogTopic(s.node), s.at.partition, s.at.Warnings.stopping(err))
 }

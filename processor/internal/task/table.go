@@ -33,7 +33,7 @@ func (s *table) process(m *record.Message) error {
 	t, r := s.task.first.stage, s.record
 	r.Arena.Reset()
 	r.RawKey, r.Headers, r.Time, r.Offset = m.Key, m.Headers, m.Timestamp, m.Offset
-	t.current, t.lettered, t.repeating = m, 0, m.Offset < t.position.Reread
+	t.current, t.deadLetterBytes, t.repeating = m, 0, m.Offset < t.position.Reread
 	reason, err := decode(s.reader, m, r)
 	if err == nil {
 		reason, err = setRowKey(s.Source, r)
@@ -92,7 +92,7 @@ func setRowKey(s *graph.Source, r *record.Record) (step.Reason, error) {
 }
 
 // progress says that a table is never waited for, but at the end of a run.
-func (s *table) progress(o Outlook) watermark.Progress {
+func (s *table) progress(o Context) watermark.Progress {
 	if o.AtEnd {
 		return nobody(o.Run)
 	}

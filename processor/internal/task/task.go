@@ -21,18 +21,18 @@ import (
 
 // Setup is what all the tasks of an instance share.
 type Setup struct {
-	Graph   *graph.Graph
-	Topics  map[string]Topic          // all that are written, by name; entries may be replaced between turns
-	Lives   map[string]map[string]int // step.Env.Lives, by step
-	Globals map[string]*Global        // by source
+	Graph            *graph.Graph
+	Topics           map[string]Topic          // all that are written, by name; entries may be replaced between turns
+	FieldGenerations map[string]map[string]int // step.Env.Lives, by step
+	Globals          map[string]*Global        // by source
 	// Recreated has the source topics that have replaced one of the same name, which may have had more partitions.
 	Recreated map[string]bool
 	// Sharding may be replaced between turns, by one that is later.
 	Sharding      reshard.Sharding
 	distributions sync.Map // by shard count
-	// Optimize lets steps send less into a shuffle: rows combined, fields pruned, and records sieved.
+	// Optimize lets steps send less into a shuffle: rows combined, fields pruned, and predicates pushed down.
 	Optimize bool
-	Notices  *Notices
+	Warnings *Warnings
 	Timings  Timings
 	Meter    *Meter // nil where nobody looks
 	// Schemas is where tasks find the schemas of framed Avro, unless they are told to Consult another.
@@ -78,7 +78,7 @@ type Position struct {
 	Table TableRead `json:"table,omitzero"`
 	// Ended is the run whose input the task has finished.
 	Ended uint64 `json:"ended,omitempty"`
-	// Epoch is that of the Sharding that the task has sent its markers for, and Finished the last that it is done with as
+	// Epoch is that of the Sharding that the task has sent its barriers for, and Finished the last that it is done with as
 	// a shard. Moving tells of the reshard under way, or else of the last.
 	Epoch    int64  `json:"epoch,omitempty"`
 	Finished int64  `json:"finished,omitempty"`
@@ -88,8 +88,8 @@ type Position struct {
 // Unstarted is the position of a task that has never run, and for which its receivers have always waited.
 var Unstarted = Position{Watermark: record.NoTime, Floor: record.NoTime, Passed: record.NoTime}
 
-// Outlook is what a task cannot learn from its messages.
-type Outlook struct {
+// Context is what a task cannot learn from its messages.
+type Context struct {
 	// Run identifies a run to the end of the input, and is zero without one. Close says that it closes every window.
 	Run   uint64
 	Close bool
@@ -98,7 +98,7 @@ type Outlook struct {
 	// CaughtUp is when, in epoch milliseconds, the partition was last seen to hold nothing unread. It is zero while it
 	// does.
 	CaughtUp int64
-	// Waking says that an Unheeded task of the instance has input in this batch. No task then reports before its end.
+	// Waking says that a MarkedIdle task of the instance has input in this batch. No task then reports before its end.
 	Waking bool
 	// Tasks is the number of tasks in each segment, as the group had them at that Epoch of the Sharding.
 	Tasks map[string]int32
@@ -109,7 +109,7 @@ type Outlook struct {
 type input interface {
 	process(*record.Message) error
 	// progress returns that of all that has been processed.
-	progress(Outlook) watermark.Progress
+	progress(Context) watermark.Progress
 }
 
 // Task is for one goroutine at a time. After any error it is of no further use.
@@ -118,28 +118,28 @@ type input interface {
 // is given up has Abandon.
 type Task struct {
 	*Setup
-	segment    *graph.Segment
-	partition  int32
-	input      input
-	stores     []*store // in the order of the graph
-	feeds      []*feed
-	stride     int64  // of event time, after which it reports within a batch; zero for never
-	unreported int64  // bytes of input
-	mover      *mover // nil in a source's task
-	routed     int64  // Position.Epoch, as committed
-	followed   bool   // see followEdits
+	segment           *graph.Segment
+	partition         int32
+	input             input
+	stores            []*store // in the order of the graph
+	shuffleWriters    []*shuffleWriter
+	watermarkInterval int64  // of event time, after which it reports within a batch; zero for never
+	unreported        int64  // bytes of input
+	mover             *mover // nil in a source's task
+	routed            int64  // Position.Epoch, as committed
+	followed          bool   // see followEdits
 
-	waiting          waitingLetters
+	waiting          pendingDeadLetters
 	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
 	updateRanges     uint64             // see numberUpdates
 
-	first     seat // the input's
-	seats     map[target]*seat
+	first     binding // the input's
+	bindings  map[target]*binding
 	edges     []*edge
 	stages    []*stage
 	costliest int // of its stages, as planned
 	copied    record.Message
-	ending    sweep
+	ending    flushBarrier
 
 	out   Writer
 	now   int64
@@ -149,7 +149,7 @@ type Task struct {
 	firing, failed atomic.Bool
 
 	position Position
-	outlook  Outlook
+	context  Context
 	seen     watermark.Progress // of the input, when the steps were last advanced
 	made     watermark.Progress // of the output, likewise
 	sent     *watermark.Progress
@@ -175,7 +175,7 @@ func (t *Task) Begin(out Writer, now time.Time) {
 		t.followEdits()
 	}
 	if t.Sharding.Epoch > 0 {
-		for _, f := range t.feeds {
+		for _, f := range t.shuffleWriters {
 			f.route()
 		}
 	}
@@ -209,11 +209,11 @@ func (t *Task) Taken() int64 { return t.taken }
 func (t *Task) Written() int64 { return int64(t.stages[len(t.stages)-1].written) }
 
 // Abandon ends a turn without regard for what is left of it.
-func (t *Task) Abandon() { t.first.sweep(&sweep{}) }
+func (t *Task) Abandon() { t.first.passBarrier(&flushBarrier{}) }
 
 // Observe tells the task how things stand, and reports whether that gives it work to do without a message.
-func (t *Task) Observe(o Outlook) bool {
-	t.outlook = o
+func (t *Task) Observe(o Context) bool {
+	t.context = o
 	mv := t.moving()
 	return t.firing.Load() || t.inputProgress() != t.seen || mv != nil && mv.Busy()
 }
@@ -228,14 +228,14 @@ func (t *Task) DoubtIdleness() {
 
 // RepeatIdleness has an idle task report so again. It is called whenever tasks may have changed hands.
 func (t *Task) RepeatIdleness() {
-	if t.seen.Idle && len(t.feeds) > 0 {
+	if t.seen.Idle && len(t.shuffleWriters) > 0 {
 		t.seen, t.sent = watermark.Progress{Watermark: math.MaxInt64}, nil // no input's progress is that
 	}
 }
 
 // inputProgress leaves out time where nothing needs it, so that it is no cause for a transaction.
 func (t *Task) inputProgress() watermark.Progress {
-	p := t.input.progress(t.outlook)
+	p := t.input.progress(t.context)
 	if !t.segment.Timed {
 		return watermark.Progress{Watermark: record.NoTime, Ended: p.Ended}
 	}
@@ -245,17 +245,17 @@ func (t *Task) inputProgress() watermark.Progress {
 // Firing reports whether timers are due that the last turn had no room for. Such a task should get no input.
 func (t *Task) Firing() bool { return t.firing.Load() }
 
-// Full reports whether the batch should end, for the state or the dead letters that it has pinned.
-func (t *Task) Full() bool {
+// OverBudget reports whether the batch should end, for the state or the dead letters that it has pinned.
+func (t *Task) OverBudget() bool {
 	if t.waiting.full() {
 		return true
 	}
 	for _, s := range t.stages[1:] {
-		if t.first.next.queue != nil && s.full.Load() || t.first.next.queue == nil && s.isFull() {
+		if t.first.next.queue != nil && s.full.Load() || t.first.next.queue == nil && s.isOverBudget() {
 			return true
 		}
 	}
-	return t.first.isFull()
+	return t.first.isOverBudget()
 }
 
 // Advance brings the steps up to the input's watermark, as far as one turn allows.
@@ -266,8 +266,8 @@ func (t *Task) Advance() error {
 	if err := t.advance(false); err != nil {
 		return err
 	}
-	if t.unreported += t.taken; t.outruns() {
-		t.reportEarly()
+	if t.unreported += t.taken; t.watermarkDue() {
+		t.sendWatermarkEarly()
 	}
 	if t.mover != nil {
 		t.first.fail(t.mover.exchange())
@@ -286,7 +286,7 @@ func (t *Task) EndBatch() error {
 	if err := t.advance(true); err != nil {
 		return err
 	}
-	if t.OwesMarker() { // the shards that it wakes need a report
+	if t.OwesBarrier() { // the shards that it wakes need a watermark message
 		t.sent = nil
 	}
 	if t.position.Epoch = t.Sharding.Epoch; t.mover != nil {
@@ -301,8 +301,8 @@ func (t *Task) EndBatch() error {
 
 func (t *Task) advance(endOfBatch bool) error {
 	t.seen = t.inputProgress()
-	t.ending = sweep{advance: true, endOfBatch: endOfBatch, made: t.seen}
-	t.first.sweep(&t.ending)
+	t.ending = flushBarrier{advance: true, endOfBatch: endOfBatch, made: t.seen}
+	t.first.passBarrier(&t.ending)
 	t.made = t.ending.made
 	if t.firing.Store(t.ending.firing); t.segment.Head != nil {
 		t.position.Watermark = t.stores[0].watermark
@@ -317,16 +317,16 @@ func (t *Task) failure() (err error) {
 	return err
 }
 
-// Report returns the task's progress as of EndBatch, if it is news. It must reach every shard of every feed, behind
+// WatermarkMessage returns the task's progress as of EndBatch, if it is news. It must reach every shard of every shuffle that it feeds, behind
 // the batch's rows and in its transaction.
-func (t *Task) Report() (report shuffle.Report, news bool) {
+func (t *Task) WatermarkMessage() (report shuffle.WatermarkMessage, news bool) {
 	made := t.made
 	t.unreported = 0
 	if t.mover != nil {
 		made.Epoch, made.Shards = t.mover.part.Epoch, t.mover.part.Shards
 	}
 	news, t.sent = t.sent == nil || *t.sent != made, &made
-	return shuffle.Report{Segment: t.Graph.InputTopic(t.segment), Partition: t.partition, Progress: made}, news
+	return shuffle.WatermarkMessage{Segment: t.Graph.InputTopic(t.segment), Partition: t.partition, Progress: made}, news
 }
 
 // Position returns what to commit with the batch that has ended.
@@ -339,17 +339,17 @@ func (t *Task) Committed() {
 		t.Meter.take(t)
 	}
 	for _, s := range t.stages {
-		t.Notices.count(&s.tally)
+		t.Warnings.count(&s.tally)
 	}
 }
 
 // released reports whether the task has told its receivers not to wait for it.
-func (t *Task) released() bool { return t.made.Idle || t.made.Ended != 0 && t.outlook.Close }
+func (t *Task) released() bool { return t.made.Idle || t.made.Ended != 0 && t.context.Close }
 
 // SeeksFloor reports whether the task, as of EndBatch, is waited for again but does not know how far its receivers
 // went meanwhile. Until SetFloor says so, it sends every record as a row of its own, which is slow.
 func (t *Task) SeeksFloor() bool {
-	return t.position.Floor == UnknownFloor && t.segment.Timed && len(t.feeds) > 0 && !t.released()
+	return t.position.Floor == UnknownFloor && t.segment.Timed && len(t.shuffleWriters) > 0 && !t.released()
 }
 
 // SetFloor takes the greatest watermark among the receivers, each as of some time after it heard of the task's return.

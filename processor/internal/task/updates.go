@@ -28,7 +28,7 @@ func (t *Task) numberUpdates(emit step.Emit, all bool) step.Emit {
 // exploded list. The ways that the row no longer takes send tombstones, which must not delete what another way has
 // just written under the same key.
 type tombstoneBuffer struct {
-	at    *seat
+	at    *binding
 	topic int
 
 	update     uint64

@@ -37,7 +37,7 @@ func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) erro
 	}
 	why, otherMend := "the file has the step share another's", ""
 	if !kept {
-		why, otherMend = "the step has a new state_version", ", or give them up with `weir reset --step "+e.forebears[node]+"`"
+		why, otherMend = "the step has a new state_version", ", or give them up with `weir reset --step "+e.predecessors[node]+"`"
 	}
 	if waiting {
 		return fmt.Errorf("records still wait in the shuffle of step %s, which would be deleted, since %s; run the earlier file "+
@@ -49,7 +49,7 @@ func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) erro
 func lacksFields(node *graph.Node) func(*record.Message) error {
 	reader := shuffle.ReaderOf(node)
 	return func(m *record.Message) error {
-		err := reader.Read(m.Value, func(shuffle.Row) error { return nil }, func(shuffle.Report) {})
+		err := reader.Read(m.Value, func(shuffle.Row) error { return nil }, func(shuffle.WatermarkMessage) {})
 		if errors.As(err, new(*shuffle.Lacking)) {
 			return err
 		}

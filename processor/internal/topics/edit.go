@@ -15,12 +15,12 @@ import (
 
 // edit is the way from a recorded manifest to that of a file. Working it out is pure.
 type edit struct {
-	graph     *graph.Graph // with its stored names
-	sources   map[string]cluster.Topic
-	old, next Manifest
-	forebears map[*graph.Node]string
-	refused   map[*graph.Node]bool
-	orphans   []string // steps of old that the file has lost
+	graph        *graph.Graph // with its stored names
+	sources      map[string]cluster.Topic
+	old, next    Manifest
+	predecessors map[*graph.Node]string
+	refused      map[*graph.Node]bool
+	orphans      []string // steps of old that the file has lost
 }
 
 // extend returns the edit that leads from old to g, with all the reasons why g would misread or orphan what is stored.
@@ -31,7 +31,7 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 	}
 	old = old.withoutKeys(g)
 	g = old.Resolve(g)
-	e := &edit{graph: g, sources: sources, old: old, forebears: old.forebears(g), refused: map[*graph.Node]bool{}}
+	e := &edit{graph: g, sources: sources, old: old, predecessors: old.predecessors(g), refused: map[*graph.Node]bool{}}
 	e.next = Manifest{
 		Version: manifestVersion, Sharding: old.Sharding, Former: old.Former, Plan: Digest(e.graph),
 		Sources: map[string]int32{}, Stores: map[string]Store{}, Retired: old.Retired, RetiredShuffles: old.RetiredShuffles,
@@ -43,7 +43,7 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 			faults, e.refused[node] = append(faults, err), err != nil
 		}
 	}
-	inherited := slices.Collect(maps.Values(e.forebears))
+	inherited := slices.Collect(maps.Values(e.predecessors))
 	for _, id := range slices.Sorted(maps.Keys(old.Stores)) {
 		if !slices.Contains(inherited, id) {
 			e.orphans, faults = append(e.orphans, id), append(faults, e.orphaned(id))
@@ -66,7 +66,7 @@ func (e *edit) upgradesFormats() bool {
 
 // before returns what was recorded of a step, and whether it keeps that state.
 func (e *edit) before(node *graph.Node) (was Store, kept bool) {
-	was = e.old.Stores[e.forebears[node]]
+	was = e.old.Stores[e.predecessors[node]]
 	return was, was.Name == e.graph.StoredName(node)
 }
 
@@ -121,7 +121,7 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 		err = cmp.Or(e.conflict(node.ID, was, store), checkParts(node, was))
 		store.Parts, store.Revision, store.Topics = was.Parts, was.Revision, maps.Clone(was.Topics)
 	} else if was.Name != "" {
-		e.next.retire(e.forebears[node], was)
+		e.next.retire(e.predecessors[node], was)
 	}
 	if e.leavesShuffle(node) {
 		e.next.retireShuffle(was)
@@ -137,7 +137,7 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 			}
 		}
 	}
-	if former := cmp.Or(node.Was, e.old.Renames[e.forebears[node]]); former != "" {
+	if former := cmp.Or(node.Was, e.old.Renames[e.predecessors[node]]); former != "" {
 		e.next.Renames = with(e.next.Renames, node.ID, former)
 	}
 	e.next.Stores[node.ID] = store

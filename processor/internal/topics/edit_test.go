@@ -51,7 +51,7 @@ func routedJoin(from, with string) string {
 	return fmt.Sprintf("{id: r, from: in, route: {x: %s, y: %s}},", from, with) + join("r.x", "r.y")
 }
 
-// namesIn spells each step's stored name, and then those that are retired.
+// namesIn formats each step's stored name, and then those that are retired.
 func namesIn(m Manifest) string {
 	var words []string
 	for _, id := range slices.Sorted(maps.Keys(m.Stores)) {

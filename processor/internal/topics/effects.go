@@ -33,7 +33,7 @@ func (e *edit) effects() (lines []string) {
 func (e *edit) effect(node *graph.Node) string {
 	was, kept := e.before(node)
 	whose := "its state"
-	if from := e.forebears[node]; from != node.ID {
+	if from := e.predecessors[node]; from != node.ID {
 		whose = "the state of " + from
 	}
 	switch {
@@ -67,7 +67,7 @@ func newParts(node *graph.Node) string {
 	return "counting from now on"
 }
 
-// lacking spells the parts that other does not have.
+// lacking formats the parts that other does not have.
 func lacking(parts, other map[string]int) string {
 	var names []string
 	for _, name := range slices.Sorted(maps.Keys(parts)) {

@@ -9,7 +9,7 @@ const keyEncoding = 2
 // typedKeys returns, by id, the steps of g that go on from state with typed keys.
 func (m Manifest) typedKeys(g *graph.Graph) map[string]bool {
 	typed := map[string]bool{}
-	for node, id := range m.forebears(g) {
+	for node, id := range m.predecessors(g) {
 		was := m.Stores[id]
 		typed[node.ID] = was.KeyEncoding < keyEncoding && node.StateVersion <= was.StateVersion
 	}

@@ -72,7 +72,7 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	if err := p.layout.recordSources(ctx, c); err != nil {
 		return nil, err
 	}
-	p.sweep(ctx)
+	p.deleteUnused(ctx)
 	if m := p.layout.Manifest; g.Shards != 0 && int32(g.Shards) != cmp.Or(m.Target, m.Shards) {
 		c.Log.Info("the file's `shards` is out of date, and is passed over", "file", g.Shards, "resharded_to", cmp.Or(m.Target, m.Shards))
 	}
@@ -128,8 +128,8 @@ func (p *preparer) makeTopics(ctx context.Context, e *edit) (err error) {
 	return nil
 }
 
-// sweep deletes the changelogs and shuffles that the recorded manifest has given up. They do no harm but take room.
-func (p *preparer) sweep(ctx context.Context) {
+// deleteUnused deletes the changelogs and shuffles that the recorded manifest has given up. They do no harm but take room.
+func (p *preparer) deleteUnused(ctx context.Context) {
 	left, err := existing(ctx, p.cluster, p.layout.Manifest.retiredTopics(p.graph))
 	if err == nil && len(left) > 0 {
 		p.cluster.Log.Info("deleting topics that are no longer used", "topics", left)

@@ -104,7 +104,7 @@ func (l *ledger) running(ctx context.Context) (bool, error) {
 func untilSettled(ctx context.Context, attempt func() error) error {
 	for tries := 1; ; tries++ {
 		err := attempt()
-		if failure, ok := errors.AsType[*transaction.Failure](err); !errors.Is(err, errOvertaken) && (!ok || failure.Lasting()) {
+		if failure, ok := errors.AsType[*transaction.Failure](err); !errors.Is(err, errOvertaken) && (!ok || failure.Fatal()) {
 			return err
 		}
 		select {

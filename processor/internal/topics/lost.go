@@ -100,13 +100,13 @@ func (l *ledger) committedTopics(ctx context.Context) ([]string, error) {
 	}
 	names := map[string]bool{}
 	for at, committed := range offsets {
-		var bookmark struct {
+		var metadata struct {
 			Changelogs map[string]int64 `json:"changelogs"`
 		}
-		if json.Unmarshal([]byte(committed.Metadata), &bookmark) != nil { // set by hand, or by another program
+		if json.Unmarshal([]byte(committed.Metadata), &metadata) != nil { // set by hand, or by another program
 			continue
 		}
-		for key := range bookmark.Changelogs {
+		for key := range metadata.Changelogs {
 			stored, _, _ := strings.Cut(key, "/")
 			changelog, _ := l.graph.StoredTopics(stored)
 			names[changelog] = true

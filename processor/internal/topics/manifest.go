@@ -38,7 +38,7 @@ type Manifest struct {
 	// a file which has it does not move state a second time.
 	Renames map[string]string `json:"renames,omitempty"`
 	// Retired has the step of each stored name whose state has been dropped. Such a name is never given out again,
-	// since offsets, bookmarks and the progress in other steps' state may still hold it.
+	// since offsets, offset metadata and the progress in other steps' state may still hold it.
 	Retired map[string]string `json:"retired,omitempty"`
 	// RetiredShuffles lists the stored names of further shuffles that have gone out of use, and are likewise never given
 	// out again. The changelog of such a name may be in use.

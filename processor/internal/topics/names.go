@@ -14,9 +14,9 @@ func keyedSteps(g *graph.Graph) (nodes []*graph.Node) {
 	return nodes
 }
 
-// forebears returns the id in m of each of g's steps that m knows. A `was` that has yet to have its effect comes
+// predecessors returns the id in m of each of g's steps that m knows. A `was` that has yet to have its effect comes
 // first, so a step that merely reuses the id is new.
-func (m Manifest) forebears(g *graph.Graph) map[*graph.Node]string {
+func (m Manifest) predecessors(g *graph.Graph) map[*graph.Node]string {
 	found, claimed := map[*graph.Node]string{}, map[string]bool{}
 	for _, node := range keyedSteps(g) {
 		if _, known := m.Stores[node.Was]; known && m.Renames[node.ID] != node.Was {
@@ -36,11 +36,11 @@ func (m Manifest) forebears(g *graph.Graph) map[*graph.Node]string {
 func (m Manifest) Resolve(g *graph.Graph) *graph.Graph {
 	typedKeys := m.typedKeys(g)
 	g = separateEncodings(g, typedKeys)
-	taken, stored, forebears := m.takenNames(), map[*graph.Node]graph.Stored{}, m.forebears(g)
+	taken, stored, predecessors := m.takenNames(), map[*graph.Node]graph.Stored{}, m.predecessors(g)
 	named := g.WithStoredNames(stored)
 	for _, segment := range g.Segments {
 		for _, node := range segment.Stores { // a head comes first, so its shuffle has a name when the others ask
-			was, known := m.Stores[forebears[node]]
+			was, known := m.Stores[predecessors[node]]
 			if !known || node.StateVersion > was.StateVersion {
 				stored[node] = graph.Stored{Name: taken.fresh(node.FirstStoredName())}
 				continue

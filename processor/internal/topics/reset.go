@@ -118,7 +118,7 @@ func (m Manifest) storeToDrop(g *graph.Graph, step string) (string, error) {
 	}
 	for _, node := range keyedSteps(g) {
 		if node.ID == step {
-			return m.forebears(g)[node], nil
+			return m.predecessors(g)[node], nil
 		}
 	}
 	if slices.Contains(slices.Collect(maps.Values(m.Retired)), step) {

@@ -46,7 +46,7 @@ func (l *ledger) checkKeepsRows(ctx context.Context, source *graph.Source, topic
 		found, err = readConfigs(ctx, l.cluster, map[string]cluster.Topic{topic.Name: topic})
 		return err
 	})
-	if cluster.Refusal(err) != nil {
+	if cluster.AuthorizationError(err) != nil {
 		return nil // a source needs no DescribeConfigs, and checkTableStarts still refuses once rows have expired
 	}
 	if err != nil {

@@ -102,9 +102,9 @@ func Pause(ctx context.Context, tries int) bool {
 	}
 }
 
-// Passing reports whether err may go away by itself: any failure to get an answer, and any answer that says so.
-func Passing(err error) bool {
-	if Refusal(err) != nil {
+// Retriable reports whether err may go away by itself: any failure to get an answer, and any answer that says so.
+func Retriable(err error) bool {
+	if AuthorizationError(err) != nil {
 		return false
 	}
 	if errors.As(err, new(retriable)) {
@@ -139,7 +139,7 @@ func (c *Cluster) Retry(ctx context.Context, doing string, try func() error) err
 		if err == nil {
 			return nil
 		}
-		if !Passing(err) || !Pause(ctx, tries) {
+		if !Retriable(err) || !Pause(ctx, tries) {
 			return fmt.Errorf("%s: %w", doing, err)
 		}
 		c.Waiting(began, doing, err)

@@ -124,7 +124,7 @@ func TestOneTopicsErrorHidesNoOtherLeader(t *testing.T) {
 	c, brokers := connected(t)
 	brokers.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: "a", Count: -1})
 	_, err := c.Describe(t.Context(), "a", "b")
-	if err == nil || !Passing(err) || c.Leader("b", 0).Broker != 0 {
+	if err == nil || !Retriable(err) || c.Leader("b", 0).Broker != 0 {
 		t.Errorf("the error is %v, and the leader of b %v", err, c.Leader("b", 0))
 	}
 }
@@ -172,7 +172,7 @@ func TestStableOffsetStopsAtAnOpenTransaction(t *testing.T) {
 func TestALeaderOfAnOlderEpochIsNotAsked(t *testing.T) {
 	c, _ := connected(t)
 	_, err := c.EpochEnd(t.Context(), Leader{0, 0}, "a", 0, 1)
-	if err == nil || !Passing(err) {
+	if err == nil || !Retriable(err) {
 		t.Errorf("the error is %v, want one that is retried", err)
 	}
 }
@@ -191,7 +191,7 @@ func TestACoordinatorThatMovesIsFoundAgain(t *testing.T) {
 		must(t, err)
 		return kerr.ErrorForCode(response.ErrorCode)
 	})
-	if Passing(err) || lookups.Hits() != 2 {
+	if Retriable(err) || lookups.Hits() != 2 {
 		t.Errorf("the error is %v after %d lookups, want the refusal of the member after 2", err, lookups.Hits())
 	}
 }
@@ -207,7 +207,7 @@ func TestWhichErrorsAreRetried(t *testing.T) {
 		retryUnexpected(kerr.InvalidTopicException):    false,
 		retryUnexpected(kerr.SaslAuthenticationFailed): false,
 	} {
-		if got := Passing(fmt.Errorf("wrapped: %w", err)); got != want {
+		if got := Retriable(fmt.Errorf("wrapped: %w", err)); got != want {
 			t.Errorf("%v is retried: %v, want %v", err, got, want)
 		}
 	}

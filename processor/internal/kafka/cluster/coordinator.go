@@ -40,9 +40,9 @@ func (c *Cluster) Coordinator(client *kgo.Client, kind int8, key string) *Coordi
 	return co
 }
 
-// Heed has the next request ask who the coordinator is, if err says that it has moved. It returns err, naming
+// Observe has the next request ask who the coordinator is, if err says that it has moved. It returns err, naming
 // the ACL that a member or a producer lacks if that is the cause.
-func (co *Coordinator) Heed(err error) error {
+func (co *Coordinator) Observe(err error) error {
 	if errors.Is(err, kerr.NotCoordinator) || errors.Is(err, kerr.CoordinatorNotAvailable) {
 		co.broker.Store(NoBroker)
 	}
@@ -85,5 +85,5 @@ func (co *Coordinator) Request(ctx context.Context, request kmsg.Request) (kmsg.
 
 // Retry is Cluster.Retry for a try that sends requests here.
 func (co *Coordinator) Retry(ctx context.Context, doing string, try func() error) error {
-	return co.cluster.Retry(ctx, doing, func() error { return co.Heed(try()) })
+	return co.cluster.Retry(ctx, doing, func() error { return co.Observe(try()) })
 }

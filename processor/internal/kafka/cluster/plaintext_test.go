@@ -29,7 +29,7 @@ func TestNoCredentialGoesToAnAdvertisedBrokerWithoutTLS(t *testing.T) {
 		switch {
 		case !c.refused && (err != nil || len(message) == 0):
 			t.Errorf("%s: refused with %v", name, err)
-		case c.refused && (message != nil || Refusal(err) == nil || !strings.Contains(err.Error(), advertised+" without TLS")):
+		case c.refused && (message != nil || AuthorizationError(err) == nil || !strings.Contains(err.Error(), advertised+" without TLS")):
 			t.Errorf("%s: got the message %q and the error %v, want a refusal that names the broker", name, message, err)
 		}
 	}

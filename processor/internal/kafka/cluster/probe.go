@@ -46,8 +46,8 @@ func (p *probe) run(ctx context.Context) (*kmsg.ApiVersionsResponse, error) {
 	var cause error
 	for tries := 0; ; tries++ {
 		versions, err := firstAnswer(ctx, client)
-		if err == nil || Refusal(err) != nil {
-			return versions, Refusal(err)
+		if err == nil || AuthorizationError(err) != nil {
+			return versions, AuthorizationError(err)
 		}
 		if ctx.Err() == nil {
 			cause = p.explain(err)

@@ -53,9 +53,9 @@ func InOrderTo(operation string, err error) error {
 	return err
 }
 
-// Refusal returns the cause, in one line with its mend, where err says that weir is not let in or not allowed
+// AuthorizationError returns the cause, in one line with its fix, where err says that weir is not let in or not allowed
 // something. Otherwise it returns nil. No refusal passes by itself.
-func Refusal(err error) error {
+func AuthorizationError(err error) error {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}

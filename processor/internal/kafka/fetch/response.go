@@ -28,7 +28,7 @@ func (f *Fetcher) fetch(l *link, r round) error {
 	if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
-	if cluster.Refusal(err) != nil {
+	if cluster.AuthorizationError(err) != nil {
 		for _, q := range r.fetches {
 			q.fail(err)
 		}
@@ -98,7 +98,7 @@ func (f *Fetcher) receive(r round, q question, p *kmsg.FetchResponseTopicPartiti
 	case errors.Is(err, kerr.CorruptMessage): // retriable for a producer, but here the leader's own log is damaged
 		q.fail(fmt.Errorf("broker %d cannot read its log at offset %d; move the partition's leadership to another replica: %w",
 			q.leader.Broker, q.at.Offset, err))
-	case cluster.Passing(err), errors.Is(err, kerr.UnknownServerError):
+	case cluster.Retriable(err), errors.Is(err, kerr.UnknownServerError):
 		return err
 	default:
 		q.fail(cluster.OnTopic(err, "Read", q.stream.topic.Name))

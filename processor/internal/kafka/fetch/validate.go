@@ -27,7 +27,7 @@ func (f *Fetcher) validate(r round) error {
 			s := q.stream
 			end, err := f.cluster.EpochEnd(r.ctx, q.leader, s.topic.Name, s.partition, q.at.Epoch)
 			switch {
-			case err != nil && cluster.Passing(err):
+			case err != nil && cluster.Retriable(err):
 				return err
 			case err != nil:
 				q.fail(cluster.InOrderTo("Read", err))

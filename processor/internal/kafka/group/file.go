@@ -44,7 +44,7 @@ func (f File) Conflict(running []File) error {
 	return nil
 }
 
-// Stalled reports whether the granted segments include none of f's sources, so that the group reads no input.
+// Stalled reports whether the assigned segments include none of f's sources, so that the group reads no input.
 func (f File) Stalled(granted []Segment) bool {
 	return len(f.Sources) > 0 && !slices.ContainsFunc(granted, func(s Segment) bool { return f.Sources[s.Name] == s.Topic })
 }
@@ -56,10 +56,10 @@ func RunningFiles(ctx context.Context, c *cluster.Cluster, name string) ([]File,
 	if err != nil || described.State != "Stable" {
 		return nil, err
 	}
-	roster, _ := readSeats(described) // a member that cannot be read is reported on joining
+	roster, _ := readEntries(described) // a member that cannot be read is reported on joining
 	var files []File
-	for _, seat := range roster.Seats {
-		files = append(files, seat.File)
+	for _, entry := range roster.Entries {
+		files = append(files, entry.File)
 	}
 	return files, nil
 }

@@ -25,18 +25,18 @@ func TestAFileMustShareASourceAndASinkWithAllThatRun(t *testing.T) {
 		"another sink":               {[]File{file("a=a", "x"), file("a=a", "y")}, "shares no sink"},
 		"no source common to three":  {[]File{file("a=a b=b", "x"), file("b=b c=c", "x"), file("a=a c=c", "x")}, "shares no source"},
 	} {
-		claims := map[string]Claim{}
+		subscriptions := map[string]Subscription{}
 		var newcomer string
 		for i, f := range c.files {
 			newcomer = string(rune('a' + i))
-			claim := claimOf(newcomer, int64(i))
-			claim.File = f
-			claims[newcomer] = claim
+			subscription := claimOf(newcomer, int64(i))
+			subscription.File = f
+			subscriptions[newcomer] = subscription
 		}
-		for id, grant := range lead(claims, 0) {
+		for id, assignment := range lead(subscriptions, 0) {
 			refused := id == newcomer && c.refusal != ""
-			if refused != (grant.Refusal != "") || refused && !strings.Contains(grant.Refusal, c.refusal) {
-				t.Errorf("%s: member %s has the refusal %q", name, id, grant.Refusal)
+			if refused != (assignment.Refusal != "") || refused && !strings.Contains(assignment.Refusal, c.refusal) {
+				t.Errorf("%s: member %s has the refusal %q", name, id, assignment.Refusal)
 			}
 		}
 	}

@@ -10,21 +10,21 @@ import (
 	"github.com/weirstream/weir/rebalance"
 )
 
-// lead decides a round. Claims and grants are by member id.
-func lead(claims map[string]Claim, standbys int) map[string]Grant {
-	grants := map[string]Grant{}
-	admitted := admit(claims, grants)
+// lead decides a round. Subscriptions and assignments are by member id.
+func lead(subscriptions map[string]Subscription, standbys int) map[string]Assignment {
+	assignments := map[string]Assignment{}
+	admitted := admit(subscriptions, assignments)
 	if len(admitted) == 0 {
-		return grants
+		return assignments
 	}
 	var (
-		common   Grant
-		all      []Claim
+		common   Assignment
+		all      []Subscription
 		members  []rebalance.Member
 		segments []rebalance.Segment
 	)
 	for _, id := range admitted {
-		c := claims[id]
+		c := subscriptions[id]
 		all, members = append(all, c), append(members, c.Member)
 		if common.Instances = append(common.Instances, c.Member.Instance); !c.Member.Leaving {
 			common.Staying++
@@ -34,50 +34,50 @@ func lead(claims map[string]Claim, standbys int) map[string]Grant {
 	for _, s := range common.Segments {
 		segments = append(segments, rebalance.Segment{Name: s.Name, Tasks: s.Tasks, Stateful: s.Stateful})
 	}
-	assignments := rebalance.Assign(segments, members, standbys)
-	common.Directory = newDirectory(all, common.Segments, assignments)
-	if common.Staying > 0 || !allRun(segments, assignments) {
-		all = slices.DeleteFunc(all, func(c Claim) bool { return c.Run != nil && c.Run.Drain })
+	placements := rebalance.Assign(segments, members, standbys)
+	common.Directory = newDirectory(all, common.Segments, placements)
+	if common.Staying > 0 || !allRun(segments, placements) {
+		all = slices.DeleteFunc(all, func(c Subscription) bool { return c.Run != nil && c.Run.Drain })
 	}
 	common.Run = mergeRuns(all)
 	for _, id := range admitted {
-		common.Assignment = assignments[claims[id].Member.Instance]
-		grants[id] = common
+		common.Tasks = placements[subscriptions[id].Member.Instance]
+		assignments[id] = common
 	}
-	return grants
+	return assignments
 }
 
-func allRun(segments []rebalance.Segment, assignments map[string]rebalance.Assignment) bool {
+func allRun(segments []rebalance.Segment, placements map[string]rebalance.Assignment) bool {
 	idle := 0
 	for _, s := range segments {
 		idle += int(s.Tasks)
 	}
-	for _, a := range assignments {
+	for _, a := range placements {
 		idle -= len(a.Run)
 	}
 	return idle == 0
 }
 
-// admit returns the members that may take part, and grants the rest a refusal. In a conflict the one that was there
+// admit returns the members that may take part, and gives the rest a refusal. In a conflict the one that was there
 // first stays.
-func admit(claims map[string]Claim, grants map[string]Grant) (admitted []string) {
+func admit(subscriptions map[string]Subscription, assignments map[string]Assignment) (admitted []string) {
 	newcomer := map[bool]int{true: 0, false: 1}
-	ids := slices.SortedFunc(maps.Keys(claims), func(a, b string) int {
-		return cmp.Or(newcomer[claims[a].Seated]-newcomer[claims[b].Seated], cmp.Compare(claims[a].Started, claims[b].Started), cmp.Compare(a, b))
+	ids := slices.SortedFunc(maps.Keys(subscriptions), func(a, b string) int {
+		return cmp.Or(newcomer[subscriptions[a].Admitted]-newcomer[subscriptions[b].Admitted], cmp.Compare(subscriptions[a].Started, subscriptions[b].Started), cmp.Compare(a, b))
 	})
 	taken := map[string]bool{}
 	var files []File
 	for _, id := range ids {
-		c, senior := claims[id], claims[ids[0]]
+		c, senior := subscriptions[id], subscriptions[ids[0]]
 		conflict := c.File.Conflict(files)
 		switch {
 		case taken[c.Member.Instance]:
-			grants[id] = Grant{Refusal: fmt.Sprintf("another running instance has the id %q; "+
+			assignments[id] = Assignment{Refusal: fmt.Sprintf("another running instance has the id %q; "+
 				"give each its own --instance, and a state directory that is not a copy of another's", c.Member.Instance)}
 		case conflict != nil:
-			grants[id] = Grant{Refusal: conflict.Error()}
+			assignments[id] = Assignment{Refusal: conflict.Error()}
 		case c.Plan != senior.Plan:
-			grants[id] = Grant{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles, "+
+			assignments[id] = Assignment{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles, "+
 				"or with another release of weir; stop every instance before starting the new file or release", senior.Member.Instance)}
 		default:
 			taken[c.Member.Instance], admitted = true, append(admitted, id)
@@ -89,9 +89,9 @@ func admit(claims map[string]Claim, grants map[string]Grant) (admitted []string)
 
 // sharedSegments returns the segments that every member can run, so a source that a rolling deploy adds starts when
 // the deploy ends. Each has as many tasks as anyone has seen partitions, or as the latest sharding gives it.
-func sharedSegments(claims []Claim) []Segment {
-	shared := slices.Clone(claims[0].Segments)
-	for _, c := range claims[1:] {
+func sharedSegments(subscriptions []Subscription) []Segment {
+	shared := slices.Clone(subscriptions[0].Segments)
+	for _, c := range subscriptions[1:] {
 		kept := shared[:0]
 		for _, s := range shared {
 			if at := slices.IndexFunc(c.Segments, func(o Segment) bool { return o.Name == s.Name && o.Topic == s.Topic }); at >= 0 {
@@ -108,10 +108,10 @@ func sharedSegments(claims []Claim) []Segment {
 
 // mergeRuns returns a run that covers all that are asked for. It has a new id unless it is one of them, so that the
 // end of a shorter run is never taken for its end.
-func mergeRuns(claims []Claim) *Run {
+func mergeRuns(subscriptions []Subscription) *Run {
 	merged := &Run{Ends: map[string][]int64{}}
 	var asked []*Run
-	for _, c := range claims {
+	for _, c := range subscriptions {
 		if c.Run == nil || slices.ContainsFunc(asked, func(r *Run) bool { return r.ID == c.Run.ID }) {
 			continue
 		}

@@ -9,28 +9,28 @@ import (
 	"github.com/weirstream/weir/rebalance"
 )
 
-func claimOf(instance string, started int64) Claim {
-	return Claim{Started: started, Plan: "plan", Member: rebalance.Member{Instance: instance}, Segments: []Segment{{"in", "topic", 4, false, 0}}}
+func claimOf(instance string, started int64) Subscription {
+	return Subscription{Started: started, Plan: "plan", Member: rebalance.Member{Instance: instance}, Segments: []Segment{{"in", "topic", 4, false, 0}}}
 }
 
 func TestInAConflictTheSeniorStays(t *testing.T) {
 	for name, c := range map[string]struct {
-		change           func(older, newer *Claim)
+		change           func(older, newer *Subscription)
 		refused, refusal string
 	}{
-		"one id":               {func(_, newer *Claim) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
-		"another plan":         {func(_, newer *Claim) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
-		"a seat beats a clock": {func(_, newer *Claim) { newer.Plan, newer.Seated = "other", true }, "older", "instance y runs"},
+		"one id":               {func(_, newer *Subscription) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
+		"another plan":         {func(_, newer *Subscription) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
+		"a seat beats a clock": {func(_, newer *Subscription) { newer.Plan, newer.Admitted = "other", true }, "older", "instance y runs"},
 	} {
 		older, newer := claimOf("x", 1), claimOf("y", 2)
 		c.change(&older, &newer)
-		grants := lead(map[string]Claim{"older": older, "newer": newer}, 1)
-		if len(grants) != 2 {
-			t.Errorf("%s: %d grants", name, len(grants))
+		assignments := lead(map[string]Subscription{"older": older, "newer": newer}, 1)
+		if len(assignments) != 2 {
+			t.Errorf("%s: %d grants", name, len(assignments))
 		}
-		for id, g := range grants {
-			if id == c.refused && (!strings.Contains(g.Refusal, c.refusal) || len(g.Assignment.Run) > 0) ||
-				id != c.refused && (g.Refusal != "" || len(g.Assignment.Run) != 4 || len(g.Instances) != 1) {
+		for id, g := range assignments {
+			if id == c.refused && (!strings.Contains(g.Refusal, c.refusal) || len(g.Tasks.Run) > 0) ||
+				id != c.refused && (g.Refusal != "" || len(g.Tasks.Run) != 4 || len(g.Instances) != 1) {
 				t.Errorf("%s: the %s is granted %+v", name, id, g)
 			}
 		}
@@ -43,11 +43,11 @@ func TestOnlySegmentsThatAllCanRunAreGranted(t *testing.T) {
 	y.Segments = []Segment{{"in", "topic", 6, false, 0}, {"moved", "new", 1, false, 0}, {"added", "a", 1, false, 0}}
 	z.Segments, z.Member.Leaving = x.Segments, true
 	var partitions []int32
-	for id, g := range lead(map[string]Claim{"1": x, "2": y, "3": z}, 1) {
+	for id, g := range lead(map[string]Subscription{"1": x, "2": y, "3": z}, 1) {
 		if !slices.Equal(g.Segments, y.Segments[:1]) || !slices.Equal(g.Instances, []string{"x", "y", "z"}) || g.Staying != 2 || g.Run != nil {
 			t.Errorf("member %s is granted %+v", id, g)
 		}
-		for _, task := range g.Assignment.Run {
+		for _, task := range g.Tasks.Run {
 			partitions = append(partitions, task.Partition)
 		}
 	}
@@ -72,12 +72,12 @@ func TestMergeRuns(t *testing.T) {
 		"each is ahead":      {[]*Run{run(3, false, 5, 1), run(5, false, 4, 2)}, run(fresh, false, 5, 2)},
 		"the shorter closes": {[]*Run{run(3, true, 4), run(5, false, 5)}, run(fresh, true, 5)},
 	} {
-		var claims []Claim
+		var subscriptions []Subscription
 		for _, r := range c.asked {
-			claims = append(claims, Claim{Run: r})
+			subscriptions = append(subscriptions, Subscription{Run: r})
 		}
-		got := mergeRuns(claims)
-		if again := mergeRuns(append(claims, Claim{Run: got})); got != nil && again.ID != got.ID {
+		got := mergeRuns(subscriptions)
+		if again := mergeRuns(append(subscriptions, Subscription{Run: got})); got != nil && again.ID != got.ID {
 			t.Errorf("%s: the next round has the run %d in place of %d", name, again.ID, got.ID)
 		}
 		if got != nil && c.want.ID == fresh && got.ID != 3 && got.ID != 5 {

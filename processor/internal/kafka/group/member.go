@@ -28,23 +28,23 @@ type Options struct {
 	Group    string
 	Timeout  time.Duration
 	Standbys int
-	// Claim describes the instance, but for Owns, Round and Seated. It is called from the Member's goroutine, and
+	// Subscription describes the instance, but for Owns, Round and Admitted. It is called from the Member's goroutine, and
 	// again says that this round is the second half of a handoff.
-	Claim func(again bool) Claim
+	Subscription func(again bool) Subscription
 	// Former is the member id of this instance's last process, which is dead. Joined is told of each new id.
 	Former string
 	Joined func(id string)
 }
 
-// Change is a new Grant, or the failure that has ended the membership. The instance must stop working on every task
-// that the grant does not let it run, and then call Done.
+// Change is a new Assignment, or the failure that has ended the membership. The instance must stop working on every task
+// that the assignment does not let it run, and then call Done.
 type Change struct {
-	Grant
+	Assignment
 	Err error
-	// Tenure is the one under which the granted tasks are held. Where it is not the last Change's, the earlier tasks
+	// MembershipEpoch is the one under which the assigned tasks are held. Where it is not the last Change's, the earlier tasks
 	// may have been someone else's in between, and nothing of them that is uncommitted or cached still counts.
-	Tenure Tenure
-	Done   func()
+	MembershipEpoch MembershipEpoch
+	Done            func()
 }
 
 // Member is safe for concurrent use.
@@ -57,41 +57,41 @@ type Member struct {
 	cancel      context.CancelFunc
 	stopped     chan struct{}
 
-	owns   []rebalance.Task
-	rounds int64
-	seated bool
+	owns        []rebalance.Task
+	rounds      int64
+	wasAdmitted bool
 
 	mu         sync.Mutex
 	id         string
-	generation int32 // zero before the first round of a tenure
-	tenure     int
+	generation int32 // zero before the first round of a membership epoch
+	epoch      int
 	confirmed  time.Time // when a heartbeat that succeeded was sent
 }
 
-// Tenure is a span in which a member has been in every generation of the group. Its claims were then heard in every
+// MembershipEpoch is a span in which a member has been in every generation of the group. Its subscriptions were then heard in every
 // round, so none of its tasks can have been given away.
-type Tenure struct {
+type MembershipEpoch struct {
 	member *Member
 	number int
 }
 
-// Identity returns what a commit under this tenure must carry, or an error once the tenure is over.
-func (t Tenure) Identity() (group, id string, generation int32, err error) {
+// Identity returns what a commit under this epoch must carry, or an error once the epoch is over.
+func (t MembershipEpoch) Identity() (group, id string, generation int32, err error) {
 	m := t.member
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.tenure != t.number {
+	if m.epoch != t.number {
 		return "", "", 0, fmt.Errorf("the group went on without this instance: %w", kerr.UnknownMemberID)
 	}
 	return m.Group, m.id, m.generation, nil
 }
 
-// Confirmed returns when the coordinator last showed the tenure to hold, or zero once it is over.
-func (t Tenure) Confirmed() time.Time {
+// Confirmed returns when the coordinator last showed the epoch to hold, or zero once it is over.
+func (t MembershipEpoch) Confirmed() time.Time {
 	m := t.member
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.tenure != t.number {
+	if m.epoch != t.number {
 		return time.Time{}
 	}
 	return m.confirmed
@@ -123,7 +123,7 @@ func Join(c *cluster.Cluster, o Options) (*Member, error) {
 // Changes delivers each Change.
 func (m *Member) Changes() <-chan Change { return m.changes }
 
-// Rejoin asks for a round, because the claim has changed.
+// Rejoin asks for a round, because the subscription has changed.
 func (m *Member) Rejoin() {
 	select {
 	case m.rejoin <- struct{}{}:
@@ -150,9 +150,9 @@ func (m *Member) evict(ctx context.Context, id string) {
 
 func (m *Member) run(ctx context.Context) error {
 	for again, refused := false, false; ; {
-		var grant Grant
+		var assignment Assignment
 		err := m.coordinator.Retry(ctx, "joining the group "+m.Group, func() (err error) {
-			grant, err = m.round(ctx, again)
+			assignment, err = m.round(ctx, again)
 			return m.interpret(err)
 		})
 		switch {
@@ -164,15 +164,15 @@ func (m *Member) run(ctx context.Context) error {
 			return fmt.Errorf("the group %s is full; run fewer instances, or raise the brokers' group.max.size", m.Group)
 		case err != nil:
 			return err
-		case grant.Refusal != "" && !m.seated && !refused:
+		case assignment.Refusal != "" && !m.wasAdmitted && !refused:
 			// The other may be a process that died while it waited for this round. It cannot be in the next.
 			refused = true
 			continue
-		case grant.Refusal != "":
-			return errors.New(grant.Refusal)
+		case assignment.Refusal != "":
+			return errors.New(assignment.Refusal)
 		}
-		m.seated, again = true, grant.Assignment.Again
-		if err := m.hold(ctx, grant); err != nil {
+		m.wasAdmitted, again = true, assignment.Tasks.Again
+		if err := m.hold(ctx, assignment); err != nil {
 			return err
 		}
 	}
@@ -180,14 +180,14 @@ func (m *Member) run(ctx context.Context) error {
 
 var errAnotherRound = errors.New("the group is forming")
 
-// interpret turns the answers that only call for another round into a passing error.
+// interpret turns the answers that only call for another round into a retriable error.
 func (m *Member) interpret(err error) error {
 	switch {
 	case errors.Is(err, kerr.UnknownMemberID):
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		m.id, m.generation, m.owns = "", 0, nil
-		m.tenure++
+		m.epoch++
 		return errAnotherRound
 	case errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.MemberIDRequired):
 		return errAnotherRound
@@ -195,15 +195,15 @@ func (m *Member) interpret(err error) error {
 	return err
 }
 
-// hold hands over a grant and sends heartbeats until the next round is due. That never begins before the instance has
-// applied the grant, so the tasks that it claims are always all that it can commit for.
-func (m *Member) hold(ctx context.Context, grant Grant) error {
+// hold hands over an assignment and sends heartbeats until the next round is due. That never begins before the instance has
+// applied the assignment, so the tasks that its subscription owns are always all that it can commit for.
+func (m *Member) hold(ctx context.Context, assignment Assignment) error {
 	applied := make(chan struct{})
-	change := Change{Grant: grant, Tenure: Tenure{m, m.tenure}, Done: func() { close(applied) }}
-	m.owns = grant.Assignment.Run
+	change := Change{Assignment: assignment, MembershipEpoch: MembershipEpoch{m, m.epoch}, Done: func() { close(applied) }}
+	m.owns = assignment.Tasks.Run
 	beat := time.NewTicker(heartbeatInterval)
 	defer beat.Stop()
-	deliver, pending, due := m.changes, (<-chan struct{})(applied), grant.Assignment.Again
+	deliver, pending, due := m.changes, (<-chan struct{})(applied), assignment.Tasks.Again
 	for pending != nil || !due {
 		select {
 		case deliver <- change:
@@ -213,11 +213,11 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 		case <-m.rejoin:
 			due = true
 		case <-beat.C:
-			err := m.interpret(m.coordinator.Heed(m.heartbeat(ctx)))
+			err := m.interpret(m.coordinator.Observe(m.heartbeat(ctx)))
 			if endsMembership(err) {
 				return fmt.Errorf("staying in the group %s: %w", m.Group, err)
 			}
-			if err != nil && !cluster.Passing(err) {
+			if err != nil && !cluster.Retriable(err) {
 				m.coordinator.Doubt(m.confirmed, "sending heartbeats to the group "+m.Group, err)
 			}
 			due = due || errors.Is(err, errAnotherRound)
@@ -231,7 +231,7 @@ func (m *Member) hold(ctx context.Context, grant Grant) error {
 // endsMembership reports whether a heartbeat's failure is for good. As in Java's consumer, an unexpected error code is
 // not: the next heartbeat may succeed, and if none does the session expires.
 func endsMembership(err error) bool {
-	return cluster.Refusal(err) != nil || errors.Is(err, kerr.FencedInstanceID)
+	return cluster.AuthorizationError(err) != nil || errors.Is(err, kerr.FencedInstanceID)
 }
 
 func (m *Member) heartbeat(ctx context.Context) error {

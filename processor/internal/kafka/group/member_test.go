@@ -24,8 +24,8 @@ func TestTheClaimOfADeadProcessRefusesNobody(t *testing.T) {
 	t.Cleanup(c.Client.Close)
 	var members []*Member
 	join := func(instance string) *Member {
-		claim := claimOf(instance, int64(len(members)))
-		m, err := Join(c, Options{Group: "g", Timeout: time.Minute, Claim: func(bool) Claim { return claim }, Joined: func(string) {}})
+		subscription := claimOf(instance, int64(len(members)))
+		m, err := Join(c, Options{Group: "g", Timeout: time.Minute, Subscription: func(bool) Subscription { return subscription }, Joined: func(string) {}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,7 +54,7 @@ func TestTheClaimOfADeadProcessRefusesNobody(t *testing.T) {
 			if change.Err != nil {
 				t.Fatal(change.Err)
 			}
-			leader.evict(t.Context(), dead.id) // as its timeout would, which kfake starts only once a member has its grant
+			leader.evict(t.Context(), dead.id) // as its timeout would, which kfake starts only once a member has its assignment
 		case first := <-restarted.Changes():
 			if first.Err != nil || len(first.Instances) != 2 {
 				t.Fatalf("the restarted process is among %v, with the error %v", first.Instances, first.Err)

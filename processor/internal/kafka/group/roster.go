@@ -17,21 +17,21 @@ const Stopped = "stopped"
 
 // Roster is a group as seen from outside.
 type Roster struct {
-	State string // "running", "stopped" or "rebalancing"
-	Seats []Seat
+	State   string // "running", "stopped" or "rebalancing"
+	Entries []RosterEntry
 }
 
-// Seat is an admitted member, with its last claim and grant.
-type Seat struct {
-	Host       string
-	Member     rebalance.Member
-	Assignment rebalance.Assignment
-	File       File
+// RosterEntry is an admitted member, with its last subscription and assignment.
+type RosterEntry struct {
+	Host   string
+	Member rebalance.Member
+	Tasks  rebalance.Assignment
+	File   File
 	// Stalled says that the group runs none of the member's sources.
 	Stalled bool
 }
 
-// ReadRoster describes a group. The coordinator shows claims and grants only between rounds, so it waits a little
+// ReadRoster describes a group. The coordinator shows subscriptions and assignments only between rounds, so it waits a little
 // for one to end.
 func ReadRoster(ctx context.Context, c *cluster.Cluster, name string) (Roster, error) {
 	for tries := range 12 {
@@ -42,7 +42,7 @@ func ReadRoster(ctx context.Context, c *cluster.Cluster, name string) (Roster, e
 		case len(described.Members) == 0:
 			return Roster{State: Stopped}, nil
 		case described.State == "Stable":
-			return readSeats(described)
+			return readEntries(described)
 		}
 		cluster.Pause(ctx, tries)
 	}
@@ -70,21 +70,21 @@ func describe(ctx context.Context, c *cluster.Cluster, name string) (described k
 	return described, err
 }
 
-func readSeats(described kmsg.DescribeGroupsResponseGroup) (Roster, error) {
+func readEntries(described kmsg.DescribeGroupsResponseGroup) (Roster, error) {
 	roster := Roster{State: "running"}
 	for _, member := range described.Members {
-		claim, err := ReadClaim(member.ProtocolMetadata)
-		var grant Grant
+		subscription, err := ReadSubscription(member.ProtocolMetadata)
+		var assignment Assignment
 		if err == nil {
-			grant, err = ReadGrant(member.MemberAssignment)
+			assignment, err = ReadAssignment(member.MemberAssignment)
 		}
 		if err != nil {
 			return roster, fmt.Errorf("the group %s has a member that is not this version of weir: %w", described.Group, err)
 		}
-		if grant.Refusal == "" {
-			roster.Seats = append(roster.Seats, Seat{
-				Host: strings.TrimPrefix(member.ClientHost, "/"), Member: claim.Member, Assignment: grant.Assignment,
-				File: claim.File, Stalled: claim.File.Stalled(grant.Segments),
+		if assignment.Refusal == "" {
+			roster.Entries = append(roster.Entries, RosterEntry{
+				Host: strings.TrimPrefix(member.ClientHost, "/"), Member: subscription.Member, Tasks: assignment.Tasks,
+				File: subscription.File, Stalled: subscription.File.Stalled(assignment.Segments),
 			})
 		}
 	}

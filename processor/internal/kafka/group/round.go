@@ -9,18 +9,18 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// round joins, leads if it falls to this member, and returns its grant.
-func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
+// round joins, leads if it falls to this member, and returns its assignment.
+func (m *Member) round(ctx context.Context, again bool) (Assignment, error) {
 	joined, err := m.join(ctx, again)
 	if err != nil {
-		return Grant{}, err
+		return Assignment{}, err
 	}
 	request := kmsg.NewPtrSyncGroupRequest()
 	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
 	request.ProtocolType, request.Protocol = kmsg.StringPtr(protocolType), kmsg.StringPtr(protocolName)
 	if joined.LeaderID == m.id {
 		if request.GroupAssignment, err = m.answer(joined.Members); err != nil {
-			return Grant{}, err
+			return Assignment{}, err
 		}
 	}
 	response, err := request.RequestWith(ctx, m.coordinator)
@@ -28,13 +28,13 @@ func (m *Member) round(ctx context.Context, again bool) (Grant, error) {
 		err = m.syncError(response.ErrorCode)
 	}
 	if err != nil {
-		return Grant{}, err
+		return Assignment{}, err
 	}
-	grant, err := ReadGrant(response.MemberAssignment)
+	assignment, err := ReadAssignment(response.MemberAssignment)
 	if err != nil {
-		grant = Grant{Refusal: fmt.Sprintf("cannot read the answer of the group's leader: %v; run the same version of weir everywhere", err)}
+		assignment = Assignment{Refusal: fmt.Sprintf("cannot read the answer of the group's leader: %v; run the same version of weir everywhere", err)}
 	}
-	return grant, nil
+	return assignment, nil
 }
 
 // syncError explains the answer to an assignment that the coordinator could not store. The whole group is one record in
@@ -46,7 +46,7 @@ func (m *Member) syncError(code int16) error {
 	}
 	const explanation = "the coordinator could not store the group, most likely because its tasks and instances do not fit one record; " +
 		"raise max.message.bytes of the topic __consumer_offsets, or run fewer instances"
-	if m.seated {
+	if m.wasAdmitted {
 		return errors.New(explanation) // retriable
 	}
 	return fmt.Errorf("%s (%w)", explanation, kerr.UnknownServerError)
@@ -54,13 +54,13 @@ func (m *Member) syncError(code int16) error {
 
 func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse, error) {
 	select {
-	case <-m.rejoin: // this claim is the one that was asked for
+	case <-m.rejoin: // this subscription is the one that was asked for
 	default:
 	}
-	claim := m.Claim(again)
+	subscription := m.Subscription(again)
 	m.rounds++
-	claim.Member.Owns, claim.Round, claim.Seated = m.owns, m.rounds, m.seated
-	metadata, err := claim.encode()
+	subscription.Member.Owns, subscription.Round, subscription.Admitted = m.owns, m.rounds, m.wasAdmitted
+	metadata, err := subscription.encode()
 	if err != nil {
 		return nil, err
 	}
@@ -83,9 +83,9 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 	if m.id = response.MemberID; response.ErrorCode != 0 {
 		return nil, kerr.MemberIDRequired
 	}
-	// A generation that this member did not see may have formed on an old claim of its, which the network had delayed.
+	// A generation that this member did not see may have formed on an old subscription of its, which the network had delayed.
 	if m.generation != 0 && response.Generation > m.generation+1 {
-		m.tenure++
+		m.epoch++
 		m.owns = nil
 	}
 	m.generation = response.Generation
@@ -93,20 +93,20 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 }
 
 func (m *Member) answer(members []kmsg.JoinGroupResponseMember) (answers []kmsg.SyncGroupRequestGroupAssignment, err error) {
-	claims, unread := map[string]Claim{}, map[string]error{}
+	subscriptions, unread := map[string]Subscription{}, map[string]error{}
 	for _, member := range members {
-		if claim, err := ReadClaim(member.ProtocolMetadata); err != nil {
+		if subscription, err := ReadSubscription(member.ProtocolMetadata); err != nil {
 			unread[member.MemberID] = err
 		} else {
-			claims[member.MemberID] = claim
+			subscriptions[member.MemberID] = subscription
 		}
 	}
-	grants := lead(claims, m.Standbys)
+	assignments := lead(subscriptions, m.Standbys)
 	for id, err := range unread {
-		grants[id] = Grant{Refusal: fmt.Sprintf("the group's leader cannot read this instance's claim: %v; run the same version of weir everywhere", err)}
+		assignments[id] = Assignment{Refusal: fmt.Sprintf("the group's leader cannot read this instance's claim: %v; run the same version of weir everywhere", err)}
 	}
-	for id, grant := range grants {
-		encoded, err := grant.encode()
+	for id, assignment := range assignments {
+		encoded, err := assignment.encode()
 		if err != nil {
 			return nil, err
 		}

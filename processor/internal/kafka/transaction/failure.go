@@ -27,11 +27,11 @@ func (f *Failure) Error() string { return f.cause.Error() }
 
 func (f *Failure) Unwrap() error { return f.cause }
 
-// Lasting reports whether a new Producer would fail in the same way, until someone changes the cluster or the records.
+// Fatal reports whether a new Producer would fail in the same way, until someone changes the cluster or the records.
 //
 // Java's producer also gives up when it is fenced, or its transaction is in an unexpected state. Here a new Producer
 // settles both, and the group's generation keeps an instance that has been replaced from committing.
-func (f *Failure) Lasting() bool {
+func (f *Failure) Fatal() bool {
 	answer, _ := errors.AsType[*kerr.Error](f.cause)
 	switch answer {
 	case kerr.MessageTooLarge, kerr.RecordListTooLarge, kerr.InvalidRecord, kerr.InvalidTimestamp,
@@ -40,17 +40,17 @@ func (f *Failure) Lasting() bool {
 		kerr.InvalidRequiredAcks, kerr.InvalidRequest, kerr.InvalidGroupID, kerr.InvalidTransactionTimeout:
 		return true
 	}
-	return errors.As(f.cause, new(*DeletedError)) || cluster.Refusal(f.cause) != nil
+	return errors.As(f.cause, new(*DeletedError)) || cluster.AuthorizationError(f.cause) != nil
 }
 
-// severity orders the errors of one response: none, retriable, fatal to the transaction, and lasting.
+// severity orders the errors of one response: none, retriable, fatal to the transaction, and fatal to the instance.
 func severity(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case cluster.Passing(err):
+	case cluster.Retriable(err):
 		return 1
-	case !(&Failure{err}).Lasting():
+	case !(&Failure{err}).Fatal():
 		return 2
 	}
 	return 3

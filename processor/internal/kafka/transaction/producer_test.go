@@ -35,7 +35,7 @@ func TestANewProducerAbortsAndFencesTheOld(t *testing.T) {
 		f.must(write(old, "aborted"))
 		successor := f.newProducer()
 		failure, ok := errors.AsType[*Failure](old.Commit(f, []Offset{{Topic: f.topic.Name, Offset: 3}}))
-		if !ok || failure.Lasting() {
+		if !ok || failure.Fatal() {
 			f.Fatalf("the fenced producer's commit gives %v", failure)
 		}
 		f.must(f.transact(successor, 4, "d"))
@@ -55,7 +55,7 @@ func TestADeletedTopicEndsTheTransaction(t *testing.T) {
 			err = f.transact(p, 2, "b")
 		}
 		failure, _ := errors.AsType[*Failure](err)
-		if deleted, ok := errors.AsType[*DeletedError](err); !ok || deleted.Topic != f.topic.Name || !failure.Lasting() {
+		if deleted, ok := errors.AsType[*DeletedError](err); !ok || deleted.Topic != f.topic.Name || !failure.Fatal() {
 			f.Errorf("got %v", err)
 		}
 	})
@@ -132,7 +132,7 @@ func TestErrorCodes(t *testing.T) {
 						err = f.transact(p, 1, "a")
 					}
 					got := lasting
-					if failure, ok := errors.AsType[*Failure](err); ok && !failure.Lasting() {
+					if failure, ok := errors.AsType[*Failure](err); ok && !failure.Fatal() {
 						got = redone
 						f.must(f.transact(f.newProducer(), 1, "a"))
 					} else if err == nil {

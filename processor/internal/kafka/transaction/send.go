@@ -52,9 +52,9 @@ func (p *Producer) dispatch() {
 	}
 }
 
-// settle takes what was written off the queues, and sends what is next. That includes what a passing failure left.
+// settle takes what was written off the queues, and sends what is next. That includes what a retriable failure left.
 func (p *Producer) settle(broker int32, load []parcel, err error) {
-	if err != nil && cluster.Passing(err) {
+	if err != nil && cluster.Retriable(err) {
 		var topics []string
 		for _, item := range load {
 			topics = append(topics, item.topic.Name)
@@ -125,7 +125,7 @@ func (p *Producer) send(broker int32, load []parcel) error {
 			continue
 		}
 		failure = worse(failure, fmt.Errorf("writing %s, partition %d: %w", item.topic.Name, item.number, err))
-		if (&Failure{failure}).Lasting() {
+		if (&Failure{failure}).Fatal() {
 			break
 		}
 	}

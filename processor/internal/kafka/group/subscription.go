@@ -1,8 +1,8 @@
 // Package group is an instance's membership of its consumer group, by Kafka's classic protocol: the leader hears
-// every member's Claim and answers each with a Grant. It imports cluster, codec and rebalance.
+// every member's Subscription and answers each with an Assignment. It imports cluster, codec and rebalance.
 //
 // The protocol is cooperative. A member goes on working and committing while a round is under way, and a task changes
-// hands only in a round in which nobody claims it. The loop is our own because the client's is tied to its consumer.
+// hands only in a round in which no subscription owns it. The loop is our own because the client's is tied to its consumer.
 package group
 
 import (
@@ -15,7 +15,7 @@ import (
 	"github.com/weirstream/weir/rebalance"
 )
 
-// version is that of claims and grants. Fields may be added without raising it.
+// version is that of subscriptions and assignments. Fields may be added without raising it.
 const version = 1
 
 // Segment is a segment and the topic whose partitions are its tasks.
@@ -46,14 +46,14 @@ func (r *Run) End(topic string, partition int32) int64 {
 	return 0
 }
 
-// Claim is what a member says when it joins a round.
-type Claim struct {
+// Subscription is what a member says when it joins a round.
+type Subscription struct {
 	Version int `json:"version"`
-	// Round differs in every claim, since a coordinator answers a repeated one without starting a round.
+	// Round differs in every subscription, since a coordinator answers a repeated one without starting a round.
 	Round int64 `json:"round"`
-	// Seated says that a leader has admitted this process before. Started is when it began, in epoch milliseconds.
-	Seated  bool  `json:"seated"`
-	Started int64 `json:"started"`
+	// Admitted says that a leader has admitted this process before. Started is when it began, in epoch milliseconds.
+	Admitted bool  `json:"seated"`
+	Started  int64 `json:"started"`
 	// Plan is a digest of the topology's shuffles and stores, on which all members must agree.
 	Plan     string    `json:"plan"`
 	Segments []Segment `json:"segments"`
@@ -66,8 +66,8 @@ type Claim struct {
 	Packed []byte           `json:"member"`
 }
 
-// Grant is the leader's answer.
-type Grant struct {
+// Assignment is the leader's answer.
+type Assignment struct {
 	Version int `json:"version"`
 	// Refusal says why the member may not take part. Nothing else is then set.
 	Refusal  string    `json:"refusal,omitempty"`
@@ -79,22 +79,22 @@ type Grant struct {
 
 	Directory Directory `json:"directory,omitzero"`
 
-	Assignment rebalance.Assignment `json:"-"`
-	Packed     []byte               `json:"assignment"`
+	Tasks  rebalance.Assignment `json:"-"`
+	Packed []byte               `json:"assignment"`
 }
 
 // Epoch returns that of the latest sharding that any member knew of.
-func (g *Grant) Epoch() (epoch int64) {
+func (g *Assignment) Epoch() (epoch int64) {
 	for _, s := range g.Segments {
 		epoch = max(epoch, s.Epoch)
 	}
 	return epoch
 }
 
-// Claims and grants travel inside the consumer protocol's own messages, so that Kafka's tools show the group as any
+// Subscriptions and assignments travel inside the consumer protocol's own messages, so that Kafka's tools show the group as any
 // other, and its offsets do not expire while it runs.
 
-func (c Claim) encode() (_ []byte, err error) {
+func (c Subscription) encode() (_ []byte, err error) {
 	c.Version = version
 	if c.Packed, err = c.Member.MarshalBinary(); err != nil {
 		return nil, err
@@ -107,8 +107,8 @@ func (c Claim) encode() (_ []byte, err error) {
 	return message.AppendTo(nil), err
 }
 
-// ReadClaim reads a member's metadata.
-func ReadClaim(metadata []byte) (c Claim, err error) {
+// ReadSubscription reads a member's metadata.
+func ReadSubscription(metadata []byte) (c Subscription, err error) {
 	var message kmsg.ConsumerMemberMetadata
 	if err := message.ReadFrom(metadata); err != nil {
 		return c, err
@@ -120,15 +120,15 @@ func ReadClaim(metadata []byte) (c Claim, err error) {
 	return c, err
 }
 
-func (g Grant) encode() (_ []byte, err error) {
+func (g Assignment) encode() (_ []byte, err error) {
 	g.Version = version
-	if g.Packed, err = g.Assignment.MarshalBinary(); err != nil {
+	if g.Packed, err = g.Tasks.MarshalBinary(); err != nil {
 		return nil, err
 	}
 	message := kmsg.NewConsumerMemberAssignment()
 	for _, s := range g.Segments {
 		topic := kmsg.ConsumerMemberAssignmentTopic{Topic: s.Topic}
-		for _, task := range g.Assignment.Run {
+		for _, task := range g.Tasks.Run {
 			if task.Segment == s.Name {
 				topic.Partitions = append(topic.Partitions, task.Partition)
 			}
@@ -139,8 +139,8 @@ func (g Grant) encode() (_ []byte, err error) {
 	return message.AppendTo(nil), err
 }
 
-// ReadGrant reads a member's assignment.
-func ReadGrant(assignment []byte) (g Grant, err error) {
+// ReadAssignment reads a member's assignment.
+func ReadAssignment(assignment []byte) (g Assignment, err error) {
 	var message kmsg.ConsumerMemberAssignment
 	if err := message.ReadFrom(assignment); err != nil {
 		return g, err
@@ -148,7 +148,7 @@ func ReadGrant(assignment []byte) (g Grant, err error) {
 	if err := unmarshal(message.UserData, &g); err != nil {
 		return g, err
 	}
-	err = g.Assignment.UnmarshalBinary(g.Packed)
+	err = g.Tasks.UnmarshalBinary(g.Packed)
 	return g, err
 }
 

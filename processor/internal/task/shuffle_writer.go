@@ -19,9 +19,9 @@ const (
 	slowRows = 16
 )
 
-// feed is the writing end of a shuffle.
-type feed struct {
-	at      *seat
+// shuffleWriter is the writing end of a shuffle.
+type shuffleWriter struct {
+	at      *binding
 	senders []step.Sender // one for each input
 	format  shuffle.Format
 	fields  shuffle.Fields
@@ -37,8 +37,8 @@ type feed struct {
 	message    record.Message
 }
 
-func newFeed(at *seat, node *graph.Node) *feed {
-	f := &feed{at: at, format: shuffle.FormatOf(node), name: at.Graph.ShuffleTopic(node)}
+func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
+	f := &shuffleWriter{at: at, format: shuffle.FormatOf(node), name: at.Graph.ShuffleTopic(node)}
 	f.topic = at.Topics[f.name].Index
 	f.reader = at.Graph.Segments[slices.IndexFunc(at.Graph.Segments, func(s *graph.Segment) bool { return s.Head == node })]
 	f.route()
@@ -48,9 +48,9 @@ func newFeed(at *seat, node *graph.Node) *feed {
 	return f
 }
 
-// route follows the shard count. That changes only for a task that holds no block: once its marker is committed, or
+// route follows the shard count. That changes only for a task that holds no block: once its barrier is committed, or
 // before it has had input.
-func (f *feed) route() {
+func (f *shuffleWriter) route() {
 	if shards, _ := f.at.Sharding.Route(f.name, f.at.routed); f.slots == nil || shards != f.slots.Shards {
 		f.slots, f.blocks = f.at.distribution(shards), make([][]byte, shards)
 		if f.reader.Unbounded() {
@@ -67,16 +67,16 @@ func (s *Setup) distribution(shards int32) *shuffle.Distribution {
 	return d.(*shuffle.Distribution)
 }
 
-func (f *feed) Floor() int64 { return max(f.at.position.Floor, f.at.position.Passed) }
+func (f *shuffleWriter) Floor() int64 { return max(f.at.position.Floor, f.at.position.Passed) }
 
-func (f *feed) Send(key, row []byte) { f.add(key, row, nil) }
+func (f *shuffleWriter) Send(key, row []byte) { f.add(key, row, nil) }
 
-func (f *feed) SendTraced(key, row []byte, r *record.Record) {
+func (f *shuffleWriter) SendTraced(key, row []byte, r *record.Record) {
 	f.trace = f.at.describe(r).appendTrace(f.trace[:0])
 	f.add(key, row, f.trace)
 }
 
-func (f *feed) add(key, data, trace []byte) {
+func (f *shuffleWriter) add(key, data, trace []byte) {
 	slot := shuffle.Slot(key)
 	f.key = append(binary.BigEndian.AppendUint16(f.key[:0], slot), key...)
 	shard := f.slots.Shard(slot)
@@ -93,20 +93,20 @@ func (f *feed) add(key, data, trace []byte) {
 	}
 }
 
-func (f *feed) flush() {
+func (f *shuffleWriter) flush() {
 	for _, sender := range f.senders {
 		sender.Flush()
 	}
 	f.writeBlocks()
 }
 
-func (f *feed) writeBlocks() {
+func (f *shuffleWriter) writeBlocks() {
 	for shard := range f.slots.Shards {
 		f.writeBlock(shard)
 	}
 }
 
-func (f *feed) writeBlock(shard int32) {
+func (f *shuffleWriter) writeBlock(shard int32) {
 	block := f.blocks[shard]
 	if len(block) == 0 {
 		return

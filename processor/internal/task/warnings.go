@@ -34,24 +34,24 @@ func (t *tally) addCount(c count) (first bool) {
 	return true
 }
 
-// Notices tells the user, once each, of what is likely a mistake, and keeps count of the records that did not go on.
+// Warnings tells the user, once each, of what is likely a mistake, and keeps count of the records that did not go on.
 // It is safe for concurrent use.
-type Notices struct {
+type Warnings struct {
 	graph *graph.Graph
 	log   *slog.Logger
 
 	mu         sync.Mutex
 	said       map[[2]string]bool
 	counts     tally // since the last Summarise
-	suspicions []*suspicion
+	suspicions []*heuristicCheck
 }
 
-// NewNotices returns the Notices for all tasks of a graph.
-func NewNotices(g *graph.Graph, log *slog.Logger) *Notices {
-	return &Notices{graph: g, log: log, said: map[[2]string]bool{}}
+// NewWarnings returns the Warnings for all tasks of a graph.
+func NewWarnings(g *graph.Graph, log *slog.Logger) *Warnings {
+	return &Warnings{graph: g, log: log, said: map[[2]string]bool{}}
 }
 
-func (n *Notices) once(subject, topic string) bool {
+func (n *Warnings) once(subject, topic string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	first := !n.said[[2]string{subject, topic}]
@@ -59,7 +59,7 @@ func (n *Notices) once(subject, topic string) bool {
 	return first
 }
 
-func (n *Notices) rejected(f fault, where string) {
+func (n *Warnings) rejected(f fault, where string) {
 	fate := "a record goes to " + n.graph.DeadLetterTopic()
 	if n.graph.OnError == graph.Skip {
 		fate = "a record is skipped"
@@ -69,13 +69,13 @@ func (n *Notices) rejected(f fault, where string) {
 	}
 }
 
-func (n *Notices) warn(step, message string, args ...any) {
+func (n *Warnings) warn(step, message string, args ...any) {
 	if n.once(step, message) {
 		n.logRedacted(message, append([]any{"step", step}, args...)...)
 	}
 }
 
-func (n *Notices) waiting(step string) {
+func (n *Warnings) waiting(step string) {
 	advances := slices.ContainsFunc(n.graph.Sources, func(s *graph.Source) bool { return s.Advance })
 	if !advances && n.once(step, "waiting") {
 		n.log.Info("results wait: the input is idle, and only a later record closes a window; "+
@@ -84,7 +84,7 @@ func (n *Notices) waiting(step string) {
 }
 
 // count takes over a task's committed counts.
-func (n *Notices) count(t *tally) {
+func (n *Warnings) count(t *tally) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for i, c := range *t {
@@ -94,7 +94,7 @@ func (n *Notices) count(t *tally) {
 }
 
 // Summarise logs the counts since it was last called, and judges the heuristic checks that have had few records.
-func (n *Notices) Summarise() {
+func (n *Warnings) Summarise() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, c := range n.counts {

@@ -8,7 +8,7 @@ import (
 )
 
 // These bytes stand in shuffle topics.
-var traces = map[string]letter{
+var traces = map[string]deadLetter{
 	"\x02in\x03\x0a\x00\x03{}\x01h\x01\x01n\x00": {topic: "in", partition: 3, Message: record.Message{
 		Offset: 5, Value: []byte("{}"), Headers: []record.Header{{Name: "h", Value: []byte{}}, {Name: "n"}},
 	}},
@@ -20,19 +20,19 @@ func TestTraceKeepsNullApartFromEmpty(t *testing.T) {
 		if got := want.appendTrace(nil); string(got) != golden {
 			t.Errorf("wrote %q, want %q", got, golden)
 		}
-		var got letter
+		var got deadLetter
 		if err := got.readTrace([]byte(golden)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q reads as %+v: %v", golden, got, err)
 		}
-		if new(letter).readTrace([]byte(golden[:len(golden)-1])) == nil {
+		if new(deadLetter).readTrace([]byte(golden[:len(golden)-1])) == nil {
 			t.Errorf("%q is read without its last byte", golden)
 		}
 	}
 }
 
 func TestHugeTraceIsCutAndRemembersItsLength(t *testing.T) {
-	huge := letter{Message: record.Message{Key: make([]byte, 5000), Value: make([]byte, 4_000_000), Headers: []record.Header{{Name: "h"}}}}
-	var got letter
+	huge := deadLetter{Message: record.Message{Key: make([]byte, 5000), Value: make([]byte, 4_000_000), Headers: []record.Header{{Name: "h"}}}}
+	var got deadLetter
 	if err := got.readTrace(huge.appendTrace(nil)); err != nil {
 		t.Fatal(err)
 	}
@@ -48,7 +48,7 @@ func FuzzReadTrace(f *testing.F) {
 		f.Add([]byte(golden))
 	}
 	f.Fuzz(func(t *testing.T, trace []byte) {
-		var first, second letter
+		var first, second deadLetter
 		if first.readTrace(trace) != nil {
 			return
 		}

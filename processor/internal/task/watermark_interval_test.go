@@ -38,7 +38,7 @@ sinks: [{topic: out}]`)
 	var err error
 	r.shard, err = New(b.Setup, segment, 0, []*statestore.Shard{openShard(t, slog.New(slog.DiscardHandler))}, Unstarted)
 	r.must(err)
-	r.shard.Observe(Outlook{Tasks: map[string]int32{b.segment.Name: sources}})
+	r.shard.Observe(Context{Tasks: map[string]int32{b.segment.Name: sources}})
 	for partition := range sources {
 		source, err := New(b.Setup, b.segment, partition, nil, Unstarted)
 		r.must(err)
@@ -68,7 +68,7 @@ const relayClock = 1800000000000
 
 // turn gives a source a record for every 10 ms from one time to another.
 func (r *relay) turn(source *Task, from, to int) {
-	source.Observe(Outlook{Waking: r.waking})
+	source.Observe(Context{Waking: r.waking})
 	source.Begin(r, time.UnixMilli(relayClock))
 	for at := from; at < to; at += 10 {
 		r.must(source.Process(&record.Message{Value: fmt.Appendf(nil, `{"t":%d,"k":"k","pad":"%0200d"}`, 1700000000000+at, 0)}))
@@ -82,12 +82,12 @@ func (r *relay) commit() {
 	for _, source := range r.sources {
 		source.Begin(r, time.UnixMilli(relayClock))
 		r.must(source.EndBatch())
-		if report, news := source.Report(); news {
-			message = shuffle.FormatOf(r.shard.segment.Head).AppendReport(message, report)
+		if report, news := source.WatermarkMessage(); news {
+			message = shuffle.FormatOf(r.shard.segment.Head).AppendWatermark(message, report)
 		}
 	}
 	if message != nil {
-		r.Write(r.sources[0].feeds[0].topic, 0, &record.Message{Value: message})
+		r.Write(r.sources[0].shuffleWriters[0].topic, 0, &record.Message{Value: message})
 	}
 }
 
@@ -95,8 +95,8 @@ func (r *relay) expect(counts ...int) {
 	r.t.Helper()
 	out := slices.Concat(r.written["out/0"], r.written["out/1"])
 	matches := func(line string, n int) bool { return strings.Contains(line, fmt.Sprintf(`{\"n\":%d}`, n)) }
-	if letters := slices.Concat(r.written["job.dead-letters/0"], r.written["job.dead-letters/1"]); !slices.EqualFunc(out, counts, matches) || len(letters) > 0 {
-		r.t.Errorf("the results are %s with %d dead letters, want the counts %v and none", out, len(letters), counts)
+	if deadLetters := slices.Concat(r.written["job.dead-letters/0"], r.written["job.dead-letters/1"]); !slices.EqualFunc(out, counts, matches) || len(deadLetters) > 0 {
+		r.t.Errorf("the results are %s with %d dead letters, want the counts %v and none", out, len(deadLetters), counts)
 	}
 }
 
@@ -109,7 +109,7 @@ func TestWindowsCloseWithinABatchBehindTheirRows(t *testing.T) {
 			r.turn(r.Task, at, at+700)
 		}
 		r.expect(100, 100, 100)
-		if _, news := r.Report(); news {
+		if _, news := r.WatermarkMessage(); news {
 			t.Error("what was reported early is news again")
 		}
 	}
@@ -128,7 +128,7 @@ func TestPartitionsThatWakeInOneBatchAreWaitedFor(t *testing.T) {
 	r := newRelay(t, 2)
 	for _, source := range r.sources {
 		r.turn(source, 0, 10)
-		source.Observe(Outlook{CaughtUp: relayClock + 1000})
+		source.Observe(Context{CaughtUp: relayClock + 1000})
 	}
 	r.commit()
 	r.turn(r.sources[0], 1000, 3500)
@@ -142,13 +142,13 @@ func TestAnEarlyReportDoesNotOvertakeAPartitionThatWakes(t *testing.T) {
 	busy, quiet := r.sources[0], r.sources[1]
 	r.turn(busy, 0, 10)
 	r.turn(quiet, 0, 10)
-	quiet.Observe(Outlook{CaughtUp: relayClock + 1000})
+	quiet.Observe(Context{CaughtUp: relayClock + 1000})
 	r.commit()
-	r.waking = quiet.Unheeded()
+	r.waking = quiet.MarkedIdle()
 	r.turn(quiet, 1000, 1010)
 	r.turn(busy, 1000, 2500)
 	r.commit()
-	if busy.Unheeded() || quiet.Unheeded() {
+	if busy.MarkedIdle() || quiet.MarkedIdle() {
 		t.Error("a task that has reported is unheeded")
 	}
 	r.turn(quiet, 2500, 2510)

@@ -9,10 +9,10 @@ import (
 
 const enoughSigns = 1000
 
-// suspicion implements step.Suspicion. It is judged after enoughSigns, or else with the counts.
-type suspicion struct {
+// heuristicCheck implements step.Suspicion. It is judged after enoughSigns, or else with the counts.
+type heuristicCheck struct {
 	step, message string
-	notices       *Notices
+	warnings      *Warnings
 
 	mu      sync.Mutex
 	signs   int
@@ -20,7 +20,7 @@ type suspicion struct {
 	closed  bool
 }
 
-func (n *Notices) suspect(step, message string) *suspicion {
+func (n *Warnings) suspect(step, message string) *heuristicCheck {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, s := range n.suspicions {
@@ -28,12 +28,12 @@ func (n *Notices) suspect(step, message string) *suspicion {
 			return s
 		}
 	}
-	s := &suspicion{step: step, message: message, notices: n}
+	s := &heuristicCheck{step: step, message: message, warnings: n}
 	n.suspicions = append(n.suspicions, s)
 	return s
 }
 
-func (s *suspicion) Sign() bool {
+func (s *heuristicCheck) Sign() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.signs++; s.signs >= enoughSigns {
@@ -42,7 +42,7 @@ func (s *suspicion) Sign() bool {
 	return !s.closed
 }
 
-func (s *suspicion) Detail(name, value string) {
+func (s *heuristicCheck) Detail(name, value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !slices.Contains(s.details, any(name)) {
@@ -50,13 +50,13 @@ func (s *suspicion) Detail(name, value string) {
 	}
 }
 
-func (s *suspicion) Dispel() {
+func (s *heuristicCheck) Dispel() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true
 }
 
-func (s *suspicion) conclude() {
+func (s *heuristicCheck) conclude() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.signs > 0 {
@@ -64,11 +64,11 @@ func (s *suspicion) conclude() {
 	}
 }
 
-func (s *suspicion) warn() {
+func (s *heuristicCheck) warn() {
 	if s.closed {
 		return
 	}
 	args := []any{"step", s.step, "records", s.signs}
-	s.notices.logRedacted(s.message, append(args, s.details...)...)
+	s.warnings.logRedacted(s.message, append(args, s.details...)...)
 	s.closed = true
 }

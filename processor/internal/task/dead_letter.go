@@ -33,8 +33,8 @@ type fault struct {
 	sink   bool // step is a sink's topic, which may also be the id of a step
 }
 
-// letter is a record on its way to the dead-letter topic.
-type letter struct {
+// deadLetter is a record on its way to the dead-deadLetter topic.
+type deadLetter struct {
 	record.Message
 	topic     string // empty for a step's result
 	partition int32
@@ -43,7 +43,7 @@ type letter struct {
 	changed bool
 }
 
-func (l *letter) setOriginal(m *record.Message) {
+func (l *deadLetter) setOriginal(m *record.Message) {
 	l.Key = m.Key
 	l.Value = m.Value
 	l.Headers = append(l.Headers[:0], m.Headers...)
@@ -51,14 +51,14 @@ func (l *letter) setOriginal(m *record.Message) {
 }
 
 // setHeader replaces any header of that name, which an earlier try may have left.
-func (l *letter) setHeader(name, value string) {
+func (l *deadLetter) setHeader(name, value string) {
 	l.Headers = slices.DeleteFunc(l.Headers, func(old record.Header) bool { return old.Name == name })
 	l.Headers = append(l.Headers, record.Header{Name: name, Value: textBytes(value)})
 }
 
-// describe returns the letter for r: its original message where the task still has that, or else r as it is.
-func (s *stage) describe(r *record.Record) *letter {
-	l := &s.letter
+// describe returns the dead letter for r: its original message where the task still has that, or else r as it is.
+func (s *stage) describe(r *record.Record) *deadLetter {
+	l := &s.deadLetter
 	l.topic, l.partition, l.Offset, l.Key = r.Topic, r.Partition, r.Offset, r.RawKey
 	l.Headers = append(l.Headers[:0], r.Headers...)
 	l.original = s.current != nil && !r.Result && r.Offset == s.current.Offset
@@ -76,7 +76,7 @@ func (s *stage) describe(r *record.Record) *letter {
 	return l
 }
 
-func (l *letter) where() string {
+func (l *deadLetter) where() string {
 	if l.topic == "" {
 		return "a result"
 	}
@@ -84,7 +84,7 @@ func (l *letter) where() string {
 }
 
 // cut keeps the start of the key and value, drops the headers, and notes how long the value was.
-func (l *letter) cut() {
+func (l *deadLetter) cut() {
 	if len(l.Headers) == 0 || l.Headers[0].Name != cutHeader {
 		l.Headers = append(l.Headers[:0], record.Header{Name: cutHeader, Value: strconv.AppendInt(nil, int64(len(l.Value)), 10)})
 	}
@@ -99,8 +99,8 @@ func (s *stage) reject(r *record.Record, f fault) {
 
 // rejectTraced rejects the record behind a row. A row lacks a trace only if offsets were moved by hand.
 func (s *stage) rejectTraced(trace []byte, f fault) error {
-	l := &s.letter
-	if *l = (letter{Message: record.Message{Headers: l.Headers[:0]}}); len(trace) > 0 {
+	l := &s.deadLetter
+	if *l = (deadLetter{Message: record.Message{Headers: l.Headers[:0]}}); len(trace) > 0 {
 		if err := l.readTrace(trace); err != nil {
 			return err
 		}
@@ -111,14 +111,14 @@ func (s *stage) rejectTraced(trace []byte, f fault) error {
 }
 
 // post applies on_error.
-func (s *stage) post(l *letter, f fault) {
+func (s *stage) post(l *deadLetter, f fault) {
 	if s.Graph.OnError == graph.Stop {
 		s.fail(fmt.Errorf("%s failed on %s (%s): %w; on_error is stop: fix the topology, or set on_error to dead_letter",
-			f.step, l.where(), f.reason, s.Notices.stopping(f.err)))
+			f.step, l.where(), f.reason, s.Warnings.stopping(f.err)))
 		return
 	}
 	if s.tally.addCount(count{step: f.step, what: string(f.reason), sink: f.sink, n: 1}) {
-		s.Notices.rejected(f, l.where())
+		s.Warnings.rejected(f, l.where())
 	}
 	if s.Graph.OnError == graph.Skip {
 		return
@@ -127,13 +127,13 @@ func (s *stage) post(l *letter, f fault) {
 		s.awaitOriginal(l, f)
 		return
 	}
-	s.write(s.completeLetter(l, f, f.err.Error(), &s.lettered), byKey, &l.Message)
+	s.write(s.completeDeadLetter(l, f, f.err.Error(), &s.deadLetterBytes), byKey, &l.Message)
 }
 
-// completeLetter adds the headers, and returns the index of the topic to write to. copiedBytes counts the copies of
+// completeDeadLetter adds the headers, and returns the index of the topic to write to. copiedBytes counts the copies of
 // one original among its dead letters.
-func (s *stage) completeLetter(l *letter, f fault, message string, copiedBytes *int) (topicIndex int) {
-	s.noteLetter(l, f, message)
+func (s *stage) completeDeadLetter(l *deadLetter, f fault, message string, copiedBytes *int) (topicIndex int) {
+	s.noteDeadLetter(l, f, message)
 	topic := s.Topics[s.Graph.DeadLetterTopic()]
 	repeated := l.original && *copiedBytes > maxRepeatedBytes && len(l.Value) > cutBytes
 	if room := topic.MaxBytes - 2*maxErrorBytes; l.Size() > room || repeated || f.reason == step.TooLarge && l.topic == "" {
@@ -156,7 +156,7 @@ func (s *stage) completeLetter(l *letter, f fault, message string, copiedBytes *
 	return topic.Index
 }
 
-func (l *letter) appendTrace(dst []byte) []byte {
+func (l *deadLetter) appendTrace(dst []byte) []byte {
 	if l.Size() > maxTraceBytes {
 		l.cut()
 	}
@@ -168,7 +168,7 @@ func (l *letter) appendTrace(dst []byte) []byte {
 	return dst
 }
 
-func (l *letter) readTrace(trace []byte) error {
+func (l *deadLetter) readTrace(trace []byte) error {
 	in := codec.Read(trace)
 	l.topic, l.partition, l.Offset = string(in.Bytes()), int32(in.Uvarint()), in.Varint()
 	for l.Key, l.Value = readNullable(&in), readNullable(&in); in.More(); {
