@@ -125,7 +125,8 @@ const maxBatchInterval = 10 * time.Second
 
 func (c Config) batching() interval.Settings {
 	s := interval.Settings(c.Batching)
-	s.Min, s.Max = cmp.Or(c.BatchInterval, s.Min), cmp.Or(c.BatchInterval, s.Max)
+	s.Min = cmp.Or(c.BatchInterval, s.Min)
+	s.Max = cmp.Or(c.BatchInterval, s.Max)
 	return s
 }
 

@@ -48,7 +48,8 @@ func TestTheLastInstancesDrainTheShufflesAsTheyStop(t *testing.T) {
 	for _, count := range []int{1, 2} {
 		t.Run(fmt.Sprint(count), func(t *testing.T) {
 			j, fake := newFakeJob(t, 2, strings.Replace(totals, "steps:\n", "steps:\n  - {id: once, dedupe: {by: t, within: 1h}}\n", 1))
-			j.config.ShutdownTimeout, j.config.Standbys = 10*patience, 0 // a stop that waits it out fails
+			j.config.ShutdownTimeout = 10 * patience
+			j.config.Standbys = 0 // a stop that waits it out fails
 			var all []*instance
 			for range count {
 				j.moveElsewhere()
@@ -95,7 +96,8 @@ func TestAnEditThatNeedsMoreOfWaitingRowsIsRefused(t *testing.T) {
 	j.onOffset(fake, 1, func() { fuse.CompareAndSwap(0, 1) })
 	dying.Store(true)
 	fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if fake.KeepControl(); !dying.Load() || fuse.Load() == 0 || fuse.CompareAndSwap(1, 2) {
+		fake.KeepControl()
+		if !dying.Load() || fuse.Load() == 0 || fuse.CompareAndSwap(1, 2) {
 			return nil, nil, false
 		}
 		refusal := request.ResponseKind().(*kmsg.EndTxnResponse)
@@ -112,7 +114,8 @@ func TestAnEditThatNeedsMoreOfWaitingRowsIsRefused(t *testing.T) {
 		all := map[string]string{}
 		for _, short := range []string{"out", "meta", letters, "found.shuffle", "found.changelog"} {
 			offsets := j.offsets(j.admin.ListEndOffsets, short)
-			if all[short] = fmt.Sprint(offsets); len(offsets) == 0 {
+			all[short] = fmt.Sprint(offsets)
+			if len(offsets) == 0 {
 				t.Fatalf("there is no topic %s", j.topic(short))
 			}
 		}

@@ -13,7 +13,8 @@ func (j *job) wantKeyed(want ...string) {
 	j.Helper()
 	var got []string
 	for _, r := range j.read("out") {
-		if got = append(got, string(r.Key), string(r.Value)); r.Value != nil && len(r.Value) == 0 {
+		got = append(got, string(r.Key), string(r.Value))
+		if r.Value != nil && len(r.Value) == 0 {
 			j.Error("a value is empty, and no tombstone")
 		}
 	}
@@ -82,7 +83,9 @@ func TestAvroThatCannotBeRead(t *testing.T) {
 		{framed(50), "Protobuf"},
 		{framed(51), "JSON Schema"},
 	} {
-		values, errors, originals = append(values, c[0]), append(errors, "decode "+c[1]), append(originals, "decode "+c[0])
+		values = append(values, c[0])
+		errors = append(errors, "decode "+c[1])
+		originals = append(originals, "decode "+c[0])
 	}
 	j.send(0, append(values, good)...)
 	j.drain()

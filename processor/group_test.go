@@ -94,7 +94,8 @@ func TestHandoverUnderLoadCountsEachRecordOnce(t *testing.T) {
 	counts := map[string]int{}
 	for _, r := range j.read("out") {
 		var update struct{ N int }
-		if j.must(json.Unmarshal(r.Value, &update)); update.N <= counts[string(r.Key)] || update.N > rounds {
+		j.must(json.Unmarshal(r.Value, &update))
+		if update.N <= counts[string(r.Key)] || update.N > rounds {
 			t.Fatalf("%s follows a count of %d, and %d were sent", r.Value, counts[string(r.Key)], rounds)
 		}
 		counts[string(r.Key)] = update.N

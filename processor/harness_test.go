@@ -73,14 +73,17 @@ func newFakeJob(t *testing.T, partitions int32, file string) (*job, *kfake.Clust
 
 func connect(t *testing.T, brokers []string, file string) *job {
 	j := &job{T: t, name: "scenario-" + strings.ToLower(rand.Text()[:10]), config: processor.DefaultConfig()}
-	j.config.Brokers, j.config.BatchInterval, j.config.Memory = brokers, 20*time.Millisecond, 32<<20
+	j.config.Brokers = brokers
+	j.config.BatchInterval = 20 * time.Millisecond
+	j.config.Memory = 32 << 20
 	j.config.GroupTimeout = 30 * time.Second // a busy machine must not pass for a crash
 	j.config.Logger = slog.New(slog.NewTextHandler(&j.log, nil))
 	j.moveElsewhere()
 	j.client = j.newClient()
 	j.admin = kadm.NewClient(j.client)
 	t.Cleanup(func() {
-		if j.client.Close(); t.Failed() {
+		j.client.Close()
+		if t.Failed() {
 			t.Log("the instances logged:\n" + j.log.String())
 		}
 	})
@@ -106,7 +109,8 @@ func (j *job) allowSmallTimes() {
 func (j *job) moveElsewhere() { j.config.StateDir = j.TempDir() }
 
 func (j *job) must(err error) {
-	if j.Helper(); err != nil {
+	j.Helper()
+	if err != nil {
 		j.Fatal(err)
 	}
 }
@@ -114,7 +118,8 @@ func (j *job) must(err error) {
 // await polls until done holds.
 func (j *job) await(what string, done func() bool) {
 	j.Helper()
-	poll, deadline := time.NewTicker(25*time.Millisecond), time.Now().Add(patience)
+	poll := time.NewTicker(25 * time.Millisecond)
+	deadline := time.Now().Add(patience)
 	defer poll.Stop()
 	for ; !done(); <-poll.C {
 		if time.Now().After(deadline) {
@@ -133,10 +138,12 @@ type instance struct {
 
 func (j *job) launch(config processor.Config) *instance {
 	ctx, cancel := context.WithCancel(context.Background())
-	in, plan := &instance{job: j, cancel: cancel, done: make(chan struct{})}, j.plan
+	in := &instance{job: j, cancel: cancel, done: make(chan struct{})}
+	plan := j.plan
 	go func() {
 		defer close(in.done)
-		if in.err = processor.Run(ctx, plan, config); in.err != nil {
+		in.err = processor.Run(ctx, plan, config)
+		if in.err != nil {
 			config.Logger.Error("Run returned", "error", in.err)
 		}
 	}()
@@ -167,7 +174,8 @@ func (j *job) drain() {
 func (j *job) finish() {
 	j.Helper()
 	config := j.config
-	config.UntilEnd, config.CloseWindows = true, true
+	config.UntilEnd = true
+	config.CloseWindows = true
 	j.must(j.launch(config).wait())
 }
 
@@ -194,7 +202,8 @@ func (in *instance) wantFailure(phrases ...string) {
 	j.Helper()
 	err := in.wait()
 	for _, phrase := range phrases {
-		if phrase = strings.ReplaceAll(phrase, "NAME", j.name); err == nil || !strings.Contains(err.Error(), phrase) {
+		phrase = strings.ReplaceAll(phrase, "NAME", j.name)
+		if err == nil || !strings.Contains(err.Error(), phrase) {
 			j.Fatalf("Run returned %v, want an error with %q", err, phrase)
 		}
 	}
@@ -225,7 +234,8 @@ func (j *job) awaitLog(phrase string) {
 }
 
 func (j *job) wantLogged(phrase string, times int) {
-	if j.Helper(); j.logged(phrase) != times {
+	j.Helper()
+	if j.logged(phrase) != times {
 		j.Errorf("the log has %q %d times, want %d", phrase, j.logged(phrase), times)
 	}
 }

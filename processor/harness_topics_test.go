@@ -149,7 +149,8 @@ func (j *job) read(short string) (records []*kgo.Record) {
 	defer client.Close()
 	j.await("the end of "+short, func() bool {
 		starts := j.offsets(j.admin.ListStartOffsets, short) // a shuffle's may move at any time
-		if maps.DeleteFunc(ends, func(partition int32, end int64) bool { return starts[partition] >= end }); len(ends) == 0 {
+		maps.DeleteFunc(ends, func(partition int32, end int64) bool { return starts[partition] >= end })
+		if len(ends) == 0 {
 			return true
 		}
 		ctx, cancel := context.WithTimeout(j.Context(), 200*time.Millisecond)

@@ -44,7 +44,8 @@ func TestFailedCommitRepeatsNothing(t *testing.T) {
 
 // refuseCommitAfter fences the first transaction that ends after a topic has grown.
 func refuseCommitAfter(fake *kfake.Cluster, topic string) {
-	id, written := fake.TopicInfo(topic).TopicID, false
+	id := fake.TopicInfo(topic).TopicID
+	written := false
 	fake.ControlKey(int16(kmsg.Produce), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		for _, t := range request.(*kmsg.ProduceRequest).Topics {
 			written = written || t.Topic == topic || t.TopicID == id

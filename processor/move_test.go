@@ -132,7 +132,8 @@ func TestAShuffleIsNotGivenUpWhileRowsWait(t *testing.T) {
 	var ends atomic.Int32
 	j.onOffset(fake, 1, func() { ends.CompareAndSwap(0, 1) })
 	fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if fake.KeepControl(); ends.CompareAndSwap(1, 2) || ends.Load() != 2 {
+		fake.KeepControl()
+		if ends.CompareAndSwap(1, 2) || ends.Load() != 2 {
 			return nil, nil, false
 		}
 		refusal := request.ResponseKind().(*kmsg.EndTxnResponse)

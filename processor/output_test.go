@@ -75,7 +75,8 @@ func TestAReplayAcrossTheOldestTimestampAllowed(t *testing.T) {
 	j.send(0, events...)
 	j.drain()
 	limit := time.Now().Add(-time.Hour).UnixMilli()
-	written, dead := j.read("out"), j.read(letters)
+	written := j.read("out")
+	dead := j.read(letters)
 	if len(written)+len(dead) != records || len(dead) < 1000 {
 		t.Fatalf("%d records are written and %d are dead letters, of %d", len(written), len(dead), records)
 	}

@@ -57,7 +57,8 @@ func TestIdleInstanceOnAutoStartsNoTransactionUntilARecordComes(t *testing.T) {
 	j.awaitResult("a@0=1")
 	j.await("the instance to settle, and to fetch less often", func() bool { return seen.quietBeats.Load() >= 20 && seen.fetchWait.Load() >= 500 })
 
-	commits, beats := seen.commits.Load(), seen.beats.Load()
+	commits := seen.commits.Load()
+	beats := seen.beats.Load()
 	j.await("more heartbeats", func() bool { return seen.beats.Load() >= beats+20 })
 	if more, quiet := seen.commits.Load()-commits, seen.quietBeats.Load(); more > 0 || quiet < 40 {
 		t.Errorf("with a window open and no input there were %d commits, and only %d quiet heartbeats of 40", more, quiet)
@@ -70,10 +71,12 @@ func TestIdleInstanceOnAutoStartsNoTransactionUntilARecordComes(t *testing.T) {
 func TestStalledSinkStopsFetchingAndLosesNothing(t *testing.T) {
 	const memory, recordBytes, perBatch = 1 << 20, 1 << 10, 16
 	j, fake := newFakeJob(t, 1, copying)
-	j.config.BatchInterval, j.config.Memory = 0, memory
+	j.config.BatchInterval = 0
+	j.config.Memory = memory
 	j.create("out", 1, nil)
 	var want []string
-	noise, payload := rand.NewChaCha8([32]byte{}), make([]byte, recordBytes*3/4)
+	noise := rand.NewChaCha8([32]byte{})
+	payload := make([]byte, recordBytes*3/4)
 	for id := range 4 * memory / recordBytes {
 		_, _ = noise.Read(payload)
 		want = append(want, fmt.Sprintf(`{"id":%d,"payload":%q}`, id, base64.StdEncoding.EncodeToString(payload)))
@@ -86,7 +89,8 @@ func TestStalledSinkStopsFetchingAndLosesNothing(t *testing.T) {
 	}
 
 	sink := fake.TopicInfo(j.topic("out"))
-	seen, answered := watchTraffic(fake), make(chan struct{})
+	seen := watchTraffic(fake)
+	answered := make(chan struct{})
 	answer := sync.OnceFunc(func() { close(answered) })
 	defer answer()
 	var held atomic.Bool

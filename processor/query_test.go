@@ -26,7 +26,8 @@ type askable struct {
 // serve starts an instance that advertises an address, which may be empty.
 func (j *askable) serve(address string) {
 	j.moveElsewhere()
-	board, config := &live.Board{Advertise: address}, j.config
+	board := &live.Board{Advertise: address}
+	config := j.config
 	ctx, cancel := context.WithCancel(live.With(context.Background(), board))
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -74,7 +74,9 @@ const registryTimeout = 10 * time.Second
 func (r Registry) httpClient() *http.Client {
 	login := &basicLogin{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: r.TLS.Clone(), IdleConnTimeout: time.Minute}}
 	if u, err := r.parse(); err == nil {
-		login.scheme, login.host, login.user = u.Scheme, u.Host, u.User.Username()
+		login.scheme = u.Scheme
+		login.host = u.Host
+		login.user = u.User.Username()
 		login.password, _ = u.User.Password()
 	}
 	if r.User != "" {

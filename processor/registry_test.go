@@ -51,7 +51,8 @@ func TestRegistryOutageIsWaitedOut(t *testing.T) {
 func TestRegistryWaitHoldsBackTimeAndNoOtherTask(t *testing.T) {
 	j := newJob(t, 2, counting("format: avro, idle_after: 50ms", windows)+"  - {topic: NAME.copy, from: in}\n")
 	r := j.useRegistry()
-	slow, quick := r.add("a", eventSchema), r.add("b", otherSchema)
+	slow := r.add("a", eventSchema)
+	quick := r.add("b", otherSchema)
 	r.answer(func(w http.ResponseWriter, request *http.Request) bool {
 		if request.URL.Path != "/schemas/ids/1" {
 			return false
@@ -77,7 +78,8 @@ func TestRegistryRefusalStopsTheInstance(t *testing.T) {
 		t.Run(phrase, func(t *testing.T) {
 			j := newJob(t, 1, fromAvro)
 			j.useRegistry().fail(status, `{"error_code":401,"message":"hunter2 is wrong"}`)
-			j.config.Registry.User, j.config.Registry.Password = "weir", "hunter2"
+			j.config.Registry.User = "weir"
+			j.config.Registry.Password = "hunter2"
 			j.send(0, framed(1))
 			j.startToEnd().wantFailure(phrase)
 			j.wantLogged("hunter2", 0)

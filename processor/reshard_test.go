@@ -176,7 +176,8 @@ sinks:
 	j.send(0, at("a", 1))
 	j.awaitCommit()
 	done, err := j.reshard(8)
-	if j.must(err); !slices.Equal(done.Staying, []string{"local"}) || len(done.Moves) != 1 || !done.Moves[0].Done {
+	j.must(err)
+	if !slices.Equal(done.Staying, []string{"local"}) || len(done.Moves) != 1 || !done.Moves[0].Done {
 		t.Errorf("the reshard reports %+v", done)
 	}
 	in.stop()

@@ -28,7 +28,8 @@ func (j *job) holdChangelog(fake *kfake.Cluster, offset int64) (release func()) 
 				if topic.TopicID != id || p.FetchOffset == last || released.Load() {
 					continue
 				}
-				if topic.Partitions[i].PartitionMaxBytes = 1; p.FetchOffset >= offset {
+				topic.Partitions[i].PartitionMaxBytes = 1
+				if p.FetchOffset >= offset {
 					fake.KeepControl()
 					response := fetch.ResponseKind().(*kmsg.FetchResponse)
 					response.ErrorCode = kerr.ReplicaNotAvailable.Code

@@ -28,7 +28,8 @@ func (j *job) overload() (feed, relieve func()) {
 	j.editWith("shards: 1\nsources: {in: {topic: NAME.in}}\nsteps: [{id: calls, use: slow, by: k}]\nsinks: [{topic: NAME.out}]\n",
 		operator.Define("slow", func(struct{}) (operator.Operator, error) { return slow, nil }))
 	// A group that spends most of its time on commits asks for nothing, so a batch must outlast even a very slow one.
-	j.config.ScaleCooldown, j.config.BatchInterval = 3*time.Second, 500*time.Millisecond
+	j.config.ScaleCooldown = 3 * time.Second
+	j.config.BatchInterval = 500 * time.Millisecond
 	var events []string
 	for key := range 150 {
 		events = append(events, fmt.Sprintf(`{"k":%d,"padding":%q}`, key, strings.Repeat("x", 200))) // a turn cannot end inside a block
@@ -53,7 +54,8 @@ func TestTheGroupHasOneScaleRequestThatOutlivesItsAuthor(t *testing.T) {
 	_, board := j.watched()
 	for _, instances := range []int{2, 1} {
 		got := j.awaitScale(board, "the group to change", func(s live.Scale) bool { return s.Instances == instances })
-		if decided.Instances = instances; got != decided {
+		decided.Instances = instances
+		if got != decided {
 			t.Errorf("the second instance answers %+v, want %+v", got, decided)
 		}
 		first.stop()

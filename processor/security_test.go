@@ -12,7 +12,8 @@ import (
 func TestPrintedConfigHasNoSecret(t *testing.T) {
 	for _, url := range []string{"https://me:hunter2@registry", "me:hunter2@registry", "http://me:1/hunter2@registry", "http://me:1#hunter2@registry"} {
 		c := DefaultConfig()
-		c.SASL, c.Registry = SASL{Mechanism: "PLAIN", User: "me", Password: "hunter2"}, Registry{URL: url, Password: "hunter2"}
+		c.SASL = SASL{Mechanism: "PLAIN", User: "me", Password: "hunter2"}
+		c.Registry = Registry{URL: url, Password: "hunter2"}
 		var out strings.Builder
 		fmt.Fprintf(&out, "%v %+v %#v %v", c, &c, c, c.Check())
 		slog.New(slog.NewTextHandler(&out, nil)).Info("", "config", c, "sasl", c.SASL, "registry", &c.Registry)

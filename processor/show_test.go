@@ -17,7 +17,9 @@ import (
 
 // watched starts an instance that writes a board.
 func (j *job) watched() (*instance, *live.Board) {
-	board, plan, config := &live.Board{}, j.plan, j.config
+	board := &live.Board{}
+	plan := j.plan
+	config := j.config
 	ctx, cancel := context.WithCancel(live.With(context.Background(), board))
 	in := &instance{job: j, cancel: cancel, done: make(chan struct{})}
 	go func() {
@@ -95,7 +97,8 @@ func TestSkippedRecordsAreNoDeadLetters(t *testing.T) {
 	j.send(0, "{", "{}")
 	_, board := j.watched()
 	s := j.awaitShown(board, "the input to be counted", func(s *live.Snapshot) bool { return s.Ready && s.Graph.Nodes[0].In == 2 })
-	if j.wantFlow(s, "in 2 1 map[] map[decode:1]", "sink:NAME.out 1 1 map[] map[]"); len(s.DeadLetters) > 0 {
+	j.wantFlow(s, "in 2 1 map[] map[decode:1]", "sink:NAME.out 1 1 map[] map[]")
+	if len(s.DeadLetters) > 0 {
 		t.Errorf("the dead letters are %+v", s.DeadLetters)
 	}
 }

@@ -36,8 +36,11 @@ sinks:
 		for i := range keys * each {
 			events = append(events, at(fmt.Sprint("K", i%keys), int64(run*each+i/keys)))
 		}
-		j.config.NoOptimize, j.config.MinStages, j.config.MaxStages = c.off, c.least, c.most
-		if j.send(0, events...); run == 4 { // all earlier events come again, and count only if state was lost
+		j.config.NoOptimize = c.off
+		j.config.MinStages = c.least
+		j.config.MaxStages = c.most
+		j.send(0, events...)
+		if run == 4 { // all earlier events come again, and count only if state was lost
 			j.moveElsewhere()
 		}
 		j.drain()
@@ -53,7 +56,8 @@ func TestASlowOperatorCommitsInsideAKafkaBatch(t *testing.T) {
 	const records = 9900
 	for _, stages := range []int{1, 2} {
 		t.Run(fmt.Sprint(stages, " stages"), func(t *testing.T) {
-			j, hurry := newJob(t, 1, copying), make(chan struct{})
+			j := newJob(t, 1, copying)
+			hurry := make(chan struct{})
 			j.editWith(strings.Replace(copying, "sinks:", "steps: [{filter: i >= 0}, {use: slow}]\nsinks:", 1),
 				operator.Define("slow", func(struct{}) (operator.Operator, error) {
 					return operator.Func(func(c operator.Context, r operator.Record) error {
@@ -74,7 +78,8 @@ func TestASlowOperatorCommitsInsideAKafkaBatch(t *testing.T) {
 				client.Produce(j.Context(), &kgo.Record{Topic: j.topic("in"), Value: []byte(want[i])}, nil)
 			}
 			j.must(client.Flush(j.Context()))
-			j.config.MinStages, j.config.MaxStages = stages, stages
+			j.config.MinStages = stages
+			j.config.MaxStages = stages
 			in := j.startToEnd()
 			j.await("a commit inside the batch", func() bool {
 				committed, _ := j.admin.FetchOffsets(j.Context(), j.name)
@@ -82,7 +87,8 @@ func TestASlowOperatorCommitsInsideAKafkaBatch(t *testing.T) {
 				return o.At > 0 && o.At < records
 			})
 			close(hurry)
-			if j.must(in.wait()); !slices.Equal(j.values(), want) {
+			j.must(in.wait())
+			if !slices.Equal(j.values(), want) {
 				t.Errorf("the sink has %d records, which are not the %d that were sent", len(j.values()), records)
 			}
 		})

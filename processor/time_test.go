@@ -56,7 +56,8 @@ func TestQuietPartitionIsWaitedForUnderNever(t *testing.T) {
 // Partition 1 is at its end, and idle, long before partition 0 has been read, which takes many fetches and batches.
 func TestReplayGivesTheWindowsOfALiveRun(t *testing.T) {
 	j := newJob(t, 2, counting("idle_after: 1ms", windows))
-	j.config.Memory, j.config.BatchInterval = 1<<20, time.Millisecond
+	j.config.Memory = 1 << 20
+	j.config.BatchInterval = time.Millisecond
 	var want []string
 	for window := range int64(40) {
 		start := time.Now().AddDate(-1, 0, 0).Unix()/86400*86400 + 10*window
@@ -94,7 +95,8 @@ func TestClosedWindowNeverReopens(t *testing.T) {
 	probes := 0
 	j.await("rows to be combined again", func() bool {
 		probes++
-		key, unread := fmt.Sprintf("probe-%d-", probes), fmt.Sprintf("unread-%d-", probes)
+		key := fmt.Sprintf("probe-%d-", probes)
+		unread := fmt.Sprintf("unread-%d-", probes)
 		j.send(1, fmt.Sprintf(`{"k":%q,"t":15000,"x":%q}`, key, unread))
 		j.awaitCommit()
 		return slices.ContainsFunc(j.read(shuffle), func(r *kgo.Record) bool {
@@ -237,7 +239,8 @@ func TestClosingShutsTheSameWindowsOnEveryShard(t *testing.T) {
 	for _, r := range j.read(letters) {
 		got = append(got, header(r, "weir-reason")+" "+string(r.Value))
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		t.Errorf("the dead letters are %q, want %q", got, want)
 	}
 }

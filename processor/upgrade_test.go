@@ -30,7 +30,8 @@ func (j *job) wantTopics(want ...string) {
 			got = append(got, short)
 		}
 	}
-	if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+	slices.Sort(got)
+	if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 		j.Fatalf("the topics are %q, want %q", got, want)
 	}
 }
@@ -103,7 +104,8 @@ func TestWaitingRowsAreGivenUpOnlyByAReset(t *testing.T) {
 	var ends atomic.Int32
 	j.onOffset(fake, 1, func() { ends.CompareAndSwap(0, 1) })
 	fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if fake.KeepControl(); ends.CompareAndSwap(1, 2) || ends.Load() != 2 {
+		fake.KeepControl()
+		if ends.CompareAndSwap(1, 2) || ends.Load() != 2 {
 			return nil, nil, false
 		}
 		refusal := request.ResponseKind().(*kmsg.EndTxnResponse)

@@ -42,7 +42,8 @@ func CheckSchemas(ctx context.Context, client *registry.Client, g *graph.Graph) 
 		case len(history) == 0:
 			warnings = append(warnings, fmt.Sprintf("the registry has no subject %s-value, so the fields of %s are not checked", s.Topic, s.Name))
 		default:
-			histories[s.Name], longest = history, max(longest, len(history))
+			histories[s.Name] = history
+			longest = max(longest, len(history))
 		}
 	}
 	latest := wrongBy(g, histories, 0)

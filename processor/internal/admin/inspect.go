@@ -38,7 +38,8 @@ func (s *inspection) readMeta(ctx context.Context, c *cluster.Cluster) error {
 	if len(found) == 0 {
 		return fmt.Errorf("the topology %s has never run on this cluster, which has no topic %s; check `name` and --brokers", g.Name, g.MetaTopic())
 	}
-	if s.meta, err = topics.ReadMeta(ctx, c, found[g.MetaTopic()]); err != nil {
+	s.meta, err = topics.ReadMeta(ctx, c, found[g.MetaTopic()])
+	if err != nil {
 		return err
 	}
 	s.manifest, err = s.meta.Manifest()
@@ -85,12 +86,14 @@ func (s *inspection) status() *Status {
 	for _, segment := range s.segments {
 		for n := range segment.Tasks {
 			id := rebalance.Task{Segment: segment.Name, Partition: n}
-			places[id], status.Tasks = len(status.Tasks), append(status.Tasks, s.task(id, segment.Topic))
+			places[id] = len(status.Tasks)
+			status.Tasks = append(status.Tasks, s.task(id, segment.Topic))
 		}
 	}
 	slices.SortFunc(s.roster.Entries, func(a, b group.RosterEntry) int { return cmp.Compare(a.Member.Instance, b.Member.Instance) })
 	for _, entry := range s.roster.Entries {
-		instance, assigned := entry.Member.Instance, entry.Tasks
+		instance := entry.Member.Instance
+		assigned := entry.Tasks
 		if entry.File.Digest != s.roster.Entries[0].File.Digest {
 			status.FilesDiffer = true
 		}
@@ -130,7 +133,8 @@ func (s *inspection) lastBatching(tasks []rebalance.Task) (last groupview.Batchi
 func (t *TaskStatus) add(instance, role string, report topics.InstanceReport) {
 	c, reported := report.Copies[t.Task]
 	if role == "restoring" {
-		if t.Owner = instance; !reported || c.Ready {
+		t.Owner = instance
+		if !reported || c.Ready {
 			return
 		}
 	}
@@ -141,7 +145,9 @@ func (s *inspection) task(id rebalance.Task, topic string) TaskStatus {
 	t := TaskStatus{Task: id.String(), Topic: topic, Partition: id.Partition, Copies: []CopyStatus{}}
 	c, committed := s.commits[group.Partition{Topic: topic, Number: id.Partition}]
 	if committed {
-		if t.Offset, t.StateBytes = &c.Offset, c.Bytes; c.Watermark != record.NoTime {
+		t.Offset = &c.Offset
+		t.StateBytes = c.Bytes
+		if c.Watermark != record.NoTime {
 			t.WatermarkMS = &c.Watermark
 		}
 	}

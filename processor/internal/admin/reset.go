@@ -20,7 +20,8 @@ func Reset(ctx context.Context, c *cluster.Cluster, g *graph.Graph, step string,
 			return err
 		}
 	}
-	if err = reset.Do(ctx); errors.Is(err, context.Canceled) {
+	err = reset.Do(ctx)
+	if errors.Is(err, context.Canceled) {
 		return errors.Join(err, errors.New("the reset was cut short; run it again to finish it"))
 	}
 	return err

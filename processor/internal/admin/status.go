@@ -67,7 +67,8 @@ func Inspect(ctx context.Context, c *cluster.Cluster, g *graph.Graph) (*Status, 
 
 // Fill copies the status into what the status page shows.
 func (s *Status) Fill(shown *live.Group) {
-	shown.State, shown.Shards = s.State, int32(s.Shards)
+	shown.State = s.State
+	shown.Shards = int32(s.Shards)
 	shown.FilesDiffer = s.FilesDiffer
 	for _, i := range s.Instances {
 		shown.Instances = append(shown.Instances, live.Member{

@@ -38,16 +38,19 @@ func TestAPipelineThatGainsNothingRestsEverLonger(t *testing.T) {
 	now := time.Unix(0, 0)
 	try := func(bytes int64) {
 		trial.Note(Work{100, time.Second}, false, now)
-		if trial.Note(Work{bytes / 2, trialTime / 2}, true, now); !trial.Allows(now) {
+		trial.Note(Work{bytes / 2, trialTime / 2}, true, now)
+		if !trial.Allows(now) {
 			t.Fatal("judged too soon")
 		}
 		trial.Note(Work{bytes / 2, trialTime / 2}, true, now)
 	}
-	if try(180); !trial.Allows(now) {
+	try(180)
+	if !trial.Allows(now) {
 		t.Fatal("a faster pipeline was refused")
 	}
 	for _, rest := range []time.Duration{firstRest, 2 * firstRest} {
-		if try(104); trial.Allows(now.Add(rest-1)) || !trial.Allows(now.Add(rest)) {
+		try(104)
+		if trial.Allows(now.Add(rest-1)) || !trial.Allows(now.Add(rest)) {
 			t.Fatalf("it did not rest for %v", rest)
 		}
 		now = now.Add(rest)

@@ -18,7 +18,10 @@ type Work struct {
 }
 
 // Add adds other to w.
-func (w *Work) Add(other Work) { w.Bytes, w.Time = w.Bytes+other.Bytes, w.Time+other.Time }
+func (w *Work) Add(other Work) {
+	w.Bytes = w.Bytes + other.Bytes
+	w.Time = w.Time + other.Time
+}
 
 func (w Work) rate() float64 { return float64(w.Bytes) / float64(w.Time) }
 
@@ -33,12 +36,14 @@ type Trial struct {
 // Note takes the work of a stretch of time in which the tasks were busy.
 func (t *Trial) Note(w Work, piped bool, now time.Time) {
 	if !piped {
-		t.fused.Bytes, t.fused.Time = t.fused.Bytes/2, t.fused.Time/2 // the latest counts most
+		t.fused.Bytes = t.fused.Bytes / 2
+		t.fused.Time = t.fused.Time / 2 // the latest counts most
 		t.fused.Add(w)
 		t.piped = Work{}
 		return
 	}
-	if t.piped.Add(w); t.piped.Time < trialTime {
+	t.piped.Add(w)
+	if t.piped.Time < trialTime {
 		return
 	}
 	if t.piped.rate() < leastGain*t.fused.rate() {

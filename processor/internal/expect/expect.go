@@ -37,13 +37,16 @@ func Diff(want []graph.Envelope, got []Record) []string {
 	c := &comparison{want: want, got: got, byValue: map[string][]int{}, byKey: map[string][]int{}, tried: make([]bool, len(got))}
 	for j, r := range got {
 		value := canonical(r.Value)
-		c.gotValue, c.byValue[value] = append(c.gotValue, value), append(c.byValue[value], j)
+		c.gotValue = append(c.gotValue, value)
+		c.byValue[value] = append(c.byValue[value], j)
 		c.byKey[string(r.Key)] = append(c.byKey[string(r.Key)], j)
-		c.all, c.wantOf = append(c.all, j), append(c.wantOf, -1)
+		c.all = append(c.all, j)
+		c.wantOf = append(c.wantOf, -1)
 	}
 	var missing []int
 	for i, e := range want {
-		if c.wantValue = append(c.wantValue, canonical(e.Value)); c.pair(i) {
+		c.wantValue = append(c.wantValue, canonical(e.Value))
+		if c.pair(i) {
 			clear(c.tried) // whereas a record that led nowhere goes on doing so
 		} else {
 			missing = append(missing, i)
@@ -55,7 +58,8 @@ func Diff(want []graph.Envelope, got []Record) []string {
 // pair finds a record for an expectation. One that says little may have taken the only record that fits a fuller one,
 // so where none is free, it looks for an earlier expectation that can do with another.
 func (c *comparison) pair(i int) bool {
-	e, candidates := &c.want[i], c.all
+	e := &c.want[i]
+	candidates := c.all
 	if e.Has.Value || e.Has.Raw {
 		candidates = c.byValue[c.wantValue[i]]
 	}
@@ -70,7 +74,8 @@ func (c *comparison) pair(i int) bool {
 	}
 	for _, j := range candidates {
 		if !c.tried[j] && c.fits(i, j) {
-			if c.tried[j] = true; c.pair(c.wantOf[j]) {
+			c.tried[j] = true
+			if c.pair(c.wantOf[j]) {
 				c.wantOf[j] = i
 				return true
 			}
@@ -80,7 +85,8 @@ func (c *comparison) pair(i int) bool {
 }
 
 func (c *comparison) fits(i, j int) bool {
-	e, r := &c.want[i], &c.got[j]
+	e := &c.want[i]
+	r := &c.got[j]
 	return e.Topic == r.Topic &&
 		(!e.Has.Key || same(e.Key, r.Key)) &&
 		(!e.Has.Partition || e.Partition == r.Partition) &&
@@ -112,7 +118,8 @@ func (c *comparison) disorder() (pairs [][2]int) {
 		}
 		key := [2]string{r.Topic, string(r.Key)}
 		before, seen := last[key]
-		if last[key] = j; seen && c.wantOf[before] > c.wantOf[j] && (!c.fits(c.wantOf[j], before) || !c.fits(c.wantOf[before], j)) {
+		last[key] = j
+		if seen && c.wantOf[before] > c.wantOf[j] && (!c.fits(c.wantOf[j], before) || !c.fits(c.wantOf[before], j)) {
 			pairs = append(pairs, [2]int{before, j})
 		}
 	}

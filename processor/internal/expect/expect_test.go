@@ -18,7 +18,8 @@ func wanted(key, value string) graph.Envelope {
 
 func written(key, value string) Record {
 	r := Record{Topic: "out"}
-	if r.Value = []byte(value); key != "" {
+	r.Value = []byte(value)
+	if key != "" {
 		r.Key = []byte(key)
 	}
 	return r

@@ -36,7 +36,8 @@ func (c *comparison) report(missing []int) (lines []string) {
 	lines = more(lines, len(missing), "missing or different")
 	for _, j := range extra[:min(len(extra), maxShown)] {
 		r := &c.got[j]
-		if lines = append(lines, fmt.Sprintf("unexpected, after line %d: %s", r.Cause, r.describe())); r.Letter {
+		lines = append(lines, fmt.Sprintf("unexpected, after line %d: %s", r.Cause, r.describe()))
+		if r.Letter {
 			lines = append(lines, fmt.Sprintf("  a dead letter of %s (%s): %s", r.header("weir-step"), r.header("weir-reason"), r.header("weir-error")))
 		}
 	}
@@ -71,10 +72,12 @@ func (c *comparison) nearMisses(missing, extra []int) map[int]int {
 		}
 	}
 	slices.SortStableFunc(misses, func(a, b miss) int { return a.distance - b.distance })
-	nearest, taken := map[int]int{}, map[int]bool{}
+	nearest := map[int]int{}
+	taken := map[int]bool{}
 	for _, m := range misses {
 		if _, found := nearest[m.want]; !found && !taken[m.got] {
-			nearest[m.want], taken[m.got] = m.got, true
+			nearest[m.want] = m.got
+			taken[m.got] = true
 		}
 	}
 	return nearest
@@ -133,6 +136,9 @@ func describe(e *graph.Envelope) string {
 // describe formats r so that it can be copied into expect.
 func (r *Record) describe() string {
 	e := graph.Envelope{Topic: r.Topic}
-	e.Key, e.Value, e.Has.Key, e.Has.Value = r.Key, r.Value, r.Key != nil, true
+	e.Key = r.Key
+	e.Value = r.Value
+	e.Has.Key = r.Key != nil
+	e.Has.Value = true
 	return describe(&e)
 }

@@ -74,7 +74,8 @@ func (t *testRun) play() (err error) {
 	t.given = map[string][]byte{}
 	options.Schemas = t.schemas
 	options.KeepInput = true
-	if t.trial, err = trial.New(t.graph, trial.Supplied{}, options.Schemas.Register); err != nil {
+	t.trial, err = trial.New(t.graph, trial.Supplied{}, options.Schemas.Register)
+	if err != nil {
 		return err
 	}
 	engine, err := offline.Open(t.graph, options)
@@ -105,7 +106,10 @@ func (t *testRun) tablesFirst() []graph.Given {
 		}
 		if given.Source.Table == graph.Stream {
 			records = append(records, given)
-		} else if rows = append(rows, given); len(records) > 0 && overtaking == 0 {
+			continue
+		}
+		rows = append(rows, given)
+		if len(records) > 0 && overtaking == 0 {
 			overtaking = given.Line
 		}
 	}
@@ -123,7 +127,8 @@ func (t *testRun) give(engine *offline.Engine, given graph.Given) error {
 	case given.Source == nil:
 		return engine.SetClock(time.UnixMilli(given.Clock))
 	}
-	e, input := given.Record, engine.Input(given.Source.Name)
+	e := given.Record
+	input := engine.Input(given.Source.Name)
 	if err := t.encode(&e, given.Source); err != nil {
 		return err
 	}
@@ -143,15 +148,19 @@ func (t *testRun) give(engine *offline.Engine, given graph.Given) error {
 }
 
 func (t *testRun) encode(e *graph.Envelope, source *graph.Source) (err error) {
-	producer, key, value := t.trial.Producer(source.Topic), e.Key, e.Value
+	producer := t.trial.Producer(source.Topic)
+	key := e.Key
+	value := e.Value
 	if format.HasSchemas(source.Keys.Codec) && key != nil && !e.ExactKey {
-		if e.Key, err = producer.Key(key, e.QuotedKey); err != nil {
+		e.Key, err = producer.Key(key, e.QuotedKey)
+		if err != nil {
 			return err
 		}
 		t.given[source.Topic+" key "+string(e.Key)] = key
 	}
 	if format.HasSchemas(source.Values.Codec) && value != nil && !e.Has.Raw {
-		if e.Value, err = producer.Value(value); err != nil {
+		e.Value, err = producer.Value(value)
+		if err != nil {
 			return err
 		}
 		t.given[source.Topic+" value "+string(e.Value)] = value
@@ -172,7 +181,8 @@ func (t *testRun) collect(topic string, partition int32, m *record.Message) {
 	r.Timestamp = m.Timestamp
 	for _, h := range m.Headers {
 		if r.Letter && h.Name == "weir-topic" {
-			r.Key, r.Value = t.asGiven(string(h.Value)+" key ", r.Key), t.asGiven(string(h.Value)+" value ", r.Value)
+			r.Key = t.asGiven(string(h.Value)+" key ", r.Key)
+			r.Value = t.asGiven(string(h.Value)+" value ", r.Value)
 		}
 		r.Headers = append(r.Headers, record.Header{Name: strings.Clone(h.Name), Value: bytes.Clone(h.Value)})
 	}

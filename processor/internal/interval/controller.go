@@ -43,7 +43,8 @@ func New(s Settings) *Controller {
 	c := &Controller{set: s, limits: newLadder(s.Min, s.Max)}
 	c.next = Decision{Interval: s.Min, Limit: s.Min, Phase: "warm-up", Reason: "starting from the least"}
 	if s.Min == s.Max {
-		c.next.Phase, c.next.Reason = "fixed", "as set"
+		c.next.Phase = "fixed"
+		c.next.Reason = "as set"
 	}
 	return c
 }
@@ -57,7 +58,8 @@ func (c *Controller) Observe(b Batch) Decision {
 		return c.next
 	}
 	// Some input always waits, if only what came during the commit. That is under a quarter of an interval that keeps up.
-	behind, wasBehind := b.Backlog > c.next.Interval/2, c.next.Phase == "backlog"
+	behind := b.Backlog > c.next.Interval/2
+	wasBehind := c.next.Phase == "backlog"
 	c.commits.add(b.Commit)
 	d := Decision{Interval: c.next.Interval, Phase: "warm-up", Reason: "held: the batch was cut short"}
 	if !b.Cut {
@@ -81,7 +83,8 @@ func (c *Controller) Observe(b Batch) Decision {
 
 // interval applies the rules, and then the bounds.
 func (c *Controller) interval(b Batch, behind bool) (time.Duration, string) {
-	t, demand := float64(c.next.Interval), float64(b.Demand)
+	t := float64(c.next.Interval)
+	demand := float64(b.Demand)
 	if b.Span > 0 {
 		demand *= t / float64(b.Span)
 	}
@@ -89,7 +92,8 @@ func (c *Controller) interval(b Batch, behind bool) (time.Duration, string) {
 	var reason string
 	switch {
 	case overshot(c.last, now):
-		t, reason = (1-c.set.Backoff)*min(c.last.t, now.t), "overshoot: the longer batch fell further behind"
+		t = (1 - c.set.Backoff) * min(c.last.t, now.t)
+		reason = "overshoot: the longer batch fell further behind"
 		c.second = false
 	case c.steady:
 		t, reason = c.group(now)
@@ -98,7 +102,9 @@ func (c *Controller) interval(b Batch, behind bool) (time.Duration, string) {
 	}
 	c.last = now
 	if enough := commitsPerInterval * float64(c.commits.fixed()); t > enough {
-		t, reason, c.steady = enough, "no longer: the commit is a small share", true
+		t = enough
+		reason = "no longer: the commit is a small share"
+		c.steady = true
 	}
 	switch {
 	case t <= float64(c.set.Min):
@@ -135,7 +141,8 @@ func (c *Controller) warmUp(now sample, behind bool) (float64, string) {
 
 // group gives the second interval of a group from its first batch, and the first of the next from the mean of both.
 func (c *Controller) group(now sample) (float64, string) {
-	if c.second = !c.second; c.second {
+	c.second = !c.second
+	if c.second {
 		return c.follow(now.p, now)
 	}
 	return c.follow((c.last.p+now.p)/2, now)
@@ -162,7 +169,8 @@ func (c *commitCost) add(d time.Duration) {
 
 // fixed needs one commit to have been added.
 func (c *commitCost) fixed() time.Duration {
-	sorted, n := c.recent, min(c.seen, len(c.recent))
+	sorted := c.recent
+	n := min(c.seen, len(c.recent))
 	slices.Sort(sorted[:n])
 	return sorted[(n-1)/2]
 }

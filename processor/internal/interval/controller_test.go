@@ -85,11 +85,13 @@ func TestAWarmUpEndsAtTheMost(t *testing.T) {
 func TestOnlyALastingChangeMovesTheCommitCost(t *testing.T) {
 	var c commitCost
 	for i, took := range []time.Duration{8, 900, 8, 8, 0, 8, 8, 8, 8, 8, 50, 50, 50, 50} {
-		if c.add(took); c.fixed() != 8 {
+		c.add(took)
+		if c.fixed() != 8 {
 			t.Fatalf("after %d commits: %d", i+1, c.fixed())
 		}
 	}
-	if c.add(50); c.fixed() != 50 {
+	c.add(50)
+	if c.fixed() != 50 {
 		t.Errorf("after five slow commits: %d", c.fixed())
 	}
 }
@@ -124,7 +126,8 @@ func TestAShorterLimitMustBeClearlyBetter(t *testing.T) {
 	b := Batch{Span: 10 * ms, Work: sec, Commit: 8 * ms, Backlog: time.Hour}
 	for i := range 1000 {
 		limit := c.Decision().Limit
-		if b.Records = int64(limit); i >= 50 { // once at the top, it meets a gain that noise could explain
+		b.Records = int64(limit)
+		if i >= 50 { // once at the top, it meets a gain that noise could explain
 			b.Records = int64(float64(sec) * (1.05 - 0.05*limit.Seconds()))
 		}
 		c.Observe(b)
@@ -136,7 +139,8 @@ func TestAShorterLimitMustBeClearlyBetter(t *testing.T) {
 
 func TestAShortBacklogKeepsTheLimitShort(t *testing.T) {
 	for backlog, want := range map[time.Duration]time.Duration{sec / 2: 250 * ms, 3 * sec: 500 * ms, time.Hour: sec} {
-		c, longest := New(Defaults()), time.Duration(0)
+		c := New(Defaults())
+		longest := time.Duration(0)
 		for range 50 {
 			limit := c.Decision().Limit
 			longest = max(longest, c.Observe(Batch{Span: limit, Work: limit, Commit: 8 * ms, Backlog: backlog, Records: int64(limit)}).Limit)
@@ -153,7 +157,8 @@ func TestAnyBatchLeavesTheDecisionInBounds(t *testing.T) {
 	for i := range 500 {
 		s := Defaults()
 		s.Min = max(some(), 1)
-		if s.Max = max(s.Min, some()); i == 0 {
+		s.Max = max(s.Min, some())
+		if i == 0 {
 			s.Max = math.MaxInt64
 		}
 		c := New(s)
@@ -209,7 +214,8 @@ func TestWeigh(t *testing.T) {
 		"no overflow":         {[]Task{{math.MaxInt64, 1, math.MaxInt64, 10 * ms}}, year, year, 1},
 	} {
 		b := Batch{Work: 10 * ms}
-		if b.Weigh(c.tasks); b.Demand != c.demand || b.Backlog != c.backlog || b.Records != c.records {
+		b.Weigh(c.tasks)
+		if b.Demand != c.demand || b.Backlog != c.backlog || b.Records != c.records {
 			t.Errorf("%s: got %+v", name, b)
 		}
 	}

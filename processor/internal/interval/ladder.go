@@ -71,7 +71,8 @@ func (l *ladder) limit(commit, backlog time.Duration) (time.Duration, string) {
 			l.best--
 		}
 	}
-	longer, shorter := max(l.best-1, 0), min(l.best+1, len(l.rungs)-1)
+	longer := max(l.best-1, 0)
+	shorter := min(l.best+1, len(l.rungs)-1)
 	switch turn := l.scored % (2 * probeEvery); {
 	case l.scored == 0:
 		l.at = l.best

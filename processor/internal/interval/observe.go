@@ -15,16 +15,20 @@ func (b *Batch) Weigh(tasks []Task) {
 	var turns, demand, backlog float64
 	for _, t := range tasks {
 		took := float64(t.Turns)
-		if turns, b.Records = turns+took, b.Records+t.Processed; t.Processed <= 0 { // it only fired timers
+		turns = turns + took
+		b.Records = b.Records + t.Processed
+		if t.Processed <= 0 { // it only fired timers
 			demand += took
 			continue
 		}
 		each := took / float64(t.Processed)
-		demand, backlog = demand+each*float64(max(t.Arrived, 0)), backlog+each*float64(max(t.Waiting, 0))
+		demand = demand + each*float64(max(t.Arrived, 0))
+		backlog = backlog + each*float64(max(t.Waiting, 0))
 	}
 	if turns > 0 {
 		const longest = float64(365 * 24 * time.Hour)
 		wall := float64(b.Work) / turns // tasks take their turns side by side
-		b.Demand, b.Backlog = time.Duration(min(demand*wall, longest)), time.Duration(min(backlog*wall, longest))
+		b.Demand = time.Duration(min(demand*wall, longest))
+		b.Backlog = time.Duration(min(backlog*wall, longest))
 	}
 }

@@ -70,7 +70,8 @@ func TestAutoAgainstFixedIntervals(t *testing.T) {
 		auto := w.run(t, Defaults())
 		others := []history{w.run(t, fixed(10*ms)), w.run(t, fixed(100*ms)), w.run(t, fixed(sec))}
 		for i, load := range loads {
-			from, best := time.Duration(i)*each, time.Hour
+			from := time.Duration(i) * each
+			best := time.Hour
 			for _, h := range others {
 				best = min(best, h.p99(from, from+each))
 			}
@@ -141,7 +142,8 @@ func TestOneSlowCommitPasses(t *testing.T) {
 	slow := 2 * sec
 	w := world{length: 10 * sec, load: levels(sec, 0.3), commit: func(at, _ time.Duration) (took time.Duration) {
 		if at > sec && slow > 0 {
-			took, slow = slow, 0
+			took = slow
+			slow = 0
 		}
 		return took + 8*ms
 	}}

@@ -56,7 +56,8 @@ type loop struct {
 
 func fixed(d time.Duration) Settings {
 	s := Defaults()
-	s.Min, s.Max = d, d
+	s.Min = d
+	s.Max = d
 	return s
 }
 
@@ -68,13 +69,17 @@ func levels(each time.Duration, loads ...float64) func(time.Duration) float64 {
 // run also checks the bounds of every decision.
 func (w world) run(t *testing.T, s Settings) history {
 	t.Helper()
-	l, c, rng := loop{world: w}, New(s), rand.New(rand.NewPCG(w.seed, 1))
+	l := loop{world: w}
+	c := New(s)
+	rng := rand.New(rand.NewPCG(w.seed, 1))
 	jitter := func() float64 { return max(1+w.noise*rng.NormFloat64(), 0.3) }
-	if l.waiting = w.preload.Seconds() * capacity; l.waiting > 0 {
+	l.waiting = w.preload.Seconds() * capacity
+	if l.waiting > 0 {
 		l.queue = []cohort{{records: l.waiting}}
 	}
 	for l.now < w.length {
-		d, first := c.Decision(), len(l.done)
+		d := c.Decision()
+		first := len(l.done)
 		if d.Interval < s.Min || d.Limit < d.Interval || d.Limit > s.Max || d.Reason == "" {
 			t.Fatalf("at %v: %+v is out of bounds", l.now, d)
 		}
@@ -107,7 +112,8 @@ func (w world) run(t *testing.T, s Settings) history {
 func (l *loop) advance() {
 	if n := math.Round(l.load(l.now) * capacity * tick.Seconds()); n > 0 {
 		l.queue = append(l.queue, cohort{at: l.now, records: n})
-		l.waiting, l.arrived = l.waiting+n, l.arrived+n
+		l.waiting = l.waiting + n
+		l.arrived = l.arrived + n
 	}
 	l.now += tick
 }
@@ -120,16 +126,21 @@ func (l *loop) gather(d Decision, slowness float64) (work time.Duration, records
 			cost *= 1 + records/capacity/l.crowding.Seconds()
 		}
 		n := min(math.Round(capacity*tick.Seconds()/cost), l.waiting)
-		work, records, l.waiting = work+time.Duration(n*cost/capacity*1e9), records+n, l.waiting-n
+		work = work + time.Duration(n*cost/capacity*1e9)
+		records = records + n
+		l.waiting = l.waiting - n
 		for n > 0 {
 			head := &l.queue[0]
 			part := min(n, head.records)
 			l.done = append(l.done, cohort{at: head.at, records: part})
-			if n, head.records = n-part, head.records-part; head.records == 0 {
+			n = n - part
+			head.records = head.records - part
+			if head.records == 0 {
 				l.queue = l.queue[1:]
 			}
 		}
-		span, rested := l.now-l.gathered, l.now-l.committed >= cmp.Or(l.rest, 5*ms)
+		span := l.now - l.gathered
+		rested := l.now-l.committed >= cmp.Or(l.rest, 5*ms)
 		if records > 0 && rested && span >= d.Interval && (l.waiting == 0 || span >= d.Limit) {
 			break
 		}
@@ -148,7 +159,8 @@ func (h history) p99(from, to time.Duration) time.Duration {
 	var in []cohort
 	for _, c := range h.done {
 		if c.at >= from && c.at < to {
-			in, total = append(in, c), total+c.records
+			in = append(in, c)
+			total = total + c.records
 		}
 	}
 	slices.SortFunc(in, func(a, b cohort) int { return cmp.Compare(b.latency, a.latency) })

@@ -107,13 +107,16 @@ func (r *runner) turn() error {
 	var m record.Message
 	taken := 0
 	for ; taken < len(r.queue) && !r.task.Firing() && (taken == 0 || !r.task.OverBudget()); taken++ {
-		m.Value, m.Offset, r.offset = r.queue[taken], r.offset, r.offset+1
+		m.Value = r.queue[taken]
+		m.Offset = r.offset
+		r.offset = r.offset + 1
 		e.out.queued -= len(m.Value)
 		if err := r.task.Process(&m); err != nil {
 			return err
 		}
 	}
-	r.queue, r.dirty = slices.Delete(r.queue, 0, taken), false
+	r.queue = slices.Delete(r.queue, 0, taken)
+	r.dirty = false
 	if err := r.task.EndBatch(); err != nil {
 		return err
 	}

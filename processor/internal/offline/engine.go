@@ -177,13 +177,18 @@ func (in *Input) Feed(partition int32, m *record.Message) error {
 	if partition < 0 || int(partition) >= len(in.runners) {
 		return fmt.Errorf("feeding %s: it has no partition %d; raise its count in Options.Partitions", in.Source.Topic, partition)
 	}
-	e, r, table := in.engine, in.runners[partition], in.Source.Table != graph.Stream
+	e := in.engine
+	r := in.runners[partition]
+	table := in.Source.Table != graph.Stream
 	if table != e.tables || e.out.queued > maxQueued || r.task.Firing() || r.task.OverBudget() {
 		if err := e.EndBatch(); err != nil {
 			return err
 		}
 	}
-	e.tables, m.Offset, r.offset, r.dirty = table, r.offset, r.offset+1, true
+	e.tables = table
+	m.Offset = r.offset
+	r.offset = r.offset + 1
+	r.dirty = true
 	e.keep(in.Source.Topic, partition, m)
 	if in.global != nil {
 		if err := in.global.Apply(partition, m); err != nil {

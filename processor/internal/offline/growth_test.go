@@ -81,7 +81,8 @@ type loaded struct {
 
 func (l load) start(t testing.TB, size int, o Options) *loaded {
 	r := &loaded{TB: t, load: l}
-	length, grace := fmt.Sprint(size, "ms"), "0s"
+	length := fmt.Sprint(size, "ms")
+	grace := "0s"
 	if l.waits {
 		grace = length
 	}
@@ -95,7 +96,8 @@ func (l load) start(t testing.TB, size int, o Options) *loaded {
 	r.must(err)
 	o.Clock = time.UnixMilli(2 * firstMs)
 	o.Output = func(topic string, _ int32, m *record.Message) {
-		if r.results++; topic != "out" {
+		r.results++
+		if topic != "out" {
 			t.Fatalf("there is a dead letter: %s, %s", m.Value, m.Headers)
 		}
 	}
@@ -126,7 +128,8 @@ func (r *loaded) endBatch() { r.must(r.engine.SetClock(r.engine.now.Add(100 * ti
 func (r *loaded) feed(span int) {
 	for end := r.elapsed + span; r.elapsed < end; r.elapsed += max(r.spacing, 1) {
 		r.send(r.key(r.records))
-		if r.records++; r.records%perBatch == 0 {
+		r.records++
+		if r.records%perBatch == 0 {
 			r.endBatch()
 		}
 	}
@@ -169,7 +172,8 @@ func BenchmarkGrowth(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%dx", l.name, times), func(b *testing.B) {
 				r := l.start(b, usual*times, Options{StateDir: b.TempDir(), Memory: *budget << 20})
 				r.feed(2 * usual * times)
-				records, results := r.records, r.results
+				records := r.records
+				results := r.results
 				for b.Loop() {
 					r.feed(usual * *larger)
 				}

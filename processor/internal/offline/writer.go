@@ -48,8 +48,11 @@ func newWriter(setup *task.Setup, partitions int32, output func(string, int32, *
 	g := setup.Graph
 	setup.Topics = map[string]task.Topic{}
 	add := func(name string, visible bool, t task.Topic) {
-		t.Index, t.Before, t.After = len(w.topics), math.MaxInt64, cmp.Or(t.After, math.MaxInt64)
-		setup.Topics[name], w.topics = t, append(w.topics, &topic{name: name, visible: visible && output != nil})
+		t.Index = len(w.topics)
+		t.Before = math.MaxInt64
+		t.After = cmp.Or(t.After, math.MaxInt64)
+		setup.Topics[name] = t
+		w.topics = append(w.topics, &topic{name: name, visible: visible && output != nil})
 	}
 	add(g.DeadLetterTopic(), true, task.Topic{MaxBytes: ownBytes})
 	for _, sink := range g.Sinks {

@@ -94,7 +94,8 @@ func (queue *Queue) Answer() {
 		return
 	}
 	now := rt.now()
-	queue.credit, queue.credited = min(queue.credit+now.Sub(queue.credited)/queryShare, maxCredit), now
+	queue.credit = min(queue.credit+now.Sub(queue.credited)/queryShare, maxCredit)
+	queue.credited = now
 	queue.waiting = slices.DeleteFunc(queue.waiting, func(q *request) bool {
 		if q.abandoned() != nil {
 			return true
@@ -124,7 +125,8 @@ func (queue *Queue) Answer() {
 func (q *request) read(tasks []*task.Task) (finds []live.Find, err error) {
 	for _, reading := range q.readings {
 		var all step.Answer
-		slot, held := shuffle.Slot(reading.Key), false
+		slot := shuffle.Slot(reading.Key)
+		held := false
 		for _, t := range tasks {
 			if !t.Holds(slot) || all.Truncated {
 				continue

@@ -91,7 +91,8 @@ type resolved struct {
 
 func (rt *Router) resolve(q live.Query) (*resolved, error) {
 	var known []string
-	g, routes := rt.graph, rt.routes.Load()
+	g := rt.graph
+	routes := rt.routes.Load()
 	if routes != nil {
 		g = routes.graph // only this one has the segments and key encodings that the manifest gives
 	}
@@ -100,7 +101,8 @@ func (rt *Router) resolve(q live.Query) (*resolved, error) {
 			if _, ok := node.Step.(step.Queryable); !ok {
 				continue
 			}
-			if known = append(known, node.ID); node.ID != q.Step {
+			known = append(known, node.ID)
+			if node.ID != q.Step {
 				continue
 			}
 			readings, err := step.Readings(node.Traits, g.Stored(node).TypedKeys, q.Key)
@@ -186,7 +188,8 @@ func (rt *Router) divide(s *resolved) (parts []delivery, err error) {
 		}
 		at := slices.IndexFunc(parts, func(p delivery) bool { return p.instance == instance })
 		if at < 0 {
-			at, parts = len(parts), append(parts, delivery{live.Part{Query: s.Query, Owner: rt.nameOf(instance)}, instance, address})
+			at = len(parts)
+			parts = append(parts, delivery{live.Part{Query: s.Query, Owner: rt.nameOf(instance)}, instance, address})
 		}
 		parts[at].Tasks = append(parts[at].Tasks, n)
 	}
@@ -204,7 +207,8 @@ func (rt *Router) gather(ctx context.Context, s *resolved, forward live.Forward)
 	ctx, cancel := context.WithTimeout(ctx, attemptTime)
 	defer cancel()
 	var all sync.WaitGroup
-	replies, errs := make([][]live.Find, len(parts)), make([]error, len(parts))
+	replies := make([][]live.Find, len(parts))
+	errs := make([]error, len(parts))
 	for i, p := range parts {
 		all.Go(func() { replies[i], errs[i] = rt.deliver(ctx, p, forward) })
 	}

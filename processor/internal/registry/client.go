@@ -90,7 +90,8 @@ func (c *Client) seek(id int32, since time.Time) *search {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.searches, id)
-		s.done, s.err = true, err
+		s.done = true
+		s.err = err
 		for _, wake := range s.wake {
 			select {
 			case wake <- struct{}{}:
@@ -150,5 +151,6 @@ func (c *Client) remember(id int32, found answer) {
 		c.knownBytes -= a.bytes
 	}
 	delete(c.missing, id)
-	c.known[id], c.knownBytes = found, c.knownBytes+found.bytes
+	c.known[id] = found
+	c.knownBytes = c.knownBytes + found.bytes
 }

@@ -75,7 +75,8 @@ func (g *gathering) gather(ctx context.Context, references []sr.SchemaReference)
 		if g.seen[key] {
 			continue
 		}
-		if g.seen[key] = true; len(g.seen) > maxReferences || g.bytes > maxSchemaBytes {
+		g.seen[key] = true
+		if len(g.seen) > maxReferences || g.bytes > maxSchemaBytes {
 			return errTooLarge
 		}
 		found, err := g.api.SchemaByVersion(ctx, ref.Subject, ref.Version)

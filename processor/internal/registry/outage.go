@@ -92,7 +92,8 @@ func (c *Client) persist(ctx context.Context, try func(context.Context) error) e
 			}
 			return err
 		}
-		if c.tell(err); !pause(ctx, backoff) {
+		c.tell(err)
+		if !pause(ctx, backoff) {
 			return ctx.Err()
 		}
 	}

@@ -103,7 +103,8 @@ func (c *Client) relist() {
 		if !r.refused && c.background.Err() == nil {
 			c.log.Warn("many records name unknown schemas, and the registry gives no list of its ids; asking for each is slow", "error", plain(err))
 		}
-		r.refused, r.nextListing = true, time.Now().Add(refusalGap)
+		r.refused = true
+		r.nextListing = time.Now().Add(refusalGap)
 		return
 	}
 	r.listing = listing{ids: ids, asked: began, answered: time.Now()}
@@ -128,7 +129,9 @@ func (c *Client) list(ctx context.Context) (map[int32]bool, error) {
 		Version int
 		ID      int32
 	}
-	ids, seen, offset := map[int32]bool{}, map[entry]bool{}, 0
+	ids := map[int32]bool{}
+	seen := map[entry]bool{}
+	offset := 0
 	for range maxPages {
 		var page []entry
 		paged := sr.WithParams(ctx, sr.ShowDeleted, sr.Offset(offset), sr.Limit(pageSize))
@@ -137,7 +140,8 @@ func (c *Client) list(ctx context.Context) (map[int32]bool, error) {
 		}
 		before := len(seen)
 		for _, e := range page {
-			ids[e.ID], seen[e] = true, true
+			ids[e.ID] = true
+			seen[e] = true
 		}
 		switch offset += len(page); {
 		case len(seen) > before:

@@ -35,7 +35,8 @@ func (s subjects) Register(subject string, schema format.Schema) (int32, error) 
 		case answer.StatusCode == http.StatusForbidden || answer.ErrorCode == codeNotPermitted:
 			// Whoever may only read can still use a schema that someone else has registered.
 			found, lookupErr := s.api.LookupSchema(ctx, subject, offered)
-			if id = found.ID; lookupErr == nil && id != 0 {
+			id = found.ID
+			if lookupErr == nil && id != 0 {
 				return nil
 			} else if lookupErr != nil && !isFinal(judge(lookupErr)) && !says(lookupErr, codeNoSubject, codeNoSchema) {
 				return lookupErr
@@ -64,7 +65,8 @@ func (s subjects) Latest(subject string) (format.Registered, error) {
 		found, err = s.complete(ctx, latest.Schema, "it")
 		return err
 	})
-	if err = errors.Join(err, found.err); err != nil {
+	err = errors.Join(err, found.err)
+	if err != nil {
 		return format.Registered{}, fmt.Errorf("fetching the latest schema of the subject %s: %w", subject, err)
 	}
 	return format.Registered{ID: int32(latest.ID), Schema: found.schema}, nil

@@ -29,7 +29,8 @@ func (v *View) Ready(logEnd int64) (bool, error) {
 	if v == nil {
 		return true, nil
 	}
-	if v.logEnd = logEnd; v.awaited == nil {
+	v.logEnd = logEnd
+	if v.awaited == nil {
 		return true, nil
 	}
 	v.client.mu.Lock()

@@ -45,7 +45,8 @@ func NewManager(s Manager) *Manager {
 		return pool
 	}
 	cores := runtime.GOMAXPROCS(0)
-	s.following, s.loading = readers(max(cores/2, 1)), readers(cores)
+	s.following = readers(max(cores/2, 1))
+	s.loading = readers(cores)
 	return &s
 }
 
@@ -106,7 +107,8 @@ func (r *Replica) open() (err error) {
 		if s.shard != nil {
 			continue
 		}
-		if s.shard, err = r.manager.DB.Shard(r.id(s)); err != nil {
+		s.shard, err = r.manager.DB.Shard(r.id(s))
+		if err != nil {
 			return err
 		}
 		switch s.at = s.shard.Saved(); {
@@ -219,7 +221,8 @@ func (r *Replica) Close() {
 }
 
 func (s *store) close() {
-	if s.closeStream(); s.shard != nil {
+	s.closeStream()
+	if s.shard != nil {
 		s.shard.Close()
 		s.shard = nil
 	}

@@ -45,7 +45,8 @@ func (r *Replica) Follow(ctx context.Context) error {
 	}
 	r.update(func(status *Status) {
 		if status.running { // it has just been handed over, with all that there is
-			status.running, status.caughtUp = false, time.Now()
+			status.running = false
+			status.caughtUp = time.Now()
 		}
 	})
 	return re.run(ctx, func() bool { return false })
@@ -67,7 +68,8 @@ func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	}
 	targets := make([]int64, len(r.stores))
 	for i, s := range r.stores {
-		if targets[i], err = re.findTarget(ctx, s, committed); err != nil {
+		targets[i], err = re.findTarget(ctx, s, committed)
+		if err != nil {
 			return err
 		}
 	}
@@ -127,7 +129,8 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 		select {
 		case reader := <-re.readers:
 			more, err := re.step(ctx, reader)
-			if re.readers <- reader; err != nil {
+			re.readers <- reader
+			if err != nil {
 				return err
 			}
 			if more || finished() {
@@ -151,7 +154,8 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 
 // step applies what has been fetched, and reports whether there may be more at once.
 func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, err error) {
-	asked, full := time.Now(), false
+	asked := time.Now()
+	full := false
 	for _, s := range re.stores {
 		if s.stream == nil {
 			s.stream = re.manager.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
@@ -169,7 +173,8 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 		}
 		s.stream.Pop(taken)
 		full = full || s.shard.Full() // others may have come to need what it had borrowed
-		more, s.end = more || taken < len(batches), max(s.end, status.Stable)
+		more = more || taken < len(batches)
+		s.end = max(s.end, status.Stable)
 		if status.Err != nil && taken == len(batches) {
 			return true, re.recover(s, status.Err)
 		}
@@ -251,7 +256,8 @@ func (re *restore) report(caughtUp time.Time) {
 		status.Left = time.Duration(float64(now.Sub(re.began)) * float64(lacking) / float64(status.Done))
 	}
 	if !caughtUp.IsZero() {
-		status.caughtUp, re.reported = caughtUp, now
+		status.caughtUp = caughtUp
+		re.reported = now
 	}
 	re.update(func(s *Status) { *s = status })
 	if status.Ready() && !was.Ready() {

@@ -55,7 +55,8 @@ func (r *Replica) Inspect(ends map[string][]int64) error {
 // behind returns the offsets that the shards hold, and those that they lack.
 func (r *Replica) behind() (held, lacking int64) {
 	for _, s := range r.stores {
-		held, lacking = held+s.at.Offset, lacking+max(s.end-s.at.Offset, 0)
+		held = held + s.at.Offset
+		lacking = lacking + max(s.end-s.at.Offset, 0)
 	}
 	return held, lacking
 }

@@ -31,8 +31,10 @@ func (i Item) Append(items []byte) []byte {
 func ReadItems(items []byte, visit func(Item)) error {
 	in := codec.Read(items)
 	for in.More() && in.Err() == nil {
-		tag, item := in.Byte(), Item{Key: in.Bytes()}
-		if item.Timer = tag == timerTag; item.Timer {
+		tag := in.Byte()
+		item := Item{Key: in.Bytes()}
+		item.Timer = tag == timerTag
+		if item.Timer {
 			item.Deadline = in.Varint()
 		} else {
 			item.Value = in.Bytes()

@@ -136,7 +136,8 @@ func drive(t *testing.T, s *Shard) {
 		}
 	}
 	if mv := s.Moving; mv != nil {
-		if mv.Settle(); mv.Room() > 0 {
+		mv.Settle()
+		if mv.Room() > 0 {
 			s.Emptied()
 		}
 		mv.Release()
@@ -151,7 +152,8 @@ func FuzzReadItems(f *testing.F) {
 	f.Fuzz(func(t *testing.T, items []byte) {
 		var once, twice []byte
 		_ = ReadItems(items, func(i Item) { // those before a broken one are sound
-			if once = i.Append(once); len(i.Key) < 2 {
+			once = i.Append(once)
+			if len(i.Key) < 2 {
 				t.Fatalf("%+v has no slot", i)
 			}
 		})

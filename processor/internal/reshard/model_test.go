@@ -183,7 +183,8 @@ func (w *world) enabled(all []action) []action {
 	}
 	for i := range w.tasks {
 		t := &w.tasks[i]
-		if offer(!t.running && w.granted(t), load, i, 0); !t.running {
+		offer(!t.running && w.granted(t), load, i, 0)
+		if !t.running {
 			continue
 		}
 		offer(!t.ending && (w.hasInput(t) || w.hasWork(t)), turn, i, 0)
@@ -227,23 +228,28 @@ func (w *world) do(act action) {
 	t := &w.tasks[act.task%nobody]
 	switch t.rests = false; act.verb {
 	case turn:
-		if w.turn(t); w.whole {
+		w.turn(t)
+		if w.whole {
 			w.transact(act.task)
 		}
 	case end:
 		w.endBatch(t)
 	case deliver:
 		e := t.outbox[act.arg]
-		t.outbox, t.txn.open[e.to], w.logs[e.to] = slices.Delete(t.outbox, act.arg, act.arg+1), true, append(w.logs[e.to], e)
+		t.outbox = slices.Delete(t.outbox, act.arg, act.arg+1)
+		t.txn.open[e.to] = true
+		w.logs[e.to] = append(w.logs[e.to], e)
 	case commit:
 		w.commit(t)
 	case reveal:
 		m := w.unmarked[act.arg]
-		m.txn.open[m.partition], w.unmarked = false, slices.Delete(w.unmarked, act.arg, act.arg+1)
+		m.txn.open[m.partition] = false
+		w.unmarked = slices.Delete(w.unmarked, act.arg, act.arg+1)
 	case learn:
 		t.known = w.manifest
 	case join:
-		t.grant, t.grants = w.grant, w.grants
+		t.grant = w.grant
+		t.grants = w.grants
 	case load:
 		w.load(t)
 	case crash:
@@ -254,7 +260,8 @@ func (w *world) do(act action) {
 	case relapse:
 		w.regrant(t.known)
 	case widen:
-		w.sources, w.idled = w.sources+1, true
+		w.sources = w.sources + 1
+		w.idled = true
 		w.note("partition added during a move", w.manifest.Target != 0)
 	case publish:
 		if w.manifest.Target != 0 {
@@ -277,7 +284,8 @@ func (w *world) transact(task int) {
 
 // regrant fences the tasks that the group no longer has.
 func (w *world) regrant(s Sharding) {
-	w.grant, w.grants = grant{s, w.sources}, w.grants+1
+	w.grant = grant{s, w.sources}
+	w.grants = w.grants + 1
 	for i := range w.tasks {
 		if t := &w.tasks[i]; t.running && !w.granted(t) {
 			w.stop(t)
@@ -339,11 +347,14 @@ func (w *world) fork(act action) *world {
 		next.logs[i] = slices.Clip(log)
 	}
 	if act.verb == turn {
-		t, o := &next.tasks[act.task], w.oracle
+		t := &next.tasks[act.task]
+		o := w.oracle
 		next.oracle = oracle{maps.Clone(o.sent), maps.Clone(o.last), maps.Clone(o.cells), maps.Clone(o.closed)}
-		if t.state = t.clone(); t.segment != in {
+		t.state = t.clone()
+		if t.segment != in {
 			was := t.part
-			if next.restore(t); was.Moving != nil {
+			next.restore(t)
+			if was.Moving != nil {
 				t.part.Moving.settled = was.Moving.settled
 			}
 		}

@@ -23,10 +23,12 @@ func (m Move) Ends(slot uint16) (from, to int32) {
 
 // Leaving returns, for each old shard, how many slots it has and how many of those it loses.
 func (m Move) Leaving() (has, loses []int) {
-	has, loses = make([]int, m.From), make([]int, m.From)
+	has = make([]int, m.From)
+	loses = make([]int, m.From)
 	for slot := range uint16(shuffle.Slots) {
 		from, to := m.Ends(slot)
-		if has[from]++; from != to {
+		has[from]++
+		if from != to {
 			loses[from]++
 		}
 	}

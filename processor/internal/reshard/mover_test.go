@@ -39,7 +39,8 @@ var (
 
 func (w *world) hear(t *task, m Message) {
 	var key string
-	if t.changed = true; t.part.Moving == nil {
+	t.changed = true
+	if t.part.Moving == nil {
 		key = fmt.Sprint(t.part, m)
 	}
 	var err error
@@ -64,10 +65,12 @@ func (w *world) readShuffle(t *task, e entry) {
 			t.reports[r.segment*mostTasks+r.task] = r
 		}
 	case e.message.Kind == StateChunk:
-		t.pieces, t.changed = append(t.pieces, e), true
+		t.pieces = append(t.pieces, e)
+		t.changed = true
 	default:
 		w.note("marker after its move", e.message.Kind == Barrier && e.message.Epoch <= t.part.Epoch)
-		if w.hear(t, *e.message); dormant && !t.part.Dormant() && w.without != forgetting {
+		w.hear(t, *e.message)
+		if dormant && !t.part.Dormant() && w.without != forgetting {
 			w.note("retired shard wakes", len(t.reports) > 0)
 			clear(t.reports)
 			w.track(t)
@@ -89,7 +92,8 @@ func (w *world) admit(t *task, r row) {
 		w.fail("refused: %v: %w", t, err)
 	case wait:
 		w.note("row waits", true)
-		t.waiting[at], t.changed = r, true
+		t.waiting[at] = r
+		t.changed = true
 	case !t.part.Holds(r.slot):
 		w.fail("refused: %v processes a row of slot %d, which it says it does not hold", t, r.slot)
 	default:
@@ -109,11 +113,13 @@ func (w *world) advance(t *task) {
 	}
 	w.sweep(t)
 	for _, e := range t.pieces {
-		if w.hear(t, *e.message); !e.message.Last {
+		w.hear(t, *e.message)
+		if !e.message.Last {
 			t.cells[e.cell] = e.value
 		}
 	}
-	if t.pieces = nil; mv != nil && mv.Room() > 0 {
+	t.pieces = nil
+	if mv != nil && mv.Room() > 0 {
 		w.extract(t, mv)
 	}
 }
@@ -157,7 +163,8 @@ func (w *world) upstream(t *task) Upstream {
 		up.Epoch = math.MaxInt64
 	}
 	for _, segment := range w.feeders(t.segment) {
-		if up.Tasks[names[segment]] = t.grant.tasks(segment); w.without == everyMarker {
+		up.Tasks[names[segment]] = t.grant.tasks(segment)
+		if w.without == everyMarker {
 			up.Tasks[names[segment]] = 1
 		}
 	}
@@ -175,7 +182,9 @@ func (w *world) endMove(t *task) {
 	}
 	if t.changed {
 		encoded, err := json.Marshal(t.part)
-		if t.stored, t.changed = string(encoded), false; err != nil {
+		t.stored = string(encoded)
+		t.changed = false
+		if err != nil {
 			w.fail("%v cannot store itself: %w", t, err)
 		}
 	}

@@ -78,7 +78,9 @@ func (o oracle) see(e event) error {
 }
 
 func (o oracle) process(e event) error {
-	d, l, all := delivery{e.cell.step, e.row}, lane{e.cell.step, e.row.origin, e.row.slot}, cell{kind: total, step: e.cell.step, slot: e.row.slot}
+	d := delivery{e.cell.step, e.row}
+	l := lane{e.cell.step, e.row.origin, e.row.slot}
+	all := cell{kind: total, step: e.cell.step, slot: e.row.slot}
 	switch {
 	case !o.sent[d]:
 		return fmt.Errorf("repeated: %+v", d)
@@ -93,7 +95,8 @@ func (o oracle) process(e event) error {
 	}
 	delete(o.sent, d)
 	o.last[l] = e.row.number
-	if o.cells[all]++; e.kind == counted {
+	o.cells[all]++
+	if e.kind == counted {
 		o.cells[e.cell]++
 	}
 	return nil

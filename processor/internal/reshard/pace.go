@@ -38,10 +38,12 @@ func (p *pace) observe(now, sent, acked int64) {
 		} else {
 			p.window = min(p.window/4*5, mostWindow)
 		}
-		p.upTo, p.best = 0, p.best+1 // so that one lucky measurement does not stand for good
+		p.upTo = 0
+		p.best = p.best + 1 // so that one lucky measurement does not stand for good
 	}
 	if p.upTo == 0 && sent > acked {
-		p.sentAt, p.upTo = now, sent
+		p.sentAt = now
+		p.upTo = sent
 	}
 }
 
@@ -53,7 +55,8 @@ func (mv *Moving) Clock(now int64) {
 
 func (mv *Moving) totals() (sent, acked int64) {
 	for _, out := range mv.Out {
-		sent, acked = sent+out.Sent, acked+out.Acked
+		sent = sent + out.Sent
+		acked = acked + out.Acked
 	}
 	return sent, acked
 }

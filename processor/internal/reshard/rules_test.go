@@ -13,7 +13,8 @@ func TestEachRuleIsNeeded(t *testing.T) {
 		t.Run(string(without), func(t *testing.T) {
 			for seed := uint64(1); seed <= 1500; seed++ {
 				if err := playSeed(seed, without, nil); err != nil {
-					if t.Logf("seed %d: %v", seed, err); playSeed(seed, "", nil) != nil {
+					t.Logf("seed %d: %v", seed, err)
+					if playSeed(seed, "", nil) != nil {
 						t.Error("that seed fails with the rule too")
 					}
 					return
@@ -63,7 +64,8 @@ func TestAnAddedPartitionIsNotOverlooked(t *testing.T) {
 				begin(w)
 				w.runBut(func(act action) bool { return act.task != added || act.verb == learn })
 				err := play(w, newSchedule(1, 0), nil)
-				if t.Logf("without %q: %v", left, err); (err == nil) != (left == "") {
+				t.Logf("without %q: %v", left, err)
+				if (err == nil) != (left == "") {
 					t.Fail()
 				}
 			}

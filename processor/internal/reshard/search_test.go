@@ -22,7 +22,8 @@ func (s *search) fingerprint(w *world, i int) uint64 {
 	t := &w.tasks[i]
 	var text strings.Builder
 	for _, e := range w.logs[i][min(t.saved.offset, len(w.logs[i])):] {
-		if fmt.Fprint(&text, e.row, e.report); e.message != nil {
+		fmt.Fprint(&text, e.row, e.report)
+		if e.message != nil {
 			fmt.Fprintf(&text, "%s%v%v", e.message.Append(nil), e.cell, e.value)
 		}
 	}
@@ -55,13 +56,16 @@ func (s *search) visit(w *world, p prints) error {
 		}
 	}
 	for _, act := range all {
-		next, q := w.fork(act), p
-		if next.do(act); act.verb == crash {
+		next := w.fork(act)
+		q := p
+		next.do(act)
+		if act.verb == crash {
 			next.do(action{verb: load, task: act.task})
 		}
 		next.catchUp()
 		for i := range next.tasks {
-			was, now := &w.tasks[i], &next.tasks[i]
+			was := &w.tasks[i]
+			now := &next.tasks[i]
 			if i == act.task || len(next.logs[i]) != len(w.logs[i]) || was.running != now.running || was.grants != now.grants {
 				q[i] = s.fingerprint(next, i)
 			}
@@ -100,8 +104,14 @@ func TestEveryOrderOfTheSmallestCases(t *testing.T) {
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
-			c.order, c.chain, c.gulp, c.pace, c.weight, c.whole = []string{"a"}, 1, 1, 50, 1, true
-			s, w := &search{seed: maphash.MakeSeed(), visited: map[uint64]bool{}}, newWorld(&c)
+			c.order = []string{"a"}
+			c.chain = 1
+			c.gulp = 1
+			c.pace = 50
+			c.weight = 1
+			c.whole = true
+			s := &search{seed: maphash.MakeSeed(), visited: map[uint64]bool{}}
+			w := newWorld(&c)
 			w.catchUp()
 			if err := s.visit(w, prints{}); err != nil || s.ends == 0 {
 				t.Fatalf("after %d ends: %v (actions from last to first)", s.ends, err)

@@ -77,20 +77,26 @@ func (s *Shard) Hear(m Message) error {
 	if mv == nil || mv.Move != m.Move {
 		return fmt.Errorf("it is a %s of a reshard from %d to %d, which this shard is not part of", m.Kind, m.From, m.To)
 	}
-	out, in := mv.out(m.Shard), mv.in(m.Shard)
+	out := mv.out(m.Shard)
+	in := mv.in(m.Shard)
 	switch {
 	case m.Kind == Barrier:
 		for _, task := range m.Tasks {
 			mv.Marked[m.Segment] = insert(mv.Marked[m.Segment], task)
 		}
 	case m.Kind == Proposal && m.Watermarks != nil && m.Shard < m.From && s.Number == 0:
-		mv.Proposals, mv.Watermarks = insert(mv.Proposals, m.Shard), mv.Watermarks.raise(*m.Watermarks)
+		mv.Proposals = insert(mv.Proposals, m.Shard)
+		mv.Watermarks = mv.Watermarks.raise(*m.Watermarks)
 	case m.Kind == Agreed && m.Watermarks != nil:
-		mv.Watermarks, mv.Agreed = mv.Watermarks.raise(*m.Watermarks), true
+		mv.Watermarks = mv.Watermarks.raise(*m.Watermarks)
+		mv.Agreed = true
 	case m.Kind == StateChunk && in != nil && !in.Whole:
-		in.Got, in.Whole, in.Owed = in.Got+int64(len(m.Items)), m.Last, true
+		in.Got = in.Got + int64(len(m.Items))
+		in.Whole = m.Last
+		in.Owed = true
 	case m.Kind == Ack && out != nil:
-		out.Acked, out.Done = m.Bytes, m.Last
+		out.Acked = m.Bytes
+		out.Done = m.Last
 	default:
 		return fmt.Errorf("it is a %s that shard %d cannot have sent", m.Kind, m.Shard)
 	}
@@ -115,7 +121,8 @@ func (s *Shard) begin(m Move) {
 			givers = insert(givers, from)
 		}
 	}
-	s.Shards, s.Moving = m.From, &Moving{Move: m, Marked: map[string][]int32{}, Proposed: s.Number >= m.From, Emptied: len(takers) == 0}
+	s.Shards = m.From
+	s.Moving = &Moving{Move: m, Marked: map[string][]int32{}, Proposed: s.Number >= m.From, Emptied: len(takers) == 0}
 	for _, shard := range takers {
 		s.Moving.Out = append(s.Moving.Out, Out{Shard: shard})
 	}

@@ -24,7 +24,9 @@ func (s Sharding) Next() Sharding {
 	if len(s.Left) == 1 {
 		return Sharding{Shards: s.Target, Epoch: s.Epoch + 1}
 	}
-	s.Epoch, s.Moved, s.Left = s.Epoch+1, append(slices.Clip(s.Moved), s.Left[0]), s.Left[1:]
+	s.Epoch = s.Epoch + 1
+	s.Moved = append(slices.Clip(s.Moved), s.Left[0])
+	s.Left = s.Left[1:]
 	return s
 }
 

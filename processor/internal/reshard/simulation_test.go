@@ -32,10 +32,13 @@ func draw(seed uint64, reshards int, shards int32, records int) *scenario {
 		}
 	}
 	s.diamond, s.added = len(s.order) == 2 && r.IntN(3) == 0, pick[int32](r, 0, 0, 1)
-	epochs, idles, leaps := int64((len(s.counts)-1)*(len(s.order)+1)), r.IntN(2) == 0, r.IntN(2) == 0
+	epochs := int64((len(s.counts) - 1) * (len(s.order) + 1))
+	idles := r.IntN(2) == 0
+	leaps := r.IntN(2) == 0
 	for p := range pick(r, 1, 2, 2, 3) + int(s.added) {
 		var script []input
-		now, from := int64(100), int64(0)
+		now := int64(100)
+		from := int64(0)
 		if p > 0 && r.IntN(2) == 0 {
 			from = r.Int64N(epochs)
 		}
@@ -73,14 +76,16 @@ func (s *schedule) choose(w *world, all []action) action {
 			}
 		}
 	}
-	sum, chosen := 0, action{}
+	sum := 0
+	chosen := action{}
 	for _, act := range all {
 		pair := &s.pairs[act.task][act.verb]
 		if *pair == 0 {
 			*pair = pick(s.Rand, 1, 500, 500, 500, 500)
 		}
 		speed := s.actors[act.task] * s.verbs[act.verb] * *pair
-		if sum += speed; s.IntN(sum) < speed {
+		sum += speed
+		if s.IntN(sum) < speed {
 			chosen = act
 		}
 	}
@@ -106,7 +111,8 @@ func play(w *world, s *schedule, before func(step int)) error {
 		if before != nil {
 			before(step)
 		}
-		if all = w.enabled(all[:0]); len(all) == 0 {
+		all = w.enabled(all[:0])
+		if len(all) == 0 {
 			break
 		} else if step == mostSteps {
 			w.fail("deadlock: it never comes to rest")
@@ -141,7 +147,8 @@ func TestSeededOrdersAndCrashes(t *testing.T) {
 		"crash of a moving shard", "partition added during a move", "idle task returns during a move", "late row", "window of b",
 		"marker after its move", "retired shard wakes", "row waits", "timer moves", "sender waits for room",
 	} {
-		if t.Logf("%8d %s", seen[what], what); seen[what] == 0 {
+		t.Logf("%8d %s", seen[what], what)
+		if seen[what] == 0 {
 			t.Errorf("no seed had: %s", what)
 		}
 	}
@@ -152,7 +159,8 @@ func TestACrashAtEveryStep(t *testing.T) {
 	crashes := 0
 	for seed := *firstSeed; seed < *firstSeed+3**effort; seed++ {
 		s := draw(seed, 1+int(seed%2), 3, 3)
-		w, order := newWorld(s), newSchedule(seed, 0)
+		w := newWorld(s)
+		order := newSchedule(seed, 0)
 		var actors []int
 		for all := w.enabled(nil); len(all) > 0 && len(actors) < mostSteps; all = w.enabled(all[:0]) {
 			act := order.choose(w, all)
@@ -169,7 +177,8 @@ func TestACrashAtEveryStep(t *testing.T) {
 					w.do(action{verb: crash, task: actor})
 				}
 			})
-			if crashes++; err != nil {
+			crashes++
+			if err != nil {
 				t.Fatalf("-first %d, with a crash of %v after step %d: %v", seed, &w.tasks[actor], at, err)
 			}
 		}

@@ -101,7 +101,8 @@ func (w *world) track(t *task) {
 	for _, segment := range w.feeders(t.segment) {
 		feeders = append(feeders, names[segment])
 	}
-	if t.tracker = watermark.NewTracker(feeders...); t.segment == b {
+	t.tracker = watermark.NewTracker(feeders...)
+	if t.segment == b {
 		t.tracker.Bind(names[a])
 	}
 	for _, r := range t.reports {
@@ -139,7 +140,8 @@ func (w *world) hasWork(t *task) bool {
 }
 
 func (w *world) turn(t *task) {
-	if t.dirty = true; t.txn == nil {
+	t.dirty = true
+	if t.txn == nil {
 		t.txn = &txn{}
 	}
 	for n := 0; n < w.gulp && w.hasInput(t); n++ {
@@ -158,8 +160,10 @@ func (w *world) readSource(t *task) {
 	next := w.scripts[t.number][t.offset]
 	w.note("idle task returns during a move", t.source.Idle && !next.idle && w.manifest.Target != 0)
 	t.offset++
-	if t.source.Idle = next.idle; next.idle {
-		t.released, w.idled = true, true
+	t.source.Idle = next.idle
+	if next.idle {
+		t.released = true
+		w.idled = true
 		return
 	}
 	if !next.ahead {
@@ -180,7 +184,8 @@ func (w *world) send(t *task, to int, r row) {
 }
 
 func (t *task) write(segment int, shard int32, e entry) {
-	e.txn, e.to = t.txn, segment*mostTasks+int(shard)
+	e.txn = t.txn
+	e.to = segment*mostTasks + int(shard)
 	t.outbox = append(t.outbox, e)
 }
 
@@ -191,7 +196,8 @@ func (t *task) broadcast(segment int, e entry) {
 }
 
 func (w *world) endBatch(t *task) {
-	if t.ending = true; t.part.Moving != nil || t.changed {
+	t.ending = true
+	if t.part.Moving != nil || t.changed {
 		w.advance(t)
 		w.endMove(t)
 	}
@@ -199,7 +205,8 @@ func (w *world) endBatch(t *task) {
 	if mv := t.part.Moving; mv != nil && (!t.firing || w.without == settling) {
 		mv.Settle()
 	}
-	t.passed, t.finished = max(t.passed, t.made.Watermark), t.part.Epoch
+	t.passed = max(t.passed, t.made.Watermark)
+	t.finished = t.part.Epoch
 	if w.without == markerBeforeReport {
 		w.report(t)
 		w.mark(t)
@@ -219,15 +226,19 @@ func (w *world) mark(t *task) {
 
 func (w *world) report(t *task) {
 	made := t.made
-	if made.Epoch, made.Shards = t.part.Epoch, t.part.Shards; w.without == announcing && t.segment != in {
-		made.Epoch, made.Shards = 0, w.counts[0]
+	made.Epoch = t.part.Epoch
+	made.Shards = t.part.Shards
+	if w.without == announcing && t.segment != in {
+		made.Epoch = 0
+		made.Shards = w.counts[0]
 	}
 	if !t.reported || made != t.sent || w.owesMarker(t) && w.without != reportWithMarker {
 		for _, to := range w.feeds(t.segment) {
 			t.broadcast(to, entry{report: &report{t.segment, int(t.number), made}})
 		}
 	}
-	t.reported, t.sent = true, made
+	t.reported = true
+	t.sent = made
 }
 
 func (w *world) commit(t *task) {
@@ -239,9 +250,14 @@ func (w *world) commit(t *task) {
 		}
 	}
 	w.closeTxn(t)
-	t.routed, t.started = t.known.Epoch, true
-	t.saved, t.events, t.outbox = t.clone(), nil, nil
-	t.fresh, t.dirty, t.ending = false, false, false
+	t.routed = t.known.Epoch
+	t.started = true
+	t.saved = t.clone()
+	t.events = nil
+	t.outbox = nil
+	t.fresh = false
+	t.dirty = false
+	t.ending = false
 }
 
 // steps returns the numbers of a segment's first and last.
@@ -257,10 +273,13 @@ func (w *world) steps(segment int) (first, last int) {
 
 func (w *world) receive(t *task, step int, r row) {
 	size := int64(10 * (step + 1))
-	c, all := cell{window, step, r.time - r.time%size + size, r.slot}, cell{kind: total, step: step, slot: r.slot}
+	c := cell{window, step, r.time - r.time%size + size, r.slot}
+	all := cell{kind: total, step: step, slot: r.slot}
 	e := event{late, r, c, t.cells[all]}
-	if t.cells[all]++; c.end > t.watermarks[step] {
-		e.kind, t.cells[cell{timer, step, c.end, c.slot}] = counted, 1
+	t.cells[all]++
+	if c.end > t.watermarks[step] {
+		e.kind = counted
+		t.cells[cell{timer, step, c.end, c.slot}] = 1
 		t.cells[c]++
 	}
 	t.events = append(t.events, e)
@@ -269,7 +288,8 @@ func (w *world) receive(t *task, step int, r row) {
 // sweep brings the steps up to the input's watermark, as far as one turn allows.
 func (w *world) sweep(t *task) {
 	t.seen = w.progress(t)
-	t.made, t.firing = t.seen, false
+	t.made = t.seen
+	t.firing = false
 	for step, last := w.steps(t.segment); step <= last; step++ {
 		to := t.made.Watermark
 		if !t.firing {
@@ -280,8 +300,10 @@ func (w *world) sweep(t *task) {
 		if passed != record.NoTime {
 			passed -= w.lag
 		}
-		if t.made.Watermark = min(t.made.Watermark, passed); !done {
-			t.made, t.firing = watermark.Progress{Watermark: t.made.Watermark}, true
+		t.made.Watermark = min(t.made.Watermark, passed)
+		if !done {
+			t.made = watermark.Progress{Watermark: t.made.Watermark}
+			t.firing = true
 		}
 	}
 }
@@ -303,7 +325,8 @@ func (w *world) fire(t *task, step int) (passed int64, done bool) {
 			t.events = append(t.events, event{kind: sent, row: r, cell: cell{step: step + 1}})
 			w.receive(t, step+1, r)
 		} else if len(w.feeds(t.segment)) > 0 {
-			r.slot, r.mayBeLate = (r.slot*3+1)%keys, w.diamond && w.idled // then b need not have waited for a
+			r.slot = (r.slot*3 + 1) % keys
+			r.mayBeLate = w.diamond && w.idled // then b need not have waited for a
 			w.send(t, b, r)
 		}
 	}
@@ -314,7 +337,9 @@ func (t *task) first(suits func(cell) bool) (first cell, ok bool) {
 	least := int64(math.MaxInt64)
 	for c := range t.cells {
 		if rank := int64(c.kind)<<50 | int64(c.step)<<40 | c.end<<16 | int64(c.slot); rank < least && suits(c) {
-			first, least, ok = c, rank, true
+			first = c
+			least = rank
+			ok = true
 		}
 	}
 	return first, ok

@@ -102,18 +102,23 @@ func (mv *Moving) Due(up Upstream) bool {
 func (s *Shard) EndBatch(up Upstream, own Watermarks) (send []Envelope) {
 	mv := s.Moving
 	if mv.mayPropose(up) {
-		mv.Proposed, send = true, append(send, Envelope{0, Message{Kind: Proposal, Move: mv.Move, Shard: s.Number, Watermarks: &own}})
+		mv.Proposed = true
+		send = append(send, Envelope{0, Message{Kind: Proposal, Move: mv.Move, Shard: s.Number, Watermarks: &own}})
 	}
 	if mv.mayTell() {
-		mv.Told, send = true, append(send, Envelope{Everyone, Message{Kind: Agreed, Move: mv.Move, Watermarks: (*Watermarks)(nil).raise(*mv.Watermarks)}})
+		mv.Told = true
+		send = append(send, Envelope{Everyone, Message{Kind: Agreed, Move: mv.Move, Watermarks: (*Watermarks)(nil).raise(*mv.Watermarks)}})
 	}
 	for i := range mv.In {
 		if in := &mv.In[i]; in.Owed {
-			in.Owed, send = false, append(send, Envelope{in.Shard, Message{Kind: Ack, Move: mv.Move, Shard: s.Number, Bytes: in.Got, Last: in.Whole}})
+			in.Owed = false
+			send = append(send, Envelope{in.Shard, Message{Kind: Ack, Move: mv.Move, Shard: s.Number, Bytes: in.Got, Last: in.Whole}})
 		}
 	}
 	if mv.over() {
-		s.Epoch, s.Shards, s.Moving = mv.Epoch, mv.To, nil
+		s.Epoch = mv.Epoch
+		s.Shards = mv.To
+		s.Moving = nil
 	}
 	return send
 }

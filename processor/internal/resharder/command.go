@@ -69,7 +69,8 @@ func (cmd *Command) Begin(ctx context.Context) error {
 }
 
 func (cmd *Command) inspect(ctx context.Context, g *graph.Graph) (err error) {
-	if cmd.Deployed, err = topics.FindDeployed(ctx, cmd.cluster, g); err != nil {
+	cmd.Deployed, err = topics.FindDeployed(ctx, cmd.cluster, g)
+	if err != nil {
 		return err
 	}
 	if err := cmd.CheckReshard(cmd.target); err != nil {
@@ -105,7 +106,8 @@ func (cmd *Command) inspect(ctx context.Context, g *graph.Graph) (err error) {
 
 // commits returns those of all the shards that take part.
 func (cmd *Command) commits(ctx context.Context, segment *graph.Segment) ([]groupview.Commit, error) {
-	topic, all := cmd.Graph.InputTopic(segment), make([]groupview.Commit, max(cmd.state.From, cmd.state.To))
+	topic := cmd.Graph.InputTopic(segment)
+	all := make([]groupview.Commit, max(cmd.state.From, cmd.state.To))
 	tasks := int32(cmd.state.From)
 	if cmd.sharding.Epoch > cmd.Manifest.Epoch || cmd.sharding.Target != 0 { // until then the new partitions may not exist
 		tasks = int32(len(all))
@@ -125,7 +127,8 @@ func (cmd *Command) Done() bool {
 // refresh brings the moves up to date.
 func (cmd *Command) refresh(ctx context.Context) error {
 	for i, segment := range topics.Shuffles(cmd.Graph) {
-		topic, move := cmd.Graph.InputTopic(segment), &cmd.state.Moves[i]
+		topic := cmd.Graph.InputTopic(segment)
+		move := &cmd.state.Moves[i]
 		_, moving := cmd.sharding.Move(topic)
 		done := cmd.Done() || cmd.sharding.Count(topic) == cmd.target
 		if move.Done || !moving && !done || cmd.state.From == cmd.state.To {
@@ -135,10 +138,15 @@ func (cmd *Command) refresh(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		move.Sent, move.SlotsSent, move.Waiting, move.Done = 0, 0, 0, done
+		move.Sent = 0
+		move.SlotsSent = 0
+		move.Waiting = 0
+		move.Done = done
 		for _, c := range commits {
 			if done || c.Moving.Epoch == cmd.sharding.Epoch {
-				move.Sent, move.SlotsSent, move.Waiting = move.Sent+c.Moving.Bytes, move.SlotsSent+c.Moving.Slots, move.Waiting+c.Moving.Waiting
+				move.Sent = move.Sent + c.Moving.Bytes
+				move.SlotsSent = move.SlotsSent + c.Moving.Slots
+				move.Waiting = move.Waiting + c.Moving.Waiting
 			}
 		}
 	}
@@ -154,7 +162,8 @@ func (cmd *Command) Progress() Progress {
 
 // Wait polls until the reshard is done, and calls report after each poll.
 func (cmd *Command) Wait(ctx context.Context, report func(Progress)) error {
-	watch, tick := topics.Watch{Meta: cmd.Meta}, time.NewTicker(reshardInterval)
+	watch := topics.Watch{Meta: cmd.Meta}
+	tick := time.NewTicker(reshardInterval)
 	defer tick.Stop()
 	for !cmd.Done() {
 		select {

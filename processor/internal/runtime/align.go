@@ -52,7 +52,8 @@ func (w *skewWatch) addSources(s *graph.Segment, seen map[*graph.Segment]bool) {
 	if seen[s] {
 		return
 	}
-	if seen[s] = true; s.Source != nil && s.Source.Table == graph.Stream {
+	seen[s] = true
+	if s.Source != nil && s.Source.Table == graph.Stream {
 		w.sources[s.Name] = true
 	}
 	for _, upstream := range s.Upstream {
@@ -136,7 +137,8 @@ func (al *aligner) pauseAhead(w *skewWatch, segments []group.Segment, view group
 		if !w.sources[r.segment.Name] || view[al.partition(r.localTask)].Watermark <= limit {
 			continue
 		}
-		if r.paused = now.Add(pauseTime); !w.told {
+		r.paused = now.Add(pauseTime)
+		if !w.told {
 			w.told = true
 			al.Logger.Info("pausing partitions that are far ahead in event time, to keep state small", "step", w.segment.Name, "first", r.id.String())
 		}

@@ -64,10 +64,12 @@ func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Ti
 
 func (b *batch) endBy(end time.Time) {
 	if end.Before(b.due) {
-		b.due, b.cut = end, true
+		b.due = end
+		b.cut = true
 	}
 	if end.Before(b.limit) {
-		b.limit, b.cut = end, true
+		b.limit = end
+		b.cut = true
 	}
 }
 
@@ -81,7 +83,8 @@ func (ba *batcher) batchEnd() time.Time {
 
 // closeBatch tells the controller of a batch that was gathered until some time, and has now been committed.
 func (ba *batcher) closeBatch(dirty []*activeTask, gathered time.Time) {
-	b, now := &ba.batch, ba.edge.Now()
+	b := &ba.batch
+	now := ba.edge.Now()
 	measured := interval.Batch{
 		Span: gathered.Sub(b.gathered), Work: b.work, Commit: now.Sub(gathered), Cut: b.cut || gathered.Before(b.due) || b.committed.IsZero(),
 	}
@@ -89,7 +92,9 @@ func (ba *batcher) closeBatch(dirty []*activeTask, gathered time.Time) {
 	for i, r := range dirty {
 		end := r.end()
 		tasks[i] = interval.Task{Arrived: end - r.arrived, Processed: r.offset - r.committed, Waiting: r.waiting(), Turns: r.turns}
-		if r.arrived, r.turns = end, 0; r.fresh { // what it found was there before
+		r.arrived = end
+		r.turns = 0
+		if r.fresh { // what it found was there before
 			tasks[i].Arrived = 0
 		}
 	}

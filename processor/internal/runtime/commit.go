@@ -50,7 +50,8 @@ func (cm *committer) commit() error {
 	}
 	err := cm.outputs.pool.each(len(dirty), func(w *worker, i int) error {
 		defer w.writer.Drain()
-		r, began := dirty[i], cm.edge.Now()
+		r := dirty[i]
+		began := cm.edge.Now()
 		written := w.writer.Written()
 		r.task.Begin(w.writer, began)
 		r.task.StoreOffset(r.offset)
@@ -60,7 +61,8 @@ func (cm *committer) commit() error {
 		r.spent += cm.edge.Since(began)
 		return err
 	})
-	if err = errors.Join(cm.globals.checkGlobals(), err); err != nil {
+	err = errors.Join(cm.globals.checkGlobals(), err)
+	if err != nil {
 		return err
 	}
 	if err := cm.originals.writeDeadLetters(dirty, cm.outputs.pool.workers[0].writer); err != nil {
@@ -72,7 +74,8 @@ func (cm *committer) commit() error {
 	}
 	offsets := make([]transaction.Offset, len(dirty))
 	for i, r := range dirty {
-		if offsets[i], err = cm.offsetOf(r); err != nil {
+		offsets[i], err = cm.offsetOf(r)
+		if err != nil {
 			return err
 		}
 	}
@@ -87,7 +90,10 @@ func (cm *committer) commit() error {
 	cm.retry = retryDelay{}
 	for _, r := range dirty {
 		r.task.Committed()
-		r.committed, r.ended, r.dirty, r.fresh = r.offset, r.task.Position().Ended, false, false
+		r.committed = r.offset
+		r.ended = r.task.Position().Ended
+		r.dirty = false
+		r.fresh = false
 		r.stuck = r.status.Err != nil
 		cm.floors.seekFloor(r)
 	}
@@ -97,7 +103,8 @@ func (cm *committer) commit() error {
 // writeProgress sends each shuffle one message, to every shard, with the news of all the tasks that feed it. Their
 // barriers for a reshard go before it.
 func (cm *committer) writeProgress(dirty []*activeTask) {
-	messages, marking := map[*graph.Node][]byte{}, map[*graph.Segment][]int32{}
+	messages := map[*graph.Node][]byte{}
+	marking := map[*graph.Segment][]int32{}
 	for _, r := range dirty {
 		if r.task.OwesBarrier() {
 			marking[r.segment] = append(marking[r.segment], r.id.Partition)
@@ -124,7 +131,8 @@ func (cm *committer) writeProgress(dirty []*activeTask) {
 
 func (cm *committer) broadcast(node *graph.Node, message []byte) {
 	name := cm.graph.ShuffleTopic(node)
-	topic, m := cm.setup.Topics[name].Index, &record.Message{Value: message, Timestamp: cm.edge.Now().UnixMilli()}
+	topic := cm.setup.Topics[name].Index
+	m := &record.Message{Value: message, Timestamp: cm.edge.Now().UnixMilli()}
 	for shard := range cm.setup.Sharding.Width(name) {
 		cm.outputs.pool.workers[0].writer.Write(topic, shard, m)
 	}

@@ -51,7 +51,8 @@ type globalReader struct {
 // loadGlobals reads every global table to its end. That comes before the instance joins its group, so that no task
 // waits for it.
 func (gt *globalTables) loadGlobals(ctx context.Context) error {
-	gt.setup.Globals, gt.readers = map[string]*task.Global{}, map[string]*globalReader{}
+	gt.setup.Globals = map[string]*task.Global{}
+	gt.readers = map[string]*globalReader{}
 	for _, source := range gt.graph.Sources {
 		if source.Table != graph.Global {
 			continue
@@ -64,7 +65,8 @@ func (gt *globalTables) loadGlobals(ctx context.Context) error {
 			clock: gt.edge, table: table, topic: gt.layout.Sources[source.Topic], fetcher: gt.input, reader: wire.NewReader(), wake: make(chan struct{}, 1),
 		}
 		g.view = func() *registry.View { return gt.view(source, g.wake) }
-		gt.setup.Globals[source.Name], gt.readers[source.Topic] = table, g
+		gt.setup.Globals[source.Name] = table
+		gt.readers[source.Topic] = g
 		g.partitions.Store(g.topic.Partitions)
 		if err := gt.loadGlobal(ctx, source.Name, g); err != nil {
 			return err
@@ -110,7 +112,8 @@ func (g *globalReader) grow(partitions int32) {
 func (g *globalReader) follow(ctx context.Context, done func() bool) error {
 	for {
 		for n := int32(len(g.streams)); n < g.partitions.Load(); n++ {
-			g.streams, g.offsets = append(g.streams, g.fetcher.Open(g.topic, n, 0, g.wake)), append(g.offsets, 0)
+			g.streams = append(g.streams, g.fetcher.Open(g.topic, n, 0, g.wake))
+			g.offsets = append(g.offsets, 0)
 			g.schemas = append(g.schemas, g.view())
 			g.passes = append(g.passes, compaction.Pass{})
 		}
@@ -168,7 +171,8 @@ func (g *globalReader) apply(n int32) error {
 	}
 	g.passes[n] = compaction.FirstPass(g.clock.Now())
 	g.streams[n].Close()
-	g.streams[n], g.offsets[n] = g.fetcher.Open(g.topic, n, gap.Start, g.wake), gap.Start
+	g.streams[n] = g.fetcher.Open(g.topic, n, gap.Start, g.wake)
+	g.offsets[n] = gap.Start
 	return nil
 }
 

@@ -101,13 +101,16 @@ func (in *instance) open(ctx context.Context) (err error) {
 	router := query.NewRouter(in.graph, in.dir.Instance, in.edge.Now, in.calls.wakeLoop, in.calls.background.Done())
 	in.queries.queue = query.Queue{Router: router, Host: in.queries}
 	in.board.State.Offer(router)
-	if in.registry, err = in.OpenRegistry(in.graph); err != nil {
+	in.registry, err = in.OpenRegistry(in.graph)
+	if err != nil {
 		return err
 	}
-	if in.scheduler.sampleGate, err = sampling.Check(ctx, in.cluster, in.graph, in.registry, in.Logger); err != nil {
+	in.scheduler.sampleGate, err = sampling.Check(ctx, in.cluster, in.graph, in.registry, in.Logger)
+	if err != nil {
 		return err
 	}
-	if in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor, in.SkipMissingInput); err != nil {
+	in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor, in.SkipMissingInput)
+	if err != nil {
 		return err
 	}
 	in.graph = in.layout.Graph
@@ -142,7 +145,8 @@ func (in *instance) open(ctx context.Context) (err error) {
 		return err
 	}
 	in.stager.trials = map[*graph.Segment]*cores.Trial{}
-	in.jobs, in.aligner.skews = in.listJobs(), watchSkew(in.graph)
+	in.jobs = in.listJobs()
+	in.aligner.skews = watchSkew(in.graph)
 	in.Logger.Info("starting", "topology", in.graph.Name, "instance", in.dir.Instance, "shards", in.layout.Manifest.Shards)
 	in.membership.member, err = group.Join(in.cluster, group.Options{
 		Group: in.graph.Name, Timeout: in.GroupTimeout, Standbys: in.Standbys,
@@ -153,10 +157,12 @@ func (in *instance) open(ctx context.Context) (err error) {
 
 // openState opens the database, and the fetchers of input and of changelogs.
 func (in *instance) openState() (err error) {
-	if in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger); err != nil {
+	in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger)
+	if err != nil {
 		return err
 	}
-	if in.input, err = fetch.New(in.cluster, in.inputMemory()); err != nil {
+	in.input, err = fetch.New(in.cluster, in.inputMemory())
+	if err != nil {
 		return err
 	}
 	restores, err := fetch.New(in.cluster, in.restoreMemory())

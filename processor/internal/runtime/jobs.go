@@ -63,7 +63,8 @@ func (in *instance) runJobs() error {
 		}
 		c.next = now.Add(c.every)
 		call := c.plan()
-		if c.underWay = call != nil; !c.underWay {
+		c.underWay = call != nil
+		if !c.underWay {
 			continue
 		}
 		in.edge.Go(func() {
@@ -71,7 +72,8 @@ func (in *instance) runJobs() error {
 			defer cancel()
 			then, err := call(ctx)
 			in.calls.post(in.calls.background, func() error {
-				if c.underWay = false; err == nil && then != nil {
+				c.underWay = false
+				if err == nil && then != nil {
 					return then()
 				}
 				if cluster.AuthorizationError(err) != nil {

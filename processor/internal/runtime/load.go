@@ -154,7 +154,8 @@ func hasNewerCommit(ctx context.Context, offsets groupview.Reader, at group.Part
 // firstOffset applies the source's start, except to a partition that was added later or a topic that was recreated. Those
 // hold only new records.
 func (ld *loader) firstOffset(ctx context.Context, h *localTask, history topics.History) (int64, error) {
-	at, start := ld.partition(h), graph.Earliest
+	at := ld.partition(h)
+	start := graph.Earliest
 	if h.segment.Source != nil && at.Number < ld.layout.Manifest.Sources[at.Topic] && !history.Recreated() {
 		start = h.segment.Source.Start
 	}

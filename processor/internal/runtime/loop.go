@@ -29,7 +29,8 @@ func (in *instance) loop(ctx context.Context) error {
 	var overdue <-chan time.Time // set once the instance is leaving
 	for !in.finished && (overdue == nil || in.membership.handingOver()) {
 		worked, err := in.work()
-		if err = in.recover(err); err != nil {
+		err = in.recover(err)
+		if err != nil {
 			return err
 		}
 		switch {
@@ -59,7 +60,8 @@ func (in *instance) loop(ctx context.Context) error {
 			}
 			return in.recover(in.committer.commit())
 		}
-		if err = in.recover(err); err != nil {
+		err = in.recover(err)
+		if err != nil {
 			return err
 		}
 	}
@@ -85,7 +87,8 @@ func (in *instance) work() (worked bool, err error) {
 		return false, in.outputs.newProducer()
 	}
 	in.askForHandoff()
-	if worked, err = in.scheduler.round(); err != nil {
+	worked, err = in.scheduler.round()
+	if err != nil {
 		return false, err
 	}
 	if !in.batcher.batch.open() {
@@ -186,7 +189,8 @@ func (in *instance) isLoaded() bool {
 // checkEnd finishes the instance once every task of the group has committed the run's end. Any sooner, and the tasks
 // of an instance that died would have nobody to take them.
 func (in *instance) checkEnd() asyncCall {
-	run, segments := in.membership.assigned.Run, in.membership.assigned.Segments
+	run := in.membership.assigned.Run
+	segments := in.membership.assigned.Segments
 	if !in.membership.seeksEnd() || len(in.tasks.running) < len(in.membership.assigned.Tasks.Run) ||
 		slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.ended != run.ID }) {
 		return nil

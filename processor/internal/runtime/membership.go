@@ -64,7 +64,8 @@ func (ms *membership) settle(previous group.Change, gained bool) {
 	if ms.UntilEnd && ms.seeksEnd() {
 		ms.subscription.change(func() { ms.subscription.Run = change.Run }) // so that the run outlives whoever asked for most
 	}
-	if ms.present.Store(&change.Instances); gained {
+	ms.present.Store(&change.Instances)
+	if gained {
 		ms.fenceAbsent()
 	}
 	if !slices.Equal(previous.Tasks.Run, change.Tasks.Run) || len(previous.Instances) != len(change.Instances) {
@@ -113,7 +114,8 @@ func (ms *membership) startLeaving(loaded bool) {
 	ms.draining = loaded && !ms.UntilEnd && slices.ContainsFunc(ms.graph.Nodes, func(n *graph.Node) bool { return n.Shuffled })
 	ms.left = ms.edge.Now()
 	ms.subscription.change(func() {
-		if ms.subscription.Member.Leaving = true; ms.draining {
+		ms.subscription.Member.Leaving = true
+		if ms.draining {
 			ms.subscription.Run = &group.Run{ID: rand.Uint64() | 1, Ends: map[string][]int64{}, Drain: true}
 		}
 	})

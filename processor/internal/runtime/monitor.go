@@ -39,21 +39,28 @@ func (mo *monitor) showStart(why live.Hindrance, loading ...live.Table) {
 		mo.started = mo.edge.Now()
 	}
 	s := mo.blank(mo.edge.Now())
-	s.NotReady, s.Tables = why, append(s.Tables, loading...)
+	s.NotReady = why
+	s.Tables = append(s.Tables, loading...)
 	mo.board.Show(s)
 }
 
 func (mo *monitor) blank(now time.Time) *live.Snapshot {
 	s := live.Blank()
-	s.Topology, s.Instance, s.AtMS, s.StartedMS = mo.graph.Name, mo.dir.Instance, now.UnixMilli(), mo.started.UnixMilli()
-	s.Load.Workers, s.BatchIntervalMS = mo.edge.Workers(), milliseconds(mo.Batching.Min)
+	s.Topology = mo.graph.Name
+	s.Instance = mo.dir.Instance
+	s.AtMS = now.UnixMilli()
+	s.StartedMS = mo.started.UnixMilli()
+	s.Load.Workers = mo.edge.Workers()
+	s.BatchIntervalMS = milliseconds(mo.Batching.Min)
 	return s
 }
 
 // showLeaving leaves the last snapshot standing, but for its readiness and whether the instance is still alive.
 func showLeaving(board *live.Board, alive bool) {
 	s := *board.Snapshot()
-	s.Live, s.Ready, s.NotReady = alive, false, live.Leaving
+	s.Live = alive
+	s.Ready = false
+	s.NotReady = live.Leaving
 	board.Show(&s)
 }
 
@@ -66,18 +73,26 @@ func (mo *monitor) show() asyncCall {
 	s := mo.blank(now)
 	s.NotReady = mo.readiness.Judge(mo.standing(), now)
 	s.Ready = s.NotReady == ""
-	s.BatchIntervalMS, s.BatchPhase, s.BatchReason = milliseconds(decision.Interval), decision.Phase, decision.Reason
-	s.Totals, s.Group, s.DeadLetters, s.Run = *totals, mo.groupStatus, meter.DeadLetters(), mo.showRun()
+	s.BatchIntervalMS = milliseconds(decision.Interval)
+	s.BatchPhase = decision.Phase
+	s.BatchReason = decision.Reason
+	s.Totals = *totals
+	s.Group = mo.groupStatus
+	s.DeadLetters = meter.DeadLetters()
+	s.Run = mo.showRun()
 	s.Totals.ThrottledSeconds = mo.cluster.Throttled().Seconds()
-	s.Shards, s.ReshardingTo = mo.setup.Sharding.Shards, mo.setup.Sharding.Target
-	s.Graph, s.Scale = meter.Graph(), mo.autoscaler.showScale()
+	s.Shards = mo.setup.Sharding.Shards
+	s.ReshardingTo = mo.setup.Sharding.Target
+	s.Graph = meter.Graph()
+	s.Scale = mo.autoscaler.showScale()
 	for _, segment := range mo.graph.Segments {
 		s.Graph.Segments = append(s.Graph.Segments, mo.showSegment(segment))
 	}
 	for _, h := range mo.tasks.local {
 		if mo.tasks.roles.Role(h.id) >= assignment.Standby {
 			t := mo.showTask(h)
-			s.Tasks, s.Lag = append(s.Tasks, t), s.Lag+t.Lag
+			s.Tasks = append(s.Tasks, t)
+			s.Lag = s.Lag + t.Lag
 		}
 	}
 	slices.SortFunc(s.Tasks, func(a, b live.Task) int {
@@ -127,7 +142,8 @@ func (mo *monitor) showTask(h *localTask) live.Task {
 	switch r := h.active; {
 	case r != nil:
 		_, input := r.stream.Peek()
-		t.Role, t.Lag = live.RoleRunning, max(input.Stable-r.committed, 0)
+		t.Role = live.RoleRunning
+		t.Lag = max(input.Stable-r.committed, 0)
 		if at := r.task.Position().Watermark; h.segment.Timed && at != record.NoTime && at != math.MaxInt64 {
 			t.WatermarkMS = &at
 		}
@@ -152,7 +168,8 @@ func (mo *monitor) showRun() *live.Run {
 		if r.segment.Source != nil {
 			origin := mo.stats.origin[r.id]
 			total := max(mo.membership.assigned.Run.End(r.input.Name, r.id.Partition)-origin, 0)
-			run.Done, run.Total = run.Done+min(max(r.offset-origin, 0), total), run.Total+total
+			run.Done = run.Done + min(max(r.offset-origin, 0), total)
+			run.Total = run.Total + total
 		}
 	}
 	return &run

@@ -47,7 +47,8 @@ func (ou *outputs) written(topic string, partition int32) int64 {
 func (ou *outputs) widen(topic string, partitions int32) {
 	index := ou.setup.Topics[topic].Index
 	if t := &ou.topics[index]; partitions > t.Partitions {
-		if t.Partitions = partitions; ou.producer != nil {
+		t.Partitions = partitions
+		if ou.producer != nil {
 			ou.producer.Grow(index, partitions)
 		}
 	}

@@ -35,7 +35,8 @@ func (p *pool) each(n int, do func(w *worker, i int) error) error {
 	failures := make([]error, min(n, len(p.workers)))
 	work := func(w int) {
 		for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
-			if failures[w] = do(&p.workers[w], i); failures[w] != nil {
+			failures[w] = do(&p.workers[w], i)
+			if failures[w] != nil {
 				return
 			}
 		}

@@ -31,7 +31,8 @@ type resharding struct {
 // watchSharding returns the periodic job that reads changes of the manifest: now and then, and at once when the
 // group tells of an epoch that the instance has not seen.
 func (rs *resharding) watchSharding() func() asyncCall {
-	watch, last := &topics.Watch{Meta: rs.layout.MetaTopic}, rs.edge.Now()
+	watch := &topics.Watch{Meta: rs.layout.MetaTopic}
+	last := rs.edge.Now()
 	return func() asyncCall {
 		if rs.edge.Since(last) < shardingInterval && rs.membership.assigned.Epoch() <= rs.setup.Sharding.Epoch {
 			return nil
@@ -59,7 +60,8 @@ func (rs *resharding) adopt(next reshard.Sharding) {
 		r.floor = nil // its search would wait for shards that have retired
 	}
 	rs.membership.subscription.change(func() { rs.membership.subscription.setShards(rs.graph, next) })
-	if rs.queries.reroute(); rs.membership.assigned.Epoch() < next.Epoch {
+	rs.queries.reroute()
+	if rs.membership.assigned.Epoch() < next.Epoch {
 		rs.membership.member.Rejoin()
 	}
 	if next.Target == 0 {
@@ -91,7 +93,8 @@ func (rs *resharding) finishMove() asyncCall {
 
 // autoReshard is the periodic job that begins the reshard which the group asks for. No failure of it ends the instance.
 func (rs *resharding) autoReshard() asyncCall {
-	sharding, g := rs.setup.Sharding, rs.graph
+	sharding := rs.setup.Sharding
+	g := rs.graph
 	target := int32(min(rs.autoscaler.request.Shards, rs.AutoReshard))
 	if !rs.autoscaler.urgent || target <= sharding.Shards || sharding.Target != 0 || rs.edge.Now().Before(rs.autoscaler.held) {
 		return nil

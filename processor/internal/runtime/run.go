@@ -49,7 +49,8 @@ func runOnce(ctx context.Context, g *graph.Graph, config Config, dir *statedir.D
 	in := newInstance(&env{Config: config, edge: edge, graph: g, dir: dir, board: live.From(ctx)})
 	in.monitor.showStart(live.Starting)
 	defer func() { err = errors.Join(err, in.close()) }()
-	if in.cluster, err = cluster.Connect(ctx, config.Access, config.Logger); err == nil {
+	in.cluster, err = cluster.Connect(ctx, config.Access, config.Logger)
+	if err == nil {
 		err = in.open(ctx)
 	}
 	switch {

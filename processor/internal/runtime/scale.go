@@ -46,7 +46,8 @@ type scaler struct {
 
 // followScale returns the periodic job that reads the group's request, and on the instance that decides also revises it.
 func (as *autoscaler) followScale() func() asyncCall {
-	period, due := as.scalePeriod(), time.Time{}
+	period := as.scalePeriod()
+	due := time.Time{}
 	s := &scaler{cluster: as.cluster, log: as.Logger, watch: topics.Watch{Meta: as.layout.MetaTopic}, controller: scale.New(period, as.ScaleCooldown)}
 	as.request, _ = as.layout.Meta.ScaleRequest(s.watch.Meta.Name, s.request) // the first call tells of damage
 	sharded := map[string]bool{}
@@ -54,7 +55,8 @@ func (as *autoscaler) followScale() func() asyncCall {
 		sharded[segment.Name] = true
 	}
 	return func() asyncCall {
-		decides, segments := as.membership.isOldest() && as.membership.assigned.Staying > 0, as.membership.assigned.Segments
+		decides := as.membership.isOldest() && as.membership.assigned.Staying > 0
+		segments := as.membership.assigned.Segments
 		reads := decides && !as.edge.Now().Before(due)
 		if reads {
 			due = as.edge.Now().Add(period * 9 / 10) // the job itself comes a little late
@@ -66,13 +68,16 @@ func (as *autoscaler) followScale() func() asyncCall {
 		return func(ctx context.Context) (func() error, error) {
 			err := s.poll(ctx)
 			if err == nil && reads {
-				if err = as.readLoad(ctx, segments, &reading); err == nil {
+				err = as.readLoad(ctx, segments, &reading)
+				if err == nil {
 					err = s.revise(ctx, reading)
 				}
 			}
-			request, urgent := s.request, reads && s.controller.ShardsNeeded() > 0
+			request := s.request
+			urgent := reads && s.controller.ShardsNeeded() > 0
 			return func() error {
-				as.request, as.urgent = request, urgent
+				as.request = request
+				as.urgent = urgent
 				return nil
 			}, err
 		}
@@ -109,7 +114,8 @@ func (as *autoscaler) readLoad(ctx context.Context, segments []group.Segment, r 
 func (s *scaler) revise(ctx context.Context, reading scale.Reading) error {
 	standing := scale.Request{Instances: s.request.Instances, Shards: s.request.Shards}
 	next := s.controller.Observe(reading, standing)
-	if next.Shards = min(next.Shards, shuffle.MostShards); next == standing {
+	next.Shards = min(next.Shards, shuffle.MostShards)
+	if next == standing {
 		return nil
 	}
 	request, err := topics.ScaleRequest{Instances: next.Instances, Shards: next.Shards, AtMS: reading.At.UnixMilli()}.Meta()
@@ -130,7 +136,8 @@ func (s *scaler) revise(ctx context.Context, reading scale.Reading) error {
 
 // showScale returns nil while the instance knows neither a request nor the group.
 func (as *autoscaler) showScale() *live.Scale {
-	request, sharding := as.request, as.setup.Sharding
+	request := as.request
+	sharding := as.setup.Sharding
 	if request.Instances == 0 && !as.membership.admitted() {
 		return nil
 	}

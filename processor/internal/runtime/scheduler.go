@@ -45,7 +45,8 @@ func (sc *scheduler) round() (worked bool, err error) {
 		}
 	}
 	began := sc.edge.Now()
-	if ready = sc.aligner.align(ready, began); len(ready) == 0 {
+	ready = sc.aligner.align(ready, began)
+	if len(ready) == 0 {
 		return false, nil
 	}
 	sc.noteWaking(ready)
@@ -81,9 +82,12 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	if r.epoch == cluster.NoEpoch && !r.status.Asked.IsZero() {
 		r.epoch = r.status.LeaderEpoch
 	}
-	r.limit, r.context = math.MaxInt64, task.Context{Tasks: sc.membership.taskCounts, Epoch: sc.membership.assigned.Epoch()}
+	r.limit = math.MaxInt64
+	r.context = task.Context{Tasks: sc.membership.taskCounts, Epoch: sc.membership.assigned.Epoch()}
 	if run := sc.membership.assigned.Run; run != nil {
-		if r.context.Run, r.context.Close = run.ID, run.Close; r.segment.Source != nil {
+		r.context.Run = run.ID
+		r.context.Close = run.Close
+		if r.segment.Source != nil {
 			r.limit = run.End(r.input.Name, r.id.Partition)
 		}
 	}

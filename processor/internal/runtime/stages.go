@@ -43,7 +43,8 @@ func (sg *stager) countCores() asyncCall {
 		return len(r.segment.Nodes) > 1 && (r.share > calmShare || float64(r.work.Time) > calmShare*float64(stagingInterval))
 	}
 	if sg.NoOptimize || !slices.ContainsFunc(sg.tasks.running, couldUse) {
-		sg.sample, sg.free = cores.Sample{}, 0
+		sg.sample = cores.Sample{}
+		sg.free = 0
 		return nil
 	}
 	return func(context.Context) (func() error, error) {
@@ -96,7 +97,8 @@ func (sg *stager) takeWork(elapsed time.Duration, now time.Time) (busy map[*grap
 	busy = map[*graph.Segment][]*activeTask{}
 	for _, r := range sg.tasks.running {
 		piped := len(r.stages) > max(sg.Stages.Least, 1)
-		if r.share = float64(r.work.Time) / float64(elapsed); r.share > busyShare || piped && r.share > calmShare {
+		r.share = float64(r.work.Time) / float64(elapsed)
+		if r.share > busyShare || piped && r.share > calmShare {
 			if sg.trials[r.segment] == nil {
 				sg.trials[r.segment] = &cores.Trial{}
 			}

@@ -23,7 +23,9 @@ type subscription struct {
 
 func newSubscription(instance string, g *graph.Graph, layout *topics.Layout, now time.Time) *subscription {
 	c := &subscription{copies: map[rebalance.Task]*replica.Replica{}}
-	c.Member.Instance, c.Started, c.Plan = instance, now.UnixMilli(), topics.GroupDigest(g)
+	c.Member.Instance = instance
+	c.Started = now.UnixMilli()
+	c.Plan = topics.GroupDigest(g)
 	c.File = topics.FileOf(g)
 	for _, s := range g.Segments {
 		input := layout.Input(g, s)
@@ -36,7 +38,8 @@ func newSubscription(instance string, g *graph.Graph, layout *topics.Layout, now
 func (c *subscription) setShards(g *graph.Graph, sharding reshard.Sharding) {
 	for i, s := range g.Segments {
 		if s.Head != nil {
-			c.Segments[i].Tasks, c.Segments[i].Epoch = sharding.Width(g.InputTopic(s)), sharding.Epoch
+			c.Segments[i].Tasks = sharding.Width(g.InputTopic(s))
+			c.Segments[i].Epoch = sharding.Epoch
 		}
 	}
 }
@@ -52,7 +55,8 @@ func (c *subscription) change(change func()) {
 func (c *subscription) current(again bool) group.Subscription {
 	c.Lock()
 	defer c.Unlock()
-	now, ready := c.Subscription, map[rebalance.Task]bool{}
+	now := c.Subscription
+	ready := map[rebalance.Task]bool{}
 	now.Segments = slices.Clone(now.Segments)
 	for id, r := range c.copies {
 		status := r.Status()

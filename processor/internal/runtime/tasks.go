@@ -102,8 +102,10 @@ func (ts *taskSet) start(h *localTask, call asyncCall) {
 		h.cancel()
 	}
 	ctx, cancel := context.WithCancel(ts.calls.background)
-	before, done := h.done, make(chan struct{})
-	h.cancel, h.done = cancel, done
+	before := h.done
+	done := make(chan struct{})
+	h.cancel = cancel
+	h.done = done
 	ts.edge.Go(func() {
 		if before != nil {
 			<-before
@@ -131,10 +133,12 @@ func (ts *taskSet) findCopies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	segments, changelogs := map[string]*graph.Segment{}, map[string]bool{}
+	segments := map[string]*graph.Segment{}
+	changelogs := map[string]bool{}
 	for _, segment := range ts.graph.Segments {
 		for _, node := range segment.Stores {
-			segments[ts.graph.StoredName(node)], changelogs[ts.graph.ChangelogTopic(node)] = segment, true
+			segments[ts.graph.StoredName(node)] = segment
+			changelogs[ts.graph.ChangelogTopic(node)] = true
 		}
 	}
 	for _, id := range saved {
@@ -171,12 +175,14 @@ func (ts *taskSet) run(h *localTask, from fetch.Position, at task.Position) erro
 		localTask: h, clock: ts.edge, task: t, checkBytes: checkBytes(h.segment), taskStats: taskStats{since: ts.edge.Now()},
 		cursor: cursor{input: ts.layout.Input(ts.graph, h.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
 	}
-	if r.schemas = ts.view(h.segment.Source, ts.calls.wake); r.schemas != nil {
+	r.schemas = ts.view(h.segment.Source, ts.calls.wake)
+	if r.schemas != nil {
 		t.Consult(r.schemas)
 	}
 	r.stream = ts.input.Resume(r.input, h.id.Partition, from, ts.calls.wake)
 	ts.restage(r, ts.restingStages(h.segment))
-	h.active, ts.running = r, append(ts.running, r)
+	h.active = r
+	ts.running = append(ts.running, r)
 	ts.stats.taskStarted(h, from.Offset)
 	ts.calls.wakeLoop()
 	return nil
@@ -186,6 +192,7 @@ func (ts *taskSet) run(h *localTask, from fetch.Position, at task.Position) erro
 func (ts *taskSet) stop(h *localTask) {
 	if r := h.active; r != nil {
 		r.stream.Close()
-		h.active, ts.running = nil, slices.DeleteFunc(ts.running, func(other *activeTask) bool { return other == r })
+		h.active = nil
+		ts.running = slices.DeleteFunc(ts.running, func(other *activeTask) bool { return other == r })
 	}
 }

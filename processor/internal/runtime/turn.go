@@ -83,7 +83,9 @@ type taskStats struct {
 }
 
 func (s *taskStats) addTurn(took time.Duration, taken, written int64) {
-	s.spent, s.turns, s.wrote = s.spent+took, s.turns+took, written
+	s.spent = s.spent + took
+	s.turns = s.turns + took
+	s.wrote = written
 	s.work.Add(cores.Work{Bytes: taken, Time: took})
 }
 
@@ -125,9 +127,12 @@ func (r *activeTask) observe() bool {
 
 // turn processes queued input, and then whatever time has made due. Timers that are overdue come before more input.
 func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
-	r.dirty, r.turned = true, now
+	r.dirty = true
+	r.turned = now
 	r.task.Begin(w.writer, now)
-	taken, process, allowed := 0, r.pausing(room, now), turnTime
+	taken := 0
+	process := r.pausing(room, now)
+	allowed := turnTime
 	if len(r.stages) > 1 { // filling and emptying it takes time
 		allowed = pipelineTurnTime
 	}
@@ -145,7 +150,8 @@ func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 			r.task.Abandon()
 			return fmt.Errorf("task %v: %w", r.id, err)
 		}
-		if r.offset = min(b.Next, r.limit); r.offset == b.Next {
+		r.offset = min(b.Next, r.limit)
+		if r.offset == b.Next {
 			taken++
 		}
 		if b.Data != nil && (r.task.OverBudget() || r.clock.Since(now) > allowed || r.task.Position().Watermark > r.ahead) {
@@ -177,7 +183,8 @@ func checkBytes(s *graph.Segment) int {
 // pausing returns a Process that can end the turn inside a Kafka batch. The batch is opened again next time, so a turn
 // works for at least twice as long as that took.
 func (r *activeTask) pausing(room *outputRoom, began time.Time) func(*record.Message) error {
-	unchecked, allowed := 0, time.Duration(0)
+	unchecked := 0
+	allowed := time.Duration(0)
 	return func(m *record.Message) error {
 		if allowed == 0 {
 			allowed = max(4*turnTime, 3*r.clock.Since(began))

@@ -129,7 +129,8 @@ func sampleRanges(starts, ends []int64) (ranges []offsetRange, partial bool) {
 	chosen := min(len(filled), samplePartitions)
 	for i := range chosen {
 		partition := filled[i*len(filled)/chosen]
-		start, end := starts[partition], ends[partition]
+		start := starts[partition]
+		end := ends[partition]
 		share := int64(sampleRecords / chosen)
 		if end-start <= share {
 			ranges = append(ranges, offsetRange{int32(partition), start, share})

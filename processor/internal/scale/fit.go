@@ -28,7 +28,8 @@ type crowding struct {
 func crowd(r Reading, l loads) crowding {
 	c := crowding{workers: float64(max(r.Workers, 1)), most: r.mostInstances()}
 	for _, tasks := range l {
-		sums, sum := slices.Sorted(slices.Values(tasks)), 0.0
+		sums := slices.Sorted(slices.Values(tasks))
+		sum := 0.0
 		slices.Reverse(sums)
 		for i, load := range sums {
 			sum += min(load, 1) // a task has one worker at a time
@@ -78,16 +79,20 @@ func shardsFor(r Reading, u usage) int {
 		if heaviest := tasks[len(tasks)-1]; segment.Sharded {
 			// What a shard has far beyond the median is hot keys, which no reshard splits.
 			load := min(heaviest, 2*tasks[(len(tasks)-1)/2]) * u.inflow
-			shards, single = shards+load, max(single, load)
+			shards = shards + load
+			single = max(single, load)
 		} else {
 			sources += min(heaviest, 1)
 		}
 	}
-	workers, growth := float64(max(r.Workers, 1)), 0.0
+	workers := float64(max(r.Workers, 1))
+	growth := 0.0
 	if single > high {
 		growth = single / aim
 	}
-	if sources, shards = sources/workers, shards/workers; sources+shards > high && shards > sources {
+	sources = sources / workers
+	shards = shards / workers
+	if sources+shards > high && shards > sources {
 		growth = max(growth, shards/max(aim-sources, aim/2))
 	}
 	return int(math.Ceil(float64(r.shards()) * min(growth, mostGrowth)))

@@ -107,9 +107,13 @@ func (c *Controller) measure(r Reading) usage {
 	var fresh, read float64
 	for s, segment := range r.Segments {
 		for i, t := range segment.Tasks {
-			was, cost := c.last.Segments[s].Tasks[i], &c.costs[s][i]
-			busy, done, arrived := (t.Busy - was.Busy).Seconds(), float64(t.Offset-was.Offset), float64(max(t.End-was.End, 0))
-			if u.busy[s][i] = busy / seconds; done > 0 {
+			was := c.last.Segments[s].Tasks[i]
+			cost := &c.costs[s][i]
+			busy := (t.Busy - was.Busy).Seconds()
+			done := float64(t.Offset - was.Offset)
+			arrived := float64(max(t.End-was.End, 0))
+			u.busy[s][i] = busy / seconds
+			if done > 0 {
 				*cost = busy / done
 				u.steady[s][i] = *cost * arrived / seconds
 				u.total[s][i] = u.steady[s][i] + *cost*float64(max(t.End-t.Offset, 0))/c.cooldown.Seconds()
@@ -119,7 +123,8 @@ func (c *Controller) measure(r Reading) usage {
 				u.blind = u.blind || *cost == 0 && was.End > was.Offset
 			}
 			if !segment.Sharded {
-				fresh, read = fresh+arrived, read+done
+				fresh = fresh + arrived
+				read = read + done
 			}
 		}
 	}

@@ -64,7 +64,10 @@ func (c *Controller) Observe(r Reading, standing Request) Request {
 	}
 	switch elapsed := r.At.Sub(c.last.At); {
 	case elapsed <= 0 || !r.continues(c.last):
-		c.last, c.costs, c.spans, c.calm = r, r.zeroLoads(), nil, r.At
+		c.last = r
+		c.costs = r.zeroLoads()
+		c.spans = nil
+		c.calm = r.At
 		return next
 	case r.awaitsCommit(c.last): // a slow batch would pass for idleness, so the span goes on
 		return next
@@ -89,17 +92,21 @@ func (c *Controller) Observe(r Reading, standing Request) Request {
 func (c *Controller) note(r Reading, asked int) {
 	u := c.measure(r)
 	total := crowd(r, u.total)
-	s, rising := span{end: r.At, keep: total.fewest(aim)}, total
+	s := span{end: r.At, keep: total.fewest(aim)}
+	rising := total
 	if r.Instances < asked { // the lag that grows while instances start would ask for them again
 		rising = crowd(r, u.steady)
 	}
 	if hardAtWork(r, u.busy) {
-		s.least, s.want, s.shards = rising.fewest(high), rising.fewest(aim), shardsFor(r, u)
+		s.least = rising.fewest(high)
+		s.want = rising.fewest(aim)
+		s.shards = shardsFor(r, u)
 	}
 	if u.blind {
 		s.keep = max(s.keep, asked)
 	}
-	c.last, c.spans = r, append(c.spans, s)
+	c.last = r
+	c.spans = append(c.spans, s)
 	for len(c.spans) > reshardSpans && r.At.Sub(c.spans[0].end) > c.cooldown {
 		c.spans = c.spans[1:]
 	}

@@ -39,7 +39,8 @@ func TestRandomJobsSettleWithoutLag(t *testing.T) {
 func TestARampIsFollowedWithOneTurn(t *testing.T) {
 	for seed := range uint64(10) {
 		w := newWorld(t, seed, 48, 4, func(second int) float64 { return 0.2 + 8*max(1-math.Abs(float64(second)/3600-1), 0) })
-		w.noise, w.delay = 0.3, minute
+		w.noise = 0.3
+		w.delay = minute
 		w.run(60).wantInstances(10, 16)
 		w.run(75).wantInstances(1, 1)
 		w.wantNoLag()
@@ -79,7 +80,8 @@ func TestALoadThatComesBackWithinTheCooldownKeepsItsInstances(t *testing.T) {
 func TestSlowStartsDoNotRaiseTheRequest(t *testing.T) {
 	w := newWorld(t, 1, 48, 4, constant(3))
 	w.delay = 10 * minute
-	if w.run(10); len(w.asked) != 1 {
+	w.run(10)
+	if len(w.asked) != 1 {
 		t.Errorf("asked for %v while no instance had started", w.asked)
 	}
 	w.run(40).wantNoLag()
@@ -105,7 +107,8 @@ func TestAStallIsNotLoad(t *testing.T) {
 }
 
 func TestLagWithIdleWorkersIsNotLoad(t *testing.T) {
-	c, request := New(period, cooldown), Request{Instances: 1}
+	c := New(period, cooldown)
+	request := Request{Instances: 1}
 	for n := range int64(100) { // slow brokers let a tenth of the input through
 		tasks := slices.Repeat([]Task{{Since: 1, Busy: time.Duration(n) * period / 40, Offset: n * 100, End: n * 1000}}, 8)
 		request = c.Observe(Reading{At: time.Unix(n*10, 0), Instances: 1, Workers: 1, Segments: []Segment{{Tasks: tasks}}}, request)
@@ -116,7 +119,8 @@ func TestLagWithIdleWorkersIsNotLoad(t *testing.T) {
 }
 
 func TestCommitsThatAreRarerThanReadingsShowTheLoad(t *testing.T) {
-	c, request := New(period, cooldown), Request{Instances: 1}
+	c := New(period, cooldown)
+	request := Request{Instances: 1}
 	for n := range int64(30) {
 		committed := n / 4 * 4
 		tasks := slices.Repeat([]Task{{Since: 1, Busy: time.Duration(committed) * period / 4, Offset: committed * 100, End: n * 200}}, 4)
@@ -148,7 +152,8 @@ func TestHandoffsAndReshardsAreNotMeasured(t *testing.T) {
 		"handoff": func(r *Reading, n int64) { r.Segments[0].Tasks[0].Since = 1 + n/3 },
 		"reshard": func(r *Reading, _ int64) { r.Resharding = true },
 	} {
-		c, request := New(period, cooldown), Request{Instances: 1}
+		c := New(period, cooldown)
+		request := Request{Instances: 1}
 		for n := range int64(30) {
 			tasks := slices.Repeat([]Task{{Since: 1, Busy: time.Duration(n) * period / 4, Offset: n * 100, End: n * 100}}, 4)
 			r := Reading{At: time.Unix(n*10, 0), Instances: 1, Workers: 1, Segments: []Segment{{Tasks: tasks}}}
@@ -189,9 +194,13 @@ func TestATaskCountsForOneWorkerAtMost(t *testing.T) {
 func TestShardsGrowWhereTheyCapTheInstances(t *testing.T) {
 	for _, workers := range []int{1, 8} {
 		w := newWorld(t, 1, 16, 2, constant(6))
-		w.workers, w.shardPart, w.mostShards, w.noise = workers, 0.9, 1024, 0.2
+		w.workers = workers
+		w.shardPart = 0.9
+		w.mostShards = 1024
+		w.noise = 0.2
 		w.run(60).wantNoLag()
-		if w.wantShardsAsked(7, 16); w.request.Shards != 0 {
+		w.wantShardsAsked(7, 16)
+		if w.request.Shards != 0 {
 			t.Errorf("still asking for %d shards of %d", w.request.Shards, len(w.tasks[1]))
 		}
 	}
@@ -199,7 +208,8 @@ func TestShardsGrowWhereTheyCapTheInstances(t *testing.T) {
 
 func TestShardsGrowWhereTheyShareAWorkerWithASource(t *testing.T) {
 	w := newWorld(t, 1, 2, 2, constant(2))
-	w.shardPart, w.mostShards = 0.7, 1024
+	w.shardPart = 0.7
+	w.mostShards = 1024
 	w.run(60).wantNoLag()
 	w.wantShardsAsked(3, 8)
 
@@ -219,7 +229,10 @@ func TestARequestForShardsEndsOnceItIsMet(t *testing.T) {
 func TestAHotKeyDoesNotRunAway(t *testing.T) {
 	for _, shards := range []int{1, 4} {
 		w := newWorld(t, 1, 16, shards, constant(5))
-		w.shardPart, w.hot, w.mostShards, w.workers = 0.95, 0.9, 1024, 4
+		w.shardPart = 0.95
+		w.hot = 0.9
+		w.mostShards = 1024
+		w.workers = 4
 		w.run(120).wantShardsAsked(0, 4)
 		w.wantInstances(1, 2)
 	}
@@ -227,15 +240,18 @@ func TestAHotKeyDoesNotRunAway(t *testing.T) {
 
 func TestARequestForShardsTakesAMinuteAndLapses(t *testing.T) {
 	w := newWorld(t, 1, 16, 2, func(second int) float64 { return map[bool]float64{false: 0.1, true: 2.4}[second >= 60 && second < 100] })
-	w.shardPart, w.workers = 0.9, 8
+	w.shardPart = 0.9
+	w.workers = 8
 	w.run(10).wantShardsAsked(0, 0)
 	w.load = constant(2.4)
 	w.run(2).wantShardsAsked(4, 4)
 	w.load = constant(0.1)
-	if w.run(4); w.request.Shards != 4 {
+	w.run(4)
+	if w.request.Shards != 4 {
 		t.Errorf("asking for %d shards within the cool-down", w.request.Shards)
 	}
-	if w.run(2); w.request.Shards != 0 {
+	w.run(2)
+	if w.request.Shards != 0 {
 		t.Errorf("asking for %d shards after the cool-down", w.request.Shards)
 	}
 }

@@ -76,7 +76,8 @@ func (w *world) resize(instances int) {
 	w.instances = instances
 	for _, tasks := range w.tasks {
 		for i := range tasks {
-			tasks[i].since, tasks[i].busy = int64(w.second+1), 0
+			tasks[i].since = int64(w.second + 1)
+			tasks[i].busy = 0
 		}
 	}
 }
@@ -84,7 +85,8 @@ func (w *world) resize(instances int) {
 func (w *world) run(minutes int) *world {
 	for range minutes * minute {
 		w.work()
-		if w.second++; w.second%int(period.Seconds()) == 0 && !w.unreachable(w.second) {
+		w.second++
+		if w.second%int(period.Seconds()) == 0 && !w.unreachable(w.second) {
 			w.decide()
 		}
 		if want := w.request.Instances; want > 0 && want != w.instances && w.second >= w.due {
@@ -103,7 +105,9 @@ func (w *world) work() {
 	if w.unreachable(w.second) {
 		return
 	}
-	costs, wanted, passed := [2]float64{(1 - w.shardPart) / perWorker, w.shardPart / perWorker}, make([]float64, w.instances), 0.0
+	costs := [2]float64{(1 - w.shardPart) / perWorker, w.shardPart / perWorker}
+	wanted := make([]float64, w.instances)
+	passed := 0.0
 	could := func(s int, t simulated) float64 { return min((t.end-t.offset)*costs[s], efficiency) }
 	for s, tasks := range w.tasks {
 		for i, t := range tasks {
@@ -121,9 +125,11 @@ func (w *world) work() {
 			}
 			if spent := could(s, *t); spent > 0 {
 				spent *= min(1, efficiency*float64(w.workers)/wanted[i%w.instances])
-				t.busy, done = t.busy+spent, min(done, spent/costs[s])
+				t.busy = t.busy + spent
+				done = min(done, spent/costs[s])
 			}
-			if t.offset += done; s == 0 {
+			t.offset += done
+			if s == 0 {
 				passed += done
 			}
 		}
@@ -149,9 +155,12 @@ func (w *world) reading() Reading {
 func (w *world) decide() {
 	next := w.controller.Observe(w.reading(), w.request)
 	if next.Instances != w.request.Instances {
-		w.asked, w.askedAt, w.due = append(w.asked, next.Instances), append(w.askedAt, w.second), w.second+w.delay
+		w.asked = append(w.asked, next.Instances)
+		w.askedAt = append(w.askedAt, w.second)
+		w.due = w.second + w.delay
 	}
-	w.request, w.mostAskedShards = next, max(w.mostAskedShards, next.Shards)
+	w.request = next
+	w.mostAskedShards = max(w.mostAskedShards, next.Shards)
 	if more := min(next.Shards, w.mostShards) - len(w.tasks[1]); more > 0 {
 		w.tasks[1] = append(w.tasks[1], make([]simulated, more)...)
 		w.resize(w.instances)
@@ -159,13 +168,15 @@ func (w *world) decide() {
 }
 
 func (w *world) wantAsked(counts ...int) {
-	if w.Helper(); !slices.Equal(w.asked, counts) {
+	w.Helper()
+	if !slices.Equal(w.asked, counts) {
 		w.Errorf("asked for %v, want %v", w.asked, counts)
 	}
 }
 
 func (w *world) wantInstances(least, most int) {
-	if w.Helper(); w.instances < least || w.instances > most {
+	w.Helper()
+	if w.instances < least || w.instances > most {
 		w.Errorf("%d instances at second %d, want %d to %d", w.instances, w.second, least, most)
 	}
 }
@@ -177,7 +188,8 @@ func (w *world) wantAtMostOneReversal() {
 			n++
 		}
 	}
-	if w.Helper(); n > 1 {
+	w.Helper()
+	if n > 1 {
 		w.Errorf("%d reversals, want at most one", n)
 	}
 }
@@ -188,13 +200,15 @@ func (w *world) wantNoLag() {
 	for _, t := range slices.Concat(w.tasks[:]...) {
 		lag += t.end - t.offset
 	}
-	if w.Helper(); lag > 3*w.load(w.second-1)*perWorker+1 {
+	w.Helper()
+	if lag > 3*w.load(w.second-1)*perWorker+1 {
 		w.Errorf("the lag at second %d is %.0f", w.second, lag)
 	}
 }
 
 func (w *world) wantShardsAsked(least, most int) {
-	if w.Helper(); w.mostAskedShards < least || w.mostAskedShards > most {
+	w.Helper()
+	if w.mostAskedShards < least || w.mostAskedShards > most {
 		w.Errorf("asked for %d shards, want %d to %d", w.mostAskedShards, least, most)
 	}
 }

@@ -102,7 +102,8 @@ func (r WatermarkMessage) Append(dst []byte) []byte {
 		flags |= reportNewest
 	}
 	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
-	if dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), flags), r.Ended); r.Ended != 0 {
+	dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), flags), r.Ended)
+	if r.Ended != 0 {
 		dst = binary.AppendVarint(dst, r.Latest)
 	}
 	dst = binary.AppendUvarint(binary.AppendVarint(dst, r.Epoch), uint64(r.Shards))
@@ -117,7 +118,8 @@ const maxPartition = 1 << 20
 
 // ReadReport reads what Append wrote.
 func ReadReport(in *codec.Reader) WatermarkMessage {
-	segment, partition := string(in.Bytes()), in.Uvarint()
+	segment := string(in.Bytes())
+	partition := in.Uvarint()
 	if partition > maxPartition {
 		in.Fail(codec.ErrBroken)
 	}
@@ -159,7 +161,9 @@ func ReaderOf(node *graph.Node) Reader {
 // Read hands what a record holds to one of the two functions, and stops at an error from either.
 func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(WatermarkMessage)) error {
 	in := codec.Read(message)
-	written, tag, format := in.Byte(), in.Byte(), Format(in.Uint64())
+	written := in.Byte()
+	tag := in.Byte()
+	format := Format(in.Uint64())
 	switch {
 	case written != version && !errors.Is(codec.CheckVersion(written, version), codec.ErrBroken):
 		return codec.Later(int(written), version)

@@ -109,11 +109,13 @@ func TestPinnedPlaces(t *testing.T) {
 
 func TestSlotsSpreadEvenlyAndMoveLeast(t *testing.T) {
 	for _, shards := range []int32{1, 2, 3, 4, 7, 16, 100, 1023} {
-		before, after := Distribute(shards), Distribute(shards+1)
+		before := Distribute(shards)
+		after := Distribute(shards + 1)
 		held := make([]float64, shards+1)
 		for slot := range uint16(Slots) {
 			now := after.Shard(slot)
-			if held[now]++; now != shards && now != before.Shard(slot) {
+			held[now]++
+			if now != shards && now != before.Shard(slot) {
 				t.Fatalf("a shard added to %d moves slot %d between two old ones", shards, slot)
 			}
 		}

@@ -47,7 +47,8 @@ func Open(root, topology, instance string) (*Dir, error) {
 		}
 	}
 	if d.Instance == "" {
-		if d.Instance = d.read("instance"); !instanceForm.MatchString(d.Instance) {
+		d.Instance = d.read("instance")
+		if !instanceForm.MatchString(d.Instance) {
 			d.Instance = strings.ToLower(rand.Text()[:10])
 		}
 	}

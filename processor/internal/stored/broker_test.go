@@ -44,7 +44,9 @@ func newBroker(t *testing.T, options ...kfake.Opt) *broker {
 	t.Cleanup(b.fake.Close)
 	b.client = b.connect()
 	b.admin = kadm.NewClient(b.client)
-	b.config.Brokers, b.config.StateDir, b.config.BatchInterval = b.fake.ListenAddrs(), "", 20*time.Millisecond
+	b.config.Brokers = b.fake.ListenAddrs()
+	b.config.StateDir = ""
+	b.config.BatchInterval = 20 * time.Millisecond
 	b.config.GroupTimeout = time.Minute // a busy machine must not pass for a crash
 	b.config.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	return b
@@ -69,7 +71,8 @@ func load(t *testing.T, f *fixture) *broker {
 		check(t, os.WriteFile(filepath.Join(dir, file), must(json.Marshal(map[string]any{"version": 1, "cluster_id": name, "topics": topics}))(t), 0o600))
 	}
 	b := newBroker(t, kfake.DataDir(dir))
-	transactional, offsets := b.connect(kgo.TransactionalID("loader")), kadm.Offsets{}
+	transactional := b.connect(kgo.TransactionalID("loader"))
+	offsets := kadm.Offsets{}
 	for _, topic := range f.Topics {
 		for n, p := range topic.Partitions {
 			b.fill(transactional, kgo.Record{Topic: topic.Name, Partition: int32(n)}, p)
@@ -93,7 +96,8 @@ func (b *broker) fill(transactional *kgo.Client, place kgo.Record, p *partition)
 		}
 		return records
 	}
-	run, next := filler(p.Start), p.Start
+	run := filler(p.Start)
+	next := p.Start
 	for _, m := range append(slices.Clone(p.Records), &message{Offset: p.End}) {
 		switch gap := m.Offset - next; {
 		case gap == 1:
@@ -108,7 +112,8 @@ func (b *broker) fill(transactional *kgo.Client, place kgo.Record, p *partition)
 		for key, value := range m.Headers {
 			r.Headers = append(r.Headers, kgo.RecordHeader{Key: key, Value: []byte(value)})
 		}
-		run, next = append(run, r), m.Offset+1
+		run = append(run, r)
+		next = m.Offset + 1
 	}
 	check(b.T, b.client.ProduceSync(b.ctx, run[:len(run)-1]...).FirstErr())
 	check(b.T, b.fake.DeleteRecords(place.Topic, place.Partition, p.Start))
@@ -121,7 +126,8 @@ func (b *broker) fill(transactional *kgo.Client, place kgo.Record, p *partition)
 func (b *broker) dump() (topics []*topic) {
 	offsets, err := b.admin.FetchOffsets(b.ctx, name)
 	check(b.T, err)
-	from, byName := map[string]map[int32]kgo.Offset{}, map[string]*topic{}
+	from := map[string]map[int32]kgo.Offset{}
+	byName := map[string]*topic{}
 	unread := 0
 	for _, listed := range must(kadm.NewClient(b.connect()).ListTopics(b.ctx))(b.T).Names() {
 		info := b.fake.TopicInfo(listed)
@@ -136,12 +142,14 @@ func (b *broker) dump() (topics []*topic) {
 			if o, ok := offsets.Lookup(listed, n); ok {
 				p.Committed = &committed{o.At, o.Metadata}
 			}
-			if t.Partitions = append(t.Partitions, p); p.Start < p.End {
+			t.Partitions = append(t.Partitions, p)
+			if p.Start < p.End {
 				from[listed][n] = kgo.NewOffset().At(p.Start)
 				unread++
 			}
 		}
-		topics, byName[listed] = append(topics, t), t
+		topics = append(topics, t)
+		byName[listed] = t
 	}
 	reader := b.connect(kgo.ConsumePartitions(from), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	defer reader.Close()
@@ -180,7 +188,8 @@ func (b *broker) send(inputs []input) {
 // finish processes all input, and closes every window.
 func (b *broker) finish(plan *topology.Plan) error {
 	config := b.config
-	config.UntilEnd, config.CloseWindows = true, true
+	config.UntilEnd = true
+	config.CloseWindows = true
 	return processor.Run(b.ctx, plan, config)
 }
 

@@ -66,7 +66,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 }
 
 func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }

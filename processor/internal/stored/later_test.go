@@ -59,13 +59,15 @@ func TestLaterStateDirectoryIsRefused(t *testing.T) {
 		b.config.StateDir = f.stateDir(t)
 		check(t, os.WriteFile(filepath.Join(b.config.StateDir, name, file), []byte("9\n"), 0o600))
 		before := files(t, b.config.StateDir)
-		if b.wantRefusalAtStart(f, b.config.StateDir); !maps.Equal(before, files(t, b.config.StateDir)) {
+		b.wantRefusalAtStart(f, b.config.StateDir)
+		if !maps.Equal(before, files(t, b.config.StateDir)) {
 			t.Errorf("the directory with a later %s has been changed", what)
 		}
 	}
 
 	b.config.StateDir = f.stateDir(t)
-	dir, checkpoint := filepath.Join(b.config.StateDir, name, "pebble"), []byte("running\x00\x00\x00\x00\x01\x20")
+	dir := filepath.Join(b.config.StateDir, name, "pebble")
+	checkpoint := []byte("running\x00\x00\x00\x00\x01\x20")
 	db := must(pebble.Open(dir, &pebble.Options{}))(t)
 	check(t, db.Set(checkpoint, []byte("later"), nil))
 	check(t, db.Close())
@@ -139,7 +141,8 @@ func TestLaterRecordsAreRefused(t *testing.T) {
 	for short, change := range cases {
 		t.Run(short, func(t *testing.T) {
 			t.Parallel()
-			f, topic := readFixture(t, current), name+"."+short
+			f := readFixture(t, current)
+			topic := name + "." + short
 			later := map[string]bool{} // the keys of state that must not be overwritten
 			f.edit(topic, func(p *partition) {
 				records := p.Records

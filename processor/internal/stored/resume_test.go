@@ -18,7 +18,8 @@ import (
 
 // results spells all that the sinks and dead letters hold, sorted. Of the updates of a key, only the last is promised.
 func (b *broker) results() (all []string) {
-	now, last := fixture{Topics: b.dump()}, map[string]string{}
+	now := fixture{Topics: b.dump()}
+	last := map[string]string{}
 	for _, topic := range []string{"results", "updates", name + ".dead-letters"} {
 		now.edit(topic, func(p *partition) {
 			for _, m := range p.Records {
@@ -57,7 +58,8 @@ func TestStoppedJobsGoOn(t *testing.T) {
 		}
 		for _, from := range []string{"state directory", "changelogs"} {
 			t.Run(filepath.Base(folder)+" from "+from, func(t *testing.T) {
-				f, dir := readFixture(t, folder), ""
+				f := readFixture(t, folder)
+				dir := ""
 				if from == "state directory" {
 					dir = f.stateDir(t)
 					f.edit("*.changelog", func(p *partition) { // so that a restore cannot stand in for the directory
@@ -90,15 +92,18 @@ func TestClaimsAndGrantsAgree(t *testing.T) {
 	for _, folder := range must(filepath.Glob("testdata/v[0-9]*"))(t) {
 		f := readFixture(t, folder)
 		b := load(t, f)
-		b.config.StateDir, b.config.ShutdownTimeout = f.stateDir(t), 0
+		b.config.StateDir = f.stateDir(t)
+		b.config.ShutdownTimeout = 0
 		claim, grant, stop := b.serve(f.plan(t))
 		stop()
-		then, now := must(group.ReadSubscription(f.Claim))(t), must(group.ReadSubscription(claim))(t)
+		then := must(group.ReadSubscription(f.Claim))(t)
+		now := must(group.ReadSubscription(claim))(t)
 		if !strings.HasPrefix(now.Plan, then.Plan) || then.Member.Instance != now.Member.Instance || !slices.Equal(then.Segments, now.Segments) ||
 			len(then.Member.Copies) == 0 || len(then.Member.Copies) != len(now.Member.Copies) {
 			t.Errorf("%s has the claim\n%+v, and this weir makes\n%+v", folder, then, now)
 		}
-		granted, regranted := must(group.ReadAssignment(f.Grant))(t), must(group.ReadAssignment(grant))(t)
+		granted := must(group.ReadAssignment(f.Grant))(t)
+		regranted := must(group.ReadAssignment(grant))(t)
 		if len(granted.Tasks.Run) == 0 || !reflect.DeepEqual(granted.Tasks, regranted.Tasks) ||
 			!slices.Equal(granted.Segments, regranted.Segments) || !slices.Equal(granted.Instances, regranted.Instances) {
 			t.Errorf("%s has the grant\n%+v, and this weir makes\n%+v", folder, granted, regranted)

@@ -30,7 +30,10 @@ var (
 func inputs(from, to int) (all []input) {
 	for second := from; second < to; second++ {
 		key := second * 5 % 7 % 3
-		n, t, note, maybe := second*7%11, 1_700_000_000_000+int64(second)*1000, "é", "null"
+		n := second * 7 % 11
+		t := 1_700_000_000_000 + int64(second)*1000
+		note := "é"
+		maybe := "null"
 		switch second % 9 {
 		case 2:
 			t -= 1500
@@ -70,11 +73,13 @@ func TestWriteFixture(t *testing.T) {
 	}
 	file := string(must(os.ReadFile("testdata/topology.yaml"))(t))
 	beforeRename := planOf(strings.NewReplacer("renamed, was: counted", "counted", "renamed", "counted").Replace(file))
-	plan, b := planOf(file), newBroker(t)
+	plan := planOf(file)
+	b := newBroker(t)
 	for topic, partitions := range map[string]int32{"events": 2, "replies": 1, "names": 1} {
 		check(t, b.fake.CreateTopic(topic, partitions, nil))
 	}
-	b.config.StateDir, b.config.ShutdownTimeout = filepath.Join(f.folder, "state"), 0
+	b.config.StateDir = filepath.Join(f.folder, "state")
+	b.config.ShutdownTimeout = 0
 	toEnd := b.config
 	toEnd.UntilEnd = true
 	b.send([]input{{"names", 0, "a", `{"k":"a","name":"first"}`}, {"names", 0, "b", `{"k":"b","name":"second"}`}})

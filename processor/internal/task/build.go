@@ -25,7 +25,8 @@ type builder struct {
 
 func (t *Task) build(shards []*statestore.Shard) (err error) {
 	b := builder{t, map[graph.Edge]step.Emit{}}
-	t.bindings, t.stages = map[target]*binding{}, []*stage{{Task: t}}
+	t.bindings = map[target]*binding{}
+	t.stages = []*stage{{Task: t}}
 	t.first.stage = t.stages[0]
 	for _, node := range t.segment.Feeds {
 		b.shuffleWriter(node)
@@ -41,7 +42,8 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 	linkStores(t.segment, t.stores)
 	switch source := t.segment.Source; {
 	case source == nil:
-		if t.input, err = newShard(t); err != nil {
+		t.input, err = newShard(t)
+		if err != nil {
 			return err
 		}
 	case source.Updates():
@@ -57,7 +59,8 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 }
 
 func (b builder) stateless(node *graph.Node) step.Emit {
-	stateless, env := node.Step.(step.Stateless), b.env(target{node: node})
+	stateless := node.Step.(step.Stateless)
+	env := b.env(target{node: node})
 	if node.PassesUpdates {
 		return step.BuildForUpdates(stateless, env)
 	}
@@ -66,17 +69,22 @@ func (b builder) stateless(node *graph.Node) step.Emit {
 
 func (b builder) shuffleWriter(node *graph.Node) {
 	at := target{node: node, shuffleWriter: true}
-	f, keyed, env := newShuffleWriter(b.binding(at), node), node.Step.(step.Keyed), explainLateness(b.env(at), lateInPartition)
-	b.shuffleWriters, f.senders = append(b.shuffleWriters, f), []step.Sender{keyed.Sender(env, f)}
+	f := newShuffleWriter(b.binding(at), node)
+	keyed := node.Step.(step.Keyed)
+	env := explainLateness(b.env(at), lateInPartition)
+	b.shuffleWriters = append(b.shuffleWriters, f)
+	f.senders = []step.Sender{keyed.Sender(env, f)}
 	b.inputs[graph.Edge{Node: node}] = b.input(node, f.senders[0])
-	if env.With = true; node.Traits.With != nil {
+	env.With = true
+	if node.Traits.With != nil {
 		f.senders = append(f.senders, keyed.Sender(env, f))
 		b.inputs[graph.Edge{Node: node, With: true}] = b.input(node, f.senders[1])
 	}
 }
 
 func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
-	keyed, env := node.Step.(step.Keyed), b.env(target{node: node})
+	keyed := node.Step.(step.Keyed)
+	env := b.env(target{node: node})
 	if node.Traits.Updates || node.PassesUpdates {
 		env.Outputs[0] = b.numberUpdates(env.Outputs[0], node.Traits.Updates)
 	}
@@ -98,12 +106,14 @@ func (b builder) binding(at target) *binding {
 }
 
 func (b builder) env(at target) step.Env {
-	node, binding := at.node, b.binding(at)
+	node := at.node
+	binding := b.binding(at)
 	env := b.envOf(node.ID, node.Reads, binding)
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
 	if at.shuffleWriter {
 		if b.Optimize {
-			env.Carries, env.Sieve = node.Carries, node.Sieve
+			env.Carries = node.Carries
+			env.Sieve = node.Sieve
 		}
 		return env
 	}
@@ -155,7 +165,8 @@ func (b builder) readers(from *binding, edges []graph.Edge) step.Emit {
 		}
 		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.binding(to), emit: b.reader(e, b.binding(to))}
 	}
-	if b.edges = append(b.edges, all...); len(all) == 1 {
+	b.edges = append(b.edges, all...)
+	if len(all) == 1 {
 		return all[0].pass
 	}
 	return func(r *record.Record) {

@@ -59,7 +59,10 @@ func (l *deadLetter) setHeader(name, value string) {
 // describe returns the dead letter for r: its original message where the task still has that, or else r as it is.
 func (s *stage) describe(r *record.Record) *deadLetter {
 	l := &s.deadLetter
-	l.topic, l.partition, l.Offset, l.Key = r.Topic, r.Partition, r.Offset, r.RawKey
+	l.topic = r.Topic
+	l.partition = r.Partition
+	l.Offset = r.Offset
+	l.Key = r.RawKey
 	l.Headers = append(l.Headers[:0], r.Headers...)
 	l.original = s.current != nil && !r.Result && r.Offset == s.current.Offset
 	l.changed = !l.original && !r.Result && r.Topic != ""
@@ -88,7 +91,9 @@ func (l *deadLetter) cut() {
 	if len(l.Headers) == 0 || l.Headers[0].Name != cutHeader {
 		l.Headers = append(l.Headers[:0], record.Header{Name: cutHeader, Value: strconv.AppendInt(nil, int64(len(l.Value)), 10)})
 	}
-	l.Key, l.Value, l.Headers = l.Key[:min(len(l.Key), cutBytes)], l.Value[:min(len(l.Value), cutBytes)], l.Headers[:1]
+	l.Key = l.Key[:min(len(l.Key), cutBytes)]
+	l.Value = l.Value[:min(len(l.Value), cutBytes)]
+	l.Headers = l.Headers[:1]
 }
 
 func (s *stage) reject(r *record.Record, f fault) {
@@ -100,7 +105,8 @@ func (s *stage) reject(r *record.Record, f fault) {
 // rejectTraced rejects the record behind a row. A row lacks a trace only if offsets were moved by hand.
 func (s *stage) rejectTraced(trace []byte, f fault) error {
 	l := &s.deadLetter
-	if *l = (deadLetter{Message: record.Message{Headers: l.Headers[:0]}}); len(trace) > 0 {
+	*l = (deadLetter{Message: record.Message{Headers: l.Headers[:0]}})
+	if len(trace) > 0 {
 		if err := l.readTrace(trace); err != nil {
 			return err
 		}
@@ -144,7 +150,8 @@ func (s *stage) completeDeadLetter(l *deadLetter, f fault, message string, copie
 	}
 	var partition, offset string
 	if l.topic != "" {
-		partition, offset = strconv.Itoa(int(l.partition)), strconv.FormatInt(l.Offset, 10)
+		partition = strconv.Itoa(int(l.partition))
+		offset = strconv.FormatInt(l.Offset, 10)
 	}
 	l.setHeader("weir-reason", string(f.reason))
 	l.setHeader("weir-error", strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], ""))
@@ -170,7 +177,9 @@ func (l *deadLetter) appendTrace(dst []byte) []byte {
 
 func (l *deadLetter) readTrace(trace []byte) error {
 	in := codec.Read(trace)
-	l.topic, l.partition, l.Offset = string(in.Bytes()), int32(in.Uvarint()), in.Varint()
+	l.topic = string(in.Bytes())
+	l.partition = int32(in.Uvarint())
+	l.Offset = in.Varint()
 	for l.Key, l.Value = readNullable(&in), readNullable(&in); in.More(); {
 		l.Headers = append(l.Headers, record.Header{Name: record.String(in.Bytes()), Value: readNullable(&in)})
 	}

@@ -52,7 +52,8 @@ func (t *Task) followEdits() {
 	if t.Moves() { // timers that were set now could stay behind when their keys leave
 		return
 	}
-	if t.followed = true; t.mover != nil {
+	t.followed = true
+	if t.mover != nil {
 		t.mover.dropStale()
 	}
 	for _, s := range t.stores {
@@ -106,7 +107,8 @@ func (s *store) rearm() {
 		if len(first) < step.SlotBytes {
 			return
 		}
-		if slot = binary.BigEndian.Uint16(first); slot >= shuffle.Slots {
+		slot = binary.BigEndian.Uint16(first)
+		if slot >= shuffle.Slots {
 			return
 		}
 		s.at.fail(s.damage(rearmer.Rearm(first)))

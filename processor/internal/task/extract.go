@@ -40,18 +40,27 @@ func (m *mover) extract() {
 			m.leaving.expiries = append(m.leaving.expiries, string(s.Get(expiryKey)))
 		}
 	}
-	x, stores := m.leaving, m.task.stores
-	x.bytes, x.steps, m.changed = min(mv.Room(), extractBytes), extractSteps, true
+	x := m.leaving
+	stores := m.task.stores
+	x.bytes = min(mv.Room(), extractBytes)
+	x.steps = extractSteps
+	m.changed = true
 	for x.slot < len(x.slots) && x.bytes > 0 && x.steps > 0 {
-		s, extract := stores[x.store], m.extractTimers
+		s := stores[x.store]
+		extract := m.extractTimers
 		if x.timed {
 			extract = m.extractEntries
 		}
 		done := extract(s)
-		if m.sendItems(s); !done {
+		m.sendItems(s)
+		if !done {
 			return
 		}
-		if x.store, x.deadline, x.from, x.steps = (x.store+1)%len(stores), math.MinInt64, x.from[:0], x.steps-1; x.store == 0 {
+		x.store = (x.store + 1) % len(stores)
+		x.deadline = math.MinInt64
+		x.from = x.from[:0]
+		x.steps = x.steps - 1
+		if x.store == 0 {
 			if x.timed {
 				x.slot++
 			}
@@ -64,10 +73,13 @@ func (m *mover) extract() {
 }
 
 func (m *mover) extractTimers(s *store) (done bool) {
-	x, done := m.leaving, true
+	x := m.leaving
+	done = true
 	s.ScanTimers(x.deadline, x.from, func(deadline int64, key []byte) bool {
-		if done = x.bytes > 0 && x.steps > 0; !done {
-			x.deadline, x.from = deadline, append(x.from[:0], key...)
+		done = x.bytes > 0 && x.steps > 0
+		if !done {
+			x.deadline = deadline
+			x.from = append(x.from[:0], key...)
 		} else if x.steps--; m.take(s, reshard.Item{Key: key, Timer: true, Deadline: deadline}) {
 			s.ClearTimer(deadline, key)
 		}
@@ -77,10 +89,12 @@ func (m *mover) extractTimers(s *store) (done bool) {
 }
 
 func (m *mover) extractEntries(s *store) (done bool) {
-	x, done := m.leaving, true
+	x := m.leaving
+	done = true
 	slot := binary.BigEndian.AppendUint16(nil, x.slots[x.slot])
 	s.Scan(slot, x.from, func(key, value []byte) bool {
-		if done = x.bytes > 0 && x.steps > 0; !done {
+		done = x.bytes > 0 && x.steps > 0
+		if !done {
 			x.from = append(x.from[:0], key[len(slot):]...)
 		} else if x.steps--; m.take(s, reshard.Item{Key: key, Value: value}) {
 			s.Delete(key)
@@ -99,7 +113,9 @@ func (m *mover) take(s *store, item reshard.Item) bool {
 	}
 	before := len(x.items[to])
 	items := item.Append(x.items[to])
-	if x.items[to], x.bytes = items, x.bytes-int64(len(items)-before); len(items) >= pieceBytes {
+	x.items[to] = items
+	x.bytes = x.bytes - int64(len(items)-before)
+	if len(items) >= pieceBytes {
 		m.sendStateChunk(s, to, items)
 		x.items[to] = items[:0]
 	}

@@ -77,7 +77,11 @@ func (g *Global) lock(key []byte) *stripe {
 func (g *Global) Apply(partition int32, m *record.Message) error {
 	r := g.record
 	r.Arena.Reset()
-	r.RawKey, r.Headers, r.Time, r.Partition, r.Offset = m.Key, m.Headers, m.Timestamp, partition, m.Offset
+	r.RawKey = m.Key
+	r.Headers = m.Headers
+	r.Time = m.Timestamp
+	r.Partition = partition
+	r.Offset = m.Offset
 	if _, err := decode(g.reader, m, r); isPending(err) {
 		return err
 	} else if err != nil || !g.readKey() || g.echo.repeats(m, r) {

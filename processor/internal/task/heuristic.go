@@ -36,7 +36,8 @@ func (n *Warnings) suspect(step, message string) *heuristicCheck {
 func (s *heuristicCheck) Sign() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.signs++; s.signs >= enoughSigns {
+	s.signs++
+	if s.signs >= enoughSigns {
 		s.warn()
 	}
 	return !s.closed

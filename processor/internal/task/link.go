@@ -32,7 +32,8 @@ type edge struct {
 }
 
 func (e *edge) pass(r *record.Record) {
-	if e.passes.n++; e.cut {
+	e.passes.n++
+	if e.cut {
 		e.from.cross(e, r)
 	} else {
 		e.emit(r)
@@ -96,8 +97,10 @@ func (s *stage) slot() **entry {
 
 func (l *link) send() {
 	if l.queue == nil {
-		queue, done := make(chan *chunk, chunksAhead), make(chan struct{})
-		l.queue, l.done = queue, done
+		queue := make(chan *chunk, chunksAhead)
+		done := make(chan struct{})
+		l.queue = queue
+		l.done = done
 		go func() {
 			defer close(done)
 			for c := range queue {
@@ -113,7 +116,8 @@ func (l *link) send() {
 // finish sends the last chunk of a turn, and returns once every later stage is done.
 func (l *link) finish(w *flushBarrier) {
 	c := l.chunk()
-	if c.flushBarrier = w; l.queue == nil {
+	c.flushBarrier = w
+	if l.queue == nil {
 		l.open = nil
 		l.to.consume(c)
 		return
@@ -121,16 +125,22 @@ func (l *link) finish(w *flushBarrier) {
 	l.send()
 	close(l.queue)
 	<-l.done
-	l.queue, l.done = nil, nil
+	l.queue = nil
+	l.done = nil
 }
 
 func (s *stage) cross(over *edge, r *record.Record) {
 	if !over.known {
-		over.live, over.known = s.Graph.Needs(over.Edge), true
+		over.live = s.Graph.Needs(over.Edge)
+		over.known = true
 	}
-	e, before := s.add(), s.freezer.Bytes
-	e.edge, e.input, e.original = over, s.lasting, s.current != nil
-	if s.freezer.Freeze(r, over.live, &e.frozen); e.original {
+	e := s.add()
+	before := s.freezer.Bytes
+	e.edge = over
+	e.input = s.lasting
+	e.original = s.current != nil
+	s.freezer.Freeze(r, over.live, &e.frozen)
+	if e.original {
 		s.freezer.Message(s.current, &e.message)
 	}
 	s.written += s.freezer.Bytes - before
@@ -150,7 +160,10 @@ func (s *stage) consume(c *chunk) {
 		}
 	}
 	w := c.flushBarrier
-	c.used, c.flushBarrier, s.current, s.lasting = 0, nil, nil, nil
+	c.used = 0
+	c.flushBarrier = nil
+	s.current = nil
+	s.lasting = nil
 	chunks.Put(c)
 	s.full.Store(s.isOverBudget())
 	if w != nil {
@@ -163,9 +176,12 @@ func (s *stage) receive(e *entry) {
 	if over.record == nil {
 		over.record = record.New(s.Graph.Fields, &record.Meta{Arena: &s.arena})
 	}
-	if s.current = nil; e.original {
-		if s.current = &e.message; e.message.Offset != s.offset {
-			s.offset, s.deadLetterBytes = e.message.Offset, 0
+	s.current = nil
+	if e.original {
+		s.current = &e.message
+		if e.message.Offset != s.offset {
+			s.offset = e.message.Offset
+			s.deadLetterBytes = 0
 		}
 	}
 	s.lasting = e.input

@@ -85,7 +85,8 @@ func NewMeter(g *graph.Graph) *Meter {
 func (m *Meter) add(n live.Node) {
 	if _, known := m.places[n.ID]; !known {
 		n.Segments = []string{}
-		m.places[n.ID], m.nodes = len(m.nodes), append(m.nodes, n)
+		m.places[n.ID] = len(m.nodes)
+		m.nodes = append(m.nodes, n)
 	}
 }
 
@@ -98,7 +99,8 @@ func (m *Meter) connect(segment *graph.Segment, from, branch string, readers []g
 			edge.To = sinkID(e.Sink.Topic)
 			m.runsIn(edge.To, segment)
 		} else {
-			edge.To, edge.Shuffle = e.Node.ID, e.Node.Shuffled
+			edge.To = e.Node.ID
+			edge.Shuffle = e.Node.Shuffled
 		}
 		if _, known := m.routes[&readers[i]]; !known {
 			m.routes[&readers[i]] = route{len(m.edges), m.places[from], m.places[edge.To], i == 0}
@@ -121,10 +123,12 @@ func (m *Meter) take(t *Task) {
 	}
 	t.read = 0
 	for _, e := range t.edges {
-		r, n := m.routes[e.planned], e.passes.n
+		r := m.routes[e.planned]
+		n := e.passes.n
 		e.passes.n = 0
 		m.edges[r.edge].Records += n
-		if m.nodes[r.to].In += n; r.first {
+		m.nodes[r.to].In += n
+		if r.first {
 			m.nodes[r.from].Out += n
 		}
 		if e.Sink != nil {
@@ -135,7 +139,8 @@ func (m *Meter) take(t *Task) {
 		for _, c := range s.tally {
 			m.drop(c)
 		}
-		m.deadLetters, s.deadLetters = append(m.deadLetters, s.deadLetters...), s.deadLetters[:0]
+		m.deadLetters = append(m.deadLetters, s.deadLetters...)
+		s.deadLetters = s.deadLetters[:0]
 	}
 	m.deadLetters = m.deadLetters[max(len(m.deadLetters)-keptLetters, 0):]
 }
@@ -173,7 +178,8 @@ func (m *Meter) Graph() live.Graph {
 	g := live.Graph{Nodes: slices.Clone(m.nodes), Edges: append([]live.Edge{}, m.edges...)}
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		n.Dead, n.Skipped = maps.Clone(n.Dead), maps.Clone(n.Skipped)
+		n.Dead = maps.Clone(n.Dead)
+		n.Skipped = maps.Clone(n.Skipped)
 	}
 	return g
 }

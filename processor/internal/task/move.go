@@ -57,13 +57,15 @@ func (m *mover) hear(encoded []byte) error {
 	if err != nil {
 		return err
 	}
-	if m.changed = true; message.Kind == reshard.StateChunk {
+	m.changed = true
+	if message.Kind == reshard.StateChunk {
 		message.Items = slices.Clone(message.Items)
 		m.pieces = append(m.pieces, message)
 		return nil
 	}
 	dormant := m.part.Dormant()
-	if err = m.part.Hear(message); dormant && !m.part.Dormant() {
+	err = m.part.Hear(message)
+	if dormant && !m.part.Dormant() {
 		m.forgetProgress()
 	}
 	return err
@@ -86,19 +88,22 @@ func (m *mover) admit(row shuffle.Row) error {
 	}
 	m.value = row.Append(append(m.value[:0], waitingVersion))
 	m.head.Put(m.waitingKey(at), m.value)
-	m.added, m.changed = m.added+1, true
+	m.added = m.added + 1
+	m.changed = true
 	return nil
 }
 
 // release processes rows whose state has come, faster than others join them.
 func (m *mover) release() error {
-	t, left := m.task, releasesPerTurn+2*m.added
+	t := m.task
+	left := releasesPerTurn + 2*m.added
 	for m.added = 0; left > 0 && !t.failed.Load() && !t.Firing() && t.first.written < bytesPerTurn; left-- {
 		at, ok := m.part.Moving.Release()
 		if !ok {
 			break
 		}
-		m.value, m.changed = append(m.value[:0], m.head.Get(m.waitingKey(at))...), true
+		m.value = append(m.value[:0], m.head.Get(m.waitingKey(at))...)
+		m.changed = true
 		m.head.Delete(m.key)
 		in := codec.Read(m.value)
 		in.Version(waitingVersion)
@@ -123,7 +128,8 @@ func (m *mover) exchange() error {
 	}
 	m.pieces = nil
 	if mv := m.part.Moving; mv != nil {
-		if mv.Clock(m.task.now); mv.Room() > 0 {
+		mv.Clock(m.task.now)
+		if mv.Room() > 0 {
 			m.extract()
 			mv.Clock(m.task.now)
 		}
@@ -155,12 +161,15 @@ func (m *mover) install(piece reshard.Message) error {
 
 func (m *mover) send(envelopes ...reshard.Envelope) {
 	t := m.task
-	topic, format := t.Topics[t.Graph.InputTopic(t.segment)].Index, shuffle.FormatOf(t.segment.Head)
+	topic := t.Topics[t.Graph.InputTopic(t.segment)].Index
+	format := shuffle.FormatOf(t.segment.Head)
 	for _, e := range envelopes {
 		m.value = e.Append(format.StartMove(m.value[:0]))
-		first, end := e.To, e.To+1
+		first := e.To
+		end := e.To + 1
 		if e.To == reshard.Everyone {
-			first, end = 0, e.Width()
+			first = 0
+			end = e.Width()
 		}
 		for shard := first; shard < end; shard++ {
 			t.out.Write(topic, shard, &record.Message{Value: m.value, Timestamp: t.now})
@@ -192,7 +201,8 @@ func (m *mover) endBatch() error {
 	if !m.changed {
 		return nil
 	}
-	if m.changed = false; m.part.Moving == nil {
+	m.changed = false
+	if m.part.Moving == nil {
 		m.leaving = nil
 	}
 	encoded, err := json.Marshal(m.part)
@@ -227,14 +237,17 @@ type Moving struct {
 // note brings the position up to date, after the last flush barrier of a batch.
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
-	if at.Finished, at.Moving.Waiting = m.part.Epoch, 0; mv == nil {
+	at.Finished = m.part.Epoch
+	at.Moving.Waiting = 0
+	if mv == nil {
 		return
 	}
 	if !m.task.Firing() {
 		mv.Settle()
 	}
 	p := mv.Progress()
-	if at.Moving = (Moving{Epoch: mv.Epoch, Bytes: p.Sent, Waiting: p.Waiting}); m.leaving != nil {
+	at.Moving = (Moving{Epoch: mv.Epoch, Bytes: p.Sent, Waiting: p.Waiting})
+	if m.leaving != nil {
 		at.Moving.Slots = m.leaving.slot
 	} else if mv.Emptied && len(mv.Out) > 0 {
 		at.Moving.Slots = len(mv.Slots(m.part.Number))

@@ -32,7 +32,8 @@ func newBench(t *testing.T, file string) *bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	g, log := graph.Sealed(*plan).Open().WithSmallTimes(), slog.New(slog.DiscardHandler)
+	g := graph.Sealed(*plan).Open().WithSmallTimes()
+	log := slog.New(slog.DiscardHandler)
 	b := &bench{names: []string{g.DeadLetterTopic(), "out", "other"}, written: map[string][]string{}}
 	var shards []*statestore.Shard
 	for _, node := range g.Segments[0].Feeds {
@@ -45,7 +46,8 @@ func newBench(t *testing.T, file string) *bench {
 	for i, name := range b.names {
 		setup.Topics[name] = Topic{Index: i, MaxBytes: 1 << 20, Before: math.MaxInt32 << 16, After: math.MaxInt32 << 16}
 	}
-	if b.Task, err = New(setup, g.Segments[0], 0, shards, Unstarted); err != nil {
+	b.Task, err = New(setup, g.Segments[0], 0, shards, Unstarted)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return b

@@ -16,7 +16,8 @@ func (s *Setup) BindSchemas(subjects format.Subjects) (err error) {
 			if _, done := s.bound[out]; done {
 				continue
 			}
-			if s.bound[out], err = out.Bind(subjects); err != nil {
+			s.bound[out], err = out.Bind(subjects)
+			if err != nil {
 				return fmt.Errorf("the sink %s: %w", sink.Topic, err)
 			}
 		}
@@ -45,7 +46,8 @@ type echo struct {
 
 func (e *echo) repeats(m *record.Message, r *record.Record) bool {
 	repeats := e.deleted && m.Value == nil && bytes.Equal(m.Key, e.key)
-	if e.deleted = r.Tombstone && m.Value != nil; e.deleted {
+	e.deleted = r.Tombstone && m.Value != nil
+	if e.deleted {
 		e.key = append(e.key[:0], m.Key...)
 	}
 	return repeats

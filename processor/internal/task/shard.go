@@ -31,16 +31,19 @@ func newShard(t *Task) (*shard, error) {
 	s := &shard{task: t, head: t.stores[0], reader: shuffle.ReaderOf(t.segment.Head), topics: names}
 	s.track()
 	var err error
-	if t.mover, err = s.newMover(); err != nil {
+	t.mover, err = s.newMover()
+	if err != nil {
 		return nil, s.head.damage(err)
 	}
-	if s.reader.OnMove = t.mover.hear; s.arrived() {
+	s.reader.OnMove = t.mover.hear
+	if s.arrived() {
 		return s, nil
 	}
 	s.head.Scan(progressPrefix, nil, func(_, value []byte) bool {
 		in := codec.Read(value)
 		report := shuffle.ReadReport(&in)
-		if err = in.Err(); err == nil {
+		err = in.Err()
+		if err == nil {
 			s.upstream.Hear(report.Segment, report.Partition, report.Progress)
 		}
 		return err == nil

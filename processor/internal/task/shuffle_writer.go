@@ -52,7 +52,8 @@ func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
 // before it has had input.
 func (f *shuffleWriter) route() {
 	if shards, _ := f.at.Sharding.Route(f.name, f.at.routed); f.slots == nil || shards != f.slots.Shards {
-		f.slots, f.blocks = f.at.distribution(shards), make([][]byte, shards)
+		f.slots = f.at.distribution(shards)
+		f.blocks = make([][]byte, shards)
 		if f.reader.Unbounded() {
 			f.rows = make([]int, shards)
 		}
@@ -86,7 +87,8 @@ func (f *shuffleWriter) add(key, data, trace []byte) {
 	if f.rows != nil {
 		f.rows[shard]++
 	}
-	if f.bytes += len(*block); f.bytes >= feedBytes {
+	f.bytes += len(*block)
+	if f.bytes >= feedBytes {
 		f.writeBlocks()
 	} else if len(*block) >= blockBytes || f.rows != nil && f.rows[shard] >= slowRows {
 		f.writeBlock(shard)
@@ -116,7 +118,9 @@ func (f *shuffleWriter) writeBlock(shard int32) {
 	}
 	f.message = record.Message{Value: block, Timestamp: f.at.now}
 	f.at.write(f.topic, shard, &f.message)
-	if f.blocks[shard], f.bytes = block[:0], f.bytes-len(block); cap(block) > 4*feedBytes/len(f.blocks) {
+	f.blocks[shard] = block[:0]
+	f.bytes = f.bytes - len(block)
+	if cap(block) > 4*feedBytes/len(f.blocks) {
 		f.blocks[shard] = nil
 	}
 }

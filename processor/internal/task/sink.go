@@ -120,7 +120,9 @@ func (s *sink) withoutContent(r *record.Record) *record.Record {
 // encode completes the message, which has its key.
 func (s *sink) encode(r *record.Record) (step.Reason, error) {
 	m := &s.message
-	m.Value, m.Headers, m.Timestamp = nil, r.Headers, s.at.now
+	m.Value = nil
+	m.Headers = r.Headers
+	m.Timestamp = s.at.now
 	if s.topicAt != s.at.now {
 		s.topic = s.at.Topics[s.Topic]
 		s.topicAt = s.at.now
@@ -140,7 +142,8 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 		if err != nil {
 			return step.Encode, err
 		}
-		s.value, m.Value = value, value
+		s.value = value
+		m.Value = value
 	}
 	if size := m.Size(); size > s.topic.MaxBytes {
 		return step.TooLarge, fmt.Errorf("the record has %d bytes, and max.message.bytes of %s is %d", size, s.Topic, s.topic.MaxBytes)
@@ -155,10 +158,12 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 }
 
 func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
-	m, key := &s.message, r.Key
+	m := &s.message
+	key := r.Key
 	switch {
 	case s.Key != nil && !s.keepsGroupKey(r):
-		if key, err = s.Key.Eval(r); err != nil {
+		key, err = s.Key.Eval(r)
+		if err != nil {
 			return step.Eval, err
 		}
 	case s.textKeys && !s.nullKeys.replaces(r, key) && !s.nullKeys.quotes(r, key):
@@ -179,7 +184,8 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 	case key.IsNull():
 		return "", nil
 	}
-	if m.Key, err = s.keys.AppendKey(s.key[:0], key, r.Arena); err != nil {
+	m.Key, err = s.keys.AppendKey(s.key[:0], key, r.Arena)
+	if err != nil {
 		return step.Encode, err
 	}
 	s.key = m.Key

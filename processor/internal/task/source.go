@@ -36,12 +36,18 @@ func newSource(t *Task, spec *graph.Source, emit step.Emit) *source {
 }
 
 func (s *source) process(m *record.Message) error {
-	t, r := s.task.first.stage, s.record
+	t := s.task.first.stage
+	r := s.record
 	r.Arena.Reset()
-	r.RawKey, r.Headers, r.Time, r.Offset, r.Watermark = m.Key, m.Headers, m.Timestamp, m.Offset, t.position.Watermark
+	r.RawKey = m.Key
+	r.Headers = m.Headers
+	r.Time = m.Timestamp
+	r.Offset = m.Offset
+	r.Watermark = t.position.Watermark
 	r.Nanos = 0
 	r.SinceNewest = s.partition.sinceNewest(m.Offset)
-	t.current, t.deadLetterBytes = m, 0
+	t.current = m
+	t.deadLetterBytes = 0
 	s.partition.noteMessage(m.Timestamp, t.now)
 	reason, err := s.admit(m)
 	if err == nil {
@@ -73,13 +79,15 @@ func isPending(err error) bool {
 }
 
 func (s *source) admit(m *record.Message) (step.Reason, error) {
-	t, r := s.task, s.record
+	t := s.task
+	r := s.record
 	if reason, err := decode(s.reader, m, r); err != nil {
 		return reason, err
 	}
 	timed, err := s.readTime()
 	if err != nil && s.Debezium && r.Tombstone { // a delete must not be lost for lack of the row that had its time
-		r.Time, err = m.Timestamp, nil
+		r.Time = m.Timestamp
+		err = nil
 	}
 	switch {
 	case err != nil:

@@ -44,7 +44,8 @@ func newBatch(t testing.TB, steps string, writes int) func() {
 	if err != nil {
 		t.Fatal(err)
 	}
-	messages, out := make([]record.Message, batchRecords), new(counter)
+	messages := make([]record.Message, batchRecords)
+	out := new(counter)
 	for i := range messages {
 		messages[i] = record.Message{Offset: int64(i), Key: []byte("key"), Value: fmt.Appendf(nil,
 			`{"auction":%d,"bidder":%d,"price":%d,"channel":"web","url":"https://example.com/items/%d?from=list","at":%d,"tags":["a","b"]}`,

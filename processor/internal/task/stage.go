@@ -65,12 +65,14 @@ func (t *Task) Restage(plan []fuse.Stage) {
 	}
 	t.stages = make([]*stage, max(len(plan), 1))
 	for i := range t.stages {
-		if t.stages[i] = (&stage{Task: t, index: i}); i > 0 {
+		t.stages[i] = (&stage{Task: t, index: i})
+		if i > 0 {
 			t.stages[i-1].next = &link{to: t.stages[i]}
 		}
 	}
 	t.first.stage = t.stages[0]
-	t.first.tally, t.first.deadLetters = counts, deadLetters
+	t.first.tally = counts
+	t.first.deadLetters = deadLetters
 	for _, binding := range t.bindings {
 		binding.stage = t.first.stage
 	}
@@ -85,7 +87,8 @@ func (t *Task) Restage(plan []fuse.Stage) {
 		}
 	}
 	for _, e := range t.edges {
-		e.cut, e.record = e.from.stage != e.to.stage, nil
+		e.cut = e.from.stage != e.to.stage
+		e.record = nil
 	}
 	for _, s := range t.stores {
 		s.at.stores = append(s.at.stores, s)
@@ -149,7 +152,8 @@ func (s *stage) advance(w *flushBarrier) {
 			w.made.Watermark = min(w.made.Watermark, passed)
 		}
 		if !done {
-			w.made, w.firing = watermark.Progress{Watermark: w.made.Watermark}, true
+			w.made = watermark.Progress{Watermark: w.made.Watermark}
+			w.firing = true
 		}
 	}
 	for _, buffer := range s.tombstoneBuffers {
@@ -199,7 +203,9 @@ func (s *stage) write(topic int, partition int32, m *record.Message) {
 	s.written += len(m.Value)
 	if s.next != nil {
 		e := s.add()
-		e.edge, e.topic, e.partition = nil, topic, partition
+		e.edge = nil
+		e.topic = topic
+		e.partition = partition
 		s.freezer.Message(m, &e.message)
 		return
 	}

@@ -68,7 +68,8 @@ func (s *store) Closing() bool { return s.early }
 
 // SetTimer has the task take no further input until a timer that is already due has fired.
 func (s *store) SetTimer(deadline int64, key []byte) {
-	if s.Shard.SetTimer(deadline, key); deadline == step.Now {
+	s.Shard.SetTimer(deadline, key)
+	if deadline == step.Now {
 		s.at.firing.Store(true)
 	}
 }
@@ -96,17 +97,20 @@ func (s *store) receive(key, row []byte) error {
 // advance fires the timers up to a watermark, or with closing all that close windows. It returns the watermark that
 // the step can pass on, and whether it got through them.
 func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done bool) {
-	t, traits := s.at.stage, &s.node.Traits
+	t := s.at.stage
+	traits := &s.node.Traits
 	if s.sender != nil {
 		s.sender.Flush()
 	}
 	if closing && traits.Expiry != "" { // nothing older is to come, so neither grace nor a quiet partition keeps a key
 		to = max(to, t.seen.Latest)
 	}
-	passed, done = to, true
+	passed = to
+	done = true
 	if traits.Timed {
 		s.watermark = max(s.watermark, to)
-		if passed, done = s.fire(closing && traits.Windowed); passed != record.NoTime {
+		passed, done = s.fire(closing && traits.Windowed)
+		if passed != record.NoTime {
 			passed -= traits.Lag
 		}
 	}
@@ -151,9 +155,11 @@ func (s *store) logChanges() {
 		s.logged = s.watermark
 	}
 	t := s.at.stage
-	topic, m := t.Topics[t.Graph.ChangelogTopic(s.node)].Index, &record.Message{Timestamp: t.now}
+	topic := t.Topics[t.Graph.ChangelogTopic(s.node)].Index
+	m := &record.Message{Timestamp: t.now}
 	s.Changes(func(key, value []byte) {
-		m.Key, m.Value = key, value
+		m.Key = key
+		m.Value = value
 		t.write(topic, t.partition, m)
 	})
 }

@@ -30,10 +30,16 @@ func newTable(t *Task, spec *graph.Source, emit step.Emit) *table {
 }
 
 func (s *table) process(m *record.Message) error {
-	t, r := s.task.first.stage, s.record
+	t := s.task.first.stage
+	r := s.record
 	r.Arena.Reset()
-	r.RawKey, r.Headers, r.Time, r.Offset = m.Key, m.Headers, m.Timestamp, m.Offset
-	t.current, t.deadLetterBytes, t.repeating = m, 0, m.Offset < t.position.Reread
+	r.RawKey = m.Key
+	r.Headers = m.Headers
+	r.Time = m.Timestamp
+	r.Offset = m.Offset
+	t.current = m
+	t.deadLetterBytes = 0
+	t.repeating = m.Offset < t.position.Reread
 	reason, err := decode(s.reader, m, r)
 	if err == nil {
 		reason, err = setRowKey(s.Source, r)
@@ -49,7 +55,8 @@ func (s *table) process(m *record.Message) error {
 	default:
 		s.emit(r)
 	}
-	t.current, t.repeating = nil, false
+	t.current = nil
+	t.repeating = false
 	return err
 }
 

@@ -163,7 +163,9 @@ func New(setup *Setup, segment *graph.Segment, partition int32, shards []*states
 
 // Begin starts a turn.
 func (t *Task) Begin(out Writer, now time.Time) {
-	t.out, t.now, t.taken = out, now.UnixMilli(), 0
+	t.out = out
+	t.now = now.UnixMilli()
+	t.taken = 0
 	for _, s := range t.stages {
 		s.written = 0
 		s.full.Store(false)
@@ -185,9 +187,11 @@ func (t *Task) Begin(out Writer, now time.Time) {
 // has had no effect: it is to be offered again in a later turn.
 func (t *Task) Process(m *record.Message) error {
 	s := t.first.stage
-	if t.taken += int64(len(m.Value)); s.next != nil { // then nothing that aliases the message needs a copy for later stages
+	t.taken += int64(len(m.Value))
+	if s.next != nil { // then nothing that aliases the message needs a copy for later stages
 		s.freezer.Message(m, &t.copied)
-		m, s.lasting = &t.copied, t.copied.Value
+		m = &t.copied
+		s.lasting = t.copied.Value
 		s.freezer.Input(m.Value)
 	}
 	err := t.input.process(m)
@@ -195,7 +199,8 @@ func (t *Task) Process(m *record.Message) error {
 		return err
 	}
 	t.read++
-	if s.fail(err); t.failed.Load() {
+	s.fail(err)
+	if t.failed.Load() {
 		t.Abandon()
 		return t.failure()
 	}
@@ -229,7 +234,8 @@ func (t *Task) DoubtIdleness() {
 // RepeatIdleness has an idle task report so again. It is called whenever tasks may have changed hands.
 func (t *Task) RepeatIdleness() {
 	if t.seen.Idle && len(t.shuffleWriters) > 0 {
-		t.seen, t.sent = watermark.Progress{Watermark: math.MaxInt64}, nil // no input's progress is that
+		t.seen = watermark.Progress{Watermark: math.MaxInt64}
+		t.sent = nil // no input's progress is that
 	}
 }
 
@@ -266,7 +272,8 @@ func (t *Task) Advance() error {
 	if err := t.advance(false); err != nil {
 		return err
 	}
-	if t.unreported += t.taken; t.watermarkDue() {
+	t.unreported += t.taken
+	if t.watermarkDue() {
 		t.sendWatermarkEarly()
 	}
 	if t.mover != nil {
@@ -289,11 +296,13 @@ func (t *Task) EndBatch() error {
 	if t.OwesBarrier() { // the shards that it wakes need a watermark message
 		t.sent = nil
 	}
-	if t.position.Epoch = t.Sharding.Epoch; t.mover != nil {
+	t.position.Epoch = t.Sharding.Epoch
+	if t.mover != nil {
 		t.mover.note(&t.position)
 	}
 	t.position.Passed = max(t.position.Passed, t.made.Watermark)
-	if t.position.Ended = t.made.Ended; t.released() {
+	t.position.Ended = t.made.Ended
+	if t.released() {
 		t.position.Floor = UnknownFloor
 	}
 	return nil
@@ -304,7 +313,8 @@ func (t *Task) advance(endOfBatch bool) error {
 	t.ending = flushBarrier{advance: true, endOfBatch: endOfBatch, made: t.seen}
 	t.first.passBarrier(&t.ending)
 	t.made = t.ending.made
-	if t.firing.Store(t.ending.firing); t.segment.Head != nil {
+	t.firing.Store(t.ending.firing)
+	if t.segment.Head != nil {
 		t.position.Watermark = t.stores[0].watermark
 	}
 	return t.failure()
@@ -323,9 +333,11 @@ func (t *Task) WatermarkMessage() (report shuffle.WatermarkMessage, news bool) {
 	made := t.made
 	t.unreported = 0
 	if t.mover != nil {
-		made.Epoch, made.Shards = t.mover.part.Epoch, t.mover.part.Shards
+		made.Epoch = t.mover.part.Epoch
+		made.Shards = t.mover.part.Shards
 	}
-	news, t.sent = t.sent == nil || *t.sent != made, &made
+	news = t.sent == nil || *t.sent != made
+	t.sent = &made
 	return shuffle.WatermarkMessage{Segment: t.Graph.InputTopic(t.segment), Partition: t.partition, Progress: made}, news
 }
 

@@ -52,7 +52,8 @@ func (t *Timings) measure(n *graph.Node) (cost int, timed bool) {
 	cost = n.Traits.Cost
 	for _, inner := range n.Traits.Inners() {
 		if m := t.means[inner.ID]; m != nil {
-			cost, timed = cost+int(m.nanoseconds), true
+			cost = cost + int(m.nanoseconds)
+			timed = true
 		}
 	}
 	return cost, timed

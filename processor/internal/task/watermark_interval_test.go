@@ -32,7 +32,8 @@ steps:
   - {id: counts, aggregate: {by: k, window: {tumbling: 1s}, fields: {n: count()}}}
   - {id: bare, select: [n]}
 sinks: [{topic: out}]`)
-	r, segment := &relay{bench: b, t: t}, b.Graph.Segments[1]
+	r := &relay{bench: b, t: t}
+	segment := b.Graph.Segments[1]
 	b.Sharding.Shards, b.names = 1, append(b.names, b.Graph.ChangelogTopic(segment.Head))
 	b.Topics[b.names[len(b.names)-1]] = Topic{Index: len(b.names) - 1, MaxBytes: 1 << 20}
 	var err error
@@ -139,7 +140,8 @@ func TestPartitionsThatWakeInOneBatchAreWaitedFor(t *testing.T) {
 
 func TestAnEarlyReportDoesNotOvertakeAPartitionThatWakes(t *testing.T) {
 	r := newRelay(t, 2)
-	busy, quiet := r.sources[0], r.sources[1]
+	busy := r.sources[0]
+	quiet := r.sources[1]
 	r.turn(busy, 0, 10)
 	r.turn(quiet, 0, 10)
 	quiet.Observe(Context{CaughtUp: relayClock + 1000})

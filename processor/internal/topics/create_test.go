@@ -46,7 +46,8 @@ func TestWhatCompactionDoesToASink(t *testing.T) {
 		{"{id: last, join: {with: other, key: k, within: 1m, as: o}}", plain, false, true},
 	} {
 		g := planned(t, c.steps, c.sinks)
-		inherits, erases := mirroredSource(g, "out") != nil, compactionFaults(g)["out"] != nil
+		inherits := mirroredSource(g, "out") != nil
+		erases := compactionFaults(g)["out"] != nil
 		if inherits != c.inherits || erases != c.erases {
 			t.Errorf("%s to %s: inherits compaction %v, is erased by it %v", c.steps, c.sinks, inherits, erases)
 		}

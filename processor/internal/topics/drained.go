@@ -35,9 +35,11 @@ func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) erro
 	if err != nil {
 		return fmt.Errorf("checking the shuffle of step %s: %w", node.ID, err)
 	}
-	why, otherMend := "the file has the step share another's", ""
+	why := "the file has the step share another's"
+	otherMend := ""
 	if !kept {
-		why, otherMend = "the step has a new state_version", ", or give them up with `weir reset --step "+e.predecessors[node]+"`"
+		why = "the step has a new state_version"
+		otherMend = ", or give them up with `weir reset --step " + e.predecessors[node] + "`"
 	}
 	if waiting {
 		return fmt.Errorf("records still wait in the shuffle of step %s, which would be deleted, since %s; run the earlier file "+

@@ -40,7 +40,8 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 	for _, segment := range g.Segments {
 		for _, node := range segment.Stores {
 			err := e.addStore(segment, node)
-			faults, e.refused[node] = append(faults, err), err != nil
+			faults = append(faults, err)
+			e.refused[node] = err != nil
 		}
 	}
 	inherited := slices.Collect(maps.Values(e.predecessors))
@@ -77,12 +78,14 @@ func (e *edit) leavesShuffle(node *graph.Node) bool {
 }
 
 func (e *edit) setShards() error {
-	g, next := e.graph, &e.next
+	g := e.graph
+	next := &e.next
 	maps.Copy(next.Sources, e.old.Sources)
 	widest := int32(leastShards)
 	for _, source := range g.Sources {
 		partitions := e.sources[source.Topic].Partitions
-		if widest = max(widest, partitions); next.Sources[source.Topic] == 0 {
+		widest = max(widest, partitions)
+		if next.Sources[source.Topic] == 0 {
 			next.Sources[source.Topic] = partitions
 		}
 	}
@@ -112,14 +115,17 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 		Name: g.StoredName(node), StateVersion: node.StateVersion, Kind: node.Kind, Definition: node.Traits.Definition,
 		Input: g.InputTopic(segment), Partitions: e.tasks(segment), Sides: sidesOf(g, node), Carries: node.CarriedNames(),
 	}
-	store.Shuffle, store.Moves = g.Stored(node).Shuffle, g.Stored(node).Moves
+	store.Shuffle = g.Stored(node).Shuffle
+	store.Moves = g.Stored(node).Moves
 	if !g.Stored(node).TypedKeys {
 		store.KeyEncoding = keyEncoding
 	}
 	was, kept := e.before(node)
 	if kept {
 		err = cmp.Or(e.conflict(node.ID, was, store), checkParts(node, was))
-		store.Parts, store.Revision, store.Topics = was.Parts, was.Revision, maps.Clone(was.Topics)
+		store.Parts = was.Parts
+		store.Revision = was.Revision
+		store.Topics = maps.Clone(was.Topics)
 	} else if was.Name != "" {
 		e.next.retire(e.predecessors[node], was)
 	}
@@ -132,7 +138,8 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 		store.Founders = map[string]int32{}
 		for _, upstream := range segment.Upstream {
 			topic := g.InputTopic(upstream)
-			if store.Founders[topic] = was.Founders[topic]; !kept {
+			store.Founders[topic] = was.Founders[topic]
+			if !kept {
 				store.Founders[topic] = e.tasks(upstream)
 			}
 		}

@@ -23,7 +23,8 @@ func deploy(t *testing.T, m Manifest, steps string) (*edit, error) {
 		t.Fatal(err)
 	}
 	encoded, _ := json.Marshal(m)
-	if m, err = (Meta{manifestKey: encoded}).Manifest(); err != nil {
+	m, err = (Meta{manifestKey: encoded}).Manifest()
+	if err != nil {
 		t.Fatal(err)
 	}
 	return extend(m, graph.Sealed(*plan).Open(), map[string]cluster.Topic{"in": {Partitions: 2}, "other": {Partitions: 2}})
@@ -136,7 +137,8 @@ func TestHistoriesOfEdits(t *testing.T) {
 
 func TestAShuffleNameIsNeverUsedTwice(t *testing.T) {
 	const seen, c = "{id: s, from: in, dedupe: {by: k, within: 1s}},", "{id: c, aggregate: {by: k}},"
-	shared, apart := seen+c, seen+"{set: {k: j}},"+c
+	shared := seen + c
+	apart := seen + "{set: {k: j}}," + c
 	var m Manifest
 	for i, step := range []struct {
 		file, input, retired string
@@ -151,7 +153,8 @@ func TestAShuffleNameIsNeverUsedTwice(t *testing.T) {
 		{"reset", "c.4", "c c.2 c.3", 0},
 	} {
 		if step.file == "reset" {
-			m, step.file = m.without("c"), apart
+			m = m.without("c")
+			step.file = apart
 		}
 		e, err := deploy(t, m, step.file)
 		if err != nil {

@@ -44,7 +44,8 @@ func (e *edit) effect(node *graph.Node) string {
 	case !kept:
 		return fmt.Sprintf("loses %s and starts empty, since state_version goes from %d to %d", whose, was.StateVersion, node.StateVersion)
 	}
-	effect, now := "keeps "+whose, e.next.Stores[node.ID]
+	effect := "keeps " + whose
+	now := e.next.Stores[node.ID]
 	if added := lacking(now.Parts, was.Parts); added != "" {
 		effect += "; adds " + added + ", " + newParts(node)
 	}

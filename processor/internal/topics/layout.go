@@ -54,7 +54,8 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	p := &preparer{ledger: ledger{cluster: c, graph: g}, creator: creator{cluster: c, graph: g, replication: int16(replication)}}
 	p.joining = true
 	p.skipMissingInput = skipMissingInput
-	if p.layout.Sources, err = findSources(ctx, c, g); err != nil {
+	p.layout.Sources, err = findSources(ctx, c, g)
+	if err != nil {
 		return nil, err
 	}
 	found, err := describe(ctx, c, []string{g.MetaTopic()}) // a first start need not wait: a miss shows as an overtaking
@@ -97,7 +98,9 @@ func (p *preparer) attempt(ctx context.Context) error {
 	lastCheck := func(ctx context.Context) error { return p.checkHandover(ctx, e) }
 	if !e.old.shardsFixed() && len(e.next.Stores) > 0 { // or starts that race could each make some topics, with their own count
 		reserved := e.old
-		reserved.Version, reserved.Shards, reserved.Reserved = manifestVersion, e.next.Shards, true
+		reserved.Version = manifestVersion
+		reserved.Shards = e.next.Shards
+		reserved.Reserved = true
 		if err := p.record(ctx, reserved, lastCheck); err != nil {
 			return err
 		}
@@ -105,7 +108,9 @@ func (p *preparer) attempt(ctx context.Context) error {
 	if err := p.makeTopics(ctx, e); err != nil {
 		return err
 	}
-	p.layout.Graph, p.layout.Manifest, p.layout.Meta = e.graph, e.next, p.meta
+	p.layout.Graph = e.graph
+	p.layout.Manifest = e.next
+	p.layout.Meta = p.meta
 	if reflect.DeepEqual(e.old, e.next) {
 		return nil
 	}
@@ -115,7 +120,8 @@ func (p *preparer) attempt(ctx context.Context) error {
 func (p *preparer) makeTopics(ctx context.Context, e *edit) (err error) {
 	p.layout.needs = e.needs()
 	p.creator.announce = e.old.Version != 0
-	if p.layout.Written, err = ensure(ctx, p.cluster, p.layout.needs, &p.creator); err != nil {
+	p.layout.Written, err = ensure(ctx, p.cluster, p.layout.needs, &p.creator)
+	if err != nil {
 		return err
 	}
 	for _, node := range keyedSteps(e.graph) {

@@ -40,8 +40,10 @@ func (l *ledger) find(ctx context.Context) error {
 func (l *ledger) exists() bool { return l.topic.Name != "" }
 
 func (l *ledger) read(ctx context.Context) (_ Manifest, err error) {
-	if l.meta = (Meta{}); l.exists() {
-		if l.meta, err = ReadMeta(ctx, l.cluster, l.topic); err != nil {
+	l.meta = (Meta{})
+	if l.exists() {
+		l.meta, err = ReadMeta(ctx, l.cluster, l.topic)
+		if err != nil {
 			return Manifest{}, err
 		}
 	}

@@ -79,14 +79,16 @@ func (m Manifest) shardsFixed() bool { return m.Reserved || len(m.Stores) > 0 }
 // without returns the manifest with a step's state dropped.
 func (m Manifest) without(id string) Manifest {
 	m.retire(id, m.Stores[id])
-	m.Stores, m.Plan = maps.Clone(m.Stores), ""
+	m.Stores = maps.Clone(m.Stores)
+	m.Plan = ""
 	delete(m.Stores, id)
 	return m
 }
 
 // retire gives up the names of a step's state.
 func (m *Manifest) retire(id string, s Store) {
-	if m.Retired = with(m.Retired, s.Name, id); s.Shuffle != "" {
+	m.Retired = with(m.Retired, s.Name, id)
+	if s.Shuffle != "" {
 		m.retireShuffle(s)
 	}
 }

@@ -36,7 +36,8 @@ func ReadMeta(ctx context.Context, c *cluster.Cluster, topic cluster.Topic) (Met
 }
 
 func (m Meta) take(message *record.Message) error {
-	if m[string(message.Key)] = slices.Clone(message.Value); message.Value == nil {
+	m[string(message.Key)] = slices.Clone(message.Value)
+	if message.Value == nil {
 		delete(m, string(message.Key))
 	}
 	return nil
@@ -45,7 +46,8 @@ func (m Meta) take(message *record.Message) error {
 // Manifest returns the manifest, which is zero before the first start.
 func (m Meta) Manifest() (manifest Manifest, err error) {
 	if encoded := m[manifestKey]; encoded != nil {
-		if err = json.Unmarshal(encoded, &manifest); err != nil {
+		err = json.Unmarshal(encoded, &manifest)
+		if err != nil {
 			err = fmt.Errorf("the manifest in the meta topic is damaged: %w; only weir may write to that topic", err)
 		}
 	}

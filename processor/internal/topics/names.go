@@ -17,10 +17,12 @@ func keyedSteps(g *graph.Graph) (nodes []*graph.Node) {
 // predecessors returns the id in m of each of g's steps that m knows. A `was` that has yet to have its effect comes
 // first, so a step that merely reuses the id is new.
 func (m Manifest) predecessors(g *graph.Graph) map[*graph.Node]string {
-	found, claimed := map[*graph.Node]string{}, map[string]bool{}
+	found := map[*graph.Node]string{}
+	claimed := map[string]bool{}
 	for _, node := range keyedSteps(g) {
 		if _, known := m.Stores[node.Was]; known && m.Renames[node.ID] != node.Was {
-			found[node], claimed[node.Was] = node.Was, true
+			found[node] = node.Was
+			claimed[node.Was] = true
 		}
 	}
 	for _, node := range keyedSteps(g) {
@@ -36,7 +38,9 @@ func (m Manifest) predecessors(g *graph.Graph) map[*graph.Node]string {
 func (m Manifest) Resolve(g *graph.Graph) *graph.Graph {
 	typedKeys := m.typedKeys(g)
 	g = separateEncodings(g, typedKeys)
-	taken, stored, predecessors := m.takenNames(), map[*graph.Node]graph.Stored{}, m.predecessors(g)
+	taken := m.takenNames()
+	stored := map[*graph.Node]graph.Stored{}
+	predecessors := m.predecessors(g)
 	named := g.WithStoredNames(stored)
 	for _, segment := range g.Segments {
 		for _, node := range segment.Stores { // a head comes first, so its shuffle has a name when the others ask
@@ -53,7 +57,8 @@ func (m Manifest) Resolve(g *graph.Graph) *graph.Graph {
 			case slices.Contains(m.RetiredShuffles, was.Name):
 				now.Shuffle = taken.fresh(was.Name)
 			}
-			if stored[node] = now; was.Input != named.InputTopic(segment) {
+			stored[node] = now
+			if was.Input != named.InputTopic(segment) {
 				now.Moves++
 				stored[node] = now
 			}
@@ -73,7 +78,8 @@ func (m Manifest) takenNames() nameSet {
 		taken[name] = true
 	}
 	for _, store := range m.Stores {
-		taken[store.Name], taken[store.shuffleName()] = true, true
+		taken[store.Name] = true
+		taken[store.shuffleName()] = true
 	}
 	return taken
 }

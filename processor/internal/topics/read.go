@@ -34,7 +34,8 @@ func readToEnd(ctx context.Context, c *cluster.Cluster, from place, visit func(*
 	}
 	defer fetcher.Close()
 	at = max(at, from.offset)
-	wake, reader := make(chan struct{}, 1), wire.NewReader()
+	wake := make(chan struct{}, 1)
+	reader := wire.NewReader()
 	for stream := fetcher.Open(from.topic, from.partition, at, wake); at < end; {
 		select {
 		case <-wake:
@@ -48,7 +49,8 @@ func readToEnd(ctx context.Context, c *cluster.Cluster, from place, visit func(*
 			}
 			at = b.Next
 		}
-		if stream.Pop(len(batches)); status.Err != nil {
+		stream.Pop(len(batches))
+		if status.Err != nil {
 			return fmt.Errorf("reading %s: %w", name, status.Err)
 		}
 	}

@@ -83,8 +83,10 @@ func (r *Reset) planWhole(ctx context.Context, m Manifest) error {
 		r.Doomed = append(r.Doomed, "the group "+g.Name+", with its offsets")
 	}
 	if r.exists() {
-		m.Version, m.Resetting = manifestVersion, true
-		r.next, r.Doomed = &m, append(r.Doomed, "the topic "+r.topic.Name)
+		m.Version = manifestVersion
+		m.Resetting = true
+		r.next = &m
+		r.Doomed = append(r.Doomed, "the topic "+r.topic.Name)
 	}
 	return nil
 }
@@ -102,7 +104,8 @@ func (r *Reset) planStep(ctx context.Context, m Manifest, step string) error {
 		if err != nil {
 			return fmt.Errorf("checking the shuffle of step %s: %w", id, err)
 		}
-		if r.Doomed = []string{"the state of step " + id}; waiting {
+		r.Doomed = []string{"the state of step " + id}
+		if waiting {
 			r.Doomed = append(r.Doomed, "records that wait in its shuffle, which will not be read again")
 		}
 		m = m.without(id)

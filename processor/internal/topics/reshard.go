@@ -64,7 +64,8 @@ func Shuffles(g *graph.Graph) []*graph.Segment {
 
 // CheckReshard says why the deployment cannot go to a shard count. A reshard that is under way to it is no reason.
 func (d *Deployed) CheckReshard(target int32) error {
-	g, m := d.Graph, d.Manifest
+	g := d.Graph
+	m := d.Manifest
 	switch {
 	case len(keyedSteps(g)) == 0:
 		return fmt.Errorf("%s keeps no state, so it has no shards; its tasks are its sources' partitions", g.Name)
@@ -175,7 +176,8 @@ func FinishMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cl
 	l := &ledger{cluster: c, graph: g, topic: meta}
 	err = untilSettled(ctx, func() error {
 		m, err := l.read(ctx)
-		if now = m.Sharding; err != nil || m.Epoch != epoch || m.Target == 0 {
+		now = m.Sharding
+		if err != nil || m.Epoch != epoch || m.Target == 0 {
 			return err
 		}
 		m = m.afterMove(g)

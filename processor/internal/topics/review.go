@@ -145,7 +145,8 @@ func metaNeed(g *graph.Graph) need { return need{metaRole, g.MetaTopic(), 1} }
 
 // needs lists the topics that the file's tasks write.
 func (e *edit) needs() []need {
-	g, needs := e.graph, map[string]need{}
+	g := e.graph
+	needs := map[string]need{}
 	if g.OnError == graph.DeadLetter {
 		needs[g.DeadLetterTopic()] = need{lettersRole, g.DeadLetterTopic(), 1}
 	}

@@ -96,7 +96,8 @@ func (s sides) swapped(now sides) bool {
 			}
 			return n
 		}
-		crossed, stayed := shared(s.From, now.With)+shared(s.With, now.From), shared(s.From, now.From)+shared(s.With, now.With)
+		crossed := shared(s.From, now.With) + shared(s.With, now.From)
+		stayed := shared(s.From, now.From) + shared(s.With, now.With)
 		if crossed+stayed > 0 {
 			return crossed >= stayed
 		}

@@ -49,7 +49,8 @@ func TestFirstManifest(t *testing.T) {
 }
 
 func TestExtend(t *testing.T) {
-	keyedBy, window := []string{"grace: 1s", "keyed_by: k"}, []string{"by: k", "by: k, window: {tumbling: 1s}"}
+	keyedBy := []string{"grace: 1s", "keyed_by: k"}
+	window := []string{"by: k", "by: k, window: {tumbling: 1s}"}
 	for name, c := range map[string]struct {
 		before, after []string
 		partitions    int32
@@ -72,7 +73,8 @@ func TestExtend(t *testing.T) {
 		"keyed_by removed": {keyedBy, nil, 6, "laid out by the partitions of in", false},
 		"keyed_by, grown":  {keyedBy, keyedBy, 9, "from 6 to 9 partitions", true},
 	} {
-		before, after := edited(t, c.before...), edited(t, c.after...)
+		before := edited(t, c.before...)
+		after := edited(t, c.after...)
 		old, _ := extend(Manifest{}, before, source(6))
 		e, err := extend(old.next, after, source(c.partitions))
 		next := e.next

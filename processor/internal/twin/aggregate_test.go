@@ -25,7 +25,8 @@ func makeAggregate(g *generator, in stream) *step {
 		a.by = withOneType(a.by)
 	}
 	out := stream{fields: namesOf(a.by), exploded: in.exploded, lag: in.lag}.results(a.id)
-	out.keys, out.aggregated = out.fields, true
+	out.keys = out.fields
+	out.aggregated = true
 	out.repeats = a.window.kind == "count" // two windows of a key can end at one time
 	yaml := ""
 	if len(a.by) > 0 {
@@ -37,7 +38,8 @@ func makeAggregate(g *generator, in stream) *step {
 	}
 	if a.updates {
 		yaml += "\n      emit: updates"
-		out.updating, out.identity = true, out.fields
+		out.updating = true
+		out.identity = out.fields
 	}
 	yaml += "\n      fields:"
 	for want := 1 + g.IntN(5); want > 0 || len(a.fields) == 0; want-- {
@@ -116,7 +118,8 @@ func (a *aggregate) read(r row) (m member, err error) {
 	m = member{row: r, samples: map[*call]sample{}}
 	for _, field := range a.fields {
 		for _, c := range field.calls {
-			if m.samples[c], err = c.read(r); err != nil {
+			m.samples[c], err = c.read(r)
+			if err != nil {
 				return m, err
 			}
 		}
@@ -130,7 +133,9 @@ func (a *aggregate) result(p pane) (r row, ok bool) {
 	textFirst := func(a, b member) int { return slices.CompareFunc(a.by.values(), b.by.values(), order) }
 	r = resultOf(a.id, slices.MaxFunc(p.members, textFirst).by)
 	r.update = a.updates
-	if r.time, r.due = p.time, p.due+a.lag; a.updates {
+	r.time = p.time
+	r.due = p.due + a.lag
+	if a.updates {
 		r.time = p.members[len(p.members)-1].time
 	}
 	if a.window.kind == "count" {

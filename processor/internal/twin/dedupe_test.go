@@ -37,7 +37,9 @@ func makeDedupe(g *generator, in stream) *step {
 			case err != nil:
 				fail(r, "eval")
 			case !seen || lacksID(key) || distance(r.time, last) >= within:
-				kept[identity(key)], r.shuffled, r.pruned = r.time, true, true
+				kept[identity(key)] = r.time
+				r.shuffled = true
+				r.pruned = true
 				out = append(out, r)
 			}
 		}

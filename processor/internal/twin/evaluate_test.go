@@ -28,7 +28,11 @@ type row struct {
 
 // asResult is a row that a step gives a new place in event time, and that is never late.
 func (r row) asResult(step string, place []any) row {
-	r.origin, r.place, r.result, r.shuffled, r.watermark = step, place, true, true, 0
+	r.origin = step
+	r.place = place
+	r.result = true
+	r.shuffled = true
+	r.watermark = 0
 	return r
 }
 
@@ -50,8 +54,10 @@ type outcome struct {
 }
 
 func (o *outcome) add(r row, line string, updating bool) {
-	if o.lines = append(o.lines, line); !updating && r.due <= o.watermark {
-		if o.settled = append(o.settled, line); r.due > 0 {
+	o.lines = append(o.lines, line)
+	if !updating && r.due <= o.watermark {
+		o.settled = append(o.settled, line)
+		if r.due > 0 {
 			o.features["closed by a watermark"]++
 		}
 	}
@@ -74,14 +80,17 @@ func (j *job) evaluate(input []*message) *outcome {
 	for _, s := range j.sources {
 		for partition := range s.partitions {
 			rows, watermark := s.read(input, partition, failAt(&step{id: s.name, label: "source"}))
-			streams[s.name], o.watermark = append(streams[s.name], rows...), min(o.watermark, watermark)
+			streams[s.name] = append(streams[s.name], rows...)
+			o.watermark = min(o.watermark, watermark)
 		}
 	}
 	readers := tally{}
 	for _, s := range j.steps {
 		var in []row
 		for _, name := range s.from {
-			if in, readers[name] = append(in, streams[name]...), readers[name]+1; readers[name] > 1 && len(streams[name]) > 0 {
+			in = append(in, streams[name]...)
+			readers[name] = readers[name] + 1
+			if readers[name] > 1 && len(streams[name]) > 0 {
 				o.features["fan-out"]++
 			}
 		}
@@ -92,7 +101,8 @@ func (j *job) evaluate(input []*message) *outcome {
 			outputs = s.run(in, failAt(s))
 		}
 		for i, rows := range outputs {
-			if streams[s.outputs[i].name()] = rows; len(rows) > mostRows {
+			streams[s.outputs[i].name()] = rows
+			if len(rows) > mostRows {
 				return nil
 			}
 			for _, feature := range s.features {
@@ -129,7 +139,8 @@ func (s *source) read(input []*message, partition int, fail failer) (rows []row,
 		case r.time == farFuture:
 			fail(r, "future")
 		default:
-			rows, watermark = append(rows, r), max(watermark, r.time-s.grace)
+			rows = append(rows, r)
+			watermark = max(watermark, r.time-s.grace)
 		}
 	}
 	return rows, watermark

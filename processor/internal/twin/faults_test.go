@@ -72,7 +72,8 @@ func (f *faults) draw(key kmsg.Key, afterwards bool) (fault string) {
 			odds = 1 + odds/3
 		}
 		if name := pick(f.dice, faultsOf(key)...); f.left > 0 && f.dice.oneIn(odds) && afterwards == (name == lost || name == disowned) {
-			fault, f.left = name, f.left-1
+			fault = name
+			f.left = f.left - 1
 		}
 	})
 	return fault
@@ -82,9 +83,11 @@ func (f *faults) install(c *kfake.Cluster) {
 	for key := range refusals {
 		c.ControlKey(key.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 			c.KeepControl()
-			id, fault := transactionalID(request), ""
+			id := transactionalID(request)
+			fault := ""
 			if strings.HasPrefix(id, instancePrefix) {
-				if fault = f.draw(key, false); key == kmsg.EndTxn {
+				fault = f.draw(key, false)
+				if key == kmsg.EndTxn {
 					f.note(fmt.Sprint("EndTxn version ", request.GetVersion()))
 					f.committing.raise()
 				}
@@ -104,7 +107,8 @@ func (f *faults) install(c *kfake.Cluster) {
 		})
 	}
 	c.ControlKey(kmsg.SyncGroup.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if f.joined.raise(); len(request.(*kmsg.SyncGroupRequest).GroupAssignment) > 1 {
+		f.joined.raise()
+		if len(request.(*kmsg.SyncGroupRequest).GroupAssignment) > 1 {
 			f.note("two instances in the group")
 		}
 		return nil, nil, false
@@ -133,7 +137,8 @@ func refuse(request kmsg.Request, code int16) kmsg.Response {
 			answer := kmsg.ProduceResponseTopic{Topic: t.Topic, TopicID: t.TopicID}
 			for _, p := range t.Partitions {
 				refusal := kmsg.NewProduceResponseTopicPartition()
-				refusal.Partition, refusal.ErrorCode = p.Partition, code
+				refusal.Partition = p.Partition
+				refusal.ErrorCode = code
 				answer.Partitions = append(answer.Partitions, refusal)
 			}
 			response.Topics = append(response.Topics, answer)

@@ -27,7 +27,8 @@ type measure struct {
 
 // measure returns a field whose result cannot fail if it is updated, since it is open which updates appear.
 func (g *generator) measure(in stream, updated bool) measure {
-	c, gives := &call{function: pick(g, functions...)}, number
+	c := &call{function: pick(g, functions...)}
+	gives := number
 	ranked := g.value(in, number, 1)
 	if updated || !g.oneIn(3) {
 		ranked = binary(ranked, "*", literal(1.0)) // fails a row with text, rather than its group
@@ -44,17 +45,22 @@ func (g *generator) measure(in stream, updated bool) measure {
 	case "sum":
 		c.args = []expr{g.value(in, number, 1)}
 	case "avg":
-		c.args, gives = []expr{g.value(in, number, 1)}, ratio
+		c.args = []expr{g.value(in, number, 1)}
+		gives = ratio
 	case "min", "max":
-		if c.args = []expr{ranked}; g.oneIn(4) {
-			c.args, gives = []expr{g.atom(in, text)}, text
+		c.args = []expr{ranked}
+		if g.oneIn(4) {
+			c.args = []expr{g.atom(in, text)}
+			gives = text
 		}
 	default:
 		if c.function != "collect" {
 			gives = pick(g, number, number, mixed, text)
 		}
-		if c.args = []expr{g.value(in, gives, 1)}; in.repeats {
-			c.args, gives = []expr{millisExpr}, number // the manual gives no order to two copies of one record
+		c.args = []expr{g.value(in, gives, 1)}
+		if in.repeats {
+			c.args = []expr{millisExpr}
+			gives = number // the manual gives no order to two copies of one record
 		}
 		switch c.function {
 		case "collect":
@@ -148,7 +154,8 @@ func sumOver(values []any, n int) float64 {
 
 // extreme ranks samples by their last argument, and of equals takes the earliest.
 func extreme(samples []sample, sign int) (any, error) {
-	best, by := samples[0], len(samples[0])-1
+	best := samples[0]
+	by := len(samples[0]) - 1
 	for _, s := range samples {
 		c, err := compare(s[by], best[by])
 		if err != nil {

@@ -76,11 +76,14 @@ func (s *source) yaml() string {
 // input returns messages in the order in which they are written. Times mostly lie on a coarse grid, so that they often
 // tie with each other, with a window's bound and with a watermark.
 func (g *generator) input(sources []*source) (all []*message) {
-	count, pace := 30+g.IntN(300), pick(g, 2, 5)
+	count := 30 + g.IntN(300)
+	pace := pick(g, 2, 5)
 	if g.bulky {
-		count, pace = 3000, 40
+		count = 3000
+		pace = 40
 	}
-	now, offsets := g.origin, map[string]int{}
+	now := g.origin
+	offsets := map[string]int{}
 	for range count {
 		if g.oneIn(pace) {
 			now += 50 * g.scale
@@ -90,12 +93,14 @@ func (g *generator) input(sources []*source) (all []*message) {
 			time--
 		}
 		m := &message{source: pick(g, sources...), timestamp: time, header: pick(g, "", "", "one", "two")}
-		if m.key = keyOf(pick[any](g, nil, "", "p", "q", "7")); m.source.timed {
+		m.key = keyOf(pick[any](g, nil, "", "p", "q", "7"))
+		if m.source.timed {
 			m.timestamp = epoch + g.Int64N(9000)
 		}
 		m.value = g.payload(time)
 		m.partition = g.IntN(m.source.partitions)
-		if m.fields, _ = parseObject(m.value); m.fields != nil && m.source.keyedBy != nil {
+		m.fields, _ = parseObject(m.value)
+		if m.fields != nil && m.source.keyedBy != nil {
 			m.partition = int(crc32.ChecksumIEEE(keyOf(untyped(each(m.source.keyedBy, m.fields.get)))) % uint32(m.source.partitions))
 		}
 		place := fmt.Sprint(m.source.name, m.partition)
@@ -110,7 +115,8 @@ func (g *generator) payload(time int64) []byte {
 	if g.oneIn(30) {
 		return nil
 	}
-	t, u := fmt.Sprint(time), fmt.Sprintf(`"u%d"`, g.IntN(20))
+	t := fmt.Sprint(time)
+	u := fmt.Sprintf(`"u%d"`, g.IntN(20))
 	t += pick(g, "", "", "", ".25", ".5")
 	if g.oneIn(40) {
 		t = pick(g, "null", `"soon"`, "true", fmt.Sprint(farFuture))

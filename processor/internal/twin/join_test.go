@@ -40,7 +40,9 @@ func makeJoin(g *generator, in stream) *step {
 		options += ", type: " + j.kind
 	}
 	out := in.adding(j.as).results(j.id)
-	out.repeats, out.exploded, out.lag = true, true, j.lag+j.within // the pairs of one time and key are in no order
+	out.repeats = true
+	out.exploded = true
+	out.lag = j.lag + j.within // the pairs of one time and key are in no order
 	s := &step{
 		yaml: fmt.Sprintf("{with: %s, %s, within: %dms, as: %s}", with.name(), options, j.within, j.as), outputs: []stream{out},
 		with: &with, pair: j.run, shuffles: true, features: []string{j.kind + " join"},
@@ -52,13 +54,15 @@ func makeJoin(g *generator, in stream) *step {
 }
 
 func (j *join) run(from, with []row, fail failer) (out []row) {
-	others, byKey := sidesOf(with, j.withKey, fail), map[string][]*side{}
+	others := sidesOf(with, j.withKey, fail)
+	byKey := map[string][]*side{}
 	for _, other := range others {
 		byKey[other.text] = append(byKey[other.text], other)
 	}
 	emit := func(s *side, fields object, due int64) {
 		r := s.asResult(j.id, nil)
-		r.fields, r.due = fields, due
+		r.fields = fields
+		r.due = due
 		out = append(out, r)
 	}
 	for _, s := range sidesOf(from, j.key, fail) {

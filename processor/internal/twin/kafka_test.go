@@ -27,7 +27,8 @@ func (tr *trial) startCluster() (err error) {
 		options = append(options, kfake.MaxVersions(kversion.V3_9_0()))
 		tr.logf("the brokers speak the older transaction protocol")
 	}
-	if tr.cluster, err = fake.NewCluster(options...); err != nil {
+	tr.cluster, err = fake.NewCluster(options...)
+	if err != nil {
 		return err
 	}
 	tr.faults.install(tr.cluster)
@@ -73,15 +74,20 @@ func (tr *trial) load(ctx context.Context, input []*message) error {
 
 // committed reads the sinks and dead letters, each partition in order, and counts the records that were aborted.
 func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted int, err error) {
-	starts, ends, unread := map[string]map[int32]kgo.Offset{}, map[string][]int64{}, 0
+	starts := map[string]map[int32]kgo.Offset{}
+	ends := map[string][]int64{}
+	unread := 0
 	for _, topic := range append(each(tr.job.sinks, func(s sink) string { return s.topic }), deadLetters) {
 		starts[topic] = map[int32]kgo.Offset{}
 		for _, p := range tr.cluster.PartitionInfos(topic) {
 			if p.LastStableOffset != p.HighWatermark {
 				return nil, 0, fmt.Errorf("a transaction was left open on %s, partition %d", topic, p.Partition)
 			}
-			if ends[topic] = append(ends[topic], p.HighWatermark); p.HighWatermark > 0 {
-				starts[topic][p.Partition], unread, aborted = kgo.NewOffset().AtStart(), unread+1, aborted+int(p.HighWatermark)
+			ends[topic] = append(ends[topic], p.HighWatermark)
+			if p.HighWatermark > 0 {
+				starts[topic][p.Partition] = kgo.NewOffset().AtStart()
+				unread = unread + 1
+				aborted = aborted + int(p.HighWatermark)
 			}
 		}
 	}
@@ -100,7 +106,8 @@ func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted 
 			return nil, 0, fmt.Errorf("reading results: %w", err)
 		}
 		for r := range fetches.RecordsAll() {
-			if aborted--; !r.Attrs.IsControl() {
+			aborted--
+			if !r.Attrs.IsControl() {
 				records = append(records, r)
 			}
 			if r.Offset == ends[r.Topic][r.Partition]-1 {
@@ -119,10 +126,12 @@ func (j *job) linesOf(records []*kgo.Record) (lines []string) {
 		if at := slices.IndexFunc(j.sinks, func(s sink) bool { return s.topic == r.Topic }); at >= 0 {
 			s = j.sinks[at]
 		}
-		out, original := output{topic: r.Topic, key: r.Key, value: verbatim(r.Value)}, false
+		out := output{topic: r.Topic, key: r.Key, value: verbatim(r.Value)}
+		original := false
 		for _, h := range r.Headers {
 			if len(h.Value) > 0 && h.Key != "weir-error" {
-				out.headers, original = append(out.headers, h.Key+"="+string(h.Value)), original || h.Key == "weir-offset"
+				out.headers = append(out.headers, h.Key+"="+string(h.Value))
+				original = original || h.Key == "weir-offset"
 			}
 		}
 		fields, err := parseObject(r.Value)

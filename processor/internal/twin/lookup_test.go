@@ -27,7 +27,8 @@ func (g *generator) table(sharing string) *table {
 		m.key = keyOf(fields.get("k"))
 		m.partition = int(crc32.ChecksumIEEE(m.key) % uint32(t.partitions))
 		text, _ := keyText(t.key, row{fields: fields, key: m.key})
-		if t.rows[text] = fields; len(t.key) == 1 && g.oneIn(6) {
+		t.rows[text] = fields
+		if len(t.key) == 1 && g.oneIn(6) {
 			m.value = nil
 			delete(t.rows, text)
 		}
@@ -53,7 +54,9 @@ func makeLookup(g *generator, in stream) *step {
 
 func (g *generator) lookup(in stream, t *table) *step {
 	key := []expr{g.value(in, pick(g, mixed, mixed, text, number), 1), g.atom(in, text)}[:len(t.key)]
-	as, missing, sharded := pick(g, "o", "p"), pick(g, "keep", "keep", "drop", "dead_letter"), t.sharing != "global"
+	as := pick(g, "o", "p")
+	missing := pick(g, "keep", "keep", "drop", "dead_letter")
+	sharded := t.sharing != "global"
 	run := func(rows []row, fail failer) [][]row {
 		var out []row
 		for _, r := range rows {
@@ -67,7 +70,8 @@ func (g *generator) lookup(in stream, t *table) *step {
 			case err != nil:
 				fail(r, "eval")
 			case found != nil || missing == "keep":
-				r.fields, r.shuffled = r.fields.with(as, found), r.shuffled || sharded
+				r.fields = r.fields.with(as, found)
+				r.shuffled = r.shuffled || sharded
 				out = append(out, r)
 			case missing == "dead_letter":
 				fail(r, "missing")
@@ -75,9 +79,11 @@ func (g *generator) lookup(in stream, t *table) *step {
 		}
 		return [][]row{out}
 	}
-	out, feature := in.adding(as), "global table"
+	out := in.adding(as)
+	feature := "global table"
 	if sharded {
-		out, feature = out.afterShuffle(), "sharded table"
+		out = out.afterShuffle()
+		feature = "sharded table"
 	}
 	yaml := fmt.Sprintf("{table: %s, key: %s, as: %s, missing: %s}", t.name, oneOrList(key), as, missing)
 	return &step{yaml: yaml, outputs: []stream{out}, run: run, shuffles: sharded, features: []string{feature}}

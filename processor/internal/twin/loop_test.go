@@ -23,7 +23,8 @@ func makeLoop(g *generator, in stream) *step {
 	add := func(kind string, s *step) {
 		s.id = fmt.Sprint("-", len(l.body))
 		steps += fmt.Sprintf("\n        - id: %s\n          %s: %s", g.id+s.id, kind, strings.ReplaceAll(s.yaml, "\n", "\n      "))
-		l.body, in = append(l.body, s), s.outputs[0]
+		l.body = append(l.body, s)
+		in = s.outputs[0]
 	}
 	for range g.IntN(3) {
 		switch kind := pick(g, "filter", "set", "explode", "lookup", "use"); {

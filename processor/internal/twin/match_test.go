@@ -72,8 +72,10 @@ func (m *match) search(members []member, fail failer) (matches []attempt) {
 	expire := func(now int64) {
 		for len(open) > 0 && open[0][0].time+m.within <= now {
 			a := open[0]
-			if open = open[1:]; m.absent && len(a) == len(m.when)-1 {
-				if matches = append(matches, a); !m.overlap {
+			open = open[1:]
+			if m.absent && len(a) == len(m.when)-1 {
+				matches = append(matches, a)
+				if !m.overlap {
 					open = nil
 				}
 			}
@@ -87,9 +89,11 @@ func (m *match) search(members []member, fail failer) (matches []attempt) {
 			next.due = next.time + 1 + m.lag
 			fail(next.row, "eval")
 		case len(complete) > 0 && !m.overlap:
-			open, matches = nil, append(matches, complete[0])
+			open = nil
+			matches = append(matches, complete[0])
 		default:
-			open, matches = still, append(matches, complete...)
+			open = still
+			matches = append(matches, complete...)
 		}
 	}
 	expire(farFuture)
@@ -125,7 +129,9 @@ func (a attempt) onto(fields object) object {
 
 func (m *match) result(by object, a attempt) row {
 	r := resultOf(m.id, by)
-	if r.fields, r.time = a.onto(by), a[len(a)-1].time; m.absent {
+	r.fields = a.onto(by)
+	r.time = a[len(a)-1].time
+	if m.absent {
 		r.time = a[0].time + m.within - 1
 	} else {
 		r.finer = a[len(a)-1].finer

@@ -61,7 +61,8 @@ func (tr *trial) loadResharding(ctx context.Context, input []*message) error {
 	command.Wait()
 	tr.faults.locked(func() { tr.faults.left = 0 })
 	stop()
-	if tr.unfinished = failure != nil; !tr.unfinished {
+	tr.unfinished = failure != nil
+	if !tr.unfinished {
 		tr.shards = tr.target
 	} else if abandon && errors.Is(failure, context.Canceled) {
 		tr.faults.note("run to the end of a reshard that was left")
@@ -106,7 +107,8 @@ func (tr *trial) trickle(ctx, moving context.Context, input []*message) error {
 			if err := tr.load(ctx, chunk); err != nil {
 				return err
 			}
-			if tr.faults.committing.await(moving); moving.Err() == nil {
+			tr.faults.committing.await(moving)
+			if moving.Err() == nil {
 				tr.faults.note("input during a reshard")
 			}
 		}

@@ -9,7 +9,8 @@ import (
 
 // drawStages sets the bounds for one life of an instance, and has its log tell whether pipelines really ran.
 func (tr *trial) drawStages(c *processor.Config, dice *generator) {
-	c.MinStages, c.MaxStages = pick(dice, 0, 0, 2, 2, 3, 4, 8), 0
+	c.MinStages = pick(dice, 0, 0, 2, 2, 3, 4, 8)
+	c.MaxStages = 0
 	if dice.oneIn(2) {
 		c.MaxStages = max(c.MinStages, 1) + dice.IntN(2)
 	}

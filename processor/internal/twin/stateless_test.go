@@ -52,7 +52,8 @@ func makeRoute(g *generator, in stream) *step {
 	var outputs []stream
 	for i := range 2 + g.IntN(2) {
 		in.branch = fmt.Sprint("to", i)
-		branches, outputs = append(branches, assignment{in.branch, g.condition(in, 1)}), append(outputs, in)
+		branches = append(branches, assignment{in.branch, g.condition(in, 1)})
+		outputs = append(outputs, in)
 	}
 	if g.oneIn(2) {
 		branches[len(branches)-1].expr = binary(millisExpr, ">=", literal(0.0))
@@ -77,7 +78,8 @@ func makeSelect(g *generator, in stream) *step {
 		}
 	}
 	yaml := mapping(all)
-	if in.fields = namesOf(all); plain {
+	in.fields = namesOf(all)
+	if plain {
 		yaml = "[" + commas(in.fields) + "]"
 	}
 	return edit(yaml, in, func(r row) (object, error) { return assign(nil, all, r) })
@@ -112,7 +114,8 @@ func makeExplode(g *generator, in stream) *step {
 		}
 		for place, v := range elements {
 			one := r
-			one.fields, one.place = r.fields.with(element.name, v), append(slices.Clone(r.place), float64(place))
+			one.fields = r.fields.with(element.name, v)
+			one.place = append(slices.Clone(r.place), float64(place))
 			rows = append(rows, one)
 		}
 		return 0, rows, err

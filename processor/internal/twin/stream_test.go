@@ -38,19 +38,25 @@ func (s stream) adding(fields ...string) stream {
 
 func (s stream) merge(other stream) stream {
 	s.repeats = s.repeats || other.repeats || slices.ContainsFunc(s.roots, func(r string) bool { return slices.Contains(other.roots, r) })
-	s.roots, s.exploded = slices.Concat(s.roots, other.roots), s.exploded || other.exploded
-	s.shuffled, s.unordered, s.lag = s.shuffled || other.shuffled, s.unordered || other.unordered, max(s.lag, other.lag)
+	s.roots = slices.Concat(s.roots, other.roots)
+	s.exploded = s.exploded || other.exploded
+	s.shuffled = s.shuffled || other.shuffled
+	s.unordered = s.unordered || other.unordered
+	s.lag = max(s.lag, other.lag)
 	return s.adding(other.fields...)
 }
 
 // afterShuffle is the stream of a step that passes on rows from other tasks.
 func (s stream) afterShuffle() stream {
-	s.shuffled, s.unordered = true, true
+	s.shuffled = true
+	s.unordered = true
 	return s
 }
 
 // results is the stream of a step that gives its rows their place in event time.
 func (s stream) results(step string) stream {
-	s.roots, s.keys, s.aggregated = []string{step}, nil, false
+	s.roots = []string{step}
+	s.keys = nil
+	s.aggregated = false
 	return s.afterShuffle()
 }

@@ -35,7 +35,9 @@ func (t *top) run(in []row, fail failer) [][]row {
 			slices.SortStableFunc(p.members, func(a, b member) int { return slices.CompareFunc(b.score, a.score, order) })
 			for i, m := range p.members[:min(t.n, len(p.members))] {
 				r := m.asResult(t.id, append(each(m.by.values(), untyped), float64(i)))
-				r.fields, r.time, r.due = r.fields.with("rank", float64(i+1)), p.time, p.due+t.lag
+				r.fields = r.fields.with("rank", float64(i+1))
+				r.time = p.time
+				r.due = p.due + t.lag
 				r.finer = 0
 				out = append(out, r)
 			}
@@ -46,7 +48,8 @@ func (t *top) run(in []row, fail failer) [][]row {
 
 func (t *top) read(r row) (m member, err error) {
 	m.row = r
-	if m.score, err = evalAll(t.highest, r); err == nil {
+	m.score, err = evalAll(t.highest, r)
+	if err == nil {
 		m.by, err = assign(nil, t.by, r)
 	}
 	return m, err

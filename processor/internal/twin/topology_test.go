@@ -129,7 +129,8 @@ func (g *generator) job() *job {
 	for n := 2 + g.IntN(mostSteps-1); len(j.steps) < n; {
 		g.id = fmt.Sprint(pick(g, "a", "m", "z"), len(j.steps))
 		if s := g.step(streams); s != nil {
-			j.steps, streams = append(j.steps, s), append(streams, s.outputs...)
+			j.steps = append(j.steps, s)
+			streams = append(streams, s.outputs...)
 			for _, name := range s.from {
 				taken[name] = true
 			}
@@ -153,10 +154,13 @@ func (g *generator) step(streams []stream) *step {
 	if g.oneIn(3) {
 		in = pick(g, streams...)
 	}
-	g.from, g.streams = in, streams
-	from, features := []string{in.name()}, []string(nil)
+	g.from = in
+	g.streams = streams
+	from := []string{in.name()}
+	features := []string(nil)
 	if other := pick(g, streams...); g.oneIn(3) && other.name() != in.name() {
-		if in, from = in.merge(other), append(from, other.name()); in.repeats {
+		in, from = in.merge(other), append(from, other.name())
+		if in.repeats {
 			features = append(features, "diamond")
 		}
 		if slices.Contains(in.roots, "west") && slices.Contains(in.roots, "east") {
@@ -174,7 +178,8 @@ func (g *generator) step(streams []stream) *step {
 	s := kind.make(g, in)
 	if s != nil {
 		s.id, s.kind, s.from, s.features = g.id, kind.name, from, slices.Concat(s.features, features, []string{kind.name})
-		s.label, s.behind = cmp.Or(s.label, s.kind), in.shuffled || s.with != nil && s.with.shuffled
+		s.label = cmp.Or(s.label, s.kind)
+		s.behind = in.shuffled || s.with != nil && s.with.shuffled
 		if in.shuffled {
 			s.features = append(s.features, s.label+" behind a shuffle")
 		}

@@ -65,7 +65,8 @@ func newTrial(seed uint64, dir string) (*trial, error) {
 		tr.input = tr.generator.input(tr.job.sources)
 	}
 	tr.faults = &faults{dice: &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, stops: map[string]func(){}, seen: tally{}}
-	tr.faults.joined, tr.faults.committing = make(signal, 1), make(signal, 1)
+	tr.faults.joined = make(signal, 1)
+	tr.faults.committing = make(signal, 1)
 	tr.shards, tr.target = tr.job.shards, tr.job.shards
 	return tr, nil
 }
@@ -74,7 +75,8 @@ func newTrial(seed uint64, dir string) (*trial, error) {
 func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if tr.plan, err = topology.Parse("twin.yaml", []byte(tr.job.yaml()), operators...); err != nil {
+	tr.plan, err = topology.Parse("twin.yaml", []byte(tr.job.yaml()), operators...)
+	if err != nil {
 		return nil, err
 	}
 	if err := tr.startCluster(); err != nil {
@@ -179,7 +181,8 @@ func (tr *trial) runToEnd(ctx context.Context, config processor.Config, dice *ge
 		tr.faults.locked(func() { tr.faults.stops[instancePrefix+config.Instance] = stop })
 		err := processor.Run(life, tr.plan, config)
 		injected := ctx.Err() == nil && (life.Err() != nil || errors.Is(err, fatal))
-		if stop(); err == nil || !injected {
+		stop()
+		if err == nil || !injected {
 			return err
 		}
 		tr.logf("%s restarts after: %v", config.Instance, err)
@@ -194,7 +197,8 @@ func without(lines, others []string) (rest []string) {
 		counts[line]++
 	}
 	for _, line := range lines {
-		if counts[line]--; counts[line] < 0 {
+		counts[line]--
+		if counts[line] < 0 {
 			rest = append(rest, line)
 		}
 	}

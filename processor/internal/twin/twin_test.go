@@ -26,7 +26,8 @@ func unwanted(kind string) bool { return slices.Contains(strings.Split(*leftOut,
 
 func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 	var mu sync.Mutex
-	covered, passed := tally{}, 0
+	covered := tally{}
+	passed := 0
 	try := func(t *testing.T, seed uint64) {
 		tr, err := newTrial(seed, t.TempDir())
 		if err != nil {
@@ -68,7 +69,8 @@ func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 		return
 	}
 	for _, name := range required() {
-		if t.Logf("%8d %s", covered[name], name); covered[name] == 0 {
+		t.Logf("%8d %s", covered[name], name)
+		if covered[name] == 0 {
 			t.Errorf("no seed covered %q", name)
 		}
 	}

@@ -49,7 +49,8 @@ func makeSerial(g *generator, in stream) *step {
 				fail(r, "eval")
 			default:
 				counts[identity(m.by)]++
-				r.fields, r.shuffled = r.fields.with("d", float64(counts[identity(m.by)])), true
+				r.fields = r.fields.with("d", float64(counts[identity(m.by)]))
+				r.shuffled = true
 				out = append(out, r)
 			}
 		}
@@ -61,7 +62,9 @@ func makeSerial(g *generator, in stream) *step {
 
 // makeBuckets has timers that wait for longer than any row is delayed, so that the order of arrival does not matter.
 func makeBuckets(g *generator, in stream) *step {
-	id, by, width := g.id, withOneType(g.grouping(in)), g.scale*pick[int64](g, 100, 250)
+	id := g.id
+	by := withOneType(g.grouping(in))
+	width := g.scale * pick[int64](g, 100, 250)
 	if len(by) == 0 || slices.Contains(namesOf(by), "rank") {
 		return nil
 	}
@@ -80,7 +83,9 @@ func makeBuckets(g *generator, in stream) *step {
 			}
 			for start, n := range counts {
 				r := resultOf(id, members[0].by)
-				r.fields, r.time, r.due = r.fields.with("rank", n), start+delay, start+delay+1+in.lag
+				r.fields = r.fields.with("rank", n)
+				r.time = start + delay
+				r.due = start + delay + 1 + in.lag
 				out = append(out, r)
 			}
 		}

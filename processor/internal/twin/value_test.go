@@ -110,7 +110,8 @@ func parseObject(text []byte) (object, error) {
 	for decoder.More() {
 		name, err := decoder.Token()
 		var raw json.RawMessage
-		if err = errors.Join(err, decoder.Decode(&raw)); err != nil {
+		err = errors.Join(err, decoder.Decode(&raw))
+		if err != nil {
 			return nil, err
 		}
 		var value any

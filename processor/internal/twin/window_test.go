@@ -38,7 +38,8 @@ func (g *generator) window(kinds ...string) window {
 		w.every = w.size
 	case "hopping":
 		both := pick(g, [2]int64{100, 50}, [2]int64{200, 100}, [2]int64{250, 100}, [2]int64{300, 50}, [2]int64{1000, 250})
-		w.size, w.every = g.scale*both[0], g.scale*both[1]
+		w.size = g.scale * both[0]
+		w.every = g.scale * both[1]
 	case "session":
 		w.size = g.scale * pick[int64](g, 50, 100, 150, 400)
 	case "sliding":
@@ -50,7 +51,8 @@ func (g *generator) window(kinds ...string) window {
 	}
 	if w.fixed() && g.zone != nil && !unwanted("zoned") && !g.oneIn(5) {
 		w.zone, w.every = g.zone, hour*pick[int64](g, 6, 6, 12, 24)
-		if w.size = w.every; w.kind == "hopping" {
+		w.size = w.every
+		if w.kind == "hopping" {
 			w.size *= pick[int64](g, 2, 4)
 		}
 	}

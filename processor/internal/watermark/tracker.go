@@ -56,7 +56,8 @@ func (t *Tracker) Expect(segment string, tasks int32) {
 	known, feeds := t.segments[segment]
 	for feeds && len(known) < int(tasks) {
 		known = append(known, None)
-		t.segments[segment], t.current = known, false
+		t.segments[segment] = known
+		t.current = false
 	}
 }
 
@@ -71,8 +72,10 @@ func (t *Tracker) Limit(segment string, tasks int32) {
 // Hear notes a task's progress. A segment that no longer feeds the shuffle is ignored.
 func (t *Tracker) Hear(segment string, partition int32, p Progress) {
 	p.Watermark = Delayed(p.Watermark, t.delays[segment])
-	if t.Expect(segment, partition+1); t.segments[segment] != nil {
-		t.segments[segment][partition], t.current = p, false
+	t.Expect(segment, partition+1)
+	if t.segments[segment] != nil {
+		t.segments[segment][partition] = p
+		t.current = false
 	}
 }
 
@@ -92,7 +95,10 @@ func (t *Tracker) Reached(watermark int64) (segment string, partition int, least
 	for name, tasks := range t.segments {
 		for n, p := range tasks {
 			if p.Watermark >= watermark && (!found || p.Watermark < least.Watermark || p.Watermark == least.Watermark && name < segment) {
-				segment, partition, least, found = name, n, p, true
+				segment = name
+				partition = n
+				least = p
+				found = true
 			}
 		}
 	}
@@ -102,13 +108,17 @@ func (t *Tracker) Reached(watermark int64) (segment string, partition int, least
 // Bind notes that a segment's tasks are the shards of one step. They hear the same reports, each in its own time, and
 // one that has yet to hear the latest still has its results to send. So they count as one task, as slow as the slowest.
 // How many there are, they say themselves.
-func (t *Tracker) Bind(segment string) { t.bound[segment], t.current = true, false }
+func (t *Tracker) Bind(segment string) {
+	t.bound[segment] = true
+	t.current = false
+}
 
 // Doubt waits again for every idle task, until it says anew that it is idle.
 func (t *Tracker) Doubt() {
 	for _, tasks := range t.segments {
 		for i := range tasks {
-			tasks[i].Idle, t.current = false, false
+			tasks[i].Idle = false
+			t.current = false
 		}
 	}
 }
@@ -119,7 +129,9 @@ func (t *Tracker) Doubt() {
 // stand had the task that got furthest been the last to fall silent, so the order in which they did is of no account.
 func (t *Tracker) Merged(run uint64) Progress {
 	if !t.current || t.run != run {
-		t.merged, t.run, t.current = t.merge(run), run, true
+		t.merged = t.merge(run)
+		t.run = run
+		t.current = true
 	}
 	return t.merged
 }
@@ -138,10 +150,13 @@ func (t *Tracker) merge(run uint64) Progress {
 			tasks = []Progress{slowest(tasks)}
 		}
 		for _, p := range tasks {
-			if greatest = max(greatest, p.Watermark); !p.Idle {
-				all.Watermark, all.Idle = min(all.Watermark, p.Watermark), false
+			greatest = max(greatest, p.Watermark)
+			if !p.Idle {
+				all.Watermark = min(all.Watermark, p.Watermark)
+				all.Idle = false
 			}
-			if all.Latest = max(all.Latest, p.Latest); p.Ended != run {
+			all.Latest = max(all.Latest, p.Latest)
+			if p.Ended != run {
 				all.Ended = 0
 			}
 		}
@@ -170,7 +185,9 @@ func slowest(tasks []Progress) Progress {
 	all := tasks[0]
 	for n, p := range tasks {
 		if n < int(p.Shards) {
-			if all.Watermark, all.Idle = min(all.Watermark, p.Watermark), all.Idle && p.Idle; p.Ended != all.Ended {
+			all.Watermark = min(all.Watermark, p.Watermark)
+			all.Idle = all.Idle && p.Idle
+			if p.Ended != all.Ended {
 				all.Ended = 0
 			}
 		} else if n < int(latest.Shards) {

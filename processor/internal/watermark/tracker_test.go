@@ -4,7 +4,9 @@ import "testing"
 
 func progress(watermark int64, idle bool, ended uint64) Progress {
 	p := None
-	p.Watermark, p.Idle, p.Ended = watermark, idle, ended
+	p.Watermark = watermark
+	p.Idle = idle
+	p.Ended = ended
 	return p
 }
 
@@ -55,7 +57,8 @@ func TestMerged(t *testing.T) {
 }
 
 func TestTasksNotYetHeardHoldTimeBack(t *testing.T) {
-	tracker, heard := NewTracker("a", "b"), progress(5, false, 7)
+	tracker := NewTracker("a", "b")
+	heard := progress(5, false, 7)
 	for i, step := range []struct {
 		do   func()
 		want Progress
@@ -68,7 +71,8 @@ func TestTasksNotYetHeardHoldTimeBack(t *testing.T) {
 		{func() { tracker.Expect("a", 2) }, None},
 		{func() { tracker.Hear("a", 1, heard) }, heard},
 	} {
-		if step.do(); tracker.Merged(7) != step.want {
+		step.do()
+		if tracker.Merged(7) != step.want {
 			t.Fatalf("after step %d: got %+v, want %+v", i, tracker.Merged(7), step.want)
 		}
 	}
@@ -108,21 +112,24 @@ func TestShardsSayHowManyTheyAre(t *testing.T) {
 		{0, Progress{Watermark: 30, Epoch: 5, Shards: 2}, None.Watermark}, // its signing off is out of date
 		{1, Progress{Watermark: 25, Epoch: 5, Shards: 2}, 25},
 	} {
-		if tracker.Hear("a", step.shard, step.says); tracker.Merged(0).Watermark != step.leavesWatermarkAt {
+		tracker.Hear("a", step.shard, step.says)
+		if tracker.Merged(0).Watermark != step.leavesWatermarkAt {
 			t.Fatalf("after step %d: got %+v", i, tracker.Merged(0))
 		}
 	}
 }
 
 func TestDoubtWaitsForIdleTasksAgain(t *testing.T) {
-	tracker, idle := NewTracker("a"), Progress{Watermark: 2, Idle: true}
+	tracker := NewTracker("a")
+	idle := Progress{Watermark: 2, Idle: true}
 	tracker.Hear("a", 1, idle)
 	tracker.Doubt()
 	tracker.Hear("a", 0, Progress{Watermark: 100})
 	if got := tracker.Merged(0).Watermark; got != 2 {
 		t.Errorf("in doubt, the watermark is %d", got)
 	}
-	if tracker.Hear("a", 1, idle); tracker.Merged(0).Watermark != 100 {
+	tracker.Hear("a", 1, idle)
+	if tracker.Merged(0).Watermark != 100 {
 		t.Error("a task that is idle anew still holds time back")
 	}
 }

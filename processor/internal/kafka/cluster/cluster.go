@@ -51,7 +51,8 @@ func Connect(ctx context.Context, access Access, log *slog.Logger) (*Cluster, er
 	for _, feature := range versions.FinalizedFeatures {
 		c.ImplicitAdds = c.ImplicitAdds || feature.Name == "transaction.version" && feature.MaxVersionLevel >= 2
 	}
-	if c.Client, err = c.NewClient(); err != nil {
+	c.Client, err = c.NewClient()
+	if err != nil {
 		return nil, err
 	}
 	if err := checkBrokers(ctx, c.Client, versions); err != nil {
@@ -68,7 +69,9 @@ func (c *Cluster) NewClient() (*kgo.Client, error) {
 	// Offsets go by topic name, and the version of a write says which transaction protocol it follows.
 	limits := map[kmsg.Key]int16{kmsg.ListOffsets: 10, kmsg.OffsetFetch: 9, kmsg.TxnOffsetCommit: 5, kmsg.AddPartitionsToTxn: 3}
 	if !c.ImplicitAdds {
-		limits[kmsg.Produce], limits[kmsg.TxnOffsetCommit], limits[kmsg.EndTxn] = 11, 4, 4
+		limits[kmsg.Produce] = 11
+		limits[kmsg.TxnOffsetCommit] = 4
+		limits[kmsg.EndTxn] = 4
 	}
 	for key, version := range limits {
 		versions.SetMaxKeyVersion(int16(key), version)

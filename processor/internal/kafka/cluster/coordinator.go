@@ -63,7 +63,8 @@ func (co *Coordinator) Request(ctx context.Context, request kmsg.Request) (kmsg.
 	broker := co.broker.Load()
 	if broker == NoBroker {
 		ask := kmsg.NewPtrFindCoordinatorRequest()
-		ask.CoordinatorKey, ask.CoordinatorType = co.key, co.kind
+		ask.CoordinatorKey = co.key
+		ask.CoordinatorType = co.kind
 		found, err := ask.RequestWith(ctx, co.client)
 		if err == nil {
 			err = kerr.ErrorForCode(found.ErrorCode)

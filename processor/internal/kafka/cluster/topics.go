@@ -127,7 +127,8 @@ func (c *Cluster) Relearn(ctx context.Context, failed *kgo.Client, topics []stri
 	c.mu.RLock()
 	for _, name := range topics {
 		if !stale[name] && c.topics[name].asked.Before(began) {
-			stale[name], names = true, append(names, name)
+			stale[name] = true
+			names = append(names, name)
 		}
 	}
 	c.mu.RUnlock()

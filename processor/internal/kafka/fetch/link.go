@@ -60,7 +60,8 @@ func (f *Fetcher) serve(l *link) {
 		case !leads:
 			return
 		case err == nil || interrupted:
-			tries, failing = 0, time.Now()
+			tries = 0
+			failing = time.Now()
 		default:
 			if failing.IsZero() {
 				failing = time.Now()

@@ -62,7 +62,8 @@ func (f *Fetcher) fetch(l *link, r round) error {
 // detachSmallParts copies the other partitions' records out of a response in which one partition is far over the limit.
 // All are slices of one buffer, so a few bytes in a slow reader's queue would keep the large batch in memory, uncounted.
 func detachSmallParts(response *kmsg.FetchResponse, limit int) {
-	total, largest := 0, 0
+	total := 0
+	largest := 0
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			total += len(p.RecordBatches)
@@ -137,7 +138,8 @@ func (f *Fetcher) deliver(q question, batches []wire.Batch, status Status, first
 // confirmGap asks again, since a broker that has just lost or gained a partition can be wrong about its ends. After a
 // change of leader it confirms nothing, so that the position is validated first.
 func (f *Fetcher) confirmGap(ctx context.Context, q question) *OutOfRange {
-	s, offset := q.stream, q.at.Offset
+	s := q.stream
+	offset := q.at.Offset
 	start, startErr := f.cluster.Offset(ctx, cluster.Start, s.topic.Name, s.partition)
 	end, endErr := f.cluster.Offset(ctx, cluster.End, s.topic.Name, s.partition)
 	if startErr != nil || endErr != nil || start <= offset && offset <= end || f.leader(s) != q.leader {

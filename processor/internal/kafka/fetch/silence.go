@@ -35,7 +35,8 @@ type silence struct {
 
 // watchSilence is called, with the fetcher's lock held, after each answer that no other partition's records came before.
 func (f *Fetcher) watchSilence(s *Stream, leader cluster.Leader) {
-	now, quiet := time.Now(), &s.silence
+	now := time.Now()
+	quiet := &s.silence
 	switch {
 	case s.next.Offset >= s.status.Stable || s.status.Stable < s.status.End: // an open transaction will bring a batch
 		quiet.began = time.Time{}
@@ -45,7 +46,9 @@ func (f *Fetcher) watchSilence(s *Stream, leader cluster.Leader) {
 		quiet.checked = now
 	case !quiet.checking && now.Sub(quiet.checked) >= silenceInterval:
 		quiet.checking = true
-		q, end, began := question{s, s.next, leader}, s.status.End, quiet.began
+		q := question{s, s.next, leader}
+		end := s.status.End
+		began := quiet.began
 		f.running.Go(func() { f.skipEmptyTail(q, end, began) })
 	}
 }

@@ -55,7 +55,8 @@ func TestSilenceIsNotTheEnd(t *testing.T) {
 }
 
 func TestEachDoubtKeepsATailFromBeingSkipped(t *testing.T) {
-	rising, falling := []int64{1, 2, 3, 4, 5}, []int64{5, 4, 3, 2, 1}
+	rising := []int64{1, 2, 3, 4, 5}
+	falling := []int64{5, 4, 3, 2, 1}
 	for want, c := range map[string]struct {
 		policy     string
 		timestamps []int64

@@ -25,8 +25,10 @@ func lead(subscriptions map[string]Subscription, standbys int) map[string]Assign
 	)
 	for _, id := range admitted {
 		c := subscriptions[id]
-		all, members = append(all, c), append(members, c.Member)
-		if common.Instances = append(common.Instances, c.Member.Instance); !c.Member.Leaving {
+		all = append(all, c)
+		members = append(members, c.Member)
+		common.Instances = append(common.Instances, c.Member.Instance)
+		if !c.Member.Leaving {
 			common.Staying++
 		}
 	}
@@ -68,7 +70,8 @@ func admit(subscriptions map[string]Subscription, assignments map[string]Assignm
 	taken := map[string]bool{}
 	var files []File
 	for _, id := range ids {
-		c, senior := subscriptions[id], subscriptions[ids[0]]
+		c := subscriptions[id]
+		senior := subscriptions[ids[0]]
 		conflict := c.File.Conflict(files)
 		switch {
 		case taken[c.Member.Instance]:
@@ -80,7 +83,8 @@ func admit(subscriptions map[string]Subscription, assignments map[string]Assignm
 			assignments[id] = Assignment{Refusal: fmt.Sprintf("instance %s runs this topology with other stateful steps or shuffles, "+
 				"or with another release of weir; stop every instance before starting the new file or release", senior.Member.Instance)}
 		default:
-			taken[c.Member.Instance], admitted = true, append(admitted, id)
+			taken[c.Member.Instance] = true
+			admitted = append(admitted, id)
 			files = append(files, c.File)
 		}
 	}
@@ -116,7 +120,8 @@ func mergeRuns(subscriptions []Subscription) *Run {
 			continue
 		}
 		asked = append(asked, c.Run)
-		merged.ID, merged.Close = merged.ID*31+c.Run.ID|1, merged.Close || c.Run.Close
+		merged.ID = merged.ID*31 + c.Run.ID | 1
+		merged.Close = merged.Close || c.Run.Close
 		for topic, ends := range c.Run.Ends {
 			known := merged.Ends[topic]
 			known = append(known, make([]int64, max(len(ends)-len(known), 0))...)

@@ -18,11 +18,15 @@ func TestInAConflictTheSeniorStays(t *testing.T) {
 		change           func(older, newer *Subscription)
 		refused, refusal string
 	}{
-		"one id":               {func(_, newer *Subscription) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
-		"another plan":         {func(_, newer *Subscription) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
-		"a seat beats a clock": {func(_, newer *Subscription) { newer.Plan, newer.Admitted = "other", true }, "older", "instance y runs"},
+		"one id":       {func(_, newer *Subscription) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
+		"another plan": {func(_, newer *Subscription) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
+		"a seat beats a clock": {func(_, newer *Subscription) {
+			newer.Plan = "other"
+			newer.Admitted = true
+		}, "older", "instance y runs"},
 	} {
-		older, newer := claimOf("x", 1), claimOf("y", 2)
+		older := claimOf("x", 1)
+		newer := claimOf("y", 2)
 		c.change(&older, &newer)
 		assignments := lead(map[string]Subscription{"older": older, "newer": newer}, 1)
 		if len(assignments) != 2 {
@@ -38,10 +42,13 @@ func TestInAConflictTheSeniorStays(t *testing.T) {
 }
 
 func TestOnlySegmentsThatAllCanRunAreGranted(t *testing.T) {
-	x, y, z := claimOf("x", 1), claimOf("y", 2), claimOf("z", 3)
+	x := claimOf("x", 1)
+	y := claimOf("y", 2)
+	z := claimOf("z", 3)
 	x.Segments = []Segment{{"removed", "r", 1, false, 0}, {"moved", "old", 1, false, 0}, {"in", "topic", 2, false, 0}}
 	y.Segments = []Segment{{"in", "topic", 6, false, 0}, {"moved", "new", 1, false, 0}, {"added", "a", 1, false, 0}}
-	z.Segments, z.Member.Leaving = x.Segments, true
+	z.Segments = x.Segments
+	z.Member.Leaving = true
 	var partitions []int32
 	for id, g := range lead(map[string]Subscription{"1": x, "2": y, "3": z}, 1) {
 		if !slices.Equal(g.Segments, y.Segments[:1]) || !slices.Equal(g.Instances, []string{"x", "y", "z"}) || g.Staying != 2 || g.Run != nil {
@@ -51,7 +58,8 @@ func TestOnlySegmentsThatAllCanRunAreGranted(t *testing.T) {
 			partitions = append(partitions, task.Partition)
 		}
 	}
-	if slices.Sort(partitions); !slices.Equal(partitions, []int32{0, 1, 2, 3, 4, 5}) {
+	slices.Sort(partitions)
+	if !slices.Equal(partitions, []int32{0, 1, 2, 3, 4, 5}) {
 		t.Errorf("the partitions granted are %v", partitions)
 	}
 }

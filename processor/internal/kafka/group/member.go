@@ -143,7 +143,9 @@ func (m *Member) Leave(ctx context.Context) {
 func (m *Member) evict(ctx context.Context, id string) {
 	if id != "" {
 		request := kmsg.NewPtrLeaveGroupRequest()
-		request.Group, request.MemberID, request.Members = m.Group, id, []kmsg.LeaveGroupRequestMember{{MemberID: id}}
+		request.Group = m.Group
+		request.MemberID = id
+		request.Members = []kmsg.LeaveGroupRequestMember{{MemberID: id}}
 		_, _ = request.RequestWith(ctx, m.coordinator)
 	}
 }
@@ -171,7 +173,8 @@ func (m *Member) run(ctx context.Context) error {
 		case assignment.Refusal != "":
 			return errors.New(assignment.Refusal)
 		}
-		m.wasAdmitted, again = true, assignment.Tasks.Again
+		m.wasAdmitted = true
+		again = assignment.Tasks.Again
 		if err := m.hold(ctx, assignment); err != nil {
 			return err
 		}
@@ -186,7 +189,9 @@ func (m *Member) interpret(err error) error {
 	case errors.Is(err, kerr.UnknownMemberID):
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.id, m.generation, m.owns = "", 0, nil
+		m.id = ""
+		m.generation = 0
+		m.owns = nil
 		m.epoch++
 		return errAnotherRound
 	case errors.Is(err, kerr.RebalanceInProgress), errors.Is(err, kerr.IllegalGeneration), errors.Is(err, kerr.MemberIDRequired):
@@ -203,7 +208,9 @@ func (m *Member) hold(ctx context.Context, assignment Assignment) error {
 	m.owns = assignment.Tasks.Run
 	beat := time.NewTicker(heartbeatInterval)
 	defer beat.Stop()
-	deliver, pending, due := m.changes, (<-chan struct{})(applied), assignment.Tasks.Again
+	deliver := m.changes
+	pending := (<-chan struct{})(applied)
+	due := assignment.Tasks.Again
 	for pending != nil || !due {
 		select {
 		case deliver <- change:
@@ -241,7 +248,9 @@ func (m *Member) heartbeat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, m.Timeout/2) // a dead connection must not cost the whole session
 	defer cancel()
 	request := kmsg.NewPtrHeartbeatRequest()
-	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
+	request.Group = m.Group
+	request.MemberID = m.id
+	request.Generation = m.generation
 	sent := time.Now()
 	response, err := request.RequestWith(ctx, m.coordinator)
 	if err != nil {

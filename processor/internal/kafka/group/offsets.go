@@ -40,9 +40,11 @@ func Offsets(ctx context.Context, c *cluster.Cluster, group string, partitions [
 	coordinator := c.Coordinator(c.Client, cluster.OfGroup, group)
 	err := coordinator.Retry(ctx, "reading the offsets of the group "+group, func() error {
 		ask := kmsg.NewOffsetFetchRequestGroup()
-		ask.Group, ask.Topics = group, topics
+		ask.Group = group
+		ask.Topics = topics
 		request := kmsg.NewPtrOffsetFetchRequest()
-		request.Groups, request.RequireStable = []kmsg.OffsetFetchRequestGroup{ask}, stable
+		request.Groups = []kmsg.OffsetFetchRequestGroup{ask}
+		request.RequireStable = stable
 		response, err := request.RequestWith(ctx, coordinator)
 		if err != nil {
 			return cluster.OnGroup(err, "Describe", group)

@@ -16,10 +16,14 @@ func (m *Member) round(ctx context.Context, again bool) (Assignment, error) {
 		return Assignment{}, err
 	}
 	request := kmsg.NewPtrSyncGroupRequest()
-	request.Group, request.MemberID, request.Generation = m.Group, m.id, m.generation
-	request.ProtocolType, request.Protocol = kmsg.StringPtr(protocolType), kmsg.StringPtr(protocolName)
+	request.Group = m.Group
+	request.MemberID = m.id
+	request.Generation = m.generation
+	request.ProtocolType = kmsg.StringPtr(protocolType)
+	request.Protocol = kmsg.StringPtr(protocolName)
 	if joined.LeaderID == m.id {
-		if request.GroupAssignment, err = m.answer(joined.Members); err != nil {
+		request.GroupAssignment, err = m.answer(joined.Members)
+		if err != nil {
 			return Assignment{}, err
 		}
 	}
@@ -59,14 +63,19 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 	}
 	subscription := m.Subscription(again)
 	m.rounds++
-	subscription.Member.Owns, subscription.Round, subscription.Admitted = m.owns, m.rounds, m.wasAdmitted
+	subscription.Member.Owns = m.owns
+	subscription.Round = m.rounds
+	subscription.Admitted = m.wasAdmitted
 	metadata, err := subscription.encode()
 	if err != nil {
 		return nil, err
 	}
 	request := kmsg.NewPtrJoinGroupRequest()
-	request.Group, request.MemberID, request.ProtocolType = m.Group, m.id, protocolType
-	request.SessionTimeoutMillis, request.RebalanceTimeoutMillis = int32(m.Timeout.Milliseconds()), int32(roundTimeout.Milliseconds())
+	request.Group = m.Group
+	request.MemberID = m.id
+	request.ProtocolType = protocolType
+	request.SessionTimeoutMillis = int32(m.Timeout.Milliseconds())
+	request.RebalanceTimeoutMillis = int32(roundTimeout.Milliseconds())
 	request.Protocols = []kmsg.JoinGroupRequestProtocol{{Name: protocolName, Metadata: metadata}}
 	response, err := request.RequestWith(ctx, m.coordinator)
 	if err != nil {
@@ -80,7 +89,8 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.id = response.MemberID; response.ErrorCode != 0 {
+	m.id = response.MemberID
+	if response.ErrorCode != 0 {
 		return nil, kerr.MemberIDRequired
 	}
 	// A generation that this member did not see may have formed on an old subscription of its, which the network had delayed.
@@ -93,7 +103,8 @@ func (m *Member) join(ctx context.Context, again bool) (*kmsg.JoinGroupResponse,
 }
 
 func (m *Member) answer(members []kmsg.JoinGroupResponseMember) (answers []kmsg.SyncGroupRequestGroupAssignment, err error) {
-	subscriptions, unread := map[string]Subscription{}, map[string]error{}
+	subscriptions := map[string]Subscription{}
+	unread := map[string]error{}
 	for _, member := range members {
 		if subscription, err := ReadSubscription(member.ProtocolMetadata); err != nil {
 			unread[member.MemberID] = err

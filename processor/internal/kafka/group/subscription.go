@@ -96,7 +96,8 @@ func (g *Assignment) Epoch() (epoch int64) {
 
 func (c Subscription) encode() (_ []byte, err error) {
 	c.Version = version
-	if c.Packed, err = c.Member.MarshalBinary(); err != nil {
+	c.Packed, err = c.Member.MarshalBinary()
+	if err != nil {
 		return nil, err
 	}
 	message := kmsg.NewConsumerMemberMetadata()
@@ -122,7 +123,8 @@ func ReadSubscription(metadata []byte) (c Subscription, err error) {
 
 func (g Assignment) encode() (_ []byte, err error) {
 	g.Version = version
-	if g.Packed, err = g.Tasks.MarshalBinary(); err != nil {
+	g.Packed, err = g.Tasks.MarshalBinary()
+	if err != nil {
 		return nil, err
 	}
 	message := kmsg.NewConsumerMemberAssignment()

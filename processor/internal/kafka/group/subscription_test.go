@@ -16,7 +16,8 @@ import (
 func samples(t testing.TB) (c Subscription, g Assignment, subscription, assignment []byte) {
 	segments := []Segment{{"in", "topic", 4, false, 0}, {"counts", "job.counts.shuffle", 2, true, 0}}
 	run := &Run{ID: math.MaxUint64, Close: true, Ends: map[string][]int64{"topic": {0, math.MaxInt64}}}
-	owned, copied := []rebalance.Task{{Segment: "in", Partition: 3}}, []rebalance.Task{{Segment: "counts", Partition: 1}}
+	owned := []rebalance.Task{{Segment: "in", Partition: 3}}
+	copied := []rebalance.Task{{Segment: "counts", Partition: 1}}
 	c = Subscription{Version: version, Round: 2, Admitted: true, Started: 9, Plan: "plan", Segments: segments, Run: run, Member: rebalance.Member{
 		Instance: "x", Leaving: true, Owns: owned, Copies: []rebalance.Copy{{Task: copied[0], Bytes: 5, Lacks: 1, Ready: true}},
 	}}
@@ -26,7 +27,8 @@ func samples(t testing.TB) (c Subscription, g Assignment, subscription, assignme
 	if err != nil {
 		t.Fatal(err)
 	}
-	if assignment, err = g.encode(); err != nil {
+	assignment, err = g.encode()
+	if err != nil {
 		t.Fatal(err)
 	}
 	return c, g, subscription, assignment
@@ -35,11 +37,13 @@ func samples(t testing.TB) (c Subscription, g Assignment, subscription, assignme
 func TestClaimsAndGrantsReadBack(t *testing.T) {
 	wantClaim, wantGrant, subscription, assignment := samples(t)
 	c, err := ReadSubscription(subscription)
-	if c.Packed = nil; err != nil || !reflect.DeepEqual(c, wantClaim) {
+	c.Packed = nil
+	if err != nil || !reflect.DeepEqual(c, wantClaim) {
 		t.Errorf("the claim reads as %+v: %v", c, err)
 	}
 	g, err := ReadAssignment(assignment)
-	if g.Packed = nil; err != nil || !reflect.DeepEqual(g, wantGrant) {
+	g.Packed = nil
+	if err != nil || !reflect.DeepEqual(g, wantGrant) {
 		t.Errorf("the grant reads as %+v: %v", g, err)
 	}
 	var shown kmsg.ConsumerMemberAssignment

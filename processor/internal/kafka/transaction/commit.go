@@ -41,7 +41,8 @@ func (p *Producer) Commit(member Member, offsets []Offset) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.watchdog.Stop()
-	if p.watchdog = nil; err != nil {
+	p.watchdog = nil
+	if err != nil {
 		p.fail(err)
 		return p.err
 	}
@@ -52,8 +53,12 @@ func (p *Producer) end() error {
 	var response *kmsg.EndTxnResponse
 	err := p.coordinator.Retry(p.ctx, "committing the transaction", func() (err error) {
 		request := kmsg.NewPtrEndTxnRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = p.id, p.number, p.epoch, true
-		if response, err = request.RequestWith(p.ctx, p.coordinator); err != nil {
+		request.TransactionalID = p.id
+		request.ProducerID = p.number
+		request.ProducerEpoch = p.epoch
+		request.Commit = true
+		response, err = request.RequestWith(p.ctx, p.coordinator)
+		if err != nil {
 			return err
 		}
 		return kerr.ErrorForCode(response.ErrorCode)
@@ -62,7 +67,8 @@ func (p *Producer) end() error {
 		return err
 	}
 	for _, part := range p.touched {
-		part.touched, part.added = false, false
+		part.touched = false
+		part.added = false
 	}
 	switch {
 	case response.Version >= 5 && response.ProducerID >= 0:
@@ -83,7 +89,8 @@ func (p *Producer) end() error {
 }
 
 func (p *Producer) setEpoch(number int64, epoch int16) {
-	p.number, p.epoch = number, epoch
+	p.number = number
+	p.epoch = epoch
 	for _, t := range p.topics {
 		for _, part := range t.partitions {
 			part.sequence = 0

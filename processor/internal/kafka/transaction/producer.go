@@ -147,8 +147,10 @@ func Fence(ctx context.Context, c *cluster.Cluster, id string) error {
 func initialise(ctx context.Context, c *cluster.Coordinator, id string) (response *kmsg.InitProducerIDResponse, err error) {
 	err = c.Retry(ctx, "taking the transactional id "+id, func() (err error) {
 		request := kmsg.NewPtrInitProducerIDRequest()
-		request.TransactionalID, request.TransactionTimeoutMillis = &id, int32(Timeout.Milliseconds())
-		if response, err = request.RequestWith(ctx, c); err != nil {
+		request.TransactionalID = &id
+		request.TransactionTimeoutMillis = int32(Timeout.Milliseconds())
+		response, err = request.RequestWith(ctx, c)
+		if err != nil {
 			return err
 		}
 		switch response.ErrorCode {

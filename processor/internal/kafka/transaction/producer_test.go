@@ -214,7 +214,9 @@ func TestRoomFollowsWhatDrains(t *testing.T) {
 		t.Errorf("a transaction may hold %.1f s of output", seconds)
 	}
 	d.throttled(time.Second, now)
-	during, after, idle := d.allowance(now), d.allowance(now.Add(time.Second)), d.allowance(now.Add(time.Hour))
+	during := d.allowance(now)
+	after := d.allowance(now.Add(time.Second))
+	idle := d.allowance(now.Add(time.Hour))
 	if during != 0 || after < 2*quota || idle != minAllowance {
 		t.Errorf("the allowance is %d during a throttle, %d after it, and %d after an idle hour", during, after, idle)
 	}

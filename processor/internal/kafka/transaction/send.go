@@ -34,7 +34,8 @@ func (p *Producer) dispatch() {
 	if p.err != nil {
 		return
 	}
-	loads, bytes := map[int32][]parcel{}, map[int32]int{}
+	loads := map[int32][]parcel{}
+	bytes := map[int32]int{}
 	for _, part := range p.touched {
 		if len(part.queue) == 0 || part.sending {
 			continue
@@ -94,7 +95,9 @@ func (p *Producer) send(broker int32, load []parcel) error {
 		return err
 	}
 	request := kmsg.NewPtrProduceRequest()
-	request.TransactionID, request.Acks, request.TimeoutMillis = &p.id, -1, int32(Timeout.Milliseconds()/2)
+	request.TransactionID = &p.id
+	request.Acks = -1
+	request.TimeoutMillis = int32(Timeout.Milliseconds() / 2)
 	size := 0
 	for _, item := range load {
 		size += len(item.batch.Sealed) + 512
@@ -192,7 +195,9 @@ func (p *Producer) addPartitions(load []parcel) error {
 	defer p.adding.Unlock()
 	err := p.coordinator.Retry(p.ctx, "adding partitions to the transaction", func() error {
 		request := kmsg.NewPtrAddPartitionsToTxnRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch = p.id, p.number, p.epoch
+		request.TransactionalID = p.id
+		request.ProducerID = p.number
+		request.ProducerEpoch = p.epoch
 		for name, partitions := range numbers {
 			request.Topics = append(request.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: name, Partitions: partitions})
 		}

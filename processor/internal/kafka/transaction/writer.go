@@ -85,11 +85,13 @@ func (w *Writer) Drain() {
 	for _, at := range w.used {
 		staged := &w.staged[at.topic][at.partition]
 		p.fill(p.topics[at.topic].partitions[at.partition], *staged, &w.scratch)
-		if *staged = (*staged)[:0]; cap(*staged) > 4*stagedBytes/len(w.used) {
+		*staged = (*staged)[:0]
+		if cap(*staged) > 4*stagedBytes/len(w.used) {
 			*staged = nil
 		}
 	}
-	w.used, w.bytes = w.used[:0], 0
+	w.used = w.used[:0]
+	w.bytes = 0
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for p.queued > p.budget && p.err == nil {

@@ -64,14 +64,17 @@ func (b *Builder) Fill(s Staged, limit int) Staged {
 		timestamp := int64(binary.LittleEndian.Uint64(s))
 		body := s[stagedHeader:][:binary.LittleEndian.Uint32(s[8:])]
 		if b.count == 0 {
-			b.firstTime, b.maxTime = timestamp, timestamp
+			b.firstTime = timestamp
+			b.maxTime = timestamp
 		} else if headerBytes+len(b.records)+recordOverhead+len(body) > limit {
 			break
 		}
 		delta := timestamp - b.firstTime
 		out := binary.AppendVarint(b.records, int64(1+varintSize(delta)+varintSize(b.count)+len(body)))
 		out = binary.AppendVarint(binary.AppendVarint(append(out, 0), delta), b.count)
-		b.records, b.count, b.maxTime = append(out, body...), b.count+1, max(b.maxTime, timestamp)
+		b.records = append(out, body...)
+		b.count = b.count + 1
+		b.maxTime = max(b.maxTime, timestamp)
 		s = s[stagedHeader+len(body):]
 	}
 	return s
@@ -88,9 +91,11 @@ func (b *Builder) Seal(scratch *[]byte) Sealed {
 	if need := s2.MaxEncodedLen(len(b.records)); cap(*scratch) < need {
 		*scratch = make([]byte, need)
 	}
-	records, codec := s2.EncodeSnappy((*scratch)[:cap(*scratch)], b.records), kgo.CodecSnappy
+	records := s2.EncodeSnappy((*scratch)[:cap(*scratch)], b.records)
+	codec := kgo.CodecSnappy
 	if len(records) >= len(b.records) {
-		records, codec = b.records, kgo.CodecNone
+		records = b.records
+		codec = kgo.CodecNone
 	}
 	var header [headerBytes]byte
 	be.PutUint32(header[lengthAt:], uint32(headerBytes-epochAt+len(records)))
@@ -105,7 +110,8 @@ func (b *Builder) Seal(scratch *[]byte) Sealed {
 	if b.count == 1 && cap(b.records) > largeRecord {
 		b.records = nil
 	}
-	b.records, b.count = b.records[:0], 0
+	b.records = b.records[:0]
+	b.count = 0
 	return sealed
 }
 

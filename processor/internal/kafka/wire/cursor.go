@@ -20,8 +20,11 @@ func (c *cursor) record(m *record.Message) (timeDelta, offsetDelta int64) {
 	}
 	c.varint() // the length
 	c.at++     // attributes, of which none is defined
-	timeDelta, offsetDelta = c.varint(), c.varint()
-	m.Key, m.Value, m.Headers = c.bytes(), c.bytes(), m.Headers[:0]
+	timeDelta = c.varint()
+	offsetDelta = c.varint()
+	m.Key = c.bytes()
+	m.Value = c.bytes()
+	m.Headers = m.Headers[:0]
 	for n := c.varint(); n > 0 && !c.broken; n-- {
 		m.Headers = append(m.Headers, record.Header{Name: record.String(c.bytes()), Value: c.bytes()})
 	}
@@ -39,7 +42,8 @@ func (c *cursor) usualRecord(m *record.Message) (timeDelta, offsetDelta int64, o
 	timeDelta, at, long1 := short(data, at+1)
 	offsetDelta, at, long2 := short(data, at)
 	keyBytes, keyAt, long3 := short(data, at)
-	if at = keyAt + int(max(keyBytes, 0)); long0|long1|long2|long3 != 0 || at+2 > len(data) {
+	at = keyAt + int(max(keyBytes, 0))
+	if long0|long1|long2|long3 != 0 || at+2 > len(data) {
 		return 0, 0, false
 	}
 	valueBytes, valueAt, long := short(data, at)
@@ -47,10 +51,13 @@ func (c *cursor) usualRecord(m *record.Message) (timeDelta, offsetDelta int64, o
 	if long != 0 || valueBytes < 0 || end >= len(data) || data[end] != 0 {
 		return 0, 0, false
 	}
-	if m.Key = nil; keyBytes >= 0 {
+	m.Key = nil
+	if keyBytes >= 0 {
 		m.Key = data[keyAt:at:at]
 	}
-	m.Value, m.Headers, c.at = data[valueAt:end:end], m.Headers[:0], c.at+end+1
+	m.Value = data[valueAt:end:end]
+	m.Headers = m.Headers[:0]
+	c.at = c.at + end + 1
 	return timeDelta, offsetDelta, true
 }
 

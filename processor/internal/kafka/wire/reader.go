@@ -40,11 +40,13 @@ func (r *Reader) Read(b Batch, from, to int64, visit func(*record.Message) error
 	if b.Data == nil || be.Uint32(b.Data[countAt:]) == 0 {
 		return nil
 	}
-	first, attributes := int64(be.Uint64(b.Data)), be.Uint16(b.Data[attributesAt:])
+	first := int64(be.Uint64(b.Data))
+	attributes := be.Uint16(b.Data[attributesAt:])
 	c := cursor{data: b.Data[headerBytes:]}
 	if codec := kgo.CompressionCodecType(attributes & codecBits); codec != kgo.CodecNone {
 		var err error
-		if c.data, err = r.decompressor.Decompress(c.data, codec); err != nil {
+		c.data, err = r.decompressor.Decompress(c.data, codec)
+		if err != nil {
 			return fmt.Errorf("decompressing the batch at offset %d: %w", first, err)
 		}
 		if cap(c.data) <= maxKeptBuffer {
@@ -54,11 +56,13 @@ func (r *Reader) Read(b Batch, from, to int64, visit func(*record.Message) error
 		r.buffer.bytes = append(r.buffer.bytes[:0], c.data...)
 		c.data = r.buffer.bytes
 	}
-	firstTime, maxTime := int64(be.Uint64(b.Data[firstTimeAt:])), int64(be.Uint64(b.Data[maxTimeAt:]))
+	firstTime := int64(be.Uint64(b.Data[firstTimeAt:]))
+	maxTime := int64(be.Uint64(b.Data[maxTimeAt:]))
 	m := &r.message
 	for range be.Uint32(b.Data[countAt:]) {
 		timeDelta, offsetDelta := c.record(m)
-		m.Offset, m.Timestamp = first+offsetDelta, firstTime+timeDelta
+		m.Offset = first + offsetDelta
+		m.Timestamp = firstTime + timeDelta
 		if attributes&appendTimeBit != 0 {
 			m.Timestamp = maxTime
 		}

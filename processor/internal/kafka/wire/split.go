@@ -70,7 +70,8 @@ func Split(dst []Batch, data []byte, aborted []Aborted) ([]Batch, error) {
 	slices.SortFunc(aborted, func(a, b Aborted) int { return cmp.Compare(a.FirstOffset, b.FirstOffset) })
 	var aborting []int64 // producers whose transaction at this point of the log was aborted
 	for len(data) > magicAt {
-		first, size := int64(be.Uint64(data)), epochAt+int64(be.Uint32(data[lengthAt:]))
+		first := int64(be.Uint64(data))
+		size := epochAt + int64(be.Uint32(data[lengthAt:]))
 		if size > int64(len(data)) {
 			break
 		}
@@ -100,7 +101,8 @@ func Split(dst []Batch, data []byte, aborted []Aborted) ([]Batch, error) {
 		} else if attributes&transactionalBit != 0 && at >= 0 {
 			batch.Data = nil
 		}
-		dst, data = append(dst, batch), data[size:]
+		dst = append(dst, batch)
+		data = data[size:]
 	}
 	return dst, nil
 }

@@ -127,10 +127,15 @@ func (l *partitionLog) append(b kmsg.RecordBatch, records []kmsg.Record, codec i
 	}
 	if codec > 0 && len(records) > 0 {
 		packed, used := l.compressors[codec-1].Compress(new(bytes.Buffer), b.Records)
-		b.Records, b.Attributes = packed, b.Attributes|int16(used)
+		b.Records = packed
+		b.Attributes = b.Attributes | int16(used)
 	}
-	b.FirstOffset, b.Magic, b.NumRecords, b.Length = l.end, 2, int32(len(records)), int32(headerBytes-epochAt+len(b.Records))
-	if l.end += int64(b.LastOffsetDelta) + 1; l.end > l.from {
+	b.FirstOffset = l.end
+	b.Magic = 2
+	b.NumRecords = int32(len(records))
+	b.Length = int32(headerBytes - epochAt + len(b.Records))
+	l.end += int64(b.LastOffsetDelta) + 1
+	if l.end > l.from {
 		l.data = append(l.data, sign(b.AppendTo(nil))...)
 	}
 }
@@ -147,7 +152,8 @@ func (l *partitionLog) write(random *rand.Rand, producer int64) {
 		b.Attributes = appendTimeBit
 	}
 	if _, begun := l.open[producer]; producer > 0 {
-		if b.Attributes |= transactionalBit; !begun {
+		b.Attributes |= transactionalBit
+		if !begun {
 			l.open[producer] = l.end
 		}
 	}
@@ -224,7 +230,8 @@ func TestReadKeepsToItsRangeAndStopsAtAnError(t *testing.T) {
 	}{{1, 3, []int64{1, 2}, nil}, {2, 2, nil, nil}, {2, 9, []int64{2, 3}, io.EOF}, {5, 9, nil, nil}} {
 		var got []int64
 		err := NewReader().Read(Batch{Data: fiveRecords()}, c.from, c.to, func(m *record.Message) error {
-			if got = append(got, m.Offset); m.Offset == 3 {
+			got = append(got, m.Offset)
+			if m.Offset == 3 {
 				return io.EOF
 			}
 			return nil
@@ -256,7 +263,8 @@ func FuzzDamagedBatch(f *testing.F) {
 	f.Add(fiveRecords()[:headerBytes])
 	f.Add(binary.AppendVarint(fiveRecords()[:headerBytes+4], math.MaxInt64))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if data = slices.Clone(data); len(data) >= headerBytes {
+		data = slices.Clone(data)
+		if len(data) >= headerBytes {
 			be.PutUint32(data[lengthAt:], uint32(len(data)-epochAt))
 			data[magicAt], data[attributesAt+1] = 2, data[attributesAt+1]&^codecBits
 			sign(data)
