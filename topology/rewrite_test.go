@@ -66,8 +66,8 @@ func TestWhichFiltersAreAppliedEarly(t *testing.T) {
 					got = append(got, r.At)
 				}
 			}
-			if sieve := graph.Sealed(*plan).Open().Nodes[0].Sieve; strings.Join(got, " ") != c.want || len(sieve) != len(got) {
-				t.Errorf("got %v and the sieve %v, want %q", got, sieve, c.want)
+			if pushed := graph.Sealed(*plan).Open().Nodes[0].Sieve; strings.Join(got, " ") != c.want || len(pushed) != len(got) {
+				t.Errorf("got %v and the pushed-down filters %v, want %q", got, pushed, c.want)
 			}
 		})
 	}

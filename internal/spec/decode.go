@@ -71,9 +71,9 @@ func (f *File) checkCharacters(source string) bool {
 
 const quoteIt = "put the whole expression in single quotes"
 
-// syntaxMends is searched in order for a part of the library's message. Where opening is set, the library notices
+// syntaxFixes is searched in order for a part of the library's message. Where opening is set, the library notices
 // the fault far from its cause, and the start of the construct is the better place to show.
-var syntaxMends = []struct {
+var syntaxFixes = []struct {
 	problem, fix string
 	opening      bool
 }{
@@ -99,7 +99,7 @@ func (f *File) syntaxError(decoder *yaml.Decoder, err error) {
 		at = mark(decoder, "event", "start_mark")
 	}
 	var fix string
-	for _, m := range syntaxMends {
+	for _, m := range syntaxFixes {
 		if strings.Contains(problem, m.problem) {
 			fix = m.fix
 			if m.opening || strings.HasPrefix(m.problem, "expected ','") && mark(decoder, "parser", "context_mark").Line < at.Line {

@@ -46,7 +46,7 @@ func (by By) Exprs() (exprs []*expr.Expr) {
 	return exprs
 }
 
-// String spells the expressions, for Traits.Definition.
+// String describes the expressions, for Traits.Definition.
 func (by By) String() string {
 	var parts []string
 	for _, part := range by {

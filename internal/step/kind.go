@@ -37,7 +37,7 @@ type Table struct {
 	Global bool
 	// KeyInValue says that a row's key is read from the row, so a tombstone's Kafka key may well be another.
 	KeyInValue bool
-	// Definition spells what its rows and their keys depend on.
+	// Definition describes what its rows and their keys depend on.
 	Definition string
 }
 

@@ -13,12 +13,12 @@ import (
 // Reading is a key, as a Sender makes it, that some text may stand for.
 type Reading struct {
 	Key []byte
-	// Exact says that a sink spells this key just so. Other readings count only where no exact one has state.
+	// Exact says that a sink writes this key just so. Other readings count only where no exact one has state.
 	Exact bool
 }
 
 // Readings returns the keys of a step that a sink's key may stand for, which is nil for no key. There can be several,
-// since a sink writes a list as it does the text that spells it, and under typedKeys the number 7 as it does "7".
+// since a sink writes a list as it does the text of the same characters, and under typedKeys the number 7 as it does "7".
 func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {
 	if t.Updates && len(t.Key) <= 1 && string(key) == NullKey {
 		key = nil

@@ -57,9 +57,9 @@ type Traits struct {
 	Enriches bool
 	// Combines says that a Sender merges a batch's records into fewer rows.
 	Combines bool
-	// Definition spells all that the stored state depends on. State is refused under any other.
+	// Definition describes all that the stored state depends on. State is refused under any other.
 	Definition string
-	// Parts spells each thing that rows and state hold, beyond Definition. An edit may add and remove them.
+	// Parts describes each thing that rows and state hold, beyond Definition. An edit may add and remove them.
 	Parts []string
 	// Originates says that the output is made of new records, keyed by the group and without the input's Meta.
 	Originates bool
@@ -71,7 +71,7 @@ type Traits struct {
 	Identity []*record.Field
 	// Timed says that the step sets timers, and so needs watermarks.
 	Timed bool
-	// Expiry spells what the deadlines of timers depend on, beyond Definition. An edit may change it: see Rearmer.
+	// Expiry describes what the deadlines of timers depend on, beyond Definition. An edit may change it: see Rearmer.
 	Expiry string
 	// Windowed says that its timers close windows, and so all fire when a run closes every window.
 	Windowed bool

@@ -38,13 +38,13 @@ func TestQueryShowsWhatClosingEmitsAndChangesNothing(t *testing.T) {
 	const fields = "fields: {n: count(), s: sum(v), d: count_distinct(v), c: collect(v), l: last(v)}"
 	aggregate := func(window string) string { return "aggregate: {by: k, " + fields + ", window: " + window + "}" }
 	for _, c := range []struct {
-		step, twin string // the twin emits at the close what the step holds
-		extra      bool   // the answer may end with a row that closing does not emit
+		step, reference string // the reference emits at the close what the step holds
+		extra           bool   // the answer may end with a row that closing does not emit
 	}{
 		{step: aggregate("{tumbling: 10ms}")},
-		{step: aggregate("{tumbling: 10ms}, emit: updates"), twin: aggregate("{tumbling: 10ms}")},
+		{step: aggregate("{tumbling: 10ms}, emit: updates"), reference: aggregate("{tumbling: 10ms}")},
 		{step: aggregate("{hopping: 33ms, every: 5ms}")},
-		{step: aggregate("{hopping: 33ms, every: 5ms}, emit: updates"), twin: aggregate("{hopping: 33ms, every: 5ms}")},
+		{step: aggregate("{hopping: 33ms, every: 5ms}, emit: updates"), reference: aggregate("{hopping: 33ms, every: 5ms}")},
 		{step: aggregate("{session: 9ms}")},
 		{step: aggregate("{sliding: 20ms}"), extra: true},
 		{step: aggregate("{count: 3}"), extra: true},
@@ -58,8 +58,8 @@ func TestQueryShowsWhatClosingEmitsAndChangesNothing(t *testing.T) {
 				if got, want := feed(asked, seed, func() { asked.Held("a") }), feed(quiet, seed, func() {}); got != want {
 					t.Fatalf("seed %d: with queries it emits\n%s\nand without\n%s", seed, got, want)
 				}
-				if c.twin != "" {
-					quiet = steptest.New(t, "{id: s, "+c.twin+"}")
+				if c.reference != "" {
+					quiet = steptest.New(t, "{id: s, "+c.reference+"}")
 					feed(quiet, seed, func() {})
 				}
 				got := strings.Fields(windowMembers.ReplaceAllString(asked.Held("a"), ""))
@@ -191,7 +191,7 @@ func TestASinksKeyFindsItsGroup(t *testing.T) {
 			r.Add(0, fmt.Sprintf(`{"k":%s,"j":"0.1234567890123456789012%d"}`, v, i%2))
 		}
 		var results [][2][]byte
-		r.Spell = func(result *record.Record) string {
+		r.Format = func(result *record.Record) string {
 			key := slices.Clone(result.RawKey)
 			if step.ResemblesNullKey(string(key)) { // as a sink writes it
 				key = fmt.Appendf(nil, `"%s"`, key)

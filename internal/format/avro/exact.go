@@ -211,7 +211,7 @@ func (e *Encoder) float(n *node, v record.Value) *fault {
 		fits = err == nil && order == 0
 	}
 	if n.base == tFloat && fits && float64(float32(f)) != f {
-		narrow := respell(f, 64, 32)
+		narrow := reformat(f, 64, 32)
 		fits, f = widen(float32(narrow)) == f, narrow
 	}
 	if !fits && n.base != tFloat && v.Kind() != record.Float {

@@ -59,7 +59,7 @@ func excerpt(s string) string {
 	return s
 }
 
-// shown spells text or a number for a message.
+// shown describes text or a number for a message.
 func shown(v record.Value) string {
 	if v.Kind() == record.Text {
 		return strconv.Quote(excerpt(v.Text()))

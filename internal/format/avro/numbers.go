@@ -38,10 +38,10 @@ func unbounded(text string) (float64, bool) {
 }
 
 // widen returns the double that has the shortest digits of f.
-func widen(f float32) float64 { return respell(float64(f), 32, 64) }
+func widen(f float32) float64 { return reformat(float64(f), 32, 64) }
 
-// respell reads the shortest digits of a float of one size as a float of another.
-func respell(f float64, from, to int) float64 {
+// reformat reads the shortest digits of a float of one size as a float of another.
+func reformat(f float64, from, to int) float64 {
 	var room [32]byte
 	f, _ = strconv.ParseFloat(record.String(strconv.AppendFloat(room[:0], f, 'e', -1, from)), to) // out of range is an infinity
 	return f

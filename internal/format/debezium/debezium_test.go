@@ -35,7 +35,7 @@ func parse(t testing.TB, text string, a *record.Arena) record.Value {
 	return v
 }
 
-// shown spells a result, with d after each decimal, and ! before an error.
+// shown describes a result, with d after each decimal, and ! before an error.
 func shown(v record.Value, err error) string {
 	if err != nil {
 		return "!" + err.Error()

@@ -63,7 +63,7 @@ func (c *converter) variableDecimal(v record.Value, a *record.Arena) error {
 
 var errScale = errors.New("the decimal's scale must be a whole number within ±" + strconv.Itoa(maxScale))
 
-// appendScaled spells a big-endian number in two's complement, with scale digits after the point.
+// appendScaled describes a big-endian number in two's complement, with scale digits after the point.
 func appendScaled(dst, unscaled []byte, scale int) []byte {
 	var room [40]byte
 	digits := room[:0]
@@ -83,7 +83,7 @@ func appendScaled(dst, unscaled []byte, scale int) []byte {
 	return appendPointed(dst, digits, scale)
 }
 
-// appendPointed spells a whole number with its last scale digits after the point.
+// appendPointed describes a whole number with its last scale digits after the point.
 func appendPointed(dst, digits []byte, scale int) []byte {
 	if digits[0] == '-' {
 		dst, digits = append(dst, '-'), digits[1:]

@@ -1,12 +1,12 @@
 // Package aggregate is the step that folds the records of a group, in a window or for good, into one result. It
 // imports step, spec, expr, record, codec and window.
 //
-// Every function is a way to lift one record into a cell and a way to merge two cells, and merging does not depend on
+// Every function is a way to add one record to an empty accumulator and a way to merge two accumulators, and merging does not depend on
 // order. So the sender can merge a batch's records before the shuffle, the receiver merges that into state with the
 // same code, and the result is the same however the input was cut into batches and tasks. For the same reason an
 // integer overflow, or a minimum over values of two types, is judged on the result and not on one record.
 //
-// Each kind of window has a keeper, which says how cells are laid out in state and when they become results.
+// Each kind of window has a window operator, which says how accumulators are laid out in state and when they become results.
 package aggregate
 
 import (

@@ -144,7 +144,7 @@ func TestFileErrors(t *testing.T) {
 func TestLocalDaysHop(t *testing.T) {
 	const hour, midnight = 3600_000, 1711839600000 // in Berlin, before a day of 23 hours
 	j := start(t, "window: {hopping: 2d, every: 1d, zone: Europe/Berlin}, fields: {hours: (window_end - window_start) / 3600000, n: count()}")
-	j.Spell = func(r *record.Record) string { return string(r.AppendJSON(nil))[57:] }
+	j.Format = func(r *record.Record) string { return string(r.AppendJSON(nil))[57:] }
 	j.Add(midnight+23*hour-1, "{}")
 	j.Add(midnight+23*hour, "{}")
 	if got, want := j.Close(), `"hours":47.0,"n":1} "hours":47.0,"n":2} "hours":48.0,"n":1}`; got != want {
@@ -156,7 +156,7 @@ func TestLocalDaysHop(t *testing.T) {
 func TestCountWindowsOfOneTimeKeepTheirOrderAndTheRemainder(t *testing.T) {
 	j := start(t, "window: {count: 2}, fields: {vs: collect(v)}")
 	var last string
-	j.Spell = func(r *record.Record) string {
+	j.Format = func(r *record.Record) string {
 		if order := string(r.AppendOrder(nil)); order > last {
 			last = order
 			return string(r.AppendJSON(nil))

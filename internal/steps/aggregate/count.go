@@ -2,12 +2,12 @@ package aggregate
 
 import "github.com/weirstream/weir/internal/record"
 
-// counting merges the rows that leave its line, each of one record, into the head until that is a full window.
-type counting struct{ *line }
+// counting merges the rows that leave its reorder buffer, each of one record, into the head until that is a full window.
+type counting struct{ *reorderBuffer }
 
 func (k *counting) fire(group []byte, _ timer) {
 	k.wake(group)
-	for e := k.head; !k.spent(); {
+	for e := k.head; !k.overBudget(); {
 		r, ok := k.pop(group)
 		if !ok {
 			break
@@ -28,7 +28,7 @@ func (k *counting) fire(group []byte, _ timer) {
 // result is that of the head.
 func (k *counting) result() result {
 	e := k.head
-	return result{start: e.first, end: e.last, time: e.last, cells: e.cells, set: e.mark}
+	return result{start: e.first, end: e.last, time: e.last, accumulators: e.accumulators, set: e.mark}
 }
 
 func (k *counting) finish(group []byte, last *row) {

@@ -13,7 +13,7 @@ import (
 
 // An edit of `fields` adds calls that have not seen the records in state. No result may hide that:
 //
-//   - In a window, such a call's cell is incomplete, and its field and those computed from it are null.
+//   - In a window, such a call's accumulator is incomplete, and its field and those computed from it are null.
 //   - A running aggregate never gets past those records, so the edit is refused unless `from_now` lists the field. A field
 //     that is listed has its own copies of the fields that it reads, so all of its calls start together.
 
@@ -45,28 +45,28 @@ func (a *aggregate) copySources(out *output) {
 		}
 		own.to = len(a.calls)
 		if own.to > own.from {
-			out.part += ", " + a.spellCalls(&own)
+			out.part += ", " + a.formatCalls(&own)
 		}
 		out.copies = append(out.copies, own)
 	}
 }
 
-// isIncomplete reports whether a field would leave out some of the records that cells stand for.
-func (a *aggregate) isIncomplete(out *output, cells []cell) bool {
-	if out.hasIncompleteCall(cells) {
+// isIncomplete reports whether a field would leave out some of the records that accumulators stand for.
+func (a *aggregate) isIncomplete(out *output, accumulators []accumulator) bool {
+	if out.hasIncompleteCall(accumulators) {
 		return true
 	}
 	for _, at := range out.sources {
-		if a.outputs[at].hasIncompleteCall(cells) {
+		if a.outputs[at].hasIncompleteCall(accumulators) {
 			return true
 		}
 	}
 	return false
 }
 
-func (out *output) hasIncompleteCall(cells []cell) bool {
+func (out *output) hasIncompleteCall(accumulators []accumulator) bool {
 	for i := out.from; i < out.to; i++ {
-		if cells[i].has&incomplete != 0 {
+		if accumulators[i].has&incomplete != 0 {
 			return true
 		}
 	}

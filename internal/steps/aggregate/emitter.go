@@ -12,11 +12,11 @@ import (
 
 var errTooLong = fmt.Errorf("the list has more than %d bytes", record.MaxBytes)
 
-// result is a window as a keeper has read it from state.
+// result is a window as a window operator has read it from state.
 type result struct {
 	start, end, time int64
 	nanos            int32
-	cells            []cell
+	accumulators     []accumulator
 	// Its collected values are in a set, or else in the group's list at these times. Of those, some came too late for a
 	// hopping window with this number.
 	set, number int64
@@ -47,8 +47,8 @@ func newEmitter(a *aggregate, env step.Env, state step.State) *emitter {
 }
 
 // begin starts a record with its key, time and place.
-func (e *emitter) begin(group []byte, cells []cell, time int64) error {
-	if err := e.group.ReadTyped(group, e.typedKey(cells)); err != nil {
+func (e *emitter) begin(group []byte, accumulators []accumulator, time int64) error {
+	if err := e.group.ReadTyped(group, e.typedKey(accumulators)); err != nil {
 		return err
 	}
 	e.arena.Reset()
@@ -60,8 +60,8 @@ func (e *emitter) begin(group []byte, cells []cell, time int64) error {
 	return nil
 }
 
-func (e *emitter) emitTombstone(group []byte, cells []cell, time int64) error {
-	if err := e.begin(group, cells, time); err != nil {
+func (e *emitter) emitTombstone(group []byte, accumulators []accumulator, time int64) error {
+	if err := e.begin(group, accumulators, time); err != nil {
 		return err
 	}
 	for i := range e.by {
@@ -75,7 +75,7 @@ func (e *emitter) emitTombstone(group []byte, cells []cell, time int64) error {
 
 // emit returns how many values it read. Where a field fails, the dead letter holds all the others.
 func (e *emitter) emit(group []byte, r *result) (listed int, damage error) {
-	if err := e.begin(group, r.cells, r.time); err != nil {
+	if err := e.begin(group, r.accumulators, r.time); err != nil {
 		return 0, err
 	}
 	e.record.Nanos = r.nanos
@@ -116,7 +116,7 @@ func (e *emitter) fill(group []byte, r *result) (failure error) {
 
 // value returns a field of the result, which is null where it would cover only some of the result's records.
 func (e *emitter) value(out *output, group []byte, r *result) (record.Value, error) {
-	if e.isIncomplete(out, r.cells) {
+	if e.isIncomplete(out, r.accumulators) {
 		return record.Value{}, nil
 	}
 	if len(out.copies) == 0 {
@@ -138,8 +138,8 @@ func (e *emitter) evaluate(out *output, group []byte, r *result) (v record.Value
 	for i := out.from; i < out.to; i++ {
 		switch c := &e.calls[i]; {
 		case c.items != orderedItems:
-			v, err = c.result(&r.cells[i], &e.arena)
-		case r.cells[i].count == 0:
+			v, err = c.result(&r.accumulators[i], &e.arena)
+		case r.accumulators[i].count == 0:
 			v = record.OfList("[]")
 		default:
 			v, err = e.list(group, r, c)

@@ -33,7 +33,7 @@ type call struct {
 	args       []*expr.Expr
 	owner      string // the name of its field
 	isCopy     bool   // of another field's call
-	// id names the call's cell in rows and in state. It stems from the field's name, the call's spelling and the
+	// id names the call's accumulator in rows and in state. It stems from the field's name, the call's spelling and the
 	// field's life, so a field can be added, moved or removed, and one that is new, redefined or back starts empty.
 	id [idBytes]byte
 }
@@ -46,7 +46,7 @@ func (a *aggregate) addOutput(out output, calls []expr.Call) {
 		a.calls = append(a.calls, call{function: functions[c.Name], name: c.Name, text: c.Text, args: c.Args, owner: out.Field.Name})
 	}
 	out.to = len(a.calls)
-	out.part = a.spellCalls(&out)
+	out.part = a.formatCalls(&out)
 	a.link(&out)
 	if out.fromNow {
 		a.copySources(&out)
@@ -55,8 +55,8 @@ func (a *aggregate) addOutput(out output, calls []expr.Call) {
 	a.outputs = append(a.outputs, out)
 }
 
-// spellCalls returns a field's name and its calls. The manifest stores this spelling.
-func (a *aggregate) spellCalls(out *output) string {
+// formatCalls returns a field's name and its calls. The manifest stores this spelling.
+func (a *aggregate) formatCalls(out *output) string {
 	texts := []string{out.Field.Name + ":"}
 	for _, c := range a.calls[out.from:out.to] {
 		texts = append(texts, c.text)

@@ -14,47 +14,47 @@ import (
 type function struct {
 	usage       string
 	least, most int // arguments
-	// ordered says that lift needs the record's place in event-time order.
+	// ordered says that add needs the record's place in event-time order.
 	ordered bool
-	// items says that the values are kept beside the cell, an entry each, since there is no bound on their number.
+	// items says that the values are kept beside the accumulator, an entry each, since there is no bound on their number.
 	items itemKind
-	// sums says that the cell adds up its values.
+	// sums says that the accumulator adds up its values.
 	sums bool
 
-	lift   func(c *cell, args *[2]record.Value, order []byte) error
-	merge  func(into, from *cell)
-	result func(c *cell, arena *record.Arena) (record.Value, error)
+	add    func(c *accumulator, args *[2]record.Value, order []byte) error
+	merge  func(into, from *accumulator)
+	result func(c *accumulator, arena *record.Arena) (record.Value, error)
 }
 
 type itemKind uint8
 
 const (
 	noItems       itemKind = iota
-	distinctItems          // keyed by value; the cell counts them
+	distinctItems          // keyed by value; the accumulator counts them
 	orderedItems           // keyed by event-time order; the result lists them
 )
 
 var functions = map[string]*function{
-	"count":          {usage: "count() or count(x)", most: 1, lift: liftOne, merge: mergeCounts, result: countResult},
-	"count_if":       {usage: "count_if(condition)", least: 1, most: 1, lift: liftIf, merge: mergeCounts, result: countResult},
+	"count":          {usage: "count() or count(x)", most: 1, add: addOne, merge: mergeCounts, result: countResult},
+	"count_if":       {usage: "count_if(condition)", least: 1, most: 1, add: addIf, merge: mergeCounts, result: countResult},
 	"count_distinct": {usage: "count_distinct(x)", least: 1, most: 1, items: distinctItems, merge: mergeCounts, result: countResult},
 	"collect":        {usage: "collect(x)", least: 1, most: 1, ordered: true, items: orderedItems, merge: mergeCounts},
-	"sum":            {usage: "sum(x)", least: 1, most: 1, sums: true, lift: liftNumber, merge: mergeSums, result: sumResult},
-	"avg":            {usage: "avg(x)", least: 1, most: 1, sums: true, lift: liftNumber, merge: mergeSums, result: averageResult},
-	"min":            {usage: "min(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, -1), result: chosenResult},
-	"max":            {usage: "max(x)", least: 1, most: 1, lift: liftRanked(0), merge: choose(byValue, +1), result: chosenResult},
-	"first":          {usage: "first(x)", least: 1, most: 1, ordered: true, lift: liftValue, merge: choose(byOrder, -1), result: chosenResult},
-	"last":           {usage: "last(x)", least: 1, most: 1, ordered: true, lift: liftValue, merge: choose(byOrder, +1), result: chosenResult},
-	"min_by":         {usage: "min_by(x, key)", least: 2, most: 2, ordered: true, lift: liftRanked(1), merge: choose(byKey, -1), result: chosenResult},
-	"max_by":         {usage: "max_by(x, key)", least: 2, most: 2, ordered: true, lift: liftRanked(1), merge: choose(byKey, +1), result: chosenResult},
+	"sum":            {usage: "sum(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: sumResult},
+	"avg":            {usage: "avg(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: averageResult},
+	"min":            {usage: "min(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, -1), result: chosenResult},
+	"max":            {usage: "max(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, +1), result: chosenResult},
+	"first":          {usage: "first(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, -1), result: chosenResult},
+	"last":           {usage: "last(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, +1), result: chosenResult},
+	"min_by":         {usage: "min_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, -1), result: chosenResult},
+	"max_by":         {usage: "max_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, +1), result: chosenResult},
 }
 
-func liftOne(c *cell, _ *[2]record.Value, _ []byte) error {
+func addOne(c *accumulator, _ *[2]record.Value, _ []byte) error {
 	c.count = 1
 	return nil
 }
 
-func liftIf(c *cell, args *[2]record.Value, _ []byte) error {
+func addIf(c *accumulator, args *[2]record.Value, _ []byte) error {
 	if args[0].Kind() != record.Bool {
 		return fmt.Errorf("needs a boolean, not %v", args[0].Kind())
 	}
@@ -64,22 +64,24 @@ func liftIf(c *cell, args *[2]record.Value, _ []byte) error {
 	return nil
 }
 
-func mergeCounts(into, from *cell) { into.count += from.count }
+func mergeCounts(into, from *accumulator) { into.count += from.count }
 
-func countResult(c *cell, _ *record.Arena) (record.Value, error) { return record.OfInt(c.count), nil }
+func countResult(c *accumulator, _ *record.Arena) (record.Value, error) {
+	return record.OfInt(c.count), nil
+}
 
-func liftValue(c *cell, args *[2]record.Value, order []byte) error {
+func addValue(c *accumulator, args *[2]record.Value, order []byte) error {
 	c.refer(args[0], args[1], order)
 	return nil
 }
 
-// liftRanked is liftValue where one argument is going to be compared.
-func liftRanked(ranked int) func(*cell, *[2]record.Value, []byte) error {
-	return func(c *cell, args *[2]record.Value, order []byte) error {
+// addRanked is addValue where one argument is going to be compared.
+func addRanked(ranked int) func(*accumulator, *[2]record.Value, []byte) error {
+	return func(c *accumulator, args *[2]record.Value, order []byte) error {
 		if kind := args[ranked].Kind(); kind == record.List || kind == record.Object {
 			return fmt.Errorf("needs a number, text or boolean to compare, not %v", kind)
 		}
-		return liftValue(c, args, order)
+		return addValue(c, args, order)
 	}
 }
 
@@ -107,15 +109,15 @@ func byKey(a, b *kept) (rank, tie int, err error) {
 func byOrder(a, b *kept) (rank, tie int, err error) { return bytes.Compare(a.order, b.order), 0, nil }
 
 // choose returns the merge that keeps the lowest by a ranking, or with a positive sign the highest.
-func choose(compare ranking, sign int) func(into, from *cell) {
-	return func(into, from *cell) {
-		if into.has |= from.has & spoilt; from.has&hasKept == 0 {
+func choose(compare ranking, sign int) func(into, from *accumulator) {
+	return func(into, from *accumulator) {
+		if into.has |= from.has & invalid; from.has&hasKept == 0 {
 			return
 		}
 		if into.has&hasKept != 0 {
 			rank, tie, err := compare(from.kept, into.kept)
 			if err != nil {
-				into.has |= spoilt
+				into.has |= invalid
 			}
 			if err != nil || rank*sign < 0 || rank == 0 && tie >= 0 {
 				return
@@ -127,9 +129,9 @@ func choose(compare ranking, sign int) func(into, from *cell) {
 
 var errMixed = errors.New("cannot compare values of different types, such as text and numbers; convert them to one")
 
-func chosenResult(c *cell, _ *record.Arena) (record.Value, error) {
+func chosenResult(c *accumulator, _ *record.Arena) (record.Value, error) {
 	switch {
-	case c.has&spoilt != 0:
+	case c.has&invalid != 0:
 		return record.Value{}, errMixed
 	case c.has&hasKept != 0:
 		return c.kept.value, nil

@@ -14,7 +14,7 @@ const mostWork = 8500
 // workFor runs one record a millisecond of a single key.
 func workFor(t *testing.T, window string, records int64) int {
 	j := start(t, "window: "+window+", fields: {m: max(v), d: count_distinct(v)}")
-	j.Spell = func(*record.Record) string { return "" }
+	j.Format = func(*record.Record) string { return "" }
 	for i := range records {
 		if j.Add(i, fmt.Sprintf(`{"v":%d}`, i%7000)); i%500 == 0 {
 			j.EndBatch(i)
@@ -106,7 +106,7 @@ func TestLargeValuesDoNotStallTimers(t *testing.T) {
 func TestVeryManyUpdatesAreLeftToTimers(t *testing.T) {
 	const keys, hops = 11, 10_000
 	j, updates := start(t, "by: k, window: {hopping: 10s, every: 1ms}, emit: updates"), 0
-	j.Spell = func(*record.Record) string {
+	j.Format = func(*record.Record) string {
 		updates++
 		return ""
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // hopping keeps overlapping windows. A row counts in a span of windows: those of its pane, less any that were closed
-// for it. So cells lie in a tree over the windows' numbers, whose nodes each stand for an aligned power of two of them.
+// for it. So accumulators lie in a tree over the windows' numbers, whose nodes each stand for an aligned power of two of them.
 // A span is merged into the few nodes that make it up, and a window is the merge of the nodes above it.
 //
 // Rows do not touch the tree where only final results are wanted. Those with one span gather in a single pending
@@ -111,7 +111,7 @@ func (k *hopping) result(group []byte, number int64) (r result, ok bool) {
 			k.absorb(k.sum, k.node)
 		}
 	}
-	r = result{start: k.windows.Start(number), end: k.windows.End(number), time: k.sum.last, cells: k.sum.cells, number: number}
+	r = result{start: k.windows.Start(number), end: k.windows.End(number), time: k.sum.last, accumulators: k.sum.accumulators, number: number}
 	if r.times = (span{r.start, r.end - 1}); !k.updates {
 		r.time = r.end - 1
 	}

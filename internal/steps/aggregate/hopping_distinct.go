@@ -59,7 +59,7 @@ func (k *hopping) countInBlock(group []byte, r *row, set int64, s span) {
 				k.contribute(group, gained)
 			}
 			gained, some = gap, true
-			k.share.cells[call].count++
+			k.share.accumulators[call].count++
 		}
 	}
 	if some {

@@ -54,7 +54,7 @@ func (k *hopping) emitUpdate(group []byte, number int64) {
 }
 
 func (k *hopping) emitOverflow(group []byte, s span) {
-	for ; s.from <= s.to && !k.spent(); s.from++ {
+	for ; s.from <= s.to && !k.overBudget(); s.from++ {
 		k.emitUpdate(group, s.from)
 		k.work += k.top // for the nodes that were not there
 	}

@@ -43,7 +43,7 @@ func (s *store) putInSet(key []byte, it item, e *entry, call int) {
 		s.state.Put(key, it.value)
 	} else if s.state.Get(key) == nil {
 		s.state.Put(key, []byte{})
-		e.cells[call].count++
+		e.accumulators[call].count++
 	}
 }
 
@@ -97,7 +97,7 @@ func (s *store) sweep(from, until []byte) (rest []byte) {
 		if until != nil && bytes.Compare(name, until) >= 0 {
 			return false
 		}
-		if s.spent() {
+		if s.overBudget() {
 			rest = bytes.Clone(name)
 			return false
 		}

@@ -136,7 +136,7 @@ func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 func runRandomly(t *testing.T, options string, seed uint64) (events []event, results []string, late int) {
 	random, j := rand.New(rand.NewPCG(seed, 4)), start(t, "by: k, window: "+options+", fields: "+everyFunction)
 	latest, inBatch, now := map[string]string{}, map[string]bool{}, int64(-200)
-	j.Spell = func(r *record.Record) string {
+	j.Format = func(r *record.Record) string {
 		text := string(r.AppendJSON(nil))
 		window, _, _ := strings.Cut(text, `"r"`)
 		if !j.Node.Traits.Updates {

@@ -16,7 +16,7 @@ func (a *aggregate) Query(q *step.Query) error {
 	final := *a
 	final.updates = false // or a window would close in silence
 	r := final.Receiver(q.Env, q.State).(*receiver)
-	err := r.keeper.query(q, func(until int64) error {
+	err := r.operator.query(q, func(until int64) error {
 		return cmp.Or(r.err, q.Play(until, r.fireUnlessSweep))
 	})
 	return cmp.Or(err, r.err)
@@ -30,7 +30,7 @@ func (r *receiver) fireUnlessSweep(deadline int64, key []byte) error {
 	return r.Fire(deadline, key)
 }
 
-// play fires the timers that a keeper's query has set, up to a deadline.
+// play fires the timers that a window operator's query has set, up to a deadline.
 type play func(until int64) error
 
 // each visits the timers that the group's entries with a tag would have, but for their deadlines.

@@ -19,7 +19,7 @@ func (r *receiver) Rearm(first []byte) error {
 // one that fires early only moves, and one that fires late finds the group gone.
 func (k *running) rearm(group []byte) {
 	for e := k.entry; group != nil; group = k.groupAfter(group) {
-		if k.work++; k.spent() {
+		if k.work++; k.overBudget() {
 			k.state.SetTimer(step.Now, group)
 			return
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-// keeper keeps the state of one kind of window. A group is the slot and key that all of its state keys start with.
-type keeper interface {
+// windowOperator keeps the state of one kind of window. A group is the slot and key that all of its state keys start with.
+type windowOperator interface {
 	// add reports false for a row that is late.
 	add(group []byte, r *row) bool
 	fire(group []byte, t timer)
@@ -25,33 +25,33 @@ type timer struct {
 
 type receiver struct {
 	*store
-	keeper keeper
-	row    row
+	operator windowOperator
+	row      row
 }
 
 func (a *aggregate) Receiver(env step.Env, state step.State) step.Receiver {
 	a = a.identified(env).withTypedKey(env)
 	s := &store{aggregate: a, state: state, out: newEmitter(a, env, state)}
-	r := &receiver{store: s, row: row{cells: make([]cell, len(a.calls))}}
+	r := &receiver{store: s, row: row{accumulators: make([]accumulator, len(a.calls))}}
 	switch a.shape {
 	case noWindow:
-		r.keeper = &running{store: s, entry: s.newEntry()}
+		r.operator = &running{store: s, entry: s.newEntry()}
 	case tumblingWindow:
-		r.keeper = &tumbling{store: s, entry: s.newEntry()}
+		r.operator = &tumbling{store: s, entry: s.newEntry()}
 	case hoppingWindow:
-		r.keeper = newHopping(s)
+		r.operator = newHopping(s)
 	case sessionWindow:
-		r.keeper = &sessions{store: s, entry: s.newEntry(), next: s.newEntry()}
+		r.operator = &sessions{store: s, entry: s.newEntry(), next: s.newEntry()}
 	case slidingWindow:
-		r.keeper = &sliding{line: newLine(s), leaf: s.newEntry(), sum: s.newEntry()}
+		r.operator = &sliding{reorderBuffer: newReorderBuffer(s), leaf: s.newEntry(), sum: s.newEntry()}
 	case countWindow:
-		r.keeper = &counting{newLine(s)}
+		r.operator = &counting{newReorderBuffer(s)}
 	}
 	return r
 }
 
 func (r *receiver) Receive(key, data []byte) error {
-	if r.work, r.err = 0, r.readRow(data, &r.row); r.err == nil && !r.keeper.add(key, &r.row) {
+	if r.work, r.err = 0, r.readRow(data, &r.row); r.err == nil && !r.operator.add(key, &r.row) {
 		return step.ErrLate
 	}
 	return r.err
@@ -74,13 +74,13 @@ func (r *receiver) Fire(deadline int64, key []byte) error {
 	case t.tag == listTag:
 		r.sweepList(group, t.rest, t.number)
 	default:
-		r.keeper.fire(group, t)
+		r.operator.fire(group, t)
 	}
 	return r.err
 }
 
 func (r *receiver) Flush() error {
 	r.err = nil
-	r.keeper.flush()
+	r.operator.flush()
 	return r.err
 }

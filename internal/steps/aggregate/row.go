@@ -7,7 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
-// partial is what a row says of its records besides their cells, which are written between order and items.
+// partial is what a row says of its records besides their accumulators, which are written between order and items.
 type partial struct {
 	// span is what the records have in common: the numbers of their tumbling or hopping windows, their bucket of a
 	// session, or their time in a sliding window.
@@ -20,11 +20,11 @@ type partial struct {
 // row is a row that has been read. It aliases the bytes.
 type row struct {
 	partial
-	cells []cell
-	whole []byte
+	accumulators []accumulator
+	whole        []byte
 }
 
-// item is a value that is kept beside the cells: for count_distinct just a name, and for collect a name that sorts in
+// item is a value that is kept beside the accumulators: for count_distinct just a name, and for collect a name that sorts in
 // event-time order and some JSON.
 type item struct{ id, name, value []byte }
 
@@ -47,10 +47,10 @@ func readItem(in *codec.Reader) (i item, ok bool) {
 	return i, in.Err() == nil
 }
 
-func (a *aggregate) appendRow(dst []byte, p *partial, cells []cell) []byte {
+func (a *aggregate) appendRow(dst []byte, p *partial, accumulators []accumulator) []byte {
 	dst = binary.AppendUvarint(binary.AppendVarint(dst, p.from), uint64(p.to-p.from))
 	dst = binary.AppendVarint(binary.AppendVarint(dst, p.first), p.last-p.first)
-	return append(a.appendCells(codec.AppendBytes(dst, p.order), cells), p.items...)
+	return append(a.appendAccumulators(codec.AppendBytes(dst, p.order), accumulators), p.items...)
 }
 
 func (a *aggregate) readRow(data []byte, r *row) error {
@@ -62,7 +62,7 @@ func (a *aggregate) readRow(data []byte, r *row) error {
 	if hops > window.MaxHops || !sane(r.from) || !sane(r.first) || a.shape == countWindow && len(r.order) < timeBytes {
 		in.Fail(codec.ErrBroken)
 	}
-	a.readCells(&in, r.cells)
+	a.readAccumulators(&in, r.accumulators)
 	r.items = in.Rest()
 	for more := true; more; {
 		_, more = readItem(&in)

@@ -43,7 +43,7 @@ func (k *running) forget(group []byte) {
 
 // result is that of the loaded entry.
 func (k *running) result() result {
-	return result{time: k.entry.last, cells: k.entry.cells, set: k.entry.mark}
+	return result{time: k.entry.last, accumulators: k.entry.accumulators, set: k.entry.mark}
 }
 
 func (k *running) fire(group []byte, t timer) {
@@ -57,7 +57,7 @@ func (k *running) fire(group []byte, t timer) {
 		if k.changed.has(group) {
 			k.emit(group, k.result())
 		}
-		k.fail(k.out.emitTombstone(group, e.cells, t.deadline-1))
+		k.fail(k.out.emitTombstone(group, e.accumulators, t.deadline-1))
 		k.forget(group)
 	}
 }

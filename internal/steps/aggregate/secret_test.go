@@ -8,8 +8,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// Only state from the release that hashed a key's own text into the id of a cell goes on doing so.
-func TestCellsOfTheFirstFormatAreFoundByTheirKey(t *testing.T) {
+// Only state from the release that hashed a key's own text into the id of an accumulator goes on doing so.
+func TestAccumulatorsOfTheFirstFormatAreFoundByTheirKey(t *testing.T) {
 	t.Setenv("PEPPER", "hunter2")
 	firstID := binary.BigEndian.AppendUint64(nil, xxhash.Sum64String("m\x00"+`max(hmac_sha256(k, "hunter2"))`))[:5]
 	for _, firstFormat := range []bool{true, false} {

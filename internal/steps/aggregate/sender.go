@@ -12,9 +12,9 @@ import (
 
 // What a sender holds back at most. Past any, it sends all and starts again.
 const (
-	maxCells     = 16 << 10
-	maxHeldBytes = 512 << 10
-	maxRowItems  = 2048
+	maxAccumulators = 16 << 10
+	maxHeldBytes    = 512 << 10
+	maxRowItems     = 2048
 )
 
 // spanBytes is the length of what follows the key in the name of a held row.
@@ -25,24 +25,24 @@ type sender struct {
 	*aggregate
 	env     step.Env
 	shuffle step.Shuffle
-	// valueBytes is what one call may keep, so that the cells together fit in a row whichever records they are from.
+	// valueBytes is what one call may keep, so that the accumulators together fit in a row whichever records they are from.
 	valueBytes int
 
 	pane              window.Pane // of the last record
 	firstEnd, lastEnd int64       // of its windows
 
-	lifted              []cell          // of the record at hand
+	current             []accumulator   // of the record at hand
 	args                [2]record.Value // of the call at hand
 	one                 partial
 	itemEnds            []itemEnd // of one
 	key, order, scratch []byte
-	liftedTypedKey      []byte
+	currentTypedKey     []byte
 
-	groups   keySet // by key and span
-	partials []heldRow
-	cells    []cell // len(calls) for each group
-	distinct keySet // by group, id and value
-	held     int    // bytes of keys, items and kept values
+	groups       keySet // by key and span
+	partials     []heldRow
+	accumulators []accumulator // len(calls) for each group
+	distinct     keySet        // by group, id and value
+	held         int           // bytes of keys, items and kept values
 }
 
 type itemEnd struct {
@@ -58,7 +58,7 @@ type heldRow struct {
 func (a *aggregate) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	identified := a.identified(env).withTypedKey(env)
 	return &sender{
-		aggregate: identified, env: env, shuffle: shuffle, lifted: make([]cell, len(identified.calls)),
+		aggregate: identified, env: env, shuffle: shuffle, current: make([]accumulator, len(identified.calls)),
 		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1),
 	}
 }
@@ -75,13 +75,13 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	switch {
-	case !s.lift(r):
+	case !s.evaluate(r):
 	case s.shape != noWindow && s.shuffle.Floor() >= lateAt:
-		s.shuffle.SendTraced(s.key, s.encode(&s.one, s.lifted), r)
+		s.shuffle.SendTraced(s.key, s.encode(&s.one, s.current), r)
 	case s.shape == countWindow: // where it is cut depends on records that other tasks have
-		s.shuffle.Send(s.key, s.encode(&s.one, s.lifted))
+		s.shuffle.Send(s.key, s.encode(&s.one, s.current))
 	default:
-		if items := s.merge(); items >= maxRowItems || len(s.cells) >= maxCells || s.held >= maxHeldBytes {
+		if items := s.merge(); items >= maxRowItems || len(s.accumulators) >= maxAccumulators || s.held >= maxHeldBytes {
 			s.Flush()
 		}
 	}
@@ -132,16 +132,16 @@ func (s *sender) merge() int {
 	}
 	width := len(s.calls)
 	if fresh {
-		s.partials, s.cells, s.held = extend(s.partials, 1), extend(s.cells, width), s.held+len(s.key)+len(s.liftedTypedKey)
+		s.partials, s.accumulators, s.held = extend(s.partials, 1), extend(s.accumulators, width), s.held+len(s.key)+len(s.currentTypedKey)
 		s.partials[n] = heldRow{partial: partial{span: s.one.span, first: s.one.first, last: s.one.last, items: s.partials[n].items[:0]}}
 	}
-	p, cells := &s.partials[n], s.cells[n*width:]
+	p, accumulators := &s.partials[n], s.accumulators[n*width:]
 	p.first, p.last = min(p.first, s.one.first), max(p.last, s.one.last)
 	for i := range s.calls {
 		if fresh {
-			cells[i].reset()
+			accumulators[i].reset()
 		}
-		s.calls[i].merge(&cells[i], &s.lifted[i])
+		s.calls[i].merge(&accumulators[i], &s.current[i])
 	}
 	start := 0
 	for _, end := range s.itemEnds {
@@ -165,8 +165,8 @@ func extend[T any](s []T, by int) []T {
 	return append(s, make([]T, by)...)
 }
 
-func (s *sender) encode(p *partial, cells []cell) []byte {
-	s.scratch = s.appendRow(s.scratch[:0], p, cells)
+func (s *sender) encode(p *partial, accumulators []accumulator) []byte {
+	s.scratch = s.appendRow(s.scratch[:0], p, accumulators)
 	return s.scratch
 }
 
@@ -174,18 +174,18 @@ func (s *sender) Flush() {
 	const keptBuffer = 512 // larger buffers are let go, or in time every group would have one
 	width := len(s.calls)
 	for n := range s.partials {
-		key, p, cells := s.groups.key(n), &s.partials[n], s.cells[n*width:][:width]
-		s.shuffle.Send(key[:len(key)-spanBytes], s.encode(&p.partial, cells))
+		key, p, accumulators := s.groups.key(n), &s.partials[n], s.accumulators[n*width:][:width]
+		s.shuffle.Send(key[:len(key)-spanBytes], s.encode(&p.partial, accumulators))
 		if cap(p.items) > keptBuffer && n > 0 { // but for one, which serves an aggregate with a single group
 			p.items = nil
 		}
-		for i := range cells {
-			if k := cells[i].kept; k != nil && cap(k.store) > keptBuffer {
-				cells[i].kept = nil
+		for i := range accumulators {
+			if k := accumulators[i].kept; k != nil && cap(k.store) > keptBuffer {
+				accumulators[i].kept = nil
 			}
 		}
 	}
 	s.groups.clear()
 	s.distinct.clear()
-	s.partials, s.cells, s.held = s.partials[:0], s.cells[:0], 0
+	s.partials, s.accumulators, s.held = s.partials[:0], s.accumulators[:0], 0
 }

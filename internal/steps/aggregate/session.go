@@ -52,7 +52,7 @@ func (k *sessions) add(group []byte, r *row) bool {
 // result is that of the session that ends with the loaded bucket.
 func (k *sessions) result() result {
 	e := k.entry
-	return result{start: e.first, end: e.last + k.size, time: e.last + k.size - 1, cells: e.cells, times: span{e.first, e.last}}
+	return result{start: e.first, end: e.last + k.size, time: e.last + k.size - 1, accumulators: e.accumulators, times: span{e.first, e.last}}
 }
 
 func (k *sessions) fire(group []byte, t timer) {
@@ -90,7 +90,7 @@ func (k *sessions) gather(group []byte, t timer) (rest []byte) {
 			k.fail(codec.ErrBroken)
 			return false
 		}
-		if k.work += 2; k.spent() {
+		if k.work += 2; k.overBudget() {
 			rest = bytes.Clone(name)
 			return false
 		}
@@ -111,7 +111,7 @@ func (k *sessions) join(nextKey []byte) {
 	}
 	for i := range k.calls {
 		if k.calls[i].items == distinctItems {
-			k.next.cells[i].count = 0
+			k.next.accumulators[i].count = 0
 		}
 	}
 	k.absorb(k.next, k.entry)

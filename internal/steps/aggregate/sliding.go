@@ -7,7 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/codec"
 )
 
-// sliding makes a leaf of each row that leaves its line, and keeps the window's leaves as a queue of two stacks. A leaf
+// sliding makes a leaf of each row that leaves its reorder buffer, and keeps the window's leaves as a queue of two stacks. A leaf
 // before the middle holds the merge of itself and all up to the middle, and the head holds the merge of all from there
 // on. So a result is the front leaf and the head. When the front passes the middle, all leaves are merged backwards
 // and the middle moves to the back, which befalls each leaf once.
@@ -15,7 +15,7 @@ import (
 // A distinct value's item names the last leaf that has it, and is deleted with that leaf. The head counts them all.
 // A leaf's tail lists its items, and its first time stays its own.
 type sliding struct {
-	*line
+	*reorderBuffer
 	leaf, sum    *entry
 	names, owner []byte
 }
@@ -25,7 +25,7 @@ var listed = []byte{1}
 
 func (k *sliding) fire(group []byte, _ timer) {
 	k.wake(group)
-	for !k.spent() && k.advance(group) {
+	for !k.overBudget() && k.advance(group) {
 		continue
 	}
 	switch {
@@ -69,7 +69,7 @@ func (k *sliding) result(group []byte) result {
 		k.absorb(k.sum, k.head)
 		sum = k.sum
 	}
-	return result{start: t - k.size, end: t, time: t, cells: sum.cells, times: span{t - k.size + 1, t}}
+	return result{start: t - k.size, end: t, time: t, accumulators: sum.accumulators, times: span{t - k.size + 1, t}}
 }
 
 func (k *sliding) loadLeaf(e *entry, group []byte, number int64) bool {
@@ -88,7 +88,7 @@ func (k *sliding) push(group []byte, r *row) {
 		if it.distinct() {
 			key := k.inSet(group, 0, it)
 			if k.state.Get(key) == nil {
-				k.head.cells[call].count++
+				k.head.accumulators[call].count++
 			}
 			k.state.Put(key, k.owner)
 		} else {
@@ -97,7 +97,7 @@ func (k *sliding) push(group []byte, r *row) {
 		}
 		k.names = it.append(k.names)
 	}
-	k.save(&entry{first: r.first, last: r.last, cells: r.cells, tail: k.names}, k.at(group, nodeTag, k.back))
+	k.save(&entry{first: r.first, last: r.last, accumulators: r.accumulators, tail: k.names}, k.at(group, nodeTag, k.back))
 	k.back++
 }
 
@@ -112,7 +112,7 @@ func (k *sliding) evict(group []byte, time int64) bool {
 		}
 		k.dropItems(group)
 		k.state.Delete(k.at(group, nodeTag, k.front))
-		if k.front++; k.front < k.back && k.spent() {
+		if k.front++; k.front < k.back && k.overBudget() {
 			return false
 		}
 	}
@@ -129,7 +129,7 @@ func (k *sliding) dropItems(group []byte) {
 		} else if key := k.inSet(group, 0, it); bytes.Equal(k.state.Get(key), k.owner) {
 			k.state.Delete(key)
 			if call := k.find(it.id, 0); call >= 0 {
-				k.head.cells[call].count--
+				k.head.accumulators[call].count--
 			}
 		}
 	}
@@ -147,14 +147,14 @@ func (k *sliding) flip(group []byte) bool {
 		}
 		k.absorb(k.leaf, k.sum)
 		k.save(k.leaf, k.at(group, nodeTag, at))
-		if k.flipped++; k.spent() { // only now, so that each call gets somewhere however large the leaves are
+		if k.flipped++; k.overBudget() { // only now, so that each call gets somewhere however large the leaves are
 			return false
 		}
 	}
 	k.middle, k.flipped = k.back, 0
 	for i := range k.calls {
 		if k.calls[i].items != distinctItems {
-			k.head.cells[i].reset()
+			k.head.accumulators[i].reset()
 		}
 	}
 	k.completeHead()

@@ -20,18 +20,18 @@ const (
 	windowTag  = 'w' // a window, or a bucket of a session
 )
 
-// stint is the work that one call does before it leaves the rest to a timer, in entries or kilobytes.
-const stint = 1000
+// workBudget is the work that one call does before it leaves the rest to a timer, in entries or kilobytes.
+const workBudget = 1000
 
 // entry is what state knows of some records.
 type entry struct {
 	first, last int64 // event times
 	// mark is the number of its set of items, or in hopping windows the last window that its records reach.
-	mark   int64
-	flags  flags
-	cells  []cell
-	tail   []byte // its keeper's own
-	exists bool
+	mark         int64
+	flags        flags
+	accumulators []accumulator
+	tail         []byte // its window operator's own
+	exists       bool
 }
 
 const entryVersion = 1
@@ -47,13 +47,13 @@ const (
 )
 
 func (e *entry) empty() {
-	*e = entry{first: math.MaxInt64, last: math.MinInt64, mark: math.MinInt64, cells: e.cells}
-	for i := range e.cells {
-		e.cells[i].reset()
+	*e = entry{first: math.MaxInt64, last: math.MinInt64, mark: math.MinInt64, accumulators: e.accumulators}
+	for i := range e.accumulators {
+		e.accumulators[i].reset()
 	}
 }
 
-// store is what keepers read and write state with. Damage is remembered, and reads as if nothing were there.
+// store is what window operators read and write state with. Damage is remembered, and reads as if nothing were there.
 type store struct {
 	*aggregate
 	state step.State
@@ -66,7 +66,7 @@ type store struct {
 }
 
 func (s *store) newEntry() *entry {
-	e := &entry{cells: make([]cell, len(s.calls))}
+	e := &entry{accumulators: make([]accumulator, len(s.calls))}
 	e.empty()
 	return e
 }
@@ -77,8 +77,8 @@ func (s *store) fail(err error) {
 	}
 }
 
-// spent reports whether this call should do no more.
-func (s *store) spent() bool { return s.work >= stint || s.err != nil }
+// overBudget reports whether this call should do no more.
+func (s *store) overBudget() bool { return s.work >= workBudget || s.err != nil }
 
 func appendKey(dst, group []byte, tag byte, number int64) []byte {
 	return record.AppendTime(append(append(dst, group...), tag), number)
@@ -108,7 +108,7 @@ func (s *store) load(e *entry, key []byte) bool {
 	in := s.open(stored)
 	e.flags, e.last = flags(in.Byte()), in.Varint()
 	e.first, e.mark = e.last-in.Varint(), in.Varint()+math.MinInt64
-	s.readCells(&in, e.cells)
+	s.readAccumulators(&in, e.accumulators)
 	if e.tail, e.exists = in.Rest(), true; in.Err() != nil {
 		s.fail(in.Err())
 		e.empty()
@@ -120,12 +120,12 @@ func (s *store) load(e *entry, key []byte) bool {
 func (s *store) save(e *entry, key []byte) {
 	v := binary.AppendVarint(append(s.value[:0], entryVersion, byte(e.flags)), e.last)
 	v = binary.AppendVarint(binary.AppendVarint(v, e.last-e.first), e.mark-math.MinInt64)
-	s.value = append(s.appendCells(v, e.cells), e.tail...)
+	s.value = append(s.appendAccumulators(v, e.accumulators), e.tail...)
 	s.work += 1 + len(s.value)>>10
 	s.state.Put(key, s.value)
 }
 
-func (s *store) mergeCells(into, from []cell) {
+func (s *store) mergeAccumulators(into, from []accumulator) {
 	for i := range s.calls {
 		s.calls[i].merge(&into[i], &from[i])
 		into[i].has |= from[i].has & incomplete
@@ -138,13 +138,13 @@ func (s *store) take(into *entry, r *row) {
 		s.inheritTypedKey(r, into)
 	}
 	into.first, into.last = min(into.first, r.first), max(into.last, r.last)
-	s.mergeCells(into.cells, r.cells)
+	s.mergeAccumulators(into.accumulators, r.accumulators)
 }
 
 func (s *store) absorb(into, from *entry) {
 	into.first, into.last, into.mark = min(into.first, from.first), max(into.last, from.last), max(into.mark, from.mark)
 	into.flags |= from.flags & (hasSet | hasList)
-	s.mergeCells(into.cells, from.cells)
+	s.mergeAccumulators(into.accumulators, from.accumulators)
 }
 
 func (s *store) emit(group []byte, r result) {

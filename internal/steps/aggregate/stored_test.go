@@ -17,7 +17,7 @@ func TestGoldenBytes(t *testing.T) {
 	j.Add(1001, `{"k":"a","v":3}`)
 	j.Add(1004, `{"k":"a","v":0.5}`)
 	j.Want(0, "")
-	const cells = "04  ff8884c95d 01 04  0fd221e868 8101 04 01 00 01 00 46" +
+	const accumulators = "04  ff8884c95d 01 04  0fd221e868 8101 04 01 00 01 00 46" +
 		"db34eb09b7 10 050161 00 1780000000000003ec696e00000000000000000000000001"
 	key := record.AppendTime(append(j.Key, 'w'), 1)
 	for _, c := range []struct {
@@ -26,8 +26,8 @@ func TestGoldenBytes(t *testing.T) {
 		want string
 	}{
 		{"key", key, "0000 050161 77 8000000000000001"},
-		{"row", j.Row, "02 00 d20f 06 00" + cells + "3b8f75ff56 00  3b8f75ff56 020206 00  3b8f75ff56 09033fe0000000000000 00"},
-		{"entry", j.Get(key), "01 01 d80f 06 fdffffffffffffffff01" + cells + "3b8f75ff56 01 04"},
+		{"row", j.Row, "02 00 d20f 06 00" + accumulators + "3b8f75ff56 00  3b8f75ff56 020206 00  3b8f75ff56 09033fe0000000000000 00"},
+		{"entry", j.Get(key), "01 01 d80f 06 fdffffffffffffffff01" + accumulators + "3b8f75ff56 01 04"},
 	} {
 		if got := fmt.Sprintf("%x", c.got); got != strings.ReplaceAll(c.want, " ", "") {
 			t.Errorf("the %s has become %s", c.name, got)

@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-func liftNumber(c *cell, args *[2]record.Value, _ []byte) error {
+func addNumber(c *accumulator, args *[2]record.Value, _ []byte) error {
 	switch v := args[0]; v.Kind() {
 	case record.Int:
 		c.sum.SetInt(v.Int())
@@ -24,15 +24,15 @@ func liftNumber(c *cell, args *[2]record.Value, _ []byte) error {
 	return nil
 }
 
-func mergeSums(into, from *cell) {
+func mergeSums(into, from *accumulator) {
 	into.sum.Add(&from.sum)
 	into.count += from.count
-	into.has |= from.has & spoilt
+	into.has |= from.has & invalid
 }
 
-func sumResult(c *cell, arena *record.Arena) (record.Value, error) {
+func sumResult(c *accumulator, arena *record.Arena) (record.Value, error) {
 	switch {
-	case c.has&spoilt != 0:
+	case c.has&invalid != 0:
 		return record.Value{}, record.ErrSumRange
 	case c.count == 0:
 		return record.Value{}, nil
@@ -40,24 +40,24 @@ func sumResult(c *cell, arena *record.Arena) (record.Value, error) {
 	return c.sum.Total(arena)
 }
 
-func averageResult(c *cell, arena *record.Arena) (record.Value, error) {
-	if c.has&spoilt != 0 {
+func averageResult(c *accumulator, arena *record.Arena) (record.Value, error) {
+	if c.has&invalid != 0 {
 		return record.Value{}, record.ErrSumRange
 	}
 	return expr.Mean(&c.sum, c.count, arena)
 }
 
-// addOldDecimal takes the sum of the decimals that version 1 of a cell held as its kept value.
-func (c *cell) addOldDecimal() {
+// addOldDecimal takes the sum of the decimals that version 1 of an accumulator held as its kept value.
+func (c *accumulator) addOldDecimal() {
 	c.has &^= hasKept
 	c.addOld(c.kept.value)
 }
 
-// addOldFloat takes the sum of the floats that version 1 of a cell held. Each addition has rounded it, so where a
+// addOldFloat takes the sum of the floats that version 1 of an accumulator held. Each addition has rounded it, so where a
 // number of 15 digits lies within that error, it is taken for the true sum: 0.3 for 0.30000000000000004.
-func (c *cell) addOldFloat(f float64) {
+func (c *accumulator) addOldFloat(f float64) {
 	if math.IsInf(f, 0) || math.IsNaN(f) {
-		c.has |= spoilt
+		c.has |= invalid
 		return
 	}
 	short, err := strconv.ParseFloat(strconv.FormatFloat(f, 'e', 14, 64), 64)
@@ -68,10 +68,10 @@ func (c *cell) addOldFloat(f float64) {
 	c.addOld(record.OfFloat(f))
 }
 
-func (c *cell) addOld(v record.Value) {
+func (c *accumulator) addOld(v record.Value) {
 	var term record.Sum
 	if !v.IsNumber() || term.Set(v) != nil {
-		c.has |= spoilt
+		c.has |= invalid
 		return
 	}
 	c.sum.Add(&term)

@@ -30,9 +30,9 @@ func TestSumsAreExactInEveryWindow(t *testing.T) {
 	}
 }
 
-// Version 1 of a cell kept the sums of the integers, the floats and the decimals apart.
+// Version 1 of an accumulator kept the sums of the integers, the floats and the decimals apart.
 func TestSumsOfVersion1CarryOn(t *testing.T) {
-	for _, c := range []struct{ name, cell, want string }{
+	for _, c := range []struct{ name, accumulator, want string }{
 		{"3 and 0.5", "0b 04 06 3fe0000000000000", "7.1"},
 		{"0.1 and 0.2, rounded", "09 04 3fd3333333333334", "0.7"},
 		{"one float of 17 digits", "09 02 3fd3333333333334", "0.70000000000000008"},
@@ -42,9 +42,9 @@ func TestSumsOfVersion1CarryOn(t *testing.T) {
 		j := start(t, "by: k, window: {tumbling: 1s}, fields: {s: sum(v)}")
 		j.Add(1001, `{"k":"a"}`)
 		j.Want(0, "")
-		cells := "01 0fd221e868" + c.cell
-		j.Put(record.AppendTime(append(j.Key, 'w'), 1), fromHex(t, "01 00 d80f 06 00"+cells))
-		if err := j.Receiver.Receive(j.Key, fromHex(t, "02 00 d20f 06 00"+cells)); err != nil {
+		accumulators := "01 0fd221e868" + c.accumulator
+		j.Put(record.AppendTime(append(j.Key, 'w'), 1), fromHex(t, "01 00 d80f 06 00"+accumulators))
+		if err := j.Receiver.Receive(j.Key, fromHex(t, "02 00 d20f 06 00"+accumulators)); err != nil {
 			t.Fatal(err)
 		}
 		j.Add(1002, `{"k":"a","v":0.1}`)

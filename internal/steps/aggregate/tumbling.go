@@ -41,7 +41,7 @@ func (k *tumbling) add(group []byte, r *row) bool {
 
 // result is that of the loaded entry.
 func (k *tumbling) result(number int64) result {
-	r := result{time: k.entry.last, cells: k.entry.cells, set: number}
+	r := result{time: k.entry.last, accumulators: k.entry.accumulators, set: number}
 	if r.start, r.end = k.bounds(number); !k.updates {
 		r.time = r.end - 1
 	}

@@ -6,9 +6,9 @@ import (
 )
 
 // A group's key holds the text "7" as the number 7, so a result needs the typed key (see step.By.TypedKey) to give the
-// `by` fields the types that its records had. The typed key is kept in the cell of one more call, the last, which no
+// `by` fields the types that its records had. The typed key is kept in the accumulator of one more call, the last, which no
 // field of the result reads. So every kind of window stores and merges it like any other value. Where the records of a
-// group differ, the cell keeps the greatest typed key, which does not depend on their order.
+// group differ, the accumulator keeps the greatest typed key, which does not depend on their order.
 
 // withTypedKey adds that call to a, which is a copy from identified, if the step needs it.
 func (a *aggregate) withTypedKey(env step.Env) *aggregate {
@@ -19,24 +19,24 @@ func (a *aggregate) withTypedKey(env step.Env) *aggregate {
 	return a
 }
 
-// typedKey returns the typed key among cells, or nothing.
-func (a *aggregate) typedKey(cells []cell) []byte {
+// typedKey returns the typed key among accumulators, or nothing.
+func (a *aggregate) typedKey(accumulators []accumulator) []byte {
 	if !a.keepsTypedKey {
 		return nil
 	}
-	c := &cells[len(a.calls)-1]
+	c := &accumulators[len(a.calls)-1]
 	if c.has&hasKept == 0 {
 		return nil
 	}
 	return record.Bytes(c.kept.value.Text())
 }
 
-// setTypedKey puts a typed key, or nothing, among cells. It does not copy it.
-func (a *aggregate) setTypedKey(cells []cell, typedKey []byte) {
+// setTypedKey puts a typed key, or nothing, among accumulators. It does not copy it.
+func (a *aggregate) setTypedKey(accumulators []accumulator, typedKey []byte) {
 	if !a.keepsTypedKey {
 		return
 	}
-	c := &cells[len(a.calls)-1]
+	c := &accumulators[len(a.calls)-1]
 	c.reset()
 	if len(typedKey) > 0 {
 		c.refer(record.OfText(record.String(typedKey)), record.Value{}, nil)
@@ -46,6 +46,6 @@ func (a *aggregate) setTypedKey(cells []cell, typedKey []byte) {
 // inheritTypedKey gives a row the typed key of the entry that it updates. The entry's earlier updates went out with
 // those types, and other types could change the Kafka key, as from [7,1] to ["7",1], and leave the old row behind.
 func (s *store) inheritTypedKey(r *row, e *entry) {
-	s.inherited = append(s.inherited[:0], s.typedKey(e.cells)...)
-	s.setTypedKey(r.cells, s.inherited)
+	s.inherited = append(s.inherited[:0], s.typedKey(e.accumulators)...)
+	s.setTypedKey(r.accumulators, s.inherited)
 }

@@ -26,7 +26,7 @@ func TestEqualValuesShareAGroupThatKeepsItsTypesInEveryWindow(t *testing.T) {
 		} {
 			r := steptest.New(t, "{id: a, aggregate: {by: k, window: {"+window+"}, fields: {n: count(), d: count_distinct(k)}}}")
 			results := map[string]bool{}
-			r.Spell = func(result *record.Record) string {
+			r.Format = func(result *record.Record) string {
 				member := func(name string) []byte { return result.Value().Member(name, result.Arena).AppendJSON(nil) }
 				results[fmt.Sprintf("%s %s %s", member("k"), member("n"), member("d"))] = true
 				return ""
@@ -44,7 +44,7 @@ func TestEqualValuesShareAGroupThatKeepsItsTypesInEveryWindow(t *testing.T) {
 
 func TestAnUpdatedGroupKeepsTheKeyThatItWasFirstEmittedUnder(t *testing.T) {
 	r := steptest.New(t, "{id: a, aggregate: {by: [a, b], ttl: 10ms, fields: {n: count()}}}")
-	r.Spell = withKey
+	r.Format = withKey
 	r.Add(1, `{"a":7,"b":"8"}`)
 	r.Want(0, `[7,"8"] {"a":7,"b":"8","n":1}`)
 	r.Add(2, `{"a":"7","b":8}`)

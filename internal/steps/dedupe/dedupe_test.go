@@ -14,7 +14,7 @@ const once = "{id: once, dedupe: {by: k, within: 10ms}}"
 
 func TestRepeatsAreMeasuredFromTheRecordMostRecentlyKept(t *testing.T) {
 	r := steptest.New(t, once)
-	r.Spell = func(kept *record.Record) string { return fmt.Sprint(kept.Time) }
+	r.Format = func(kept *record.Record) string { return fmt.Sprint(kept.Time) }
 	for _, time := range []int64{100, 100, 109, 91, 110, 119, 100, 109, 110} {
 		r.Add(time, `{"k":7}`)
 	}
@@ -32,7 +32,7 @@ func TestRepeatsAreMeasuredFromTheRecordMostRecentlyKept(t *testing.T) {
 
 func TestAKeptRecordIsUnchanged(t *testing.T) {
 	r := steptest.New(t, once)
-	r.Spell = func(k *record.Record) string {
+	r.Format = func(k *record.Record) string {
 		return fmt.Sprintf("%s %s %s %s %d %d %v", k.AppendJSON(nil), k.RawKey, k.Headers, k.Topic, k.Time, k.Watermark, k.Result)
 	}
 	r.Carried = 3

@@ -19,7 +19,7 @@ func start(t testing.TB, kind string) *steptest.Rig {
 
 func TestPairsComeAtOnceAndTheUnmatchedWait(t *testing.T) {
 	r := start(t, "outer")
-	r.Spell = func(k *record.Record) string { return fmt.Sprintf("%s@%d%s", k.RawKey, k.Time, k.AppendJSON(nil)) }
+	r.Format = func(k *record.Record) string { return fmt.Sprintf("%s@%d%s", k.RawKey, k.Time, k.AppendJSON(nil)) }
 	add := func(source, key string, time int64, value string) {
 		r.AddMessage(source, time, &record.Message{Key: []byte(key), Value: []byte(value)})
 	}
@@ -70,7 +70,7 @@ func TestAgainstComparingAll(t *testing.T) {
 	for seed := range uint64(30) {
 		random, kind := rand.New(rand.NewPCG(seed, 1)), []string{"inner", "left", "outer"}[seed%3]
 		r, places, passed := start(t, kind), map[string]bool{}, int64(-1000)
-		r.Spell = func(result *record.Record) string {
+		r.Format = func(result *record.Record) string {
 			if places[string(result.AppendOrder(nil))] = true; result.Time < passed || !result.Result {
 				t.Errorf("seed %d: a result at %d is late for %d", seed, result.Time, passed)
 			}
@@ -104,7 +104,7 @@ func TestAgainstComparingAll(t *testing.T) {
 
 func TestAFanOutResumesWhileRowsArrive(t *testing.T) {
 	r, counts := start(t, "outer"), map[string]int{}
-	r.Spell = func(result *record.Record) string {
+	r.Format = func(result *record.Record) string {
 		counts[string(result.AppendJSON(nil))]++
 		return ""
 	}

@@ -210,7 +210,7 @@ func (rc *receiver) store(key, row []byte) error {
 	case stored != nil:
 		rc.state.Delete(key)
 	case rc.table.KeyInValue:
-		rc.env.Warn(step.StrayTombstone, "table", rc.table.Name, "key", redact.Key(spell(key[step.SlotBytes:])))
+		rc.env.Warn(step.StrayTombstone, "table", rc.table.Name, "key", redact.Key(formatKey(key[step.SlotBytes:])))
 		rc.env.Skip()
 	}
 	return nil

@@ -33,7 +33,7 @@ func (w *watch) miss(key []byte) {
 		return
 	}
 	if !w.missed && key != nil {
-		w.suspicion.Detail("record_key", spell(key))
+		w.suspicion.Detail("record_key", formatKey(key))
 		w.missed = true
 		w.row(w.anyKey())
 	}
@@ -43,9 +43,9 @@ func (w *watch) miss(key []byte) {
 // row notes the key of a row, since the shard that has the misses may have none.
 func (w *watch) row(key []byte) {
 	if !w.shown && key != nil {
-		w.suspicion.Detail("table_key", spell(key))
+		w.suspicion.Detail("table_key", formatKey(key))
 		w.shown = true
 	}
 }
 
-func spell(key []byte) string { return fmt.Sprintf("%.200s", step.SpellTextKey(key)) }
+func formatKey(key []byte) string { return fmt.Sprintf("%.200s", step.SpellTextKey(key)) }

@@ -30,7 +30,7 @@ func TestRounds(t *testing.T) {
 func TestExplodesDepthFirstWithPlacesInOrder(t *testing.T) {
 	r := steptest.New(t, loop("kids != null", "{explode: {k: kids}}, {select: {id: k.id, kids: k.kids}}", 9))
 	var places []string
-	r.Spell = func(out *record.Record) string {
+	r.Format = func(out *record.Record) string {
 		places = append(places, string(out.Place))
 		return strings.Clone(out.Value().Member("id", out.Arena).Text())
 	}

@@ -20,10 +20,10 @@ const (
 
 func match(options string) string { return "{id: m, match: {by: k, " + options + "}}" }
 
-// newRig spells a result as the v of each of its records, and its time.
+// newRig describes a result as the v of each of its records, and its time.
 func newRig(t testing.TB, options string) *steptest.Rig {
 	r := steptest.New(t, match(options))
-	r.Spell = func(out *record.Record) string {
+	r.Format = func(out *record.Record) string {
 		var vs []string
 		for _, name := range []string{"a", "b", "c"} {
 			if v := out.Value().Member(name, out.Arena).Member("v", out.Arena); !v.IsNull() {

@@ -3,7 +3,6 @@ package match
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
@@ -57,6 +56,5 @@ func (s *sender) unwanted(r *record.Record) bool {
 func (*sender) Flush() {}
 
 func lateness(at, watermark int64) error {
-	spell := func(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
-	return fmt.Errorf("its time, %s, is behind the watermark, %s; raise the source's `grace` to wait longer", spell(at), spell(watermark))
+	return fmt.Errorf("its time, %s, is behind the watermark, %s; raise the source's `grace` to wait longer", step.SpellTime(at), step.SpellTime(watermark))
 }

@@ -7,15 +7,15 @@ import (
 	"github.com/weirstream/weir/internal/codec"
 )
 
-// The board has the sorted cells of a group's current window, each by its best item. It is a binary tree, with the
+// The board has the sorted buckets of a group's current window, each by its best item. It is a binary tree, with the
 // children of node i at 2i and 2i+1, that is at once a heap and a trie: an item is better than those below it, and lies
-// somewhere on the path that its cell spells. So a cell is added or found in a logarithm of their number, with no
+// somewhere on the path that its bucket gives. So a bucket is added or found in a logarithm of their number, with no
 // pointers to keep, and a window's best are read from the root down in a few entries each.
 const root = 1
 
 const pathBits = 32
 
-// path returns the turns from the root, first turn highest. The cells on a board differ in the low 16 bits of their
+// path returns the turns from the root, first turn highest. The buckets on a board differ in the low 16 bits of their
 // windows' numbers, given window.MaxHops, and multiplying by an odd number spreads them without making any two equal.
 func (r run) path() uint64 {
 	return uint64((uint32(r.last)<<16|uint32(uint16(r.last-r.first)))*0x9e3779b1) << 32
@@ -35,13 +35,13 @@ func (s *store) post(it item) {
 			s.put(s.nodeKey(node), it)
 			it = there
 		}
-		node = it.cell.child(node, depth)
+		node = it.bucket.child(node, depth)
 	}
 	s.fail("a ranking with a row twice", codec.ErrBroken)
 }
 
-// withdraw takes a cell off the board, and reports whether that leaves it empty.
-func (s *store) withdraw(cell run) (empty bool) {
+// withdraw takes a bucket off the board, and reports whether that leaves it empty.
+func (s *store) withdraw(bucket run) (empty bool) {
 	node := uint64(root)
 	for depth := 0; ; depth++ {
 		there, taken := s.find(s.nodeKey(node))
@@ -49,10 +49,10 @@ func (s *store) withdraw(cell run) (empty bool) {
 			s.fail("a ranking that lacks a row", codec.ErrBroken)
 			return false
 		}
-		if there.cell == cell {
+		if there.bucket == bucket {
 			break
 		}
-		node = cell.child(node, depth)
+		node = bucket.child(node, depth)
 	}
 	for {
 		below := 2 * node
@@ -69,7 +69,7 @@ func (s *store) withdraw(cell run) (empty bool) {
 	}
 }
 
-// contender is an item that may be the next best: one on the board, or one that follows it in its cell.
+// contender is an item that may be the next best: one on the board, or one that follows it in its bucket.
 type contender struct {
 	item
 	node     uint64 // zero unless position is
@@ -92,7 +92,7 @@ func (c *contest) best(buffer []item, s *store, n int) []item {
 		if items = append(items, next.item); len(items) == n {
 			break
 		}
-		if it, found := s.find(s.key(itemTag, next.cell, next.position+1)); found {
+		if it, found := s.find(s.key(itemTag, next.bucket, next.position+1)); found {
 			c.enter(contender{item: it, position: next.position + 1})
 		}
 		if next.node != 0 {

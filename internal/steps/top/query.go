@@ -24,31 +24,31 @@ func (t *top) Query(q *step.Query) error {
 	return q.Play(math.MaxInt64, c.Fire)
 }
 
-// rearm sets the group's timers from its entries, and reports whether it found them all. Cells are in no order, so
+// rearm sets the group's timers from its entries, and reports whether it found them all. Buckets are in no order, so
 // without that no window is known to be whole.
 func (c *receiver) rearm(q *step.Query) bool {
 	s, posted := &c.store, map[run]bool{}
-	cellOf := func(name []byte) run {
+	bucketOf := func(name []byte) run {
 		in := codec.Read(name)
-		cell := readRun(&in)
-		s.fail("the windows of a cell", in.Err())
-		return cell
+		bucket := readRun(&in)
+		s.fail("the windows of a bucket", in.Err())
+		return bucket
 	}
 	all := q.Each(boardTag, func(_, value []byte) bool {
-		posted[cellOf(value[min(1, len(value)):])] = true
+		posted[bucketOf(value[min(1, len(value)):])] = true
 		return s.err == nil
 	})
 	if len(posted) > 0 {
 		c.state.SetTimer(c.nextEnd(c.state.Watermark()), s.key(emitTimer, run{}, 0))
 	}
 	return all && q.Each(sizeTag, func(name, _ []byte) bool {
-		cell, last := cellOf(name), byte(closeTimer)
+		bucket, last := bucketOf(name), byte(closeTimer)
 		if c.windows.Overlap() {
-			if last = freeTimer; !posted[cell] {
-				c.state.SetTimer(c.windows.End(cell.first), s.key(postTimer, cell, 0))
+			if last = freeTimer; !posted[bucket] {
+				c.state.SetTimer(c.windows.End(bucket.first), s.key(postTimer, bucket, 0))
 			}
 		}
-		c.state.SetTimer(c.windows.End(cell.last), s.key(last, cell, 0))
+		c.state.SetTimer(c.windows.End(bucket.last), s.key(last, bucket, 0))
 		return s.err == nil
 	})
 }

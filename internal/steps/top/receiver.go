@@ -11,10 +11,10 @@ import (
 
 // A timer's key is shaped like an entry's. Those of one group and deadline fire in this order.
 const (
-	closeTimer = iota + 1 // of a cell that is a whole window, with how many of its results have been emitted
-	postTimer             // of a cell, at the end of its first window
+	closeTimer = iota + 1 // of a bucket that is a whole window, with how many of its results have been emitted
+	postTimer             // of a bucket, at the end of its first window
 	emitTimer             // of the board, with how many results have been emitted
-	freeTimer             // of a cell, at the end of its last window
+	freeTimer             // of a bucket, at the end of its last window
 )
 
 // bytesPerCall is about how much one timer emits.
@@ -42,8 +42,8 @@ func (t *top) Receiver(env step.Env, state step.State) step.Receiver {
 func (c *receiver) Receive(key, row []byte) error {
 	r := codec.Read(row)
 	t, first, rank := r.Varint(), r.Varint(), r.Bytes()
-	cell, open := c.calendar.open(t, c.state.Watermark())
-	if first > cell.last {
+	bucket, open := c.calendar.open(t, c.state.Watermark())
+	if first > bucket.last {
 		r.Fail(codec.ErrBroken)
 	}
 	if r.Err() != nil {
@@ -56,16 +56,16 @@ func (c *receiver) Receive(key, row []byte) error {
 		}
 		return err
 	}
-	cell.first = max(cell.first, first)
+	bucket.first = max(bucket.first, first)
 	s := &c.store
-	if s.open(key); !s.offer(item{cell: cell, rank: rank}, r.Rest(), c.n) {
+	if s.open(key); !s.offer(item{bucket: bucket, rank: rank}, r.Rest(), c.n) {
 		return s.err
 	}
 	if c.windows.Overlap() {
-		c.state.SetTimer(c.windows.End(cell.first), s.key(postTimer, cell, 0))
-		c.state.SetTimer(c.calendar.lastEnd, s.key(freeTimer, cell, 0))
+		c.state.SetTimer(c.windows.End(bucket.first), s.key(postTimer, bucket, 0))
+		c.state.SetTimer(c.calendar.lastEnd, s.key(freeTimer, bucket, 0))
 	} else {
-		c.state.SetTimer(c.calendar.lastEnd, s.key(closeTimer, cell, 0))
+		c.state.SetTimer(c.calendar.lastEnd, s.key(closeTimer, bucket, 0))
 	}
 	return s.err
 }
@@ -76,21 +76,21 @@ func (c *receiver) Fire(end int64, timer []byte) error {
 		return err
 	}
 	r, s := codec.Read(rest), &c.store
-	kind, cell, index := r.Byte(), readRun(&r), r.Take(2)
+	kind, bucket, index := r.Byte(), readRun(&r), r.Take(2)
 	if r.Err() != nil || kind < closeTimer || kind > freeTimer {
 		return fmt.Errorf("reading a timer: %w", codec.ErrBroken)
 	}
 	s.open(timer[:len(timer)-len(rest)])
 	switch done := int(binary.BigEndian.Uint16(index)); kind {
 	case closeTimer:
-		c.items = s.sorted(c.items, cell)
+		c.items = s.sorted(c.items, bucket)
 		if done = c.emit(end, done); done < len(c.items) {
-			c.state.SetTimer(end, s.key(closeTimer, cell, done))
+			c.state.SetTimer(end, s.key(closeTimer, bucket, done))
 		} else {
-			s.free(cell)
+			s.free(bucket)
 		}
 	case postTimer:
-		c.post(cell)
+		c.post(bucket)
 		c.state.SetTimer(end, s.key(emitTimer, run{}, 0))
 	case emitTimer:
 		c.items = c.contest.best(c.items, s, c.n)
@@ -100,7 +100,7 @@ func (c *receiver) Fire(end int64, timer []byte) error {
 			c.state.SetTimer(c.nextEnd(end), s.key(emitTimer, run{}, 0))
 		}
 	case freeTimer:
-		if s.free(cell); s.withdraw(cell) {
+		if s.free(bucket); s.withdraw(bucket) {
 			c.state.ClearTimer(c.nextEnd(end), s.key(emitTimer, run{}, 0))
 		}
 	}
@@ -111,12 +111,12 @@ func (c *receiver) Flush() error { return nil }
 
 func (c *receiver) nextEnd(end int64) int64 { return c.windows.End(c.windows.FirstOpen(end)) }
 
-func (c *receiver) post(cell run) {
-	c.items = c.store.sorted(c.items, cell)
+func (c *receiver) post(bucket run) {
+	c.items = c.store.sorted(c.items, bucket)
 	for position, it := range c.items {
 		c.store.putItem(position, it)
 	}
-	c.store.post(c.store.item(cell, 0))
+	c.store.post(c.store.item(bucket, 0))
 }
 
 // emit goes on with c.items from done, as far as one call may, and returns how far that is.

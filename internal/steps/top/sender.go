@@ -10,7 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-// sender holds back the best rows of each cell until the batch ends. A row is the record's time, the number of its
+// sender holds back the best rows of each bucket until the batch ends. A row is the record's time, the number of its
 // first window, its rank, and the packed record.
 type sender struct {
 	*top

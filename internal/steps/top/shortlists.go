@@ -20,7 +20,7 @@ type extent struct{ from, to int }
 
 type candidate struct{ row, rank extent }
 
-// shortlist has a cell's best rows so far, in a heap with the worst first.
+// shortlist has a bucket's best rows so far, in a heap with the worst first.
 type shortlist struct {
 	key     extent
 	windows run
@@ -63,7 +63,7 @@ func (s *shortlists) find(key []byte, windows run) *shortlist {
 	return &s.lists[s.last]
 }
 
-// outranked reports whether offer would drop a row. It knows that only of the cell that was last offered one.
+// outranked reports whether offer would drop a row. It knows that only of the bucket that was last offered one.
 func (s *shortlists) outranked(key []byte, windows run, rank []byte) bool {
 	if s.last >= len(s.lists) {
 		return false
@@ -72,7 +72,7 @@ func (s *shortlists) outranked(key []byte, windows run, rank []byte) bool {
 	return l.windows == windows && len(l.heap) == s.n && bytes.Equal(s.at(l.key), key) && !better(rank, s.at(l.heap[0].rank))
 }
 
-// offer keeps a row if it is among its cell's best. rank is where in the row that is.
+// offer keeps a row if it is among its bucket's best. rank is where in the row that is.
 func (s *shortlists) offer(key []byte, windows run, row []byte, rank extent) {
 	l, own, i := s.find(key, windows), row[rank.from:rank.to], 0
 	switch {

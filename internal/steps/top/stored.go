@@ -12,17 +12,17 @@ import (
 const (
 	version = 1
 
-	sizeTag  = 's' // and a run: how many rows the cell has
+	sizeTag  = 's' // and a run: how many rows the bucket has
 	itemTag  = 'i' // a run and a position: an item
 	rowTag   = 'r' // a run and a slot: a packed record
-	boardTag = 'b' // a node's number: the best item of a cell
+	boardTag = 'b' // a node's number: the best item of a bucket
 )
 
 // item stands for a row wherever rows are ordered, so that they themselves never move.
 type item struct {
-	cell run
-	slot int
-	rank []byte
+	bucket run
+	slot   int
+	rank   []byte
 }
 
 // store is the entries of one group. After meeting damage it gives zero values, and err is set.
@@ -53,8 +53,8 @@ func readRun(r *codec.Reader) run {
 }
 
 // key returns the key of an entry or a timer, which is valid until the next call.
-func (s *store) key(tag byte, cell run, index int) []byte {
-	s.name = binary.BigEndian.AppendUint16(cell.append(append(append(s.name[:0], s.group...), tag)), uint16(index))
+func (s *store) key(tag byte, bucket run, index int) []byte {
+	s.name = binary.BigEndian.AppendUint16(bucket.append(append(append(s.name[:0], s.group...), tag)), uint16(index))
 	return s.name
 }
 
@@ -76,8 +76,8 @@ func (s *store) get(key []byte) (value []byte, found bool) {
 	return value, true
 }
 
-func (s *store) size(cell run) int {
-	value, found := s.get(s.key(sizeTag, cell, 0))
+func (s *store) size(bucket run) int {
+	value, found := s.get(s.key(sizeTag, bucket, 0))
 	if !found {
 		return 0
 	}
@@ -88,9 +88,9 @@ func (s *store) size(cell run) int {
 	return int(binary.BigEndian.Uint16(value))
 }
 
-func (s *store) putSize(cell run, size int) {
+func (s *store) putSize(bucket run, size int) {
 	s.value = binary.BigEndian.AppendUint16(append(s.value[:0], version), uint16(size))
-	s.state.Put(s.key(sizeTag, cell, 0), s.value)
+	s.state.Put(s.key(sizeTag, bucket, 0), s.value)
 }
 
 // find copies the item's rank, since items are moved by writing over each other.
@@ -100,7 +100,7 @@ func (s *store) find(key []byte) (it item, found bool) {
 		return item{}, false
 	}
 	r, at := codec.Read(value), len(s.ranks)
-	it.cell, it.slot = readRun(&r), int(r.Uvarint())
+	it.bucket, it.slot = readRun(&r), int(r.Uvarint())
 	s.ranks = append(s.ranks, r.Rest()...)
 	it.rank = s.ranks[at:]
 	s.fail("a rank", r.Err())
@@ -108,28 +108,28 @@ func (s *store) find(key []byte) (it item, found bool) {
 }
 
 func (s *store) put(key []byte, it item) {
-	s.value = append(binary.AppendUvarint(it.cell.append(append(s.value[:0], version)), uint64(it.slot)), it.rank...)
+	s.value = append(binary.AppendUvarint(it.bucket.append(append(s.value[:0], version)), uint64(it.slot)), it.rank...)
 	s.state.Put(key, s.value)
 }
 
 // item returns one that must be there.
-func (s *store) item(cell run, position int) item {
-	it, found := s.find(s.key(itemTag, cell, position))
+func (s *store) item(bucket run, position int) item {
+	it, found := s.find(s.key(itemTag, bucket, position))
 	if !found {
 		s.fail("a missing rank", codec.ErrBroken)
 	}
 	return it
 }
 
-func (s *store) putItem(position int, it item) { s.put(s.key(itemTag, it.cell, position), it) }
+func (s *store) putItem(position int, it item) { s.put(s.key(itemTag, it.bucket, position), it) }
 
 // row returns nil where there is none, which does not unpack.
 func (s *store) row(it item) []byte {
-	packed, _ := s.get(s.key(rowTag, it.cell, it.slot))
+	packed, _ := s.get(s.key(rowTag, it.bucket, it.slot))
 	return packed
 }
 
 func (s *store) putRow(it item, packed []byte) {
 	s.value = append(append(s.value[:0], version), packed...)
-	s.state.Put(s.key(rowTag, it.cell, it.slot), s.value)
+	s.state.Put(s.key(rowTag, it.bucket, it.slot), s.value)
 }

@@ -2,9 +2,9 @@
 // and window.
 //
 // A record counts in a run of windows: those that hold it, less those that it was late for. The records of a group
-// with the same run make a cell, and only a cell's best n can ever be emitted, so the sender and the receiver both drop
-// the rest. A cell is a pane, but for records that are partly late, and a record is stored once however many windows
-// hold it. When its first window closes a cell can gain no more rows: it is sorted, and put on the group's board, from
+// with the same run make a bucket, and only a bucket's best n can ever be emitted, so the sender and the receiver both drop
+// the rest. A bucket is a pane, but for records that are partly late, and a record is stored once however many windows
+// hold it. When its first window closes a bucket can gain no more rows: it is sorted, and put on the group's board, from
 // which each window reads its best n. When its last window has closed it is freed.
 //
 // Nothing is ever scanned. An index by rank would be simpler, but every window would wade through the rows that
@@ -22,7 +22,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
-// maxN keeps the work on one cell within what one call may do.
+// maxN keeps the work on one bucket within what one call may do.
 const maxN = 1000
 
 var options = []spec.Option{

@@ -29,7 +29,7 @@ func TestOrderOfValues(t *testing.T) {
 
 func TestResultsKeepTheirMeta(t *testing.T) {
 	r := start(t, "window: {tumbling: 1d, zone: '+01:00'}, n: 1, highest: v")
-	r.Spell = func(k *record.Record) string {
+	r.Format = func(k *record.Record) string {
 		return fmt.Sprintf("%s %s %s %s %d %v", k.RawKey, k.Headers, k.Topic, k.Origin, k.Time, k.Result)
 	}
 	r.AddMessage("in", 5, &record.Message{Key: []byte("a"), Value: []byte(`{}`), Headers: []record.Header{{Name: "h", Value: []byte("v")}}})
@@ -63,7 +63,7 @@ func TestAgainstRankingEachWindow(t *testing.T) {
 		length := every + random.IntN(4)*random.IntN(20)
 		r := start(t, "by: k, window: {hopping: %dms, every: %dms}, n: %d, highest: v", length, every, n)
 		places := map[string]bool{}
-		r.Spell = func(result *record.Record) string {
+		r.Format = func(result *record.Record) string {
 			places[string(result.AppendOrder(nil))] = true
 			return fmt.Sprintf("%d%s", result.Time, result.AppendJSON(nil))
 		}
@@ -154,7 +154,7 @@ func TestWorkGrowsNoFasterThanALogarithm(t *testing.T) {
 func TestLargeRows(t *testing.T) {
 	for _, window := range []string{"tumbling: 20ms", "hopping: 20ms, every: 10ms"} {
 		r := start(t, "window: {%s}, n: 3, highest: v", window)
-		r.Spell = func(result *record.Record) string { return fmt.Sprint(result.Offset) }
+		r.Format = func(result *record.Record) string { return fmt.Sprint(result.Offset) }
 		for v := range 3 {
 			r.Add(0, fmt.Sprintf(`{"v":%d,"pad":"%s"}`, v, strings.Repeat("x", 1<<20)))
 		}

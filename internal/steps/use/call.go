@@ -28,7 +28,7 @@ const (
 
 var lastTime = time.Date(9999, 12, 31, 23, 59, 59, 999e6, time.UTC)
 
-func spell(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
+func formatTime(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
 // call is the operator.Context of one task, and holds the output of the call that is under way.
 type call struct {

@@ -123,7 +123,7 @@ func (d *draft) Time() time.Time { return time.UnixMilli(d.meta.Time).UTC() }
 
 func (d *draft) SetTime(t time.Time) {
 	if own := time.UnixMilli(d.call.input.Time); t.Before(own) || t.After(lastTime) {
-		d.call.refuse(fmt.Errorf("SetTime got %s; the time must be from the record's own, %s, to the year 9999", spell(t), spell(own)))
+		d.call.refuse(fmt.Errorf("SetTime got %s; the time must be from the record's own, %s, to the year 9999", formatTime(t), formatTime(own)))
 		return
 	}
 	if !t.Equal(d.Time()) { // or setting what Time gave would lose the finer digits

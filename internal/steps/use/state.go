@@ -59,9 +59,9 @@ func (c *call) SetTimer(name string, at time.Time) {
 	case !timed:
 		c.refuse(errNotTimed)
 	case at.IsZero() || at.Year() < 0 || at.After(lastTime):
-		c.refuse(fmt.Errorf("it set the timer %q to %s; derive the time from the record's", name, spell(at)))
+		c.refuse(fmt.Errorf("it set the timer %q to %s; derive the time from the record's", name, formatTime(at)))
 	case g.firing && deadline <= g.horizon:
-		c.refuse(fmt.Errorf("it set the timer %q to %s, which would never end; a timer may set only later ones", name, spell(at)))
+		c.refuse(fmt.Errorf("it set the timer %q to %s, which would never end; a timer may set only later ones", name, formatTime(at)))
 	case g.firing && g.state.Closing():
 		c.ClearTimer(name)
 	default:

@@ -67,12 +67,12 @@ func find(n spec.Node, operators []operator.Definition) (found operator.Definiti
 			found, count = d, count+1
 		}
 	}
-	const mend = "build a binary whose main function passes it to cmd.Main, as docs/operators.md shows"
+	const fix = "build a binary whose main function passes it to cmd.Main, as docs/operators.md shows"
 	switch {
 	case len(names) == 0:
-		n.Errorf("unknown operator %q: this binary has none; %s", name, mend)
+		n.Errorf("unknown operator %q: this binary has none; %s", name, fix)
 	case count == 0:
-		n.Errorf("unknown operator %q: this binary has %s; use one of those, or %s", name, diag.Join(names, "and"), mend)
+		n.Errorf("unknown operator %q: this binary has %s; use one of those, or %s", name, diag.Join(names, "and"), fix)
 	case count > 1:
 		n.Errorf("this binary has %d operators named %q; give each a name of its own in operator.Define", count, name)
 	}

@@ -74,7 +74,7 @@ func TestChangesAndMakesRecords(t *testing.T) {
 		c.Emit(c.New(map[string]int{"n": 1}))
 		c.Emit(c.New(nil))
 	}))
-	r.Spell = func(out *record.Record) string {
+	r.Format = func(out *record.Record) string {
 		return fmt.Sprintf("%s/%s/%s/%d/%d", out.AppendJSON(nil), out.RawKey, out.Headers, out.Time, out.Place[3])
 	}
 	r.AddMessage("in", 5, &record.Message{Key: []byte("k"), Value: []byte(`{"a":1,"b":2,"c":1.50}`), Headers: []record.Header{{Name: "h", Value: []byte("1")}}})

@@ -41,7 +41,7 @@ func describe(g *graph.Graph, o Options) view {
 			v.Shuffles = append(v.Shuffles, describeShuffle(g, s.Head, o))
 		}
 		for _, n := range s.Stores {
-			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), spell(g, n.Traits.Key), n.Shuffled})
+			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), formatExprs(g, n.Traits.Key), n.Shuffled})
 		}
 	}
 	return v
@@ -142,7 +142,7 @@ func ids(nodes []*graph.Node) []string {
 	return each(nodes, func(n *graph.Node) string { return n.ID })
 }
 
-func spell(g *graph.Graph, exprs []*expr.Expr) []string {
+func formatExprs(g *graph.Graph, exprs []*expr.Expr) []string {
 	return each(exprs, func(e *expr.Expr) string { return g.Secrets.Named(e.String()) })
 }
 

@@ -27,7 +27,7 @@ func cargoOf(n *graph.Node, o Options) cargo {
 }
 
 func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
-	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: spell(g, n.Traits.Key), Carries: cargoOf(n, o), Fields: []string{}}
+	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: formatExprs(g, n.Traits.Key), Carries: cargoOf(n, o), Fields: []string{}}
 	switch s.Carries {
 	case someFields:
 		s.Fields = n.CarriedNames()
@@ -41,7 +41,7 @@ func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
 	if with := n.Traits.With; with != nil && with.Table {
 		s.Table = with.From.Name
 	} else if with != nil {
-		s.WithKey = spell(g, with.Reads)
+		s.WithKey = formatExprs(g, with.Reads)
 	}
 	return s
 }

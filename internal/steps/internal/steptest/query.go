@@ -22,7 +22,7 @@ func (r *Rig) Ask(key []byte) (all step.Answer) {
 	return all
 }
 
-// Held spells the answer for a key as EndBatch does results.
+// Held describes the answer for a key as EndBatch does results.
 func (r *Rig) Held(key string) string {
 	r.Helper()
 	return string(bytes.Join(r.Ask([]byte(key)).Rows, []byte(" ")))

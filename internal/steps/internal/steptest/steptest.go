@@ -33,8 +33,8 @@ type Rig struct {
 	TypedKeys bool
 	// Globals answers Env.Global.
 	Globals map[string]step.Global
-	// Spell turns a result into an entry of Out. It starts as the record's JSON, and "gone" for a tombstone.
-	Spell func(*record.Record) string
+	// Format turns a result into an entry of Out. It starts as the record's JSON, and "gone" for a tombstone.
+	Format func(*record.Record) string
 	// Out has the results, and failures as "reason: error", since the last EndBatch.
 	Out       []string
 	Warnings  []string
@@ -73,7 +73,7 @@ func New(t testing.TB, steps string, sources ...string) *Rig {
 
 // Of runs the first step of a plan.
 func Of(t testing.TB, plan *topology.Plan) *Rig {
-	r := &Rig{TB: t, Carried: record.NoTime, SenderFloor: record.NoTime, Spell: spell}
+	r := &Rig{TB: t, Carried: record.NoTime, SenderFloor: record.NoTime, Format: formatResult}
 	db, err := statestore.Open("", 64<<20, slog.New(slog.DiscardHandler))
 	r.must(err)
 	shard, err := db.Shard(statestore.ID{Step: "step"})
@@ -87,7 +87,7 @@ func Of(t testing.TB, plan *topology.Plan) *Rig {
 	return r
 }
 
-func spell(r *record.Record) string {
+func formatResult(r *record.Record) string {
 	if r.Tombstone {
 		return "gone"
 	}
@@ -100,7 +100,7 @@ func (r *Rig) Restart(plan *topology.Plan) {
 		r.graph = graph.Sealed(*plan).Open()
 	}
 	r.Node, r.senders, r.inputs = r.graph.Nodes[0], nil, map[string]func(int64, *record.Message){}
-	env := r.env(r.Node.ID, func(result *record.Record) { r.Out = append(r.Out, r.Spell(result)) })
+	env := r.env(r.Node.ID, func(result *record.Record) { r.Out = append(r.Out, r.Format(result)) })
 	var from, with step.Emit
 	if keyed, ok := r.Node.Step.(step.Keyed); ok {
 		r.Receiver, r.senders = keyed.Receiver(env, r.State), []step.Sender{keyed.Sender(env, r)}

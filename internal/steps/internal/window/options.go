@@ -91,7 +91,7 @@ func New(w step.Window) Windows {
 	return windows
 }
 
-// String spells the windows, for Traits.Definition.
+// String describes the windows, for Traits.Definition.
 func (w Windows) String() string {
 	text := fmt.Sprintf("tumbling windows of %d ms", w.length)
 	if w.Overlap() {

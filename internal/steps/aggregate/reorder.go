@@ -12,15 +12,15 @@ import (
 // never is the deadline of a timer that is not set.
 const never = math.MaxInt64
 
-// How much one scan copies out of a line, since nothing else can scan meanwhile.
+// How much one scan copies out of a reorder buffer, since nothing else can scan meanwhile.
 const (
 	fetchRows  = 128
 	fetchBytes = 64 << 10
 )
 
-// line holds a group's rows until the watermark has passed them, and hands them over in event-time order. A row is an
+// reorderBuffer holds a group's rows until the watermark has passed them, and hands them over in event-time order. A row is an
 // entry under a name that starts with its time. The group's own key has its head and its one timer.
-type line struct {
+type reorderBuffer struct {
 	*store
 	head *entry
 	standing
@@ -36,7 +36,7 @@ type standing struct {
 	due     int64 // the timer's deadline
 	waiting int64
 	serial  int64 // of the last row that came
-	// The rest is for the keeper. Rows that have left the line are numbered, and those from front until back still count.
+	// The rest is for the window operator. Rows that have left the reorder buffer are numbered, and those from front until back still count.
 	front, middle, back, flipped int64
 }
 
@@ -44,11 +44,11 @@ func (s *standing) numbers() [7]*int64 {
 	return [...]*int64{&s.due, &s.waiting, &s.serial, &s.front, &s.middle, &s.back, &s.flipped}
 }
 
-func newLine(s *store) *line {
-	return &line{store: s, head: s.newEntry(), row: row{cells: make([]cell, len(s.calls))}}
+func newReorderBuffer(s *store) *reorderBuffer {
+	return &reorderBuffer{store: s, head: s.newEntry(), row: row{accumulators: make([]accumulator, len(s.calls))}}
 }
 
-func (l *line) loadHead(group []byte) {
+func (l *reorderBuffer) loadHead(group []byte) {
 	l.standing, l.batch = standing{due: never}, codec.Reader{}
 	if !l.load(l.head, group) {
 		return
@@ -65,29 +65,29 @@ func (l *line) loadHead(group []byte) {
 }
 
 // completeHead is for a head that holds the merge of no rows. It then lacks none, whatever calls it was stored with.
-func (l *line) completeHead() {
-	for i := range l.head.cells {
-		l.head.cells[i].has &^= incomplete
+func (l *reorderBuffer) completeHead() {
+	for i := range l.head.accumulators {
+		l.head.accumulators[i].has &^= incomplete
 	}
 }
 
-// wake loads the head of a line whose timer has fired. That is not counted as work, or a large head would leave room
+// wake loads the head of a reorder buffer whose timer has fired. That is not counted as work, or a large head would leave room
 // for none.
-func (l *line) wake(group []byte) {
+func (l *reorderBuffer) wake(group []byte) {
 	l.loadHead(group)
 	l.due, l.work = never, 0
 }
 
-func (l *line) setNext(name []byte) {
+func (l *reorderBuffer) setNext(name []byte) {
 	if l.next = append(l.next[:0], name...); l.waiting > 0 && len(name) < timeBytes {
 		l.fail(codec.ErrBroken)
 		l.waiting = 0
 	}
 }
 
-// saveHead has the timer fire when the next row is due, or by a deadline of the keeper's. It deletes a head that has
+// saveHead has the timer fire when the next row is due, or by a deadline of the window operator's. It deletes a head that has
 // nothing to remember.
-func (l *line) saveHead(group []byte, deadline int64) {
+func (l *reorderBuffer) saveHead(group []byte, deadline int64) {
 	if l.waiting > 0 {
 		deadline = min(deadline, l.nextTime()+1)
 	}
@@ -113,19 +113,19 @@ func (l *line) saveHead(group []byte, deadline int64) {
 }
 
 // nextTime returns the time of the first row that waits, or never.
-func (l *line) nextTime() int64 {
+func (l *reorderBuffer) nextTime() int64 {
 	if l.waiting <= 0 {
 		return never
 	}
 	return record.ReadTime(l.next)
 }
 
-func (l *line) rowAt(group, name []byte) []byte {
+func (l *reorderBuffer) rowAt(group, name []byte) []byte {
 	l.key = append(append(append(l.key[:0], group...), pendingTag), name...)
 	return l.key
 }
 
-func (l *line) add(group []byte, r *row) bool {
+func (l *reorderBuffer) add(group []byte, r *row) bool {
 	if r.first < l.state.Watermark() {
 		return false
 	}
@@ -145,8 +145,8 @@ func (l *line) add(group []byte, r *row) bool {
 	return true
 }
 
-// pop takes the first row out of the line, if the watermark has passed it. The row is valid until the next call.
-func (l *line) pop(group []byte) (r *row, ok bool) {
+// pop takes the first row out of the reorder buffer, if the watermark has passed it. The row is valid until the next call.
+func (l *reorderBuffer) pop(group []byte) (r *row, ok bool) {
 	if l.nextTime() >= l.state.Watermark() {
 		return nil, false
 	}
@@ -162,7 +162,7 @@ func (l *line) pop(group []byte) (r *row, ok bool) {
 	return &l.row, l.err == nil
 }
 
-func (l *line) fetch(group []byte) {
+func (l *reorderBuffer) fetch(group []byte) {
 	l.fetched = l.fetched[:0]
 	if l.waiting == 1 {
 		l.fetched = codec.AppendBytes(l.fetched, l.state.Get(l.rowAt(group, l.next)))
@@ -172,7 +172,7 @@ func (l *line) fetch(group []byte) {
 	l.batch = codec.Read(l.fetched)
 }
 
-func (l *line) scanDue(prefix []byte) {
+func (l *reorderBuffer) scanDue(prefix []byte) {
 	rows, watermark := int64(0), l.state.Watermark()
 	l.state.Scan(prefix, l.next, func(key, value []byte) bool {
 		if name := key[len(prefix):]; rows > 0 {
@@ -186,4 +186,4 @@ func (l *line) scanDue(prefix []byte) {
 	})
 }
 
-func (l *line) flush() {}
+func (l *reorderBuffer) flush() {}

@@ -11,21 +11,21 @@ import (
 // maxItemKey is the length past which a distinct value is known by its SHA-256.
 const maxItemKey = 64
 
-// lift evaluates all that the step needs of r before anything is merged, so that a failure leaves no trace. Where it
+// evaluate computes all that the step needs of r before anything is merged, so that a failure leaves no trace. Where it
 // reports false, it has failed r.
-func (s *sender) lift(r *record.Record) (ok bool) {
-	s.key, s.liftedTypedKey, ok = s.by.KeyAndTypedKey(s.key, s.liftedTypedKey, r, &s.env)
+func (s *sender) evaluate(r *record.Record) (ok bool) {
+	s.key, s.currentTypedKey, ok = s.by.KeyAndTypedKey(s.key, s.currentTypedKey, r, &s.env)
 	if !ok {
 		return false
 	}
 	calls := s.calls
 	if s.keepsTypedKey {
 		calls = calls[:len(calls)-1]
-		s.setTypedKey(s.lifted, s.liftedTypedKey)
+		s.setTypedKey(s.current, s.currentTypedKey)
 	}
 	s.order = s.order[:0]
 	for i := range calls {
-		if reason, err := s.liftCall(&s.calls[i], &s.lifted[i], r); err != nil {
+		if reason, err := s.addCall(&s.calls[i], &s.current[i], r); err != nil {
 			s.env.Fail(r, reason, fmt.Errorf("%s: %w", s.calls[i].name, err))
 			return false
 		}
@@ -33,7 +33,7 @@ func (s *sender) lift(r *record.Record) (ok bool) {
 	return true
 }
 
-func (s *sender) liftCall(c *call, into *cell, r *record.Record) (_ step.Reason, err error) {
+func (s *sender) addCall(c *call, into *accumulator, r *record.Record) (_ step.Reason, err error) {
 	into.reset()
 	args, skip := &s.args, false
 	args[1] = record.Value{}
@@ -57,7 +57,7 @@ func (s *sender) liftCall(c *call, into *cell, r *record.Record) (_ step.Reason,
 		if s.addItem(c, args[0], r.Arena); c.items == orderedItems {
 			into.count = 1
 		}
-	} else if err = c.lift(into, args, order); err != nil {
+	} else if err = c.add(into, args, order); err != nil {
 		return step.Eval, err
 	}
 	if into.has&hasKept != 0 || c.items == orderedItems {
@@ -65,7 +65,7 @@ func (s *sender) liftCall(c *call, into *cell, r *record.Record) (_ step.Reason,
 		if size > s.valueBytes {
 			return step.TooLarge, fmt.Errorf("the value has %d bytes, and this step keeps at most %d for each function", size, s.valueBytes)
 		}
-		if size > 256 { // smaller ones are bounded by maxCells
+		if size > 256 { // smaller ones are bounded by maxAccumulators
 			s.held += size
 		}
 	}

@@ -10,23 +10,23 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// cell is what one call knows of some records. The zero cell knows of none.
-type cell struct {
+// accumulator is what one call knows of some records. The zero accumulator knows of none.
+type accumulator struct {
 	count int64
 	sum   record.Sum
-	has   parts // those of hasKept, spoilt and incomplete that hold
+	has   parts // those of hasKept, invalid and incomplete that hold
 	kept  *kept // made on demand and then reused, so it counts only with hasKept
 }
 
-// kept is a chosen value. In a cell that was merged into, its parts alias store; in any other they alias the record or
-// the bytes that the cell was made from.
+// kept is a chosen value. In an accumulator that was merged into, its parts alias store; in any other they alias the record or
+// the bytes that the accumulator was made from.
 type kept struct {
 	value, by record.Value
 	order     []byte
 	store     []byte
 }
 
-// parts says what a stored cell holds, in this order. It is stored as a varint: version 1 of a cell had only the
+// parts says what a stored accumulator holds, in this order. It is stored as a varint: version 1 of an accumulator had only the
 // parts that fit in its first byte.
 type parts uint16
 
@@ -36,22 +36,22 @@ const (
 	hasHigh         // where it is not just the sign of the low half
 	hasFloat        // only in version 1: the sum of the floats
 	hasKept         // in version 1, also the sum of the decimals
-	spoilt          // there is no result: values of two types were compared, or a sum of version 1 was out of range
+	invalid         // there is no result: values of two types were compared, or a sum of version 1 was out of range
 	sameOrder       // the kept value is from the same record as the one before it, and is stored without its order
 	hasSum          // any sum that is not of integers alone
-	// incomplete says that some of the cell's records were taken before an edit added its call.
+	// incomplete says that some of the accumulator's records were taken before an edit added its call.
 	incomplete
 	allParts = incomplete<<1 - 1
 )
 
-func (c *cell) reset() {
+func (c *accumulator) reset() {
 	c.count = 0
 	c.has = 0
 	c.sum.Reset()
 }
 
 // refer keeps values without copying them.
-func (c *cell) refer(value, by record.Value, order []byte) {
+func (c *accumulator) refer(value, by record.Value, order []byte) {
 	if c.kept == nil {
 		c.kept = &kept{}
 	}
@@ -59,8 +59,8 @@ func (c *cell) refer(value, by record.Value, order []byte) {
 	c.kept.value, c.kept.by, c.kept.order = value, by, order
 }
 
-// keep keeps a copy of values, none of which may be the cell's own.
-func (c *cell) keep(value, by record.Value, order []byte) {
+// keep keeps a copy of values, none of which may be the accumulator's own.
+func (c *accumulator) keep(value, by record.Value, order []byte) {
 	c.refer(value, by, order)
 	k := c.kept
 	k.store = slices.Grow(k.store[:0], len(order)+len(value.Text())+len(by.Text()))
@@ -77,8 +77,8 @@ func readValue(r *codec.Reader) record.Value {
 	return v
 }
 
-// append and read are given the order of the last kept value among their cells, and change it.
-func (c *cell) append(dst []byte, order *[]byte) []byte {
+// append and read are given the order of the last kept value among their accumulators, and change it.
+func (c *accumulator) append(dst []byte, order *[]byte) []byte {
 	high, low, isInteger := c.sum.Integer()
 	has := c.has
 	if c.count != 0 {
@@ -120,13 +120,13 @@ func (c *cell) append(dst []byte, order *[]byte) []byte {
 	return dst
 }
 
-func (c *cell) read(r *codec.Reader, order *[]byte) {
+func (c *accumulator) read(r *codec.Reader, order *[]byte) {
 	stored := r.Uvarint()
 	if stored&^uint64(allParts) != 0 {
 		r.Fail(codec.ErrBroken)
 	}
 	has := parts(stored)
-	c.has = has & (spoilt | incomplete)
+	c.has = has & (invalid | incomplete)
 	c.count = 0
 	if has&hasCount != 0 {
 		c.count = r.Varint()
@@ -157,36 +157,36 @@ func (c *cell) read(r *codec.Reader, order *[]byte) {
 	}
 }
 
-// appendCells writes how many cells there are, and each behind the id of its call.
-func (a *aggregate) appendCells(dst []byte, cells []cell) []byte {
-	if a.keepsTypedKey && a.typedKey(cells) == nil { // most groups need none, and so pay no room for it
-		cells = cells[:len(a.calls)-1]
+// appendAccumulators writes how many accumulators there are, and each behind the id of its call.
+func (a *aggregate) appendAccumulators(dst []byte, accumulators []accumulator) []byte {
+	if a.keepsTypedKey && a.typedKey(accumulators) == nil { // most groups need none, and so pay no room for it
+		accumulators = accumulators[:len(a.calls)-1]
 	}
 	var order []byte
-	dst = binary.AppendUvarint(dst, uint64(len(cells)))
-	for i := range cells {
-		dst = cells[i].append(append(dst, a.calls[i].id[:]...), &order)
+	dst = binary.AppendUvarint(dst, uint64(len(accumulators)))
+	for i := range accumulators {
+		dst = accumulators[i].append(append(dst, a.calls[i].id[:]...), &order)
 	}
 	return dst
 }
 
-// readCells passes over the cells of calls that are gone. A call whose cell was not written has been added since, so
-// in a window its cell is incomplete. In a running aggregate, such a field has been declared to count from the edit on.
-func (a *aggregate) readCells(r *codec.Reader, cells []cell) {
-	for i := range cells {
-		cells[i].reset()
+// readAccumulators passes over the accumulators of calls that are gone. A call whose accumulator was not written has been added since, so
+// in a window its accumulator is incomplete. In a running aggregate, such a field has been declared to count from the edit on.
+func (a *aggregate) readAccumulators(r *codec.Reader, accumulators []accumulator) {
+	for i := range accumulators {
+		accumulators[i].reset()
 		if a.shape != noWindow {
-			cells[i].has = incomplete
+			accumulators[i].has = incomplete
 		}
 	}
 	var order []byte
 	for i, n := 0, r.Uvarint(); uint64(i) < n && r.Err() == nil; i++ {
 		at := a.find(r.Take(idBytes), i)
 		if at < 0 {
-			new(cell).read(r, &order)
+			new(accumulator).read(r, &order)
 			continue
 		}
-		c := &cells[at]
+		c := &accumulators[at]
 		c.read(r, &order)
 		if c.has&hasKept != 0 && a.calls[at].sums {
 			c.addOldDecimal()

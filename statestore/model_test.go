@@ -21,22 +21,24 @@ func (a timer) compare(b timer) int {
 	return cmp.Or(cmp.Compare(a.deadline, b.deadline), cmp.Compare(a.key, b.key))
 }
 
-// twin is the naive model of a shard.
-type twin struct {
+// referenceModel is the naive model of a shard.
+type referenceModel struct {
 	entries map[string]string
 	timers  map[timer]bool
 }
 
-func newTwin() twin { return twin{map[string]string{}, map[timer]bool{}} }
+func newReferenceModel() referenceModel { return referenceModel{map[string]string{}, map[timer]bool{}} }
 
-func (m twin) clone() twin { return twin{maps.Clone(m.entries), maps.Clone(m.timers)} }
+func (m referenceModel) clone() referenceModel {
+	return referenceModel{maps.Clone(m.entries), maps.Clone(m.timers)}
+}
 
-func (m twin) equal(o twin) bool {
+func (m referenceModel) equal(o referenceModel) bool {
 	return maps.Equal(m.entries, o.entries) && maps.Equal(m.timers, o.timers)
 }
 
 // apply takes a key as the changelog and Pebble have it.
-func (m twin) apply(key, value []byte) {
+func (m referenceModel) apply(key, value []byte) {
 	switch {
 	case key[0] == entryTag && value == nil:
 		delete(m.entries, string(key[1:]))
@@ -50,7 +52,7 @@ func (m twin) apply(key, value []byte) {
 	}
 }
 
-func (m twin) scan(prefix, from string) (pairs []string) {
+func (m referenceModel) scan(prefix, from string) (pairs []string) {
 	var keys []string
 	for key := range m.entries {
 		if strings.HasPrefix(key, prefix) && key >= prefix+from {
@@ -64,7 +66,7 @@ func (m twin) scan(prefix, from string) (pairs []string) {
 	return pairs
 }
 
-func (m twin) timersFrom(first timer) []timer {
+func (m referenceModel) timersFrom(first timer) []timer {
 	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(m.timers), timer.compare), func(at timer) bool { return at.compare(first) < 0 })
 }
 
@@ -76,7 +78,7 @@ func scanned(s *Shard, prefix, from string) (pairs []string) {
 	return pairs
 }
 
-// trial is a shard beside its twins.
+// trial is a shard beside its reference models.
 type trial struct {
 	*testing.T
 	*rand.Rand
@@ -88,14 +90,14 @@ type trial struct {
 	keys int
 	met  map[string]bool
 
-	model, logged, saved twin
+	model, logged, saved referenceModel
 }
 
-// Shards that share a budget must match their twins through commits, saves, evictions, aborts and rebuilds.
-func TestShardMatchesTwin(t *testing.T) {
+// Shards that share a budget must match their reference models through commits, saves, evictions, aborts and rebuilds.
+func TestShardMatchesReferenceModel(t *testing.T) {
 	met := map[string]bool{}
 	for seed := range uint64(4) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runTwins(t, rand.New(rand.NewPCG(seed, 1)), met) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runAgainstModels(t, rand.New(rand.NewPCG(seed, 1)), met) })
 	}
 	for _, path := range []string{"compaction in a batch", "compaction in a save", "filter", "no filter", "preload", "waiting"} {
 		if !met[path] {
@@ -104,12 +106,12 @@ func TestShardMatchesTwin(t *testing.T) {
 	}
 }
 
-func runTwins(t *testing.T, random *rand.Rand, met map[string]bool) {
+func runAgainstModels(t *testing.T, random *rand.Rand, met map[string]bool) {
 	db := open(t, "", 1<<20)
 	db.cache = 2 * minShare
 	var trials []*trial
 	for i, keys := range []int{3, 25, 250} {
-		r := &trial{T: t, Rand: random, db: db, id: ID{"step", int32(i)}, keys: keys, met: met, logged: newTwin(), saved: newTwin()}
+		r := &trial{T: t, Rand: random, db: db, id: ID{"step", int32(i)}, keys: keys, met: met, logged: newReferenceModel(), saved: newReferenceModel()}
 		r.reopen()
 		trials = append(trials, r)
 	}
@@ -295,7 +297,7 @@ func (r *trial) endBatch() {
 	if n < 4 { // an abort, which may lose the disk too
 		if r.close(); n == 0 {
 			must(r, r.db.Drop(r.id))
-			r.saved = newTwin()
+			r.saved = newReferenceModel()
 		}
 		r.reopen()
 		return
@@ -345,7 +347,7 @@ func (r *trial) close() {
 func (r *trial) checkDisk() {
 	it, err := r.db.pebble.NewIter(nil)
 	must(r, err)
-	disk, prefix := newTwin(), r.id.prefix()
+	disk, prefix := newReferenceModel(), r.id.prefix()
 	for it.SeekGE(prefix); it.Valid() && bytes.HasPrefix(it.Key(), prefix); it.Next() {
 		disk.apply(it.Key()[len(prefix):], append([]byte{}, it.Value()...))
 	}

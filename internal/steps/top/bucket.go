@@ -5,16 +5,16 @@ import (
 	"slices"
 )
 
-// offer stores a row if it is among the best n of its cell, and reports whether it is the cell's first. While a cell
+// offer stores a row if it is among the best n of its bucket, and reports whether it is the bucket's first. While a bucket
 // takes rows, its items are a heap with the worst first.
 func (s *store) offer(it item, packed []byte, n int) (first bool) {
-	size := s.size(it.cell)
+	size := s.size(it.bucket)
 	if size < n {
 		it.slot = size
-		s.putSize(it.cell, size+1)
+		s.putSize(it.bucket, size+1)
 		s.rise(it, size)
 	} else {
-		worst := s.item(it.cell, 0)
+		worst := s.item(it.bucket, 0)
 		if !better(it.rank, worst.rank) {
 			return false
 		}
@@ -27,7 +27,7 @@ func (s *store) offer(it item, packed []byte, n int) (first bool) {
 
 func (s *store) rise(it item, position int) {
 	for ; position > 0; position = (position - 1) / 2 {
-		parent := s.item(it.cell, (position-1)/2)
+		parent := s.item(it.bucket, (position-1)/2)
 		if !better(parent.rank, it.rank) {
 			break
 		}
@@ -39,9 +39,9 @@ func (s *store) rise(it item, position int) {
 func (s *store) sink(it item, size int) {
 	position := 0
 	for below := 1; below < size; position, below = below, 2*below+1 {
-		child := s.item(it.cell, below)
+		child := s.item(it.bucket, below)
 		if below+1 < size {
-			if sibling := s.item(it.cell, below+1); better(child.rank, sibling.rank) {
+			if sibling := s.item(it.bucket, below+1); better(child.rank, sibling.rank) {
 				child, below = sibling, below+1
 			}
 		}
@@ -53,20 +53,20 @@ func (s *store) sink(it item, size int) {
 	s.putItem(position, it)
 }
 
-// sorted returns a cell's items, best first, in buffer's room.
-func (s *store) sorted(buffer []item, cell run) []item {
+// sorted returns a bucket's items, best first, in buffer's room.
+func (s *store) sorted(buffer []item, bucket run) []item {
 	items := buffer[:0]
-	for position := range s.size(cell) {
-		items = append(items, s.item(cell, position))
+	for position := range s.size(bucket) {
+		items = append(items, s.item(bucket, position))
 	}
 	slices.SortFunc(items, func(a, b item) int { return bytes.Compare(a.rank, b.rank) })
 	return items
 }
 
-func (s *store) free(cell run) {
-	for i := range s.size(cell) {
-		s.state.Delete(s.key(itemTag, cell, i))
-		s.state.Delete(s.key(rowTag, cell, i))
+func (s *store) free(bucket run) {
+	for i := range s.size(bucket) {
+		s.state.Delete(s.key(itemTag, bucket, i))
+		s.state.Delete(s.key(rowTag, bucket, i))
 	}
-	s.state.Delete(s.key(sizeTag, cell, 0))
+	s.state.Delete(s.key(sizeTag, bucket, 0))
 }
