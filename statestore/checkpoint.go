@@ -27,7 +27,8 @@ func (s *Shard) Saved() Checkpoint { return s.saved }
 // has been written must be committed.
 func (s *Shard) Save(at Checkpoint) error {
 	s.awaitSave()
-	if s.startSave(at); s.err == nil {
+	s.startSave(at)
+	if s.err == nil {
 		s.awaitSave()
 	}
 	return s.err
@@ -39,7 +40,8 @@ func (s *Shard) SaveSoon(at Checkpoint) error {
 	if len(s.saving) > 0 {
 		s.awaitSave()
 	}
-	if s.evict(); s.Full() {
+	s.evict()
+	if s.Full() {
 		return s.Save(at)
 	}
 	if s.saving == nil {
@@ -63,16 +65,19 @@ func (s *Shard) prepareSave(at Checkpoint) (write func()) {
 	if len(s.entries.changed)+len(s.timers.changed) > 0 {
 		s.fail(errors.New("saving state that has uncommitted changes"))
 	}
-	if s.closeReader(); s.err != nil {
+	s.closeReader()
+	if s.err != nil {
 		return nil
 	}
 	batch := s.db.pebble.NewBatchWithSize(s.entries.stagedBytes(len(s.prefix)) + s.timers.stagedBytes(len(s.prefix)) + 1<<10)
 	encoded, err := binary.Append(nil, binary.BigEndian, at)
-	if s.fail(errors.Join(err, s.stage(batch, []byte{checkpointTag}, encoded), s.stageTable(batch, &s.entries), s.stageTable(batch, &s.timers))); s.err != nil {
+	s.fail(errors.Join(err, s.stage(batch, []byte{checkpointTag}, encoded), s.stageTable(batch, &s.entries), s.stageTable(batch, &s.timers)))
+	if s.err != nil {
 		return nil
 	}
 	saving := make(chan error, 1)
-	s.saved, s.saving = at, saving
+	s.saved = at
+	s.saving = saving
 	return func() {
 		err := s.db.write(func() error { return batch.Commit(pebble.NoSync) })
 		s.db.saves.Add(1)
@@ -90,11 +95,13 @@ func (s *Shard) awaitSave() {
 	for _, t := range []*table{&s.entries, &s.timers} {
 		for _, r := range t.saving {
 			e := t.at(r)
-			if e.mark(saving, false); e.gone() && !e.is(moved) {
+			e.mark(saving, false)
+			if e.gone() && !e.is(moved) {
 				t.garbage += int64(e.size())
 			}
 		}
-		t.saving, t.order = t.saving[:0], order{}
+		t.saving = t.saving[:0]
+		t.order = order{}
 	}
 	s.evict()
 	s.measure()
@@ -127,8 +134,10 @@ func (s *Shard) stageTable(batch *pebble.Batch, t *table) error {
 		e[0] = e[0]&^unsaved | saving
 		e.mark(onDisk, e.is(exists))
 	}
-	t.saving, t.unsaved, t.dirty = t.unsaved, t.saving[:0], 0
-	t.order.saving, t.order.unsaved = t.order.unsaved, 0
+	t.saving, t.unsaved = t.unsaved, t.saving[:0]
+	t.dirty = 0
+	t.order.saving = t.order.unsaved
+	t.order.unsaved = 0
 	slices.SortFunc(writes, t.compare)
 	for _, w := range writes {
 		e := t.at(w.ref)

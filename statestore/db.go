@@ -85,7 +85,8 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
 		},
 	}
-	options.TargetFileSizes[0], options.TargetFileSizes[1] = 4<<20, 2<<20 // a file's filter is read whole
+	options.TargetFileSizes[0] = 4 << 20 // a file's filter is read whole
+	options.TargetFileSizes[1] = 2 << 20
 	options.Levels[0].IndexBlockSize = 64 << 10
 	// Large values go to files of their own, so compactions move little more than keys.
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {

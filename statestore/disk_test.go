@@ -87,7 +87,8 @@ func TestFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 	} {
 		for _, nth := range failures {
 			t.Run(fmt.Sprint(part, "/", nth), func(t *testing.T) {
-				files, disk := vfs.NewMem(), &failingDisk{part: part}
+				files := vfs.NewMem()
+				disk := &failingDisk{part: part}
 				disk.left.Store(nth)
 				synced := writeUntilDiskFails(t, errorfs.Wrap(files, errorfs.InjectorFunc(disk.inject)))
 				checkRecovery(t, files, synced)

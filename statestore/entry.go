@@ -30,7 +30,8 @@ const (
 func (e entry) is(flags byte) bool { return e[0]&flags != 0 }
 
 func (e entry) mark(flags byte, on bool) {
-	if e[0] &^= flags; on {
+	e[0] &^= flags
+	if on {
 		e[0] |= flags
 	}
 }

@@ -52,7 +52,8 @@ func (s *Shard) tidy(t *table) {
 }
 
 func (s *Shard) compact(t *table, keep int64) {
-	if t.compact(keep, s.share()); t == &s.timers { // or the page would keep the old chunks alive
+	t.compact(keep, s.share())
+	if t == &s.timers { // or the page would keep the old chunks alive
 		for i, key := range s.due.keys {
 			s.due.keys[i] = bytes.Clone(key)
 		}
@@ -79,11 +80,13 @@ func (t *table) compact(keep, share int64) {
 	surplus := kept + warm + cold - keep
 	drop := [2]int64{min(surplus, cold), surplus - cold}
 	if surplus > 0 && t.complete && warm+cold > 0 {
-		t.complete, t.evicted = false, newFilter(share/8)
+		t.complete = false
+		t.evicted = newFilter(share / 8)
 	} else if 8*int64(len(t.evicted)) > share/3 { // made while fewer shards were open
 		t.evicted = nil
 	}
-	old, slots := t.chunks, int(float64(t.count)*float64(max(kept, min(keep, kept+warm+cold)))/float64(max(t.filled, 1)))*2
+	old := t.chunks
+	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+warm+cold)))/float64(max(t.filled, 1))) * 2
 	t.take(8*len(t.evicted) - int(t.bytes))
 	*t = table{complete: t.complete, evicted: t.evicted, bytes: t.bytes, total: t.total, changed: t.changed[:0], unsaved: t.unsaved[:0], saving: t.saving[:0]}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
@@ -94,7 +97,8 @@ func (t *table) compact(keep, share int64) {
 		case e.is(pinned) || e.is(exists) && *left <= 0:
 			t.keep(e)
 		case e.is(exists):
-			if *left -= int64(e.size()); t.evicted != nil {
+			*left -= int64(e.size())
+			if t.evicted != nil {
 				t.evicted.add(hashOf(e.key()))
 			}
 		}
@@ -105,11 +109,13 @@ func (t *table) keep(old entry) {
 	value := old.value()
 	r, e := t.insert(old.key(), hashOf(old.key()), len(value))
 	e[0] = old[0] &^ used
-	if e.set(value); e.is(changed) {
+	e.set(value)
+	if e.is(changed) {
 		t.changed = append(t.changed, r)
 	}
 	if e.is(unsaved) {
-		t.unsaved, t.dirty = append(t.unsaved, r), t.dirty+int64(e.size())
+		t.unsaved = append(t.unsaved, r)
+		t.dirty = t.dirty + int64(e.size())
 	}
 	if e.is(saving) {
 		t.saving = append(t.saving, r)

@@ -46,7 +46,8 @@ func (m referenceModel) apply(key, value []byte) {
 		m.entries[string(key[1:])] = string(value)
 	case key[0] == timerTag:
 		deadline, name := splitTimer(key)
-		if m.timers[timer{deadline, string(name)}] = true; value == nil {
+		m.timers[timer{deadline, string(name)}] = true
+		if value == nil {
 			delete(m.timers, timer{deadline, string(name)})
 		}
 	}
@@ -223,7 +224,8 @@ func (r *trial) act() {
 
 // scan writes as it goes. What it has written ahead of itself it may or may not see.
 func (r *trial) scan(prefix, from string) {
-	want, written := r.model.scan(prefix, from), map[string]bool{}
+	want := r.model.scan(prefix, from)
+	written := map[string]bool{}
 	var got []string
 	r.s.Scan([]byte(prefix), []byte(from), func(name, value []byte) bool {
 		got = append(got, string(name)+"="+string(value))
@@ -246,22 +248,27 @@ func (r *trial) scan(prefix, from string) {
 		return true
 	})
 	unsure := func(pair string) bool { return written[pair[:strings.IndexByte(pair, '=')]] }
-	if got, want = slices.DeleteFunc(got, unsure), slices.DeleteFunc(want, unsure); !slices.Equal(got, want) {
+	got = slices.DeleteFunc(got, unsure)
+	want = slices.DeleteFunc(want, unsure)
+	if !slices.Equal(got, want) {
 		r.Fatalf("Scan(%q, %q) gave %.30q, want %.30q", prefix, from, got, want)
 	}
 	r.meet("waiting", slices.ContainsFunc(r.s.entries.order.waiting, func(refs []ref) bool { return len(refs) > 0 }))
 }
 
 func (r *trial) scanTimers(first timer) {
-	want, most := r.model.timersFrom(first), 1+r.IntN(60)
+	want := r.model.timersFrom(first)
+	most := 1 + r.IntN(60)
 	var got []timer
 	r.s.ScanTimers(first.deadline, []byte(first.key), func(deadline int64, key []byte) bool {
-		if got = append(got, timer{deadline, string(key)}); r.IntN(10) == 0 {
+		got = append(got, timer{deadline, string(key)})
+		if r.IntN(10) == 0 {
 			r.clearTimer(got[len(got)-1])
 		}
 		return len(got) < most
 	})
-	if want = want[:min(most, len(want))]; !slices.Equal(got, want) {
+	want = want[:min(most, len(want))]
+	if !slices.Equal(got, want) {
 		r.Fatalf("ScanTimers(%v) gave %v, want %v", first, got, want)
 	}
 }
@@ -269,13 +276,18 @@ func (r *trial) scanTimers(first timer) {
 // audit works out again what the tables keep count of.
 func (r *trial) audit() {
 	for _, t := range []*table{&r.s.entries, &r.s.timers} {
-		size, filled, garbage, count := 16*len(t.slots)+8*len(t.evicted), 0, 0, 0
+		size := 16*len(t.slots) + 8*len(t.evicted)
+		filled := 0
+		garbage := 0
+		count := 0
 		for _, chunk := range t.chunks {
-			size, filled = size+cap(chunk), filled+len(chunk)
+			size = size + cap(chunk)
+			filled = filled + len(chunk)
 		}
 		garbage = filled
 		for e := range all(t.chunks) {
-			if count++; !e.gone() {
+			count++
+			if !e.gone() {
 				garbage -= e.size()
 			}
 		}
@@ -295,7 +307,8 @@ func (r *trial) audit() {
 func (r *trial) endBatch() {
 	n := r.IntN(100)
 	if n < 4 { // an abort, which may lose the disk too
-		if r.close(); n == 0 {
+		r.close()
+		if n == 0 {
 			must(r, r.db.Drop(r.id))
 			r.saved = newReferenceModel()
 		}
@@ -347,11 +360,13 @@ func (r *trial) close() {
 func (r *trial) checkDisk() {
 	it, err := r.db.pebble.NewIter(nil)
 	must(r, err)
-	disk, prefix := newReferenceModel(), r.id.prefix()
+	disk := newReferenceModel()
+	prefix := r.id.prefix()
 	for it.SeekGE(prefix); it.Valid() && bytes.HasPrefix(it.Key(), prefix); it.Next() {
 		disk.apply(it.Key()[len(prefix):], append([]byte{}, it.Value()...))
 	}
-	if must(r, it.Close()); !disk.equal(r.saved) {
+	must(r, it.Close())
+	if !disk.equal(r.saved) {
 		r.Fatal("Pebble alone does not give the state that was saved")
 	}
 }
@@ -364,10 +379,13 @@ func (r *trial) reopen() {
 	r.meet("preload", r.s.entries.complete && r.s.entries.count > 0)
 	state := r.saved.clone()
 	for offset := r.s.Saved().Offset; offset < int64(len(r.log)); offset++ {
-		change, at := r.log[offset], Checkpoint{Offset: offset + 1}
+		change := r.log[offset]
+		at := Checkpoint{Offset: offset + 1}
 		must(r, r.s.Apply(change[0], change[1]))
-		if state.apply(change[0], change[1]); r.s.Full() {
-			if must(r, r.s.SaveSoon(at)); r.s.Saved() == at {
+		state.apply(change[0], change[1])
+		if r.s.Full() {
+			must(r, r.s.SaveSoon(at))
+			if r.s.Saved() == at {
 				r.saved = state.clone()
 			}
 		}

@@ -44,7 +44,8 @@ const sortByte = 2
 // ascend visits the entries that Pebble may lack, from a key on. Only those with the prefix are sure to be there, and one
 // may have moved since the call began.
 func (t *table) ascend(from, prefix []byte, visit func(entry) bool) {
-	o, whole := &t.order, len(prefix) <= sortByte
+	o := &t.order
+	whole := len(prefix) <= sortByte
 	if o.sorted.blocks == nil {
 		o.sorted.blocks = make([][]ranked, 1)
 	}
@@ -70,6 +71,7 @@ func (t *table) ascend(from, prefix []byte, visit func(entry) bool) {
 			}
 		}
 	}
-	o.saving, o.unsaved = len(t.saving), len(t.unsaved)
+	o.saving = len(t.saving)
+	o.unsaved = len(t.unsaved)
 	t.walk(from, visit)
 }

@@ -22,14 +22,18 @@ func TestPeekLeavesNoTrace(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.Close()
-	if s, err = db.Shard(ID{Step: "s"}); err != nil {
+	s, err = db.Shard(ID{Step: "s"})
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer s.Close()
 	s.Delete([]byte("deleted"))
 	before := s.bytes()
-	saved, deleted, absent := s.Peek([]byte("saved")), s.Peek([]byte("deleted")), s.Peek([]byte("absent"))
-	if s.Release(); string(saved) != "1" || deleted != nil || absent != nil || s.bytes() != before || s.reader.it != nil {
+	saved := s.Peek([]byte("saved"))
+	deleted := s.Peek([]byte("deleted"))
+	absent := s.Peek([]byte("absent"))
+	s.Release()
+	if string(saved) != "1" || deleted != nil || absent != nil || s.bytes() != before || s.reader.it != nil {
 		t.Errorf("got %q, %q and %q, and the cache grew by %d bytes", saved, deleted, absent, s.bytes()-before)
 	}
 }

@@ -24,7 +24,8 @@ func (s *Shard) scan(t *table, from, prefix []byte, visit func(key, value []byte
 		for more && disk.key != nil && (before == nil || bytes.Compare(disk.key, before) < 0) {
 			value, err := disk.it.ValueAndErr()
 			s.fail(err)
-			if more = err == nil && visit(disk.key, value); more {
+			more = err == nil && visit(disk.key, value)
+			if more {
 				disk.load(disk.it.Next())
 			}
 		}
@@ -34,7 +35,8 @@ func (s *Shard) scan(t *table, from, prefix []byte, visit func(key, value []byte
 		if !bytes.HasPrefix(key, prefix) {
 			return false
 		}
-		if visitDisk(key); more && bytes.Equal(disk.key, key) {
+		visitDisk(key)
+		if more && bytes.Equal(disk.key, key) {
 			disk.load(disk.it.Next())
 		}
 		if more && e.is(moved) {
@@ -91,7 +93,8 @@ func (s *Shard) seek(from, prefix []byte) cursor {
 }
 
 func (c *cursor) load(valid bool) {
-	if c.key = nil; valid {
+	c.key = nil
+	if valid {
 		c.key = c.it.Key()[len(c.shard.prefix):]
 	} else {
 		c.shard.fail(c.it.Error())
@@ -120,7 +123,8 @@ func (s *Shard) read(key []byte) []byte {
 		return nil
 	}
 	value, err := it.ValueAndErr()
-	if s.fail(err); value == nil {
+	s.fail(err)
+	if value == nil {
 		return []byte{}
 	}
 	return value

@@ -50,8 +50,10 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.entries, s.timers = table{complete: !found, total: &db.cached}, table{complete: !found, total: &db.cached}
-	if db.shards.Add(1); found {
+	s.entries = table{complete: !found, total: &db.cached}
+	s.timers = table{complete: !found, total: &db.cached}
+	db.shards.Add(1)
+	if found {
 		s.preload()
 	}
 	if s.err != nil {
@@ -83,7 +85,8 @@ func (s *Shard) Err() error {
 // Get returns the value of key, or nil. The value is valid until the key is next written.
 func (s *Shard) Get(key []byte) []byte {
 	s.key = append(append(s.key[:0], entryTag), key...)
-	t, hash := &s.entries, hashOf(s.key)
+	t := &s.entries
+	hash := hashOf(s.key)
 	if _, e := t.find(s.key, hash); e != nil {
 		e[0] |= used
 		return e.value()
@@ -115,7 +118,8 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 				visit(e.key(), e.value())
 				s.logged.Records++
 				last = e
-				if e.mark(inLog, e.is(exists)); e.gone() {
+				e.mark(inLog, e.is(exists))
+				if e.gone() {
 					t.garbage += int64(e.size())
 				}
 			}
@@ -139,13 +143,15 @@ func (s *Shard) Apply(key, value []byte) error {
 	case len(key) > 0 && key[0] == entryTag:
 		t = &s.entries
 	case len(key) > timeBytes && key[0] == timerTag:
-		t, s.due = &s.timers, timerPage{}
+		t = &s.timers
+		s.due = timerPage{}
 	default:
 		return fmt.Errorf("a key of %d bytes is not in a format that this version of weir knows: it is foreign, or was written by a later weir; upgrade", len(key))
 	}
 	if _, e := t.write(key, value); e != nil {
 		was := e.gone()
-		if e.mark(inLog, value != nil); e.gone() && !was {
+		e.mark(inLog, value != nil)
+		if e.gone() && !was {
 			t.garbage += int64(e.size())
 		}
 	}

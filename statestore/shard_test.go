@@ -68,7 +68,8 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 	if s.Apply([]byte("\x21kept"), nil) == nil {
 		t.Error("a key of a later format was applied")
 	}
-	if s.Delete([]byte("kept")); s.Save(Checkpoint{}) == nil {
+	s.Delete([]byte("kept"))
+	if s.Save(Checkpoint{}) == nil {
 		t.Error("uncommitted changes were saved")
 	}
 }
@@ -111,7 +112,8 @@ func TestReopenListDropAndDamage(t *testing.T) {
 
 func fill(t *testing.T, s *Shard, from, to int) {
 	for n := from; n < to; n++ {
-		if s.Put(fmt.Append(nil, n), fmt.Appendf(nil, "%0100d", n)); s.Full() {
+		s.Put(fmt.Append(nil, n), fmt.Appendf(nil, "%0100d", n))
+		if s.Full() {
 			s.Changes(func(_, _ []byte) {})
 			must(t, s.Save(Checkpoint{Offset: 1}))
 		}
@@ -134,7 +136,8 @@ func TestNewKeysNeedNoRead(t *testing.T) {
 		db := open(t, "", 2<<20)
 		s, err := db.Shard(ID{"step", 0})
 		must(t, err)
-		if fill(t, s, 0, keys); keys < 1000 {
+		fill(t, s, 0, keys)
+		if keys < 1000 {
 			s.Close()
 			s, err = db.Shard(ID{"step", 0})
 			must(t, err)
@@ -163,7 +166,8 @@ func TestShardsLendAndTakeBackMemory(t *testing.T) {
 		must(t, err)
 		shards[i] = s
 	}
-	if fill(t, shards[0], 0, 14_000); !shards[0].entries.complete || shards[0].bytes() <= shards[0].share() {
+	fill(t, shards[0], 0, 14_000)
+	if !shards[0].entries.complete || shards[0].bytes() <= shards[0].share() {
 		t.Fatalf("beside idle shards, one has %d bytes of %d, and has evicted: %v", shards[0].bytes(), db.cache, !shards[0].entries.complete)
 	}
 	for range 2 {

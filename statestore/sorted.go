@@ -34,7 +34,8 @@ func (t *table) search(items []ranked, r ranked) (at int, found bool) {
 // locate returns the block in which r belongs, and where. The set must have a block.
 func (t *table) locate(r ranked) (block, at int, found bool) {
 	s := &t.order.sorted
-	if block, found = t.search(s.bounds, r); found {
+	block, found = t.search(s.bounds, r)
+	if found {
 		return block + 1, 0, true
 	}
 	at, found = t.search(s.blocks[block], r)
@@ -43,7 +44,8 @@ func (t *table) locate(r ranked) (block, at int, found bool) {
 
 // enter adds an entry, in place of any with its key.
 func (t *table) enter(ref ref) {
-	e, s := t.at(ref), &t.order.sorted
+	e := t.at(ref)
+	s := &t.order.sorted
 	if e.is(moved) {
 		return
 	}
@@ -54,10 +56,12 @@ func (t *table) enter(ref ref) {
 		return
 	}
 	block := slices.Insert(s.blocks[n], at, r)
-	if s.blocks[n] = block; len(block) == blockSize {
+	s.blocks[n] = block
+	if len(block) == blockSize {
 		upper := append(make([]ranked, 0, blockSize), block[blockSize/2:]...)
 		s.blocks[n] = block[:blockSize/2]
-		s.blocks, s.bounds = slices.Insert(s.blocks, n+1, upper), slices.Insert(s.bounds, n, upper[0])
+		s.blocks = slices.Insert(s.blocks, n+1, upper)
+		s.bounds = slices.Insert(s.bounds, n, upper[0])
 	}
 }
 

@@ -18,7 +18,8 @@ func TestKeysComeInOrderAcrossBlocksAndTies(t *testing.T) {
 		}
 		return k
 	}
-	tab, keys := &table{complete: true, total: new(atomic.Int64)}, map[string]bool{}
+	tab := &table{complete: true, total: new(atomic.Int64)}
+	keys := map[string]bool{}
 	for round := range 300 {
 		for range random.IntN(40) {
 			k := key()

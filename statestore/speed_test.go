@@ -20,13 +20,16 @@ func BenchmarkBeyondMemory(b *testing.B) {
 				defer s.Close()
 				shards[i] = s
 			}
-			noise, key, value := rand.NewChaCha8([32]byte{}), make([]byte, 16), make([]byte, size.bytes)
+			noise := rand.NewChaCha8([32]byte{})
+			key := make([]byte, 16)
+			value := make([]byte, size.bytes)
 			update := func(n int) {
 				s := shards[n%len(shards)]
 				binary.BigEndian.PutUint64(key, uint64(n)*0x9e3779b97f4a7c15)
 				_, _ = noise.Read(value)
 				s.Get(key)
-				if s.Put(key, value); s.Full() {
+				s.Put(key, value)
+				if s.Full() {
 					s.Changes(func(_, _ []byte) {})
 					must(b, s.Save(Checkpoint{}))
 				}
@@ -34,7 +37,8 @@ func BenchmarkBeyondMemory(b *testing.B) {
 			for n := range size.keys {
 				update(n)
 			}
-			filling, random := b.Elapsed(), rand.New(rand.NewPCG(1, 1))
+			filling := b.Elapsed()
+			random := rand.New(rand.NewPCG(1, 1))
 			for b.Loop() {
 				update(random.IntN(size.keys))
 			}

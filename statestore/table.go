@@ -77,7 +77,8 @@ func (t *table) absent(hash uint64) bool {
 
 // insert adds an entry for a key that the table lacks.
 func (t *table) insert(key []byte, hash uint64, room int) (ref, entry) {
-	if t.count++; t.count > len(t.slots)/8*5 {
+	t.count++
+	if t.count > len(t.slots)/8*5 {
 		t.resize(max(2*len(t.slots), 16))
 	}
 	r, e := t.allocate(key, room)
@@ -86,7 +87,8 @@ func (t *table) insert(key []byte, hash uint64, room int) (ref, entry) {
 }
 
 func (t *table) place(slot uint64) {
-	i, mask := slot, uint64(len(t.slots)-1)
+	i := slot
+	mask := uint64(len(t.slots) - 1)
 	for t.slots[i&mask] != 0 {
 		i++
 	}
@@ -117,11 +119,13 @@ func (t *table) allocate(key []byte, room int) (ref, entry) {
 		if size > chunk/4 {
 			chunk = max(size, chunk/size*size)
 		}
-		t.chunks, last = append(t.chunks, make([]byte, 0, chunk)), last+1
+		t.chunks = append(t.chunks, make([]byte, 0, chunk))
+		last = last + 1
 		t.take(chunk)
 	}
 	offset := len(t.chunks[last])
-	t.chunks[last], t.filled = t.chunks[last][:offset+size], t.filled+int64(size)
+	t.chunks[last] = t.chunks[last][:offset+size]
+	t.filled = t.filled + int64(size)
 	e := entry(t.chunks[last][offset:])
 	binary.LittleEndian.PutUint32(e, uint32(len(key))<<8)
 	binary.LittleEndian.PutUint32(e[8:], uint32(size-headerBytes-len(key)))
@@ -143,7 +147,8 @@ func (t *table) write(key, value []byte) (ref, entry) {
 		r, e = t.insert(key, hash, len(value))
 		e.mark(onDisk|inLog, !absent)
 	case len(value) > e.room():
-		old, room := e, len(value)
+		old := e
+		room := len(value)
 		if old.is(exists) { // it may well grow again
 			room += room / 4
 		}
@@ -153,20 +158,25 @@ func (t *table) write(key, value []byte) (ref, entry) {
 		r, e = t.allocate(key, room)
 		*slot = uint64(r)<<32 | uint64(uint32(hash))
 		// It stays in a save under way: if that is its deletion, Pebble still has the old value.
-		if e[0], old[0] = old[0]&^(changed|unsaved), moved; e.is(saving) {
+		e[0] = old[0] &^ (changed | unsaved)
+		old[0] = moved
+		if e.is(saving) {
 			t.saving = append(t.saving, r)
 		}
 	default:
-		if r = ref(*slot >> 32); e.gone() {
+		r = ref(*slot >> 32)
+		if e.gone() {
 			t.garbage -= int64(e.size())
 		}
 	}
-	if e.set(value); e.gone() {
+	e.set(value)
+	if e.gone() {
 		t.garbage += int64(e.size())
 	}
 	if !e.is(unsaved) {
 		e.mark(unsaved, true)
-		t.unsaved, t.dirty = append(t.unsaved, r), t.dirty+int64(e.size())
+		t.unsaved = append(t.unsaved, r)
+		t.dirty = t.dirty + int64(e.size())
 	}
 	return r, e
 }
@@ -175,7 +185,8 @@ func (t *table) write(key, value []byte) (ref, entry) {
 func (t *table) remember(key []byte, hash uint64, value []byte) entry {
 	_, e := t.insert(key, hash, len(value))
 	e.set(value)
-	if e.mark(onDisk|inLog, value != nil); value == nil {
+	e.mark(onDisk|inLog, value != nil)
+	if value == nil {
 		t.garbage += int64(e.size())
 	}
 	return e

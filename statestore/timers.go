@@ -30,7 +30,8 @@ func (s *Shard) SetTimer(deadline int64, key []byte) {
 		page.keys = slices.Insert(page.keys, at, e.key())
 	}
 	if len(page.keys) > 2*pageSize {
-		page.keys, page.end = page.keys[:pageSize], page.keys[pageSize]
+		page.end = page.keys[pageSize]
+		page.keys = page.keys[:pageSize]
 	}
 }
 
@@ -61,7 +62,8 @@ func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
 }
 
 func (s *Shard) turnPage() {
-	all, page := []byte{timerTag}, &s.due
+	all := []byte{timerTag}
+	page := &s.due
 	from := page.end
 	if from == nil {
 		from = all

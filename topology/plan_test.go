@@ -62,7 +62,9 @@ sources:
   b: {<<: *tuned, topic: b, start: latest, idle_after: 1s, when_idle: advance}
 sinks:
   - {topic: out, from: [plain, a, b], key: [x, y]}`, "\n", "\r\n"))
-	plain, a, b := g.Sources[0], g.Sources[1], g.Sources[2]
+	plain := g.Sources[0]
+	a := g.Sources[1]
+	b := g.Sources[2]
 	got := fmt.Sprintln(g.Name, g.Shards, g.OnError, g.Sinks[0].Key,
 		plain.Topic, plain.Values.Codec, plain.Keys.Codec, plain.Start, plain.Grace, plain.IdleAfter, plain.MaxFuture, plain.Advance,
 		a.Topic, a.Values.Codec, a.Keys.Codec, a.Start, a.IdleAfter, b.Start, b.Grace, b.Advance, b.Readers[0].Merge)

@@ -32,7 +32,8 @@ func golden(t *testing.T, file, name string, o topology.RenderOptions) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	path, got := filepath.Join("testdata", name+"."+o.Format), render(t, plan, o)
+	path := filepath.Join("testdata", name+"."+o.Format)
+	got := render(t, plan, o)
 	if *update {
 		if err := os.WriteFile(path, got, 0o644); err != nil {
 			t.Fatal(err)

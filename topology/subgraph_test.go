@@ -79,7 +79,8 @@ type naive struct {
 
 func randomGraph(r *rand.Rand) (g naive, edges string) {
 	g = naive{next: map[string][]string{}, inputs: map[string][]string{}}
-	earlier, steps := []string{"in2", "in"}, 1+r.IntN(11)
+	earlier := []string{"in2", "in"}
+	steps := 1 + r.IntN(11)
 	for i := range steps + 1 + r.IntN(2) {
 		var from []string
 		for range 1 + r.IntN(5)/3 + r.IntN(10)/9 {
@@ -91,15 +92,19 @@ func randomGraph(r *rand.Rand) (g naive, edges string) {
 				from = append(from, input)
 			}
 		}
-		id, kinds := fmt.Sprint("sink", i), "fffffLKD"
+		id := fmt.Sprint("sink", i)
+		kinds := "fffffLKD"
 		if len(from) > 1 {
 			kinds += "JJ"
 		}
 		if i < steps {
 			id = fmt.Sprintf("%c%d", kinds[r.IntN(len(kinds))], i)
-			earlier, g.steps, edges = append(earlier, id), append(g.steps, id), edges+id
+			earlier = append(earlier, id)
+			g.steps = append(g.steps, id)
+			edges = edges + id
 		}
-		g.inputs[id], edges = from, edges+"<"+strings.Join(from, ",")+" "
+		g.inputs[id] = from
+		edges = edges + "<" + strings.Join(from, ",") + " "
 		for _, input := range from {
 			g.next[input] = append(g.next[input], id)
 		}
@@ -137,9 +142,12 @@ func (g naive) judge() (kinds, sets map[string]string) {
 	for v := range g.inputs {
 		all = append(all, v)
 	}
-	kinds, sets = map[string]string{}, map[string]string{}
+	kinds = map[string]string{}
+	sets = map[string]string{}
 	for _, v := range all {
-		if kinds[v], sets[v] = "pulse", v; len(g.next[v]) > 1 || len(g.inputs[v]) > 1 {
+		kinds[v] = "pulse"
+		sets[v] = v
+		if len(g.next[v]) > 1 || len(g.inputs[v]) > 1 {
 			kinds[v] = "split-join"
 		}
 	}
@@ -186,7 +194,8 @@ func TestRandomGraphs(t *testing.T) {
 		kinds, sets := g.judge()
 		var want, listed []string
 		for _, v := range g.steps {
-			if want = append(want, v); v[0] == 'L' {
+			want = append(want, v)
+			if v[0] == 'L' {
 				want = append(want, v+"-body")
 			}
 		}
@@ -198,7 +207,8 @@ func TestRandomGraphs(t *testing.T) {
 				}
 			}
 		}
-		if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(listed)), want) {
+		slices.Sort(want)
+		if !slices.Equal(slices.Sorted(slices.Values(listed)), want) {
 			t.Fatalf("%s: the subgraphs hold %v", edges, listed)
 		}
 

@@ -44,14 +44,16 @@ func Nearest(word string, names []string) string {
 		return ""
 	}
 	word = strings.ToLower(word)
-	best, least := "", min(len(word)/3, 3)+1
+	best := ""
+	least := min(len(word)/3, 3) + 1
 	for _, name := range names {
 		lower := strings.ToLower(name)
 		if len(lower) > longestTypo || max(len(lower)-len(word), len(word)-len(lower)) >= least {
 			continue
 		}
 		if d := distance(word, lower); d < least {
-			best, least = name, d
+			best = name
+			least = d
 		}
 	}
 	return best
@@ -60,7 +62,9 @@ func Nearest(word string, names []string) string {
 // distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
 func distance(a, b string) int {
 	var rows [3][2 * longestTypo]int // lowering a letter can lengthen it by half
-	older, old, row := &rows[0], &rows[1], &rows[2]
+	older := &rows[0]
+	old := &rows[1]
+	row := &rows[2]
 	for j := range len(b) + 1 {
 		row[j] = j
 	}

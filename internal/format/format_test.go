@@ -55,7 +55,9 @@ func TestDecodeAndEncode(t *testing.T) {
 		{format.Text, nil, `null`, `null`, `null`, ""},
 		{format.Text, []byte("é\xff"), `null`, `null`, `null`, "byte 3"},
 	} {
-		r.Columns[a.Column], r.Body, r.Tombstone = record.OfInt(9), record.OfInt(9), c.value != nil
+		r.Columns[a.Column] = record.OfInt(9)
+		r.Body = record.OfInt(9)
+		r.Tombstone = c.value != nil
 		err := format.NewReader(incoming(c.format, format.Text), []*record.Field{a}, nil).Read(&record.Message{Value: c.value}, r)
 		if (err == nil) != (c.fault == "") || err != nil && !strings.Contains(err.Error(), c.fault) {
 			t.Errorf("%s %q: got %v, want %q", c.format, c.value, err, c.fault)
@@ -114,7 +116,8 @@ func FuzzReader(f *testing.F) {
 	f.Add(append(format.AppendFrame(nil, id), 2, 'd', 0), append(format.AppendFrame(nil, id), 2, 'c', 2, 14))
 	fields := &record.Fields{}
 	reads := []*record.Field{fields.Named("a"), fields.Named("op")}
-	text, framed := format.Input{Codec: format.Text}, format.Input{Codec: avro.Codec}
+	text := format.Input{Codec: format.Text}
+	framed := format.Input{Codec: avro.Codec}
 	f.Fuzz(func(t *testing.T, key, value []byte) {
 		for _, in := range []format.Incoming{
 			{Values: format.Input{Codec: format.JSON}, Keys: text, Debezium: true}, {Values: framed, Keys: framed, Debezium: true},

@@ -48,7 +48,8 @@ type Catalog struct {
 // Register makes schema the latest version of subject. Equal schemas share an id.
 func (c *Catalog) Register(subject string, schema Schema) (int32, error) {
 	if c.ids == nil {
-		c.ids, c.latest = map[string]int32{}, map[string]int32{}
+		c.ids = map[string]int32{}
+		c.latest = map[string]int32{}
 	}
 	text := schema.Text()
 	if c.ids[text] == 0 {

@@ -77,9 +77,11 @@ func (n Node) span() *diag.Span {
 }
 
 func (n Node) compileError(err error) {
-	offset, message := 0, err.Error()
+	offset := 0
+	message := err.Error()
 	if e, ok := errors.AsType[*expr.Error](err); ok {
-		offset, message = e.Offset, e.Message
+		offset = e.Offset
+		message = e.Message
 	}
 	if n.file.text.endsInComment(n.yaml) {
 		message += `; YAML takes " #" for the start of a comment, so if that is part of it, ` + quoteIt
@@ -140,7 +142,8 @@ func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
 	for _, item := range items {
 		if e := item.Expr(); e != nil {
 			source, _ := item.source()
-			parts, sources = append(parts, e), append(sources, "("+source+"\n)") // the break ends any // comment
+			parts = append(parts, e)
+			sources = append(sources, "("+source+"\n)") // the break ends any // comment
 		}
 	}
 	switch {

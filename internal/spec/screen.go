@@ -27,7 +27,8 @@ func (s screener) visit(y *yaml.Node, depth int) (extent, bool) {
 	e := extent{bytes: len(y.Value) + 1}
 	if y.Kind == yaml.AliasNode {
 		var ended bool
-		if e, ended = s.anchors[y.Alias]; !ended {
+		e, ended = s.anchors[y.Alias]
+		if !ended {
 			s.errorf(positionOf(y), "the alias *%s stands inside its own anchor; write the value out", y.Value)
 			return e, false
 		}
@@ -77,14 +78,16 @@ func (s screener) checkCommas(y *yaml.Node) {
 	var cut *yaml.Node
 	open := 0
 	for i := 0; i < len(y.Content); i += stride {
-		first, last := y.Content[i], y.Content[i+stride-1]
+		first := y.Content[i]
+		last := y.Content[i+stride-1]
 		if open > 0 && (stride == 1 || isBlank(last)) {
 			s.errorf(positionOf(cut), "inside {...} or [...], YAML ends %q at the comma; %s", brief(cut.Value), quoteIt)
 			s.reported[cut] = true
 			open += unclosed(first)
 			continue
 		}
-		cut, open = last, unclosed(last)
+		cut = last
+		open = unclosed(last)
 		kept = append(kept, y.Content[i:i+stride]...)
 	}
 	y.Content = kept

@@ -179,7 +179,8 @@ func (g Group) AppendPlace(dst []byte) []byte {
 
 // SetKey makes the group a result's key, with its text in m's Arena.
 func (g Group) SetKey(m *record.Meta) {
-	if m.Group = (record.Value{}); len(g) == 1 {
+	m.Group = (record.Value{})
+	if len(g) == 1 {
 		m.Group = g[0]
 	} else if len(g) > 1 {
 		list := m.Arena.Buffer()
@@ -189,9 +190,13 @@ func (g Group) SetKey(m *record.Meta) {
 		list[0] = '['
 		m.Group = record.OfList(m.Arena.Keep(append(list, ']')))
 	}
-	if m.Key, m.RawKey = (record.Value{}), nil; !m.Group.IsNull() {
+	m.Key = (record.Value{})
+	m.RawKey = nil
+	if !m.Group.IsNull() {
 		text := m.Arena.Keep(m.Group.AppendText(m.Arena.Buffer()))
-		if m.Key, m.RawKey = record.OfText(text), []byte{}; text != "" {
+		m.Key = record.OfText(text)
+		m.RawKey = []byte{}
+		if text != "" {
 			m.RawKey = record.Bytes(text)
 		}
 	}

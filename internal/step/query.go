@@ -37,7 +37,8 @@ func (a *Answer) Add(row []byte) {
 		a.Truncated = true
 		return
 	}
-	a.Rows, a.bytes = append(a.Rows, row), a.bytes+len(row)
+	a.Rows = append(a.Rows, row)
+	a.bytes = a.bytes + len(row)
 }
 
 func (a *Answer) full() bool { return len(a.Rows) >= MaxAnswerRows || a.bytes >= MaxAnswerBytes }
@@ -60,7 +61,8 @@ type Query struct {
 // Ask answers for one key from stored state. Of env it needs ID, Fields, Lives and Reads.
 func Ask(s Queryable, env Env, stored Stored, key []byte) (Answer, error) {
 	q := &Query{Key: key, sandbox: newSandbox(stored)}
-	q.State, q.Env = q.sandbox, Env{
+	q.State = q.sandbox
+	q.Env = Env{
 		ID: env.ID, Fields: env.Fields, Lives: env.Lives, Reads: env.Reads,
 		Outputs: []Emit{func(r *record.Record) { q.Show(r) }},
 		Fail:    func(r *record.Record, _ Reason, err error) { q.Show(r, Member{"$error", record.OfText(err.Error())}) },
@@ -100,11 +102,13 @@ func appendMembers(open []byte, members []Member) []byte {
 // Each visits the entries whose keys are Key, a tag and a name, until visit returns false or a limit is reached. It
 // reports whether it got through them. visit may not scan.
 func (q *Query) Each(tag byte, visit func(name, value []byte) bool) (all bool) {
-	prefix, all := append(bytes.Clone(q.Key), tag), true
+	prefix := append(bytes.Clone(q.Key), tag)
+	all = true
 	limit := q.sandbox.work + maxQueryWork/4 // so that there is work left for what has been found
 	q.State.Scan(prefix, nil, func(key, value []byte) bool {
 		if q.answer.full() || q.sandbox.work > limit {
-			all, q.answer.Truncated = false, true
+			all = false
+			q.answer.Truncated = true
 		}
 		all = all && visit(key[len(prefix):], value)
 		return all

@@ -23,7 +23,8 @@ func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {
 	if t.Updates && len(t.Key) <= 1 && string(key) == NullKey {
 		key = nil
 	}
-	text, arena := string(key), &record.Arena{}
+	text := string(key)
+	arena := &record.Arena{}
 	env := &Env{TypedKeys: typedKeys}
 	add := func(key []byte, exact bool) {
 		if !slices.ContainsFunc(all, func(r Reading) bool { return bytes.Equal(r.Key, key) }) {
@@ -95,12 +96,16 @@ func parsings(text string, arena *record.Arena) []record.Value {
 // markNumbers makes a decimal of every number in a valid list or object.
 func markNumbers(json string) string {
 	var marked []byte
-	quoted, escaped, number := false, false, false
+	quoted := false
+	escaped := false
+	number := false
 	for _, c := range []byte(json) {
 		if number && strings.IndexByte("0123456789+-.eE", c) < 0 {
-			marked, number = record.MarkDecimal(marked), false
+			marked = record.MarkDecimal(marked)
+			number = false
 		}
-		switch marked = append(marked, c); {
+		marked = append(marked, c)
+		switch {
 		case escaped:
 			escaped = false
 		case c == '\\':

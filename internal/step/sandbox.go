@@ -55,7 +55,8 @@ func (s *sandbox) Delete(key []byte) { s.Put(key, nil) }
 
 // Scan looks each write up anew, since visit may write.
 func (s *sandbox) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
-	next, more := append(bytes.Clone(prefix), from...), true // the least key that has not been passed
+	next := append(bytes.Clone(prefix), from...) // the least key that has not been passed
+	more := true
 	pass := func(key, value []byte) {
 		s.count(key, value)
 		next = append(append(next[:0], key...), 0)
@@ -71,7 +72,8 @@ func (s *sandbox) Scan(prefix, from []byte, visit func(key, value []byte) bool) 
 		}
 	}
 	s.stored.Scan(prefix, from, func(key, value []byte) bool {
-		if passWrites(key); more && bytes.Compare(key, next) >= 0 {
+		passWrites(key)
+		if more && bytes.Compare(key, next) >= 0 {
 			if value == nil { // an empty one, as read from disk
 				value = []byte{}
 			}
@@ -84,7 +86,8 @@ func (s *sandbox) Scan(prefix, from []byte, visit func(key, value []byte) bool) 
 
 func (s *sandbox) firstWrite(from []byte) (first note, found bool) {
 	s.writes.AscendGreaterOrEqual(note{key: from}, func(w note) bool {
-		first, found = w, true
+		first = w
+		found = true
 		return false
 	})
 	return first, found

@@ -67,9 +67,11 @@ func keyText(v record.Value, typed bool, arena *record.Arena) (text string, ok b
 
 func listText(list record.Value, typed bool, arena *record.Arena) (text string, ok bool) {
 	var room [8]string
-	parts, elements := room[:0], list.Elements()
+	parts := room[:0]
+	elements := list.Elements()
 	for v, more := elements.Next(arena); more; v, more = elements.Next(arena) {
-		if text, ok = keyText(v, typed, arena); !ok {
+		text, ok = keyText(v, typed, arena)
+		if !ok {
 			return "", false
 		}
 		parts = append(parts, text)

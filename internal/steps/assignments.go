@@ -29,7 +29,8 @@ func assign(named []step.Assignment) assignments {
 func (as assignments) traits() step.Traits {
 	t := step.Traits{Copies: map[*record.Field]*expr.Expr{}}
 	for _, a := range as {
-		t.Reads, t.Sets = append(t.Reads, a.value), append(t.Sets, a.field)
+		t.Reads = append(t.Reads, a.value)
+		t.Sets = append(t.Sets, a.field)
 		t.Copies[a.field] = a.value
 	}
 	return t
@@ -38,7 +39,8 @@ func (as assignments) traits() step.Traits {
 // eval fills values from r, which it leaves as it is.
 func (as assignments) eval(r *record.Record, values []record.Value) (err error) {
 	for i, a := range as {
-		if values[i], err = a.value.Eval(r); err != nil {
+		values[i], err = a.value.Eval(r)
+		if err != nil {
 			return a.blame(err)
 		}
 	}

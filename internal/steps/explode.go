@@ -74,7 +74,8 @@ func (e explode) Build(env step.Env) step.Emit {
 				r.Memo = outer
 			}()
 		}
-		mark, elements := r.Mark(), list.Elements()
+		mark := r.Mark()
+		elements := list.Elements()
 		for place := 0; ; place++ {
 			// What is built for one element is freed before the next, or a long list would hold it all at once.
 			built := r.Arena.Mark()

@@ -28,7 +28,8 @@ func chain(t *testing.T, steps string, staged bool, sink step.Emit) func(value [
 	var freezers []*record.Freezer
 	for i := len(g.Nodes) - 1; i >= 0; i-- {
 		if staged {
-			freezer, next := &record.Freezer{}, emit
+			freezer := &record.Freezer{}
+			next := emit
 			freezers = append(freezers, freezer)
 			thawed := record.New(g.Fields, &record.Meta{Arena: &record.Arena{}})
 			emit = func(r *record.Record) {
@@ -79,7 +80,8 @@ func TestWorkOnTheWholeListIsNotRepeatedForEachElement(t *testing.T) {
 	} {
 		for _, staged := range []bool{false, true} {
 			value := fmt.Appendf(nil, `{"top":%s,"id":7,"order":{"lines":%s,"other":%[1]s}}`, other, list)
-			emitted, walks := 0, 0
+			emitted := 0
+			walks := 0
 			chain(t, "{explode: {line: order.lines}}, "+steps, staged, func(r *record.Record) {
 				if string(r.AppendJSON(nil)) != want {
 					walks++

@@ -19,7 +19,8 @@ import (
 
 // feed gives a rig batches of records out of order, some late, and returns all that came out.
 func feed(r *steptest.Rig, seed uint64, between func()) (out string) {
-	random, watermark := rand.New(rand.NewPCG(seed, 1)), int64(-60)
+	random := rand.New(rand.NewPCG(seed, 1))
+	watermark := int64(-60)
 	for range 1 + random.IntN(8) {
 		for range random.IntN(12) {
 			r.Carried = watermark
@@ -54,7 +55,8 @@ func TestQueryShowsWhatClosingEmitsAndChangesNothing(t *testing.T) {
 		t.Run(c.step, func(t *testing.T) {
 			rows := 0
 			for seed := range uint64(20) {
-				asked, quiet := steptest.New(t, "{id: s, "+c.step+"}"), steptest.New(t, "{id: s, "+c.step+"}")
+				asked := steptest.New(t, "{id: s, "+c.step+"}")
+				quiet := steptest.New(t, "{id: s, "+c.step+"}")
 				if got, want := feed(asked, seed, func() { asked.Held("a") }), feed(quiet, seed, func() {}); got != want {
 					t.Fatalf("seed %d: with queries it emits\n%s\nand without\n%s", seed, got, want)
 				}
@@ -64,7 +66,8 @@ func TestQueryShowsWhatClosingEmitsAndChangesNothing(t *testing.T) {
 				}
 				got := strings.Fields(windowMembers.ReplaceAllString(asked.Held("a"), ""))
 				want := slices.DeleteFunc(strings.Fields(quiet.Close()), func(row string) bool { return !strings.Contains(row, `"k":"a"`) })
-				if rows += len(want); c.extra && len(got) == len(want)+1 {
+				rows += len(want)
+				if c.extra && len(got) == len(want)+1 {
 					got = got[:len(want)]
 				}
 				if !slices.Equal(got, want) {
@@ -139,7 +142,8 @@ func TestQueryOfTheOtherKinds(t *testing.T) {
 	for range 20 {
 		r.Add(10, `{"k":7,"v":2}`)
 	}
-	if r.EndBatch(5); len(r.Ask([]byte("7")).Rows) != 22 {
+	r.EndBatch(5)
+	if len(r.Ask([]byte("7")).Rows) != 22 {
 		t.Errorf("want an attempt and 21 records, got %s", r.Held("7"))
 	}
 }
@@ -173,7 +177,8 @@ func TestLongAnswersAreCutBetweenRightRows(t *testing.T) {
 			r.Add(2*i, `{}`)
 		}
 		r.EndBatch(-10)
-		answer, held := r.Ask(nil), r.Held("")
+		answer := r.Ask(nil)
+		held := r.Held("")
 		if !answer.Truncated || len(answer.Rows) != step.MaxAnswerRows || !strings.HasPrefix(r.Close(), held) {
 			t.Errorf("%s: got %d rows, truncated %t; want the first %d results", window, len(answer.Rows), answer.Truncated, step.MaxAnswerRows)
 		}
@@ -213,7 +218,8 @@ func TestASinksKeyFindsItsGroup(t *testing.T) {
 			for _, row := range r.Ask(result[0]).Rows {
 				got = append(got, string(row))
 			}
-			if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			slices.Sort(got)
+			if !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 				t.Errorf("by %s, the key %q finds %s, want %s", by, result[0], got, want)
 			}
 		}

@@ -29,12 +29,14 @@ func Select(fields []step.Assignment) step.Step { return selection{assign(fields
 
 func (s selection) Traits() step.Traits {
 	t := s.fields.traits()
-	t.Replaces, t.Cost = true, 60
+	t.Replaces = true
+	t.Cost = 60
 	return t
 }
 
 func (s selection) Build(env step.Env) step.Emit {
-	emit, values := env.Outputs[0], make([]record.Value, len(s.fields))
+	emit := env.Outputs[0]
+	values := make([]record.Value, len(s.fields))
 	out := record.New(env.Fields, nil)
 	return func(r *record.Record) {
 		if r.Tombstone {

@@ -39,7 +39,8 @@ func (s set) Build(env step.Env) step.Emit {
 	if len(s.fields) == 1 {
 		return s.fields[0].build(env)
 	}
-	emit, values := env.Outputs[0], make([]record.Value, len(s.fields))
+	emit := env.Outputs[0]
+	values := make([]record.Value, len(s.fields))
 	return func(r *record.Record) {
 		if r.Tombstone {
 			emit(r)

@@ -117,7 +117,8 @@ func TestOperators(t *testing.T) {
 	} {
 		t.Run(c.step+" on "+c.input, func(t *testing.T) {
 			b := newBench(t, c.step, c.input)
-			before, columns := show(b.record), slices.Clone(b.record.Columns)
+			before := show(b.record)
+			columns := slices.Clone(b.record.Columns)
 			for range 2 {
 				b.outputs = nil
 				b.emit(b.record)

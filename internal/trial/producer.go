@@ -49,12 +49,14 @@ func (s *side) encoderFor(v record.Value, a *record.Arena) (_ format.Encoder, er
 	}
 	bound := format.Registered{Schema: s.schema}
 	if s.schema == nil {
-		if bound.Schema, err = s.codec.ParseSchema(text); err != nil {
+		bound.Schema, err = s.codec.ParseSchema(text)
+		if err != nil {
 			return nil, fmt.Errorf("making up an %s schema, since none is known: %w", s.codec.Title(), err)
 		}
 	}
 	if !s.bare {
-		if bound, err = s.trial.frameFor(bound.Schema); err != nil {
+		bound, err = s.trial.frameFor(bound.Schema)
+		if err != nil {
 			return nil, err
 		}
 	}

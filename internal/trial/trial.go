@@ -92,7 +92,8 @@ func (t *Trial) subscribe(o output) (err error) {
 		bound.Schema = o.Schema
 	case o.Schema != nil:
 		bound.Schema = o.Schema
-		if bound.ID, err = t.register(o.Subject, o.Schema); err != nil {
+		bound.ID, err = t.register(o.Subject, o.Schema)
+		if err != nil {
 			return err
 		}
 	case bound.Schema == nil:

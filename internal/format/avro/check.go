@@ -31,7 +31,8 @@ func (w *walker) check(p *plan) (f *fault) {
 	case tNull:
 	case tBoolean:
 		var b []byte
-		if b, f = w.take(1); f == nil && b[0] > 1 {
+		b, f = w.take(1)
+		if f == nil && b[0] > 1 {
 			return faultf("a boolean is %d, and must be 0 or 1", b[0])
 		}
 	case tInt, tLong:
@@ -44,16 +45,19 @@ func (w *walker) check(p *plan) (f *fault) {
 		return w.checkBlob(p)
 	case tEnum:
 		var i int
-		if i, f = w.index("enum", len(p.symbols)); f == nil && p.symbols[i] == "" {
+		i, f = w.index("enum", len(p.symbols))
+		if f == nil && p.symbols[i] == "" {
 			return faultf("the reader's enum has neither the symbol %q nor a default", p.written[i])
 		}
 	case tUnion:
 		var i int
-		if i, f = w.index("union", len(p.branches)); f == nil {
+		i, f = w.index("union", len(p.branches))
+		if f == nil {
 			return w.check(p.branches[i])
 		}
 	default:
-		if w.depth++; w.depth > record.MaxDepth {
+		w.depth++
+		if w.depth > record.MaxDepth {
 			return faultf("the value is nested more than %d deep", record.MaxDepth)
 		}
 		if p.base == tRecord {
@@ -123,10 +127,12 @@ const unsized = math.MinInt64
 
 // block passes over the head of a block of an array or a map. The last block has no items.
 func (w *walker) block() (items, size int64, f *fault) {
-	if items, f = w.long(); items >= 0 {
+	items, f = w.long()
+	if items >= 0 {
 		return items, unsized, f
 	}
-	if size, f = w.long(); size < 0 {
+	size, f = w.long()
+	if size < 0 {
 		f = faultf("a block's size of %d is negative", size)
 	}
 	return -items, size, f

@@ -51,7 +51,8 @@ func (e *topicEncoder) AppendKey(dst []byte, key record.Value, a *record.Arena) 
 		key = e.named(a, key)
 	case len(e.names) > 1 && key.Kind() == record.List && key.Len() == len(e.names):
 		var room [8]record.Value
-		parts, elements := room[:0], key.Elements()
+		parts := room[:0]
+		elements := key.Elements()
 		for v, ok := elements.Next(a); ok; v, ok = elements.Next(a) {
 			parts = append(parts, v)
 		}

@@ -112,7 +112,8 @@ func TestEachTypeIsReadAndWrittenBack(t *testing.T) {
 		{variable, "06 02 64", "0.100", record.Decimal},
 		{variable, "03 02 07", "7e2", record.Decimal},
 	} {
-		s, body := parse(t, c.schema), unhex(c.body)
+		s := parse(t, c.schema)
+		body := unhex(c.body)
 		v, err := read(s, body)
 		if got := string(v.AppendJSON(nil)); err != nil || got != quoted(c.json) || v.Kind() != c.kind {
 			t.Errorf("%s %s: got the %v %s, %v; want the %v %s", c.schema, c.body, v.Kind(), got, err, c.kind, c.json)

@@ -95,9 +95,13 @@ func (d *Decoder) value(body []byte, a *record.Arena) (record.Value, *fault) {
 }
 
 func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
-	w, p, top := &d.walker, d.root, 0
-	if w.start(body); p.base == tUnion {
-		if top, f = w.index("union", len(p.branches)); f != nil {
+	w := &d.walker
+	p := d.root
+	top := 0
+	w.start(body)
+	if p.base == tUnion {
+		top, f = w.index("union", len(p.branches))
+		if f != nil {
 			return f
 		}
 		p = p.branches[top]
@@ -106,7 +110,9 @@ func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
 		return d.decodeWhole(body, r)
 	}
 	fields := body[w.i:]
-	w.depth, w.items, w.most = 1, len(p.members), p.most
+	w.depth = 1
+	w.items = len(p.members)
+	w.most = p.most
 	for i, column := range d.columns[top] {
 		m := &p.members[i]
 		var v record.Value
@@ -116,11 +122,13 @@ func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
 		case q.base == tLong && q.kind == record.Int:
 			var n int64
 			n, f = w.long()
-			v, w.most = q.declared(record.OfInt(n)), w.most+q.most
+			v = q.declared(record.OfInt(n))
+			w.most = w.most + q.most
 		case q.base == tString && q.as == tString:
 			var s string
 			s, f = w.text()
-			v, w.most = record.OfText(s), w.most+q.most
+			v = record.OfText(s)
+			w.most = w.most + q.most
 		case column < 0:
 			f = w.check(q)
 		default:
@@ -133,7 +141,8 @@ func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
 			r.Columns[column] = v
 		}
 	}
-	if f = w.finish(); f != nil {
+	f = w.finish()
+	if f != nil {
 		return f
 	}
 	if w.most+maxEscape*len(body) <= record.MaxBytes {
@@ -142,7 +151,8 @@ func (d *Decoder) decode(body []byte, r *record.Record) (f *fault) {
 	}
 	w.start(fields) // only rendering it shows whether it is too large
 	var ok bool
-	if r.Body, ok = w.value(p, r.Arena); !ok {
+	r.Body, ok = w.value(p, r.Arena)
+	if !ok {
 		return tooLarge()
 	}
 	return nil
@@ -153,10 +163,13 @@ func (w *walker) checkedValue(p *plan, a *record.Arena) (record.Value, *fault) {
 	if f := w.check(p); f != nil {
 		return record.Value{}, f
 	}
-	items, most := w.items, w.most
+	items := w.items
+	most := w.most
 	w.i = start
 	v, ok := w.value(p, a)
-	if w.items, w.most = items, most; !ok {
+	w.items = items
+	w.most = most
+	if !ok {
 		return v, tooLarge()
 	}
 	return v, nil

@@ -34,13 +34,15 @@ func encodeDefaults(records []*node) {
 func (d *defaulter) long(n int) { d.out = binary.AppendVarint(d.out, int64(n)) }
 
 func (d *defaulter) value(n *node, v any, depth int) bool {
-	if d.budget -= 8; d.budget < 0 || depth > record.MaxDepth {
+	d.budget -= 8
+	if d.budget < 0 || depth > record.MaxDepth {
 		return false
 	}
 	if n.base == tUnion {
 		start := len(d.out)
 		for i, b := range n.branches {
-			if d.long(i); d.value(b, v, depth) {
+			d.long(i)
+			if d.value(b, v, depth) {
 				return true
 			}
 			d.out = d.out[:start]
@@ -59,7 +61,8 @@ func (d *defaulter) value(n *node, v any, depth int) bool {
 		if n.base != tArray {
 			return false
 		}
-		if d.long(len(v)); len(v) > 0 {
+		d.long(len(v))
+		if len(v) > 0 {
 			defer d.long(0)
 		}
 		return !slices.ContainsFunc(v, func(item any) bool { return !d.value(n.item, item, depth+1) })
@@ -106,7 +109,8 @@ func (d *defaulter) text(n *node, s string) bool {
 			d.long(len(characters))
 		}
 		for _, c := range characters {
-			if d.out = append(d.out, byte(c)); c > math.MaxUint8 {
+			d.out = append(d.out, byte(c))
+			if c > math.MaxUint8 {
 				return false
 			}
 		}
@@ -117,12 +121,14 @@ func (d *defaulter) text(n *node, s string) bool {
 
 func (d *defaulter) object(n *node, members object, depth int) bool {
 	if n.base == tMap {
-		if d.long(len(members)); len(members) > 0 {
+		d.long(len(members))
+		if len(members) > 0 {
 			defer d.long(0)
 		}
 		for _, key := range slices.Sorted(maps.Keys(members)) {
 			d.budget -= len(key)
-			if d.out = appendString(d.out, key); !d.value(n.item, members[key], depth) {
+			d.out = appendString(d.out, key)
+			if !d.value(n.item, members[key], depth) {
 				return false
 			}
 		}

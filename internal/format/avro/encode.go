@@ -40,14 +40,17 @@ func (s *Schema) NewEncoder() *Encoder { return &Encoder{root: s.root} }
 // may be its Buffer.
 func (e *Encoder) Append(dst []byte, v record.Value, _ *record.Arena) ([]byte, error) {
 	e.arena.Reset()
-	e.out, e.limit, e.slots = dst, len(dst)+record.MaxBytes, e.slots[:0]
+	e.out = dst
+	e.limit = len(dst) + record.MaxBytes
+	e.slots = e.slots[:0]
 	e.budget = min(1<<20+4*record.MaxDepth*len(v.Text()), 1<<28)
 	f := e.value(e.root, v)
 	if f == nil && len(e.out) > e.limit {
 		f = overflowing()
 	}
 	out := e.out
-	if e.out = nil; f != nil {
+	e.out = nil
+	if f != nil {
 		return dst, fmt.Errorf("the value does not fit the Avro schema: %w", f)
 	}
 	return out, nil
@@ -84,7 +87,8 @@ func (n *node) meaningFor(k record.Kind) meaning { return n.meaning.under(k != b
 
 func (n *node) suits(k record.Kind) fitness {
 	m := n.meaningFor(k)
-	own, number := kindOf(n.base, m), k >= record.Int && k <= record.Decimal
+	own := kindOf(n.base, m)
+	number := k >= record.Int && k <= record.Decimal
 	switch {
 	case k == own && m.sort == plain && (n.base == tBytes || n.base == tFixed):
 		return convertible
@@ -118,7 +122,8 @@ func (e *Encoder) value(n *node, v record.Value) *fault {
 }
 
 func (e *Encoder) suited(n *node, v record.Value) *fault {
-	if e.budget -= len(v.Text()) + 8; e.budget < 0 {
+	e.budget -= len(v.Text()) + 8
+	if e.budget < 0 {
 		return faultf("it takes too much work to choose among the branches of its unions, or it is too large for its depth")
 	}
 	if len(e.out) > e.limit {
@@ -141,7 +146,9 @@ func (e *Encoder) suited(n *node, v record.Value) *fault {
 
 // union reports the fault of the branch that suits best.
 func (e *Encoder) union(n *node, v record.Value) (first *fault) {
-	start, slots, members := len(e.out), len(e.slots), -1
+	start := len(e.out)
+	slots := len(e.slots)
+	members := -1
 	if v.Kind() == record.Object && (len(n.branches) > 2 || n.nullBranch() < 0) {
 		members = v.Len()
 	}
@@ -159,7 +166,9 @@ func (e *Encoder) union(n *node, v record.Value) (first *fault) {
 			if f == nil || e.budget < 0 {
 				return f
 			}
-			if e.out, e.slots = e.out[:start], e.slots[:slots]; first == nil {
+			e.out = e.out[:start]
+			e.slots = e.slots[:slots]
+			if first == nil {
 				first = f
 			}
 		}
@@ -177,10 +186,12 @@ func (n *node) nullBranch() int {
 // items writes an array or a map as one block.
 func (e *Encoder) items(n *node, v record.Value) *fault {
 	count := v.Len()
-	if e.long(count); count == 0 {
+	e.long(count)
+	if count == 0 {
 		return nil
 	}
-	elements, members := v.Elements(), v.Members()
+	elements := v.Elements()
+	members := v.Members()
 	for i := range count {
 		if n.base == tArray {
 			item, _ := elements.Next(&e.arena)
@@ -211,7 +222,8 @@ func (e *Encoder) record(n *node, v record.Value) *fault {
 		}
 		if i >= len(n.fields) || n.fields[i].name != name { // members mostly come in the schema's order
 			var known bool
-			if i, known = n.index[name]; !known {
+			i, known = n.index[name]
+			if !known {
 				return faultf("%v has no such field; add it there, or remove it with select or drop_fields", n).inMember(name)
 			}
 		}

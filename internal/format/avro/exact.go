@@ -20,7 +20,8 @@ func (e *Encoder) scalar(n *node, v record.Value) *fault {
 		return e.decimal(n, v)
 	case uuid:
 		var ok bool
-		if e.scratch, ok = appendUUIDBytes(e.scratch[:0], record.Bytes(v.Text())); !ok {
+		e.scratch, ok = appendUUIDBytes(e.scratch[:0], record.Bytes(v.Text()))
+		if !ok {
 			return faultf("%s is no UUID", shown(v))
 		}
 		if n.base == tFixed {
@@ -41,13 +42,15 @@ func (e *Encoder) scalar(n *node, v record.Value) *fault {
 		return e.text(v.Text())
 	case tEnum:
 		i, known := n.index[v.Text()]
-		if e.long(i); !known {
+		e.long(i)
+		if !known {
 			return faultf("%s is no symbol of %v", shown(v), n)
 		}
 		return nil
 	}
 	var err error
-	if e.scratch, err = strictBase64.AppendDecode(e.scratch[:0], record.Bytes(v.Text())); err != nil {
+	e.scratch, err = strictBase64.AppendDecode(e.scratch[:0], record.Bytes(v.Text()))
+	if err != nil {
 		return faultf("%s is not base64, which is how %v is spelled", shown(v), n)
 	}
 	return e.blob(n)
@@ -145,12 +148,14 @@ func (e *Encoder) unscale(v record.Value, scale int) *fault {
 	c := &e.number.Coeff
 	for shift := int(e.number.Exponent) + scale; shift != 0 && c.Sign() != 0; {
 		step := min(max(shift, -shift), len(powersOfTen)-1)
-		if e.factor.SetInt64(powersOfTen[step]); shift > 0 {
+		e.factor.SetInt64(powersOfTen[step])
+		if shift > 0 {
 			c.Mul(c, &e.factor)
 			shift -= step
 			continue
 		}
-		if c.QuoRem(c, &e.factor, &e.rest); e.rest.Sign() == 0 {
+		c.QuoRem(c, &e.factor, &e.rest)
+		if e.rest.Sign() == 0 {
 			shift += step
 		} else if scale == 0 {
 			return faultf("%s is not whole, and nothing is rounded unasked; use round(x)", shown(v))
@@ -166,7 +171,8 @@ func (e *Encoder) decimal(n *node, v record.Value) *fault {
 	if n.base != tRecord {
 		f = e.unscale(v, n.meaning.scale)
 	} else if f = e.setNumber(v); f == nil { // it keeps the scale that it has
-		if e.long(-int(e.number.Exponent)); max(e.number.Exponent, -e.number.Exponent) > maxDigits {
+		e.long(-int(e.number.Exponent))
+		if max(e.number.Exponent, -e.number.Exponent) > maxDigits {
 			f = longDecimal()
 		}
 	}
@@ -182,7 +188,8 @@ func (e *Encoder) decimal(n *node, v record.Value) *fault {
 		c.Sub(c, e.factor.SetInt64(1))
 	}
 	e.scratch = append(e.scratch[:0], make([]byte, max(c.BitLen()/8+1, n.size))...)
-	if c.FillBytes(e.scratch); negative {
+	c.FillBytes(e.scratch)
+	if negative {
 		for i := range e.scratch {
 			e.scratch[i] ^= 0xff
 		}
@@ -194,7 +201,8 @@ func (e *Encoder) decimal(n *node, v record.Value) *fault {
 func (e *Encoder) float(n *node, v record.Value) *fault {
 	if v.Kind() == record.Text {
 		f, ok := unbounded(v.Text())
-		if e.out = appendFloat(e.out, n.base, f); !ok {
+		e.out = appendFloat(e.out, n.base, f)
+		if !ok {
 			return misfit(n, v)
 		}
 		return nil
@@ -212,7 +220,8 @@ func (e *Encoder) float(n *node, v record.Value) *fault {
 	}
 	if n.base == tFloat && fits && float64(float32(f)) != f {
 		narrow := reformat(f, 64, 32)
-		fits, f = widen(float32(narrow)) == f, narrow
+		fits = widen(float32(narrow)) == f
+		f = narrow
 	}
 	if !fits && n.base != tFloat && v.Kind() != record.Float {
 		return faultf("%v cannot hold %s, and nothing is rounded unasked; use float(x) for the nearest that it can", n, shown(v))

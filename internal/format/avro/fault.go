@@ -45,7 +45,8 @@ func (f *fault) Error() string {
 	}
 	const ends = 6
 	path := slices.Clone(f.path)
-	if slices.Reverse(path); len(path) > 2*ends {
+	slices.Reverse(path)
+	if len(path) > 2*ends {
 		path = slices.Replace(path, ends, len(path)-ends, " ... ")
 	}
 	return "field " + strings.TrimPrefix(strings.Join(path, ""), ".") + ": " + f.cause.Error()

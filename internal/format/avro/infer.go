@@ -29,7 +29,8 @@ func (n *nesting) add(v record.Value, a *record.Arena) {
 	if v.Kind() == record.Object && n.inObject == nil {
 		n.inObject = &nesting{}
 	}
-	elements, members := v.Elements(), v.Members()
+	elements := v.Elements()
+	members := v.Members()
 	for element, ok := elements.Next(a); ok; element, ok = elements.Next(a) {
 		n.inList.add(element, a)
 	}

@@ -86,13 +86,15 @@ func meaningOf(n *node, def object) (meaning, error) {
 	case uuid:
 		valid = n.base == tString || n.size == 16
 	case decimal:
-		if m.precision = count(def["precision"]); def["scale"] != nil {
+		m.precision = count(def["precision"])
+		if def["scale"] != nil {
 			m.scale = count(def["scale"])
 		}
 		valid = m.precision > 0 && m.scale >= 0 && m.scale <= m.precision
 		name = fmt.Sprintf("decimal(%d,%d)", m.precision, m.scale)
 	}
-	if m.name = name; !valid {
+	m.name = name
+	if !valid {
 		m = connectMeaning(n, def)
 	}
 	if m.scale > maxDigits || m.sort == decimal && n.size > maxDecimalBytes {
@@ -104,7 +106,9 @@ func meaningOf(n *node, def object) (meaning, error) {
 func connectMeaning(n *node, def object) meaning {
 	name, _ := def["connect.name"].(string)
 	m, valid := connectTypes[annotation{name, n.base}]
-	m.name, m.connect, m.precision = name, true, maxDigits
+	m.name = name
+	m.connect = true
+	m.precision = maxDigits
 	switch {
 	case !valid:
 	case n.base == tRecord:

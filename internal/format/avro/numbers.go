@@ -85,7 +85,8 @@ func appendUnscaled(dst, b []byte) []byte {
 			words[i], rest = bits.Div64(rest, words[i], 1e18)
 		}
 		for range 18 {
-			dst, rest = append(dst, '0'+byte(rest%10)), rest/10
+			dst = append(dst, '0'+byte(rest%10))
+			rest = rest / 10
 		}
 		if last := len(words) - 1; words[last] == 0 {
 			words = words[:last]

@@ -24,7 +24,8 @@ func decodeBothWays(t *testing.T, g *Reading, body []byte) (record.Value, error)
 	for _, name := range strings.Fields("a b c n v new f0 f1 f3 plain") {
 		reads = append(reads, fields.Named(name))
 	}
-	d, r := g.NewDecoder(reads), record.New(&fields, &record.Meta{Arena: new(record.Arena)})
+	d := g.NewDecoder(reads)
+	r := record.New(&fields, &record.Meta{Arena: new(record.Arena)})
 	want, err := d.Value(body, new(record.Arena))
 	if other := d.Decode(body, r); (other == nil) != (err == nil) {
 		t.Fatalf("%x: Value says %v, and Decode says %v", body, err, other)
@@ -108,8 +109,10 @@ func agreesInMembers(n *node, v record.Value, members map[string]any) bool {
 func TestRandomSchemasAgreeWithGoavro(t *testing.T) {
 	for seed := range uint64(1000) {
 		shape := randomShape(seed)
-		s, oracle := parse(t, shape.schema), must(goavro.NewCodec(quoted(shape.schema)))
-		reading, encoder := must(Resolve(s, nil, false)), s.NewEncoder()
+		s := parse(t, shape.schema)
+		oracle := must(goavro.NewCodec(quoted(shape.schema)))
+		reading := must(Resolve(s, nil, false))
+		encoder := s.NewEncoder()
 		for range 5 {
 			native := shape.make()
 			body := must(oracle.BinaryFromNative(nil, native))

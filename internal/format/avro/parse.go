@@ -71,7 +71,8 @@ func (p *parser) schema(text string) (*Schema, error) {
 // parse returns a type, and its JSON with each referenced type defined where it is first used.
 func (p *parser) parse(tree any, space string) (*node, any, error) {
 	defer func() { p.depth-- }()
-	if p.depth++; p.depth > record.MaxDepth {
+	p.depth++
+	if p.depth > record.MaxDepth {
 		return nil, nil, fmt.Errorf("its types are nested more than %d deep", record.MaxDepth)
 	}
 	switch t := tree.(type) {
@@ -111,7 +112,8 @@ func (p *parser) union(list []any, space string) (_ *node, err error) {
 	n := &node{base: tUnion, branches: make([]*node, len(list))}
 	seen := map[[2]string]bool{}
 	for i := range list {
-		if n.branches[i], list[i], err = p.parse(list[i], space); err != nil {
+		n.branches[i], list[i], err = p.parse(list[i], space)
+		if err != nil {
 			return nil, err
 		}
 		if n.branches[i].base == tUnion {
@@ -142,7 +144,8 @@ func (p *parser) definition(def object, space string) (_ *node, _ any, err error
 	case tMap:
 		n.item, def["values"], err = p.parse(def["values"], space)
 	case tFixed, tEnum, tRecord:
-		n.name, n.aliases = fullName(def, space), texts(def["aliases"])
+		n.name = fullName(def, space)
+		n.aliases = texts(def["aliases"])
 		switch known := p.named[n.name]; {
 		case n.name == "":
 			return nil, nil, fmt.Errorf("a type of kind %s has no name", kind)
@@ -166,7 +169,8 @@ func (p *parser) contents(n *node, def object) error {
 	n.index = map[string]int{}
 	switch n.base {
 	case tFixed:
-		if n.size = count(def["size"]); n.size < 1 || n.size > record.MaxBytes {
+		n.size = count(def["size"])
+		if n.size < 1 || n.size > record.MaxBytes {
 			return fmt.Errorf("%v needs a size from 1 to %d", n, record.MaxBytes)
 		}
 	case tEnum:
@@ -198,17 +202,20 @@ func (p *parser) fields(n *node, def object) (err error) {
 	for i, entry := range list {
 		attributes, _ := entry.(object)
 		f := field{aliases: texts(attributes["aliases"])}
-		if f.name, _ = attributes["name"].(string); f.name == "" {
+		f.name, _ = attributes["name"].(string)
+		if f.name == "" {
 			return fmt.Errorf("field %d of %v has no name", i+1, n)
 		}
 		if _, repeated := n.index[f.name]; repeated {
 			return fmt.Errorf("%v has the field %s twice", n, f.name)
 		}
-		if f.node, attributes["type"], err = p.parse(attributes["type"], spaceOf(n.name)); err != nil {
+		f.node, attributes["type"], err = p.parse(attributes["type"], spaceOf(n.name))
+		if err != nil {
 			return fmt.Errorf("field %s: %w", f.name, err)
 		}
 		f.written, f.has = attributes["default"]
-		n.fields, n.index[f.name] = append(n.fields, f), i
+		n.fields = append(n.fields, f)
+		n.index[f.name] = i
 	}
 	return nil
 }

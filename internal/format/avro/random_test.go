@@ -97,7 +97,8 @@ func (g *shaper) shape(depth int, inUnion bool) shape {
 }
 
 func (g *shaper) record(name string, depth int) shape {
-	parts, fields := make([]shape, g.IntN(6)), []string{}
+	parts := make([]shape, g.IntN(6))
+	fields := []string{}
 	for i := range parts {
 		parts[i] = g.shape(depth-1, false)
 		fields = append(fields, fmt.Sprintf("f%d:%s", i, parts[i].schema))
@@ -113,11 +114,14 @@ func (g *shaper) record(name string, depth int) shape {
 
 func (g *shaper) union(depth int) shape {
 	var branches []shape
-	schema, taken := "", map[string]bool{}
+	schema := ""
+	taken := map[string]bool{}
 	for range 1 + g.IntN(4) {
 		if b := g.shape(depth-1, true); !taken[b.family] && !taken[beneath(b.name)] {
 			taken[beneath(b.name)] = true
-			branches, schema, taken[b.family] = append(branches, b), schema+","+b.schema, true
+			branches = append(branches, b)
+			schema = schema + "," + b.schema
+			taken[b.family] = true
 		}
 	}
 	return shape{schema: "[" + schema[1:] + "]", make: func() any {

@@ -36,7 +36,8 @@ func (w *walker) branch(p *plan) *plan {
 
 // value returns the next value, and false if its JSON passes record.MaxBytes.
 func (w *walker) value(p *plan, a *record.Arena) (record.Value, bool) {
-	if p = w.branch(p); p.direct() {
+	p = w.branch(p)
+	if p.direct() {
 		return w.scalar(p), true
 	}
 	if p.kind < record.List {
@@ -129,7 +130,8 @@ func (w *walker) spell(dst []byte, p *plan) []byte {
 
 // render appends the next value as typed JSON. It gives up, and loses its place, once dst is longer than limit.
 func (w *walker) render(dst []byte, p *plan, limit int) []byte {
-	switch p = w.branch(p); {
+	p = w.branch(p)
+	switch {
 	case p.direct():
 		return w.scalar(p).AppendTyped(dst)
 	case p.kind == record.Text:
@@ -161,7 +163,8 @@ func (w *walker) renderBlocks(dst []byte, p *plan, limit int) []byte {
 				key, _ := w.bytes()
 				dst = append(record.OfText(record.String(key)).AppendJSON(dst), ':')
 			}
-			if dst = append(w.render(dst, p.item, limit), ','); len(dst) > limit {
+			dst = append(w.render(dst, p.item, limit), ',')
+			if len(dst) > limit {
 				return dst
 			}
 		}
@@ -181,23 +184,27 @@ func (w *walker) renderRecord(dst []byte, p *plan, limit int) []byte {
 		if p.order != nil {
 			w.spans = append(w.spans, len(dst))
 		}
-		if dst = append(dst, m.label...); m.plan == nil {
+		dst = append(dst, m.label...)
+		if m.plan == nil {
 			dst = m.fallback.AppendTyped(dst)
 		} else {
 			dst = w.render(dst, m.plan, limit)
 		}
-		if dst = append(dst, ','); len(dst) > limit {
+		dst = append(dst, ',')
+		if len(dst) > limit {
 			w.spans = w.spans[:bottom]
 			return dst
 		}
 	}
 	if p.order != nil {
 		w.spans = append(w.spans, len(dst))
-		spans, end := w.spans[bottom:], len(dst)
+		spans := w.spans[bottom:]
+		end := len(dst)
 		for _, i := range p.order {
 			dst = append(dst, dst[spans[i]:spans[i+1]]...)
 		}
-		dst, w.spans = append(dst[:spans[0]], dst[end:]...), w.spans[:bottom]
+		dst = append(dst[:spans[0]], dst[end:]...)
+		w.spans = w.spans[:bottom]
 	}
 	return closeWith(dst, '}')
 }

@@ -96,7 +96,8 @@ func (s *resolver) resolve(w, r *node) *plan {
 		p.refusal = s.union(p, w, r)
 		return p
 	}
-	if p.refusal = mismatch(w, r); p.refusal == nil {
+	p.refusal = mismatch(w, r)
+	if p.refusal == nil {
 		p.refusal = s.settleMeaning(p, w, r)
 	}
 	if p.refusal == nil {
@@ -139,7 +140,8 @@ func mismatch(w, r *node) error {
 
 // settleMeaning takes the reader's meaning, but the writer's unit, so that no value changes.
 func (s *resolver) settleMeaning(p *plan, w, r *node) error {
-	written, wanted := w.meaning.under(s.debezium), r.meaning.under(s.debezium)
+	written := w.meaning.under(s.debezium)
+	wanted := r.meaning.under(s.debezium)
 	switch {
 	case written.sort == wanted.sort:
 		p.meaning = written
@@ -148,7 +150,8 @@ func (s *resolver) settleMeaning(p *plan, w, r *node) error {
 	case w.base != tRecord:
 		p.meaning = wanted
 	}
-	if p.kind = kindOf(p.as, p.meaning); p.meaning.sort == decimal {
+	p.kind = kindOf(p.as, p.meaning)
+	if p.meaning.sort == decimal {
 		p.most += maxDigits
 	}
 	return nil
@@ -175,7 +178,8 @@ func (s *resolver) contents(p *plan, w, r *node) error {
 			if _, known := r.index[symbol]; !known {
 				symbol = r.fallback
 			}
-			p.symbols, p.most = append(p.symbols, symbol), max(p.most, len(record.OfText(symbol).AppendJSON(nil))+mostScalar)
+			p.symbols = append(p.symbols, symbol)
+			p.most = max(p.most, len(record.OfText(symbol).AppendJSON(nil))+mostScalar)
 		}
 	case tRecord:
 		return s.record(p, w, r)
@@ -185,13 +189,15 @@ func (s *resolver) contents(p *plan, w, r *node) error {
 
 // sources returns the writer's field for each of the reader's, or -1. A field's name comes before any alias.
 func sources(w, r *node) []int {
-	from, taken := make([]int, len(r.fields)), make([]bool, len(w.fields))
+	from := make([]int, len(r.fields))
+	taken := make([]bool, len(w.fields))
 	for j, f := range r.fields {
 		from[j] = -1
 		for k, name := range append([]string{f.name}, f.aliases...) {
 			_, own := r.index[name]
 			if i, ok := w.index[name]; ok && !taken[i] && (k == 0 || !own) {
-				from[j], taken[i] = i, true
+				from[j] = i
+				taken[i] = true
 				break
 			}
 		}
@@ -209,12 +215,14 @@ func (s *resolver) record(p *plan, w, r *node) error {
 		p.most += len(m.label) + 1
 		switch i := from[j]; {
 		case i >= 0:
-			if m.plan = s.resolve(w.fields[i].node, f.node); m.plan.refusal != nil {
+			m.plan = s.resolve(w.fields[i].node, f.node)
+			if m.plan.refusal != nil {
 				return fmt.Errorf("field %s: %w", f.name, m.plan.refusal)
 			}
 			p.members[i] = m
 		case f.valid:
-			from[j], p.members = len(p.members), append(p.members, m)
+			from[j] = len(p.members)
+			p.members = append(p.members, m)
 			pending := pendingDefault{p, s.resolve(f.node, f.node), from[j], f.fallback}
 			s.defaults = append(s.defaults, pending)
 		default:

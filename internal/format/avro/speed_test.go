@@ -21,7 +21,8 @@ func TestNothingIsAllocatedPerRecord(t *testing.T) {
 		"f:"+logical("long", "timestamp-micros"), "g:"+money, "h:"+logical("long", "time-micros")))
 	body := must(write(s, "{'a':-123456789012345678901234567890,'b':0.1,'c':'2024-01-31','d':[1,2],'e':'AA==','f':1.5,'g':0.05,'h':'09:30'}"))
 	r, reads := newRecord(strings.Fields("a b c d e f g h")...)
-	d, e := must(Resolve(s, nil, false)).NewDecoder(reads), s.NewEncoder()
+	d := must(Resolve(s, nil, false)).NewDecoder(reads)
+	e := s.NewEncoder()
 	var out []byte
 	allocations := testing.AllocsPerRun(200, func() {
 		r.Arena.Reset()
@@ -39,9 +40,12 @@ func BenchmarkBid(b *testing.B) {
 	s := parse(b, recordOf("Bid", "auction:'long'", "bidder:'long'", "price:'long'", "channel:'string'", "url:'string'", "date_time:'long'", "extra:'string'"))
 	json := quoted("{'auction':104321,'bidder':20456,'price':7312345,'channel':'channel-7568','url':'https://example.com/abc/defg/hij/item.htm?query=1'," +
 		"'date_time':1700000000000,'extra':'" + strings.Repeat("x", 70) + "'}")
-	body, out := must(write(s, json)), []byte(nil)
+	body := must(write(s, json))
+	out := []byte(nil)
 	r, reads := newRecord("auction", "price")
-	d, e, scanner := must(Resolve(s, nil, false)).NewDecoder(reads), s.NewEncoder(), record.NewScanner(reads)
+	d := must(Resolve(s, nil, false)).NewDecoder(reads)
+	e := s.NewEncoder()
+	scanner := record.NewScanner(reads)
 	for _, c := range []struct {
 		name string
 		run  func() error

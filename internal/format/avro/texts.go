@@ -22,7 +22,8 @@ func appendPadded(dst []byte, n uint64, width int) []byte {
 func appendDate(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*secondsPerDay, 0).UTC().Date()
 	if year < 0 {
-		dst, year = append(dst, '-'), -year
+		dst = append(dst, '-')
+		year = -year
 	} else if year == 0 || year > 9999 {
 		dst = append(dst, '+')
 	}
@@ -48,9 +49,11 @@ func (m meaning) allowsClock(n int64) bool {
 }
 
 func appendClock(dst []byte, n int64, scale int) []byte {
-	size, unit := uint64(n), uint64(powersOfTen[scale])
+	size := uint64(n)
+	unit := uint64(powersOfTen[scale])
 	if n < 0 {
-		dst, size = append(dst, '-'), -size
+		dst = append(dst, '-')
+		size = -size
 	}
 	seconds := size / unit
 	dst = append(appendPadded(dst, seconds/3600, 2), ':')
@@ -75,7 +78,8 @@ func parseClock(s string, scale int) (int64, bool) {
 	m, errM := strconv.ParseUint(minutes, 10, 8)
 	sec, errS := strconv.ParseUint(seconds, 10, 8)
 	part, exact := fraction(places, scale)
-	total, unit := (h*60+m)*60+sec, uint64(powersOfTen[scale])
+	total := (h*60+m)*60 + sec
+	unit := uint64(powersOfTen[scale])
 	if errH != nil || errM != nil || errS != nil || m > 59 || sec > 59 || !exact || total > math.MaxInt64/unit {
 		return 0, false
 	}
@@ -118,7 +122,8 @@ var uuidGroups = [...]int{4, 2, 2, 2, 6}
 
 func appendUUID(dst, b []byte) []byte {
 	for _, size := range uuidGroups {
-		dst, b = append(hex.AppendEncode(dst, b[:size]), '-'), b[size:]
+		dst = append(hex.AppendEncode(dst, b[:size]), '-')
+		b = b[size:]
 	}
 	return dst[:len(dst)-1]
 }
@@ -130,7 +135,8 @@ func appendUUIDBytes(dst []byte, s []byte) (_ []byte, ok bool) {
 	}
 	for _, size := range uuidGroups {
 		var err error
-		if dst, err = hex.AppendDecode(dst, s[:2*size]); err != nil || len(s) > 2*size && s[2*size] != '-' {
+		dst, err = hex.AppendDecode(dst, s[:2*size])
+		if err != nil || len(s) > 2*size && s[2*size] != '-' {
 			return dst, false
 		}
 		s = s[min(2*size+1, len(s)):]

@@ -19,7 +19,13 @@ type walker struct {
 	spans []int // a stack of where the members of reordered records start in the output
 }
 
-func (w *walker) start(b []byte) { w.b, w.i, w.items, w.depth, w.most = b, 0, 0, 0, 0 }
+func (w *walker) start(b []byte) {
+	w.b = b
+	w.i = 0
+	w.items = 0
+	w.depth = 0
+	w.most = 0
+}
 
 func (w *walker) long() (int64, *fault) {
 	var u uint64
@@ -28,7 +34,8 @@ func (w *walker) long() (int64, *fault) {
 		if k == binary.MaxVarintLen64-1 && c > 1 {
 			return 0, faultf("a number has more than 64 bits")
 		}
-		if u |= uint64(c&0x7f) << (7 * uint(k) % 64); c < 0x80 {
+		u |= uint64(c&0x7f) << (7 * uint(k) % 64)
+		if c < 0x80 {
 			w.i += k + 1
 			return int64(u>>1) ^ -int64(u&1), nil
 		}

@@ -45,9 +45,11 @@ func partsOf(v record.Value, a *record.Arena) (p parts) {
 		case "after":
 			p.after = member
 		case "schema":
-			p.schema, p.hasSchema = member, member.IsNull() || member.Kind() == record.Object
+			p.schema = member
+			p.hasSchema = member.IsNull() || member.Kind() == record.Object
 		case "payload":
-			p.payload, p.hasPayload = member, true
+			p.payload = member
+			p.hasPayload = true
 		}
 	}
 }
@@ -58,7 +60,8 @@ func (u *Unwrapper) Row(event record.Value, a *record.Arena) (row record.Value, 
 	var schema record.Value
 	p := partsOf(event, a)
 	if p.hasPayload && p.hasSchema && p.op.IsNull() {
-		schema, event = p.schema, p.payload
+		schema = p.schema
+		event = p.payload
 		p = partsOf(event, a)
 	}
 	u.Inserted = p.op.Text() == "c"
@@ -110,7 +113,8 @@ func (u *Unwrapper) Key(wrapped record.Value, a *record.Arena) (key, columns rec
 		if err != nil {
 			return key, key, err
 		}
-		if columns, err = u.converter.convert(p.payload, shape, a); err != nil {
+		columns, err = u.converter.convert(p.payload, shape, a)
+		if err != nil {
 			return key, key, err
 		}
 	}
@@ -132,7 +136,8 @@ func document(after record.Value, a *record.Arena) (record.Value, error) {
 		if err != nil {
 			return record.Value{}, fmt.Errorf(`the Debezium event's "after" is text, but no document in JSON: %w`, err)
 		}
-		if after = row; row.Kind() == record.Object {
+		after = row
+		if row.Kind() == record.Object {
 			return row, nil
 		}
 	}

@@ -160,7 +160,8 @@ func TestTypesAreReadAsInAvro(t *testing.T) {
 		"Date": "int", "Time": "int", "MicroTime": "long", "NanoTime": "long", "Timestamp": "long", "MicroTimestamp": "long", "NanoTimestamp": "long",
 		"Decimal": "bytes",
 	} {
-		if name = "io.debezium.time." + name; base == "bytes" {
+		name = "io.debezium.time." + name
+		if base == "bytes" {
 			name = "org.apache.kafka.connect.data.Decimal"
 		}
 		schema, err := avro.Parse(fmt.Sprintf(`{"type":%q,"connect.name":%q,"connect.parameters":{"scale":"4"}}`, base, name))
@@ -179,10 +180,12 @@ func TestTypesAreReadAsInAvro(t *testing.T) {
 			if base == "int" {
 				n = int64(int32(n))
 			}
-			json, encoded := fmt.Sprint(n), binary.AppendVarint(nil, n)
+			json := fmt.Sprint(n)
+			encoded := binary.AppendVarint(nil, n)
 			if base == "bytes" {
 				unscaled := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(n)), uint64(n))[random.IntN(16):]
-				json, encoded = `"`+base64.StdEncoding.EncodeToString(unscaled)+`"`, append(binary.AppendVarint(nil, int64(len(unscaled))), unscaled...)
+				json = `"` + base64.StdEncoding.EncodeToString(unscaled) + `"`
+				encoded = append(binary.AppendVarint(nil, int64(len(unscaled))), unscaled...)
 			}
 			row, _, err := u.Row(parse(t, wrapped(fmt.Sprintf(`"name":%q,"parameters":{"scale":"4"}`, name), json), &a), &a)
 			if got, want := shown(row.Member("x", &a), err), shown(reading.NewDecoder(nil).Value(encoded, &a)); got != want {

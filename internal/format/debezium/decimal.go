@@ -86,7 +86,8 @@ func appendScaled(dst, unscaled []byte, scale int) []byte {
 // appendPointed describes a whole number with its last scale digits after the point.
 func appendPointed(dst, digits []byte, scale int) []byte {
 	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
+		dst = append(dst, '-')
+		digits = digits[1:]
 	}
 	switch whole := len(digits) - scale; {
 	case scale <= 0 && digits[0] == '0':

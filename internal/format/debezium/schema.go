@@ -97,7 +97,8 @@ func compile(schema record.Value, depth int, a *record.Arena) (*shape, error) {
 }
 
 func compileStruct(fields record.Value, depth int, a *record.Arena) (*shape, error) {
-	s, changes := &shape{form: structure, places: map[string]int{}}, false
+	s := &shape{form: structure, places: map[string]int{}}
+	changes := false
 	for list := fields.Elements(); ; {
 		schema, ok := list.Next(a)
 		if !ok {
@@ -108,7 +109,8 @@ func compileStruct(fields record.Value, depth int, a *record.Arena) (*shape, err
 			return nil, err
 		}
 		name := strings.Clone(schema.Member("field", a).Text())
-		s.places[name], s.fields = len(s.fields), append(s.fields, field{name, inner})
+		s.places[name] = len(s.fields)
+		s.fields = append(s.fields, field{name, inner})
 		changes = changes || inner != nil
 	}
 	if !changes {
@@ -162,7 +164,8 @@ func (c *schemas) shapeOf(schema record.Value, a *record.Arena) (*shape, error) 
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema in the Debezium wrapper: %w", err)
 	}
-	c.known[c.oldest].text, c.known[c.oldest].shape = strings.Clone(schema.Text()), s
+	c.known[c.oldest].text = strings.Clone(schema.Text())
+	c.known[c.oldest].shape = s
 	c.oldest = (c.oldest + 1) % len(c.known)
 	return s, nil
 }

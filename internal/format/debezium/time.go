@@ -32,7 +32,8 @@ func (c *converter) temporal(n int64, s *shape, a *record.Arena) error {
 func appendDate(dst []byte, days int64) []byte {
 	year, month, day := time.Unix(days*24*60*60, 0).UTC().Date()
 	if year < 0 {
-		dst, year = append(dst, '-'), -year
+		dst = append(dst, '-')
+		year = -year
 	} else if year == 0 || year > 9999 {
 		dst = append(dst, '+')
 	}
@@ -45,7 +46,8 @@ func appendDate(dst []byte, days int64) []byte {
 func appendClock(dst []byte, n int64, digits int) []byte {
 	size := uint64(n)
 	if n < 0 {
-		dst, size = append(dst, '-'), -size
+		dst = append(dst, '-')
+		size = -size
 	}
 	seconds := size / perSecond[digits]
 	dst = append(appendPadded(dst, seconds/3600, 2), ':')

@@ -56,7 +56,9 @@ func (c *accumulator) refer(value, by record.Value, order []byte) {
 		c.kept = &kept{}
 	}
 	c.has |= hasKept
-	c.kept.value, c.kept.by, c.kept.order = value, by, order
+	c.kept.value = value
+	c.kept.by = by
+	c.kept.order = order
 }
 
 // keep keeps a copy of values, none of which may be the accumulator's own.
@@ -144,7 +146,8 @@ func (c *accumulator) read(r *codec.Reader, order *[]byte) {
 		c.addOldFloat(math.Float64frombits(r.Uint64()))
 	}
 	if has&hasKept != 0 {
-		value, by := readValue(r), readValue(r)
+		value := readValue(r)
+		by := readValue(r)
 		if has&sameOrder == 0 {
 			*order = r.Bytes()
 		}
@@ -170,8 +173,9 @@ func (a *aggregate) appendAccumulators(dst []byte, accumulators []accumulator) [
 	return dst
 }
 
-// readAccumulators passes over the accumulators of calls that are gone. A call whose accumulator was not written has been added since, so
-// in a window its accumulator is incomplete. In a running aggregate, such a field has been declared to count from the edit on.
+// readAccumulators skips the accumulators of calls that are gone. A call whose accumulator was not written has been
+// added since, so in a window its accumulator is incomplete. In a running aggregate, such a field has been declared
+// to count from the edit on.
 func (a *aggregate) readAccumulators(r *codec.Reader, accumulators []accumulator) {
 	for i := range accumulators {
 		accumulators[i].reset()

@@ -94,7 +94,8 @@ func (a *aggregate) Traits() step.Traits {
 		if c.isCopy {
 			continue
 		}
-		if t.Reads = append(t.Reads, c.args...); c.name == "sum" || c.name == "avg" {
+		t.Reads = append(t.Reads, c.args...)
+		if c.name == "sum" || c.name == "avg" {
 			t.Sums = append(t.Sums, c.args...)
 		}
 		if slices.Contains([]string{"min", "max", "min_by", "max_by"}, c.name) {
@@ -103,26 +104,31 @@ func (a *aggregate) Traits() step.Traits {
 	}
 	t.Picks = map[*record.Field]*expr.Expr{}
 	for _, out := range a.outputs {
-		t.Sets, t.Parts = append(t.Sets, out.Field), append(t.Parts, out.part)
+		t.Sets = append(t.Sets, out.Field)
+		t.Parts = append(t.Parts, out.part)
 		if out.Expr.IsAggregateCall() && slices.Contains([]string{"first", "last", "min_by", "max_by"}, a.calls[out.from].name) {
 			t.Picks[out.Field] = a.calls[out.from].args[0]
 		}
 	}
 	switch a.shape {
 	case tumblingWindow, hoppingWindow:
-		t.Span, t.Definition = a.windows.Span(), t.Definition+" in "+a.windows.String()
+		t.Span = a.windows.Span()
+		t.Definition = t.Definition + " in " + a.windows.String()
 		// Updates take an open window as already emitted, and never see the panes that final hopping ones keep aside.
 		if a.updates {
 			t.Definition += " with updates"
 		}
 	case sessionWindow:
 		t.Reach = a.size
-		t.Span, t.Definition = a.size, fmt.Sprintf("%s in sessions with a gap of %d ms", t.Definition, a.size)
+		t.Span = a.size
+		t.Definition = fmt.Sprintf("%s in sessions with a gap of %d ms", t.Definition, a.size)
 	case slidingWindow:
 		t.Reach = a.size
-		t.Span, t.Definition = a.size, fmt.Sprintf("%s in sliding windows of %d ms", t.Definition, a.size)
+		t.Span = a.size
+		t.Definition = fmt.Sprintf("%s in sliding windows of %d ms", t.Definition, a.size)
 	case countWindow:
-		t.Span, t.Definition = 1, fmt.Sprintf("%s in windows of %d records", t.Definition, a.size)
+		t.Span = 1
+		t.Definition = fmt.Sprintf("%s in windows of %d records", t.Definition, a.size)
 	}
 	if a.shape >= slidingWindow { // records are put in order one by one
 		t.Cost = 1490

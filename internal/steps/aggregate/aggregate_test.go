@@ -62,11 +62,13 @@ func TestFunctions(t *testing.T) {
 			j := start(t, "window: {tumbling: 1s}, fields: {r: '"+call+"'}")
 			got := ""
 			for _, i := range random.Perm(len(values)) {
-				if j.Add(int64(i), `{"v":`+values[i]+"}"); random.IntN(2) == 0 {
+				j.Add(int64(i), `{"v":`+values[i]+"}")
+				if random.IntN(2) == 0 {
 					got += j.EndBatch(record.NoTime)
 				}
 			}
-			if got += j.EndBatch(1000); !strings.HasPrefix(got, want) {
+			got += j.EndBatch(1000)
+			if !strings.HasPrefix(got, want) {
 				t.Errorf("%s of %s: got %s, want %s", call, values, got, want)
 				break
 			}

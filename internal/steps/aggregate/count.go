@@ -12,13 +12,15 @@ func (k *counting) fire(group []byte, _ timer) {
 		if !ok {
 			break
 		}
-		if k.take(e, r); len(r.items) > 0 {
+		k.take(e, r)
+		if len(r.items) > 0 {
 			if e.flags&hasSet == 0 { // past the last window's, even where both start at one time
 				e.mark = k.freeSet(group, max(r.first, e.mark+1))
 			}
 			k.fillSet(group, e, r)
 		}
-		if k.back++; k.back >= k.size {
+		k.back++
+		if k.back >= k.size {
 			k.finish(group, r)
 		}
 	}
@@ -35,9 +37,11 @@ func (k *counting) finish(group []byte, last *row) {
 	r := k.result()
 	r.place = last.order[timeBytes:]
 	r.nanos = record.OrderNanos(last.order)
-	if k.emit(group, r); k.head.flags&hasSet != 0 {
+	k.emit(group, r)
+	if k.head.flags&hasSet != 0 {
 		k.sweepSet(group, r.set, nil)
 	}
 	k.head.empty()
-	k.head.mark, k.back = r.set, 0
+	k.head.mark = r.set
+	k.back = 0
 }

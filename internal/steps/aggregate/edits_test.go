@@ -29,7 +29,8 @@ func TestNewFieldsAreNullInJustTheWindowsThatHaveEarlierRecords(t *testing.T) {
 	const added = "total: sum(v), ids: count_distinct(id), list: len(collect(v)), derived: 'coalesce(total, -1)', twice: derived"
 	for _, window := range []string{"{tumbling: 10ms}", "{tumbling: 10ms}, emit: updates", "{hopping: 12ms, every: 2ms}",
 		"{hopping: 12ms, every: 2ms}, emit: updates", "{session: 4ms}", "{sliding: 9ms}", "{count: 3}"} {
-		nulls, wholes := 0, 0
+		nulls := 0
+		wholes := 0
 		for seed := range uint64(12) {
 			random := rand.New(rand.NewPCG(seed, 1))
 			j := start(t, "by: k, window: "+window+", fields: {"+kept+", total: sum(id)}")

@@ -54,7 +54,10 @@ func (e *emitter) begin(group []byte, accumulators []accumulator, time int64) er
 	e.arena.Reset()
 	e.record.Undo(0)
 	m := e.record.Meta
-	m.Time, m.Place, e.listed, e.damage = time, e.group.AppendPlace(m.Place[:0]), 0, nil
+	m.Time = time
+	m.Place = e.group.AppendPlace(m.Place[:0])
+	e.listed = 0
+	e.damage = nil
 	m.Nanos = 0
 	e.group.SetKey(m)
 	return nil
@@ -151,14 +154,16 @@ func (e *emitter) evaluate(out *output, group []byte, r *result) (v record.Value
 	}
 	e.record.Locals = e.results
 	v, err = out.Expr.Eval(e.record)
-	e.results, e.record.Locals = e.record.Locals, e.record.Locals[:0]
+	e.results = e.record.Locals
+	e.record.Locals = e.record.Locals[:0]
 	return v, err
 }
 
 func (e *emitter) list(group []byte, r *result, c *call) (record.Value, error) {
 	list := append(e.arena.Buffer(), '[')
 	add := func(_, value []byte) bool {
-		if e.listed++; len(list) > 1 {
+		e.listed++
+		if len(list) > 1 {
 			list = append(list, ',')
 		}
 		list = append(list, value...)
@@ -178,9 +183,11 @@ func (e *emitter) list(group []byte, r *result, c *call) (record.Value, error) {
 }
 
 func (e *emitter) scanList(group []byte, r *result, c *call, visit func(key, value []byte) bool) {
-	e.prefix, e.from = append(append(e.prefix[:0], group...), listTag), record.AppendTime(e.from[:0], r.times.from)
+	e.prefix = append(append(e.prefix[:0], group...), listTag)
+	e.from = record.AppendTime(e.from[:0], r.times.from)
 	e.state.Scan(e.prefix, e.from, func(key, value []byte) bool {
-		name, in := key[len(e.prefix):], codec.Read(value)
+		name := key[len(e.prefix):]
+		in := codec.Read(value)
 		firstWindow := in.Varint()
 		if len(name) < timeBytes || !in.More() {
 			e.damage = codec.ErrBroken

@@ -35,10 +35,12 @@ func (s *sender) evaluate(r *record.Record) (ok bool) {
 
 func (s *sender) addCall(c *call, into *accumulator, r *record.Record) (_ step.Reason, err error) {
 	into.reset()
-	args, skip := &s.args, false
+	args := &s.args
+	skip := false
 	args[1] = record.Value{}
 	for i, arg := range c.args {
-		if args[i], err = arg.Eval(r); err != nil {
+		args[i], err = arg.Eval(r)
+		if err != nil {
 			return step.Eval, err
 		}
 		skip = skip || args[i].IsNull()
@@ -54,7 +56,8 @@ func (s *sender) addCall(c *call, into *accumulator, r *record.Record) (_ step.R
 		order = s.order
 	}
 	if c.items != noItems {
-		if s.addItem(c, args[0], r.Arena); c.items == orderedItems {
+		s.addItem(c, args[0], r.Arena)
+		if c.items == orderedItems {
 			into.count = 1
 		}
 	} else if err = c.add(into, args, order); err != nil {
@@ -73,7 +76,8 @@ func (s *sender) addCall(c *call, into *accumulator, r *record.Record) (_ step.R
 }
 
 func (s *sender) addItem(c *call, v record.Value, arena *record.Arena) {
-	key, value := s.order, []byte(nil)
+	key := s.order
+	value := []byte(nil)
 	if c.items == orderedItems {
 		s.scratch = v.AppendTyped(s.scratch[:0])
 		value = s.scratch

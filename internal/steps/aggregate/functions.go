@@ -93,14 +93,16 @@ func byValue(a, b *kept) (rank, tie int, err error) {
 	if a.value.Kind() == record.Int && b.value.Kind() == record.Int && a.value.Int() != b.value.Int() {
 		return cmp.Compare(a.value.Int(), b.value.Int()), 0, nil
 	}
-	if rank, err = record.Compare(a.value, b.value); rank == 0 {
+	rank, err = record.Compare(a.value, b.value)
+	if rank == 0 {
 		tie = cmp.Or(cmp.Compare(a.value.Kind(), b.value.Kind()), strings.Compare(a.value.Text(), b.value.Text()))
 	}
 	return rank, tie, err
 }
 
 func byKey(a, b *kept) (rank, tie int, err error) {
-	if rank, err = record.Compare(a.by, b.by); rank == 0 {
+	rank, err = record.Compare(a.by, b.by)
+	if rank == 0 {
 		tie = bytes.Compare(a.order, b.order)
 	}
 	return rank, tie, err
@@ -111,7 +113,8 @@ func byOrder(a, b *kept) (rank, tie int, err error) { return bytes.Compare(a.ord
 // choose returns the merge that keeps the lowest by a ranking, or with a positive sign the highest.
 func choose(compare ranking, sign int) func(into, from *accumulator) {
 	return func(into, from *accumulator) {
-		if into.has |= from.has & invalid; from.has&hasKept == 0 {
+		into.has |= from.has & invalid
+		if from.has&hasKept == 0 {
 			return
 		}
 		if into.has&hasKept != 0 {

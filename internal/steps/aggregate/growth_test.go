@@ -16,12 +16,14 @@ func workFor(t *testing.T, window string, records int64) int {
 	j := start(t, "window: "+window+", fields: {m: max(v), d: count_distinct(v)}")
 	j.Format = func(*record.Record) string { return "" }
 	for i := range records {
-		if j.Add(i, fmt.Sprintf(`{"v":%d}`, i%7000)); i%500 == 0 {
+		j.Add(i, fmt.Sprintf(`{"v":%d}`, i%7000))
+		if i%500 == 0 {
 			j.EndBatch(i)
 		}
 	}
 	j.Close()
-	if j.WantNothingKept(); j.MostWork > mostWork {
+	j.WantNothingKept()
+	if j.MostWork > mostWork {
 		t.Errorf("%s: one call did %d", window, j.MostWork)
 	}
 	return j.Work
@@ -47,7 +49,8 @@ func TestRowsTouchOneEntryAndGapsCostNothing(t *testing.T) {
 		for _, time := range []int64{2 * year, 0, year} {
 			j.Add(time, "{}")
 		}
-		if j.EndBatch(record.NoTime); j.Work > 3*3 {
+		j.EndBatch(record.NoTime)
+		if j.Work > 3*3 {
 			t.Errorf("%s: three rows took %d", window, j.Work)
 		}
 		if got := strings.Count(j.Close(), `"n":1}`); got != results || j.Work > 20*results || j.Scans > 0 {
@@ -105,7 +108,8 @@ func TestLargeValuesDoNotStallTimers(t *testing.T) {
 
 func TestVeryManyUpdatesAreLeftToTimers(t *testing.T) {
 	const keys, hops = 11, 10_000
-	j, updates := start(t, "by: k, window: {hopping: 10s, every: 1ms}, emit: updates"), 0
+	j := start(t, "by: k, window: {hopping: 10s, every: 1ms}, emit: updates")
+	updates := 0
 	j.Format = func(*record.Record) string {
 		updates++
 		return ""
@@ -113,7 +117,8 @@ func TestVeryManyUpdatesAreLeftToTimers(t *testing.T) {
 	for k := range keys {
 		j.Add(0, fmt.Sprintf(`{"k":%d}`, k))
 	}
-	if j.EndBatch(0); updates != keys*hops || j.MostWork > mostWork || j.MostWork < 500 {
+	j.EndBatch(0)
+	if updates != keys*hops || j.MostWork > mostWork || j.MostWork < 500 {
 		t.Errorf("%d updates, and one call did %d", updates, j.MostWork)
 	}
 }

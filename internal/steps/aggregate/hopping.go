@@ -33,19 +33,23 @@ func newHopping(s *store) *hopping {
 }
 
 func (k *hopping) add(group []byte, r *row) bool {
-	if r.from = max(r.from, k.windows.FirstOpen(k.state.Watermark())); r.from > r.to {
+	r.from = max(r.from, k.windows.FirstOpen(k.state.Watermark()))
+	if r.from > r.to {
 		return false
 	}
 	k.share.empty()
 	k.take(k.share, r)
-	distinct, in := false, codec.Read(r.items)
+	distinct := false
+	in := codec.Read(r.items)
 	for it, _, ok := k.nextItem(&in); ok; it, _, ok = k.nextItem(&in) {
-		if distinct = distinct || it.distinct(); !it.distinct() {
+		distinct = distinct || it.distinct()
+		if !it.distinct() {
 			k.putInList(group, it, r.from)
 			k.share.flags |= hasList
 		}
 	}
-	if k.contribute(group, r.span); distinct {
+	k.contribute(group, r.span)
+	if distinct {
 		k.countDistinct(group, r)
 	}
 	if k.updates {
@@ -56,7 +60,8 @@ func (k *hopping) add(group []byte, r *row) bool {
 
 // contribute has k.share count in some windows, and empties it.
 func (k *hopping) contribute(group []byte, s span) {
-	if k.share.mark = s.to; k.updates {
+	k.share.mark = s.to
+	if k.updates {
 		k.plant(group, s, s.from)
 	} else {
 		key := k.pending(group, s)
@@ -95,7 +100,8 @@ func (k *hopping) plant(group []byte, s span, start int64) {
 	for at := start; at <= s.to; {
 		level := min(bits.TrailingZeros64(uint64(at)), bits.Len64(uint64(s.to-at+1))-1, k.top)
 		key := k.nodeAt(group, level, at)
-		if at += 1 << level; at > s.from {
+		at += 1 << level
+		if at > s.from {
 			k.load(k.node, key)
 			k.absorb(k.node, k.share)
 			k.save(k.node, key)
@@ -112,7 +118,8 @@ func (k *hopping) result(group []byte, number int64) (r result, ok bool) {
 		}
 	}
 	r = result{start: k.windows.Start(number), end: k.windows.End(number), time: k.sum.last, accumulators: k.sum.accumulators, number: number}
-	if r.times = (span{r.start, r.end - 1}); !k.updates {
+	r.times = (span{r.start, r.end - 1})
+	if !k.updates {
 		r.time = r.end - 1
 	}
 	return r, k.sum.mark >= number

@@ -21,7 +21,8 @@ func (k *hopping) loadBlock(key []byte) (b block, ok bool) {
 		return b, false
 	}
 	in := k.open(stored)
-	if b = (block{in.Varint(), in.Varint()}); !sane(b.set) || !sane(b.reach) {
+	b = (block{in.Varint(), in.Varint()})
+	if !sane(b.set) || !sane(b.reach) {
 		in.Fail(codec.ErrBroken)
 	}
 	k.fail(in.Err())
@@ -49,7 +50,8 @@ func (k *hopping) countDistinct(group []byte, r *row) {
 
 func (k *hopping) countInBlock(group []byte, r *row, set int64, s span) {
 	var gained span // that k.share has counts for, since most values of a row are new to the same windows
-	some, in := false, codec.Read(r.items)
+	some := false
+	in := codec.Read(r.items)
 	for it, call, ok := k.nextItem(&in); ok; it, call, ok = k.nextItem(&in) {
 		if !it.distinct() {
 			continue
@@ -58,7 +60,8 @@ func (k *hopping) countInBlock(group []byte, r *row, set int64, s span) {
 			if some && gap != gained {
 				k.contribute(group, gained)
 			}
-			gained, some = gap, true
+			gained = gap
+			some = true
 			k.share.accumulators[call].count++
 		}
 	}
@@ -76,7 +79,8 @@ func (k *hopping) cover(key []byte, s span) []span {
 		k.have = k.have.read(&in, base)
 		k.fail(in.Err())
 	}
-	if k.gaps = k.have.lacks(k.gaps[:0], s); len(k.gaps) > 0 {
+	k.gaps = k.have.lacks(k.gaps[:0], s)
+	if len(k.gaps) > 0 {
 		k.have = k.have.with(s)
 		k.value = k.have.append(append(k.value[:0], entryVersion), base)
 		k.state.Put(key, k.value)

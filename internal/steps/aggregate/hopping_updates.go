@@ -23,7 +23,8 @@ func (c *changes) take(group []byte, number int64) bool {
 	if len(set) == 0 || set[0].from != number {
 		return false
 	}
-	if set[0].from++; set[0].from > set[0].to {
+	set[0].from++
+	if set[0].from > set[0].to {
 		c.windows[n] = set[1:]
 	}
 	return true
@@ -39,10 +40,12 @@ func (k *hopping) change(group []byte, s span) {
 	}
 	k.gaps = c.windows[n].lacks(k.gaps[:0], s)
 	for _, gap := range k.gaps {
-		if k.arm(group, gap.from); c.count >= maxChanges {
+		k.arm(group, gap.from)
+		if c.count >= maxChanges {
 			k.state.SetTimer(step.Now, k.atSpan(group, updateTag, gap))
 		} else {
-			c.windows[n], c.count = c.windows[n].with(gap), c.count+gap.to-gap.from+1
+			c.windows[n] = c.windows[n].with(gap)
+			c.count = c.count + gap.to - gap.from + 1
 		}
 	}
 }
@@ -73,5 +76,6 @@ func (k *hopping) flush() {
 		}
 	}
 	c.groups.clear()
-	c.windows, c.count = c.windows[:0], 0
+	c.windows = c.windows[:0]
+	c.count = 0
 }

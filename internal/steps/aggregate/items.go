@@ -30,7 +30,8 @@ func (s *store) inList(group []byte, it item) []byte {
 func (s *store) nextItem(in *codec.Reader) (it item, call int, ok bool) {
 	for it, ok = readItem(in); ok; it, ok = readItem(in) {
 		s.work++
-		if call = s.find(it.id, 0); call >= 0 {
+		call = s.find(it.id, 0)
+		if call >= 0 {
 			break
 		}
 	}
@@ -39,7 +40,8 @@ func (s *store) nextItem(in *codec.Reader) (it item, call int, ok bool) {
 
 // putInSet puts an item in a set that belongs to e, and counts a new distinct value.
 func (s *store) putInSet(key []byte, it item, e *entry, call int) {
-	if e.flags |= hasSet; !it.distinct() {
+	e.flags |= hasSet
+	if !it.distinct() {
 		s.state.Put(key, it.value)
 	} else if s.state.Get(key) == nil {
 		s.state.Put(key, []byte{})

@@ -33,7 +33,8 @@ func (s *keySet) add(key []byte) (n int, fresh bool) {
 		return int(s.slots[slot] - 1), false
 	}
 	s.keys = append(s.keys, keyEntry{hash, slot, len(s.data), len(s.data) + len(key)})
-	s.data, s.slots[slot] = append(s.data, key...), int32(len(s.keys))
+	s.data = append(s.data, key...)
+	s.slots[slot] = int32(len(s.keys))
 	return len(s.keys) - 1, true
 }
 
@@ -64,5 +65,6 @@ func (s *keySet) clear() {
 	for _, k := range s.keys {
 		s.slots[k.slot] = 0
 	}
-	s.keys, s.data = s.keys[:0], s.data[:0]
+	s.keys = s.keys[:0]
+	s.data = s.data[:0]
 }

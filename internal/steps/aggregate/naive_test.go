@@ -23,10 +23,17 @@ type event struct {
 }
 
 func naiveResult(start, end int64, in []event) string {
-	values, negated, seen, parities, sum := []int{}, []int{}, map[int]bool{}, map[int]bool{}, 0
+	values := []int{}
+	negated := []int{}
+	seen := map[int]bool{}
+	parities := map[int]bool{}
+	sum := 0
 	for _, e := range in {
-		values, negated, sum = append(values, e.value), append(negated, -e.value), sum+e.value
-		seen[e.value], parities[e.value%2] = true, true
+		values = append(values, e.value)
+		negated = append(negated, -e.value)
+		sum = sum + e.value
+		seen[e.value] = true
+		parities[e.value%2] = true
 	}
 	best := slices.MaxFunc(values, func(a, b int) int { return a%3 - b%3 })
 	lists, _ := json.Marshal(struct {
@@ -47,7 +54,8 @@ func naiveHopping(length, every int64) naive {
 			missed := 1
 			for start := e.time - length + 1; start <= e.time; start++ {
 				if start%every == 0 && start+length > e.watermark {
-					windows[start], missed = append(windows[start], e), 0
+					windows[start] = append(windows[start], e)
+					missed = 0
 				}
 			}
 			late += missed
@@ -71,7 +79,8 @@ func naiveSessions(gap int64) naive {
 		from := 0
 		for i, e := range events {
 			if i+1 == len(events) || events[i+1].time-e.time >= gap {
-				results, from = append(results, naiveResult(events[from].time, e.time+gap, events[from:i+1])), i+1
+				results = append(results, naiveResult(events[from].time, e.time+gap, events[from:i+1]))
+				from = i + 1
 			}
 		}
 		return results
@@ -123,9 +132,11 @@ func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 			var want []string
 			for key := range 2 {
 				results, lateOnes := evaluate(slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.key != key }))
-				want, late = append(want, results...), late-lateOnes
+				want = append(want, results...)
+				late = late - lateOnes
 			}
-			if slices.Sort(want); !slices.Equal(got, want) || late != 0 {
+			slices.Sort(want)
+			if !slices.Equal(got, want) || late != 0 {
 				t.Fatalf("%s, seed %d: %d too many are late\n got %s\nwant %s", options, seed, late, got, want)
 			}
 		}
@@ -134,8 +145,11 @@ func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 
 // runRandomly returns the results in order, and of updates the last for each window.
 func runRandomly(t *testing.T, options string, seed uint64) (events []event, results []string, late int) {
-	random, j := rand.New(rand.NewPCG(seed, 4)), start(t, "by: k, window: "+options+", fields: "+everyFunction)
-	latest, inBatch, now := map[string]string{}, map[string]bool{}, int64(-200)
+	random := rand.New(rand.NewPCG(seed, 4))
+	j := start(t, "by: k, window: "+options+", fields: "+everyFunction)
+	latest := map[string]string{}
+	inBatch := map[string]bool{}
+	now := int64(-200)
 	j.Format = func(r *record.Record) string {
 		text := string(r.AppendJSON(nil))
 		window, _, _ := strings.Cut(text, `"r"`)
@@ -144,24 +158,28 @@ func runRandomly(t *testing.T, options string, seed uint64) (events []event, res
 		} else if inBatch[window] {
 			t.Errorf("%s: two updates in one batch for %s", options, window)
 		}
-		latest[window], inBatch[window] = text, true
+		latest[window] = text
+		inBatch[window] = true
 		return ""
 	}
 	for range 300 {
-		if now += random.Int64N(3); random.IntN(60) == 0 {
+		now += random.Int64N(3)
+		if random.IntN(60) == 0 {
 			now += 90
 		}
 		j.Carried = now - random.Int64N(50)
 		e := event{random.IntN(2), random.IntN(12), now - random.Int64N(30), max(j.Carried, j.Watermark())}
 		events = append(events, e)
-		if j.Add(e.time, fmt.Sprintf(`{"k":%d,"v":%d}`, e.key, e.value)); random.IntN(1+int(seed)*5) == 0 {
+		j.Add(e.time, fmt.Sprintf(`{"k":%d,"v":%d}`, e.key, e.value))
+		if random.IntN(1+int(seed)*5) == 0 {
 			late += strings.Count(j.EndBatch(now-15-random.Int64N(60)), "late: ")
 			clear(inBatch)
 			j.SenderFloor = j.Watermark()
 			j.Restart(nil)
 		}
 	}
-	if late += strings.Count(j.Close(), "late: "); options != "{count: 4}" {
+	late += strings.Count(j.Close(), "late: ")
+	if options != "{count: 4}" {
 		j.WantNothingKept()
 	}
 	if j.Node.Traits.Updates {

@@ -87,7 +87,8 @@ func (k *sessions) query(q *step.Query, play play) error {
 
 // query shows the last window that was emitted where no other is to come, for as long as it holds a record.
 func (k *sliding) query(q *step.Query, play play) error {
-	switch k.loadHead(q.Key); {
+	k.loadHead(q.Key)
+	switch {
 	case k.waiting > 0 || k.head.flags&owed != 0:
 		k.state.SetTimer(k.due, q.Key)
 		return play(never)
@@ -99,13 +100,15 @@ func (k *sliding) query(q *step.Query, play play) error {
 
 // query ends with the window that is not yet full.
 func (k *counting) query(q *step.Query, play play) error {
-	if k.loadHead(q.Key); k.waiting > 0 {
+	k.loadHead(q.Key)
+	if k.waiting > 0 {
 		k.state.SetTimer(k.due, q.Key)
 		if err := play(never); err != nil {
 			return err
 		}
 	}
-	if k.loadHead(q.Key); k.waiting == 0 && k.back > 0 {
+	k.loadHead(q.Key)
+	if k.waiting == 0 && k.back > 0 {
 		k.emit(q.Key, k.result())
 	}
 	return nil

@@ -19,14 +19,16 @@ func (r *receiver) Rearm(first []byte) error {
 // one that fires early only moves, and one that fires late finds the group gone.
 func (k *running) rearm(group []byte) {
 	for e := k.entry; group != nil; group = k.groupAfter(group) {
-		if k.work++; k.overBudget() {
+		k.work++
+		if k.overBudget() {
 			k.state.SetTimer(step.Now, group)
 			return
 		}
 		if !k.load(e, group) { // only its items are left
 			continue
 		}
-		if k.state.SetTimer(e.last+k.ttl, group); e.flags&armed == 0 {
+		k.state.SetTimer(e.last+k.ttl, group)
+		if e.flags&armed == 0 {
 			e.flags |= armed
 			k.save(e, group)
 		}
@@ -39,7 +41,8 @@ func (k *running) groupAfter(group []byte) (next []byte) {
 	k.key = append(append(k.key[:0], group[step.SlotBytes:]...), pastTags)
 	k.state.Scan(group[:step.SlotBytes], k.key, func(key, _ []byte) bool {
 		rest, err := k.out.group.Read(key)
-		if k.fail(err); err == nil {
+		k.fail(err)
+		if err == nil {
 			next = bytes.Clone(key[:len(key)-len(rest)])
 		}
 		return false

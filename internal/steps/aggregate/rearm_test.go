@@ -34,7 +34,8 @@ func TestANewTTLReachesEveryKeyInBoundedCalls(t *testing.T) {
 	r.MostWork = 0
 	r.Fire()
 	r.Restart(nil)
-	if r.Want(10, ""); r.MostWork > keys/2 {
+	r.Want(10, "")
+	if r.MostWork > keys/2 {
 		t.Errorf("one call did %d units of work", r.MostWork)
 	}
 	if gone := strings.Count(r.EndBatch(11), "gone"); gone != keys {

@@ -51,7 +51,9 @@ func (a *aggregate) Receiver(env step.Env, state step.State) step.Receiver {
 }
 
 func (r *receiver) Receive(key, data []byte) error {
-	if r.work, r.err = 0, r.readRow(data, &r.row); r.err == nil && !r.operator.add(key, &r.row) {
+	r.work = 0
+	r.err = r.readRow(data, &r.row)
+	if r.err == nil && !r.operator.add(key, &r.row) {
 		return step.ErrLate
 	}
 	return r.err
@@ -59,12 +61,17 @@ func (r *receiver) Receive(key, data []byte) error {
 
 func (r *receiver) Fire(deadline int64, key []byte) error {
 	rest, err := r.out.group.Read(key)
-	if r.work, r.err = 0, err; err != nil {
+	r.work = 0
+	r.err = err
+	if err != nil {
 		return err
 	}
-	group, t := key[:len(key)-len(rest)], timer{deadline: deadline}
+	group := key[:len(key)-len(rest)]
+	t := timer{deadline: deadline}
 	if len(rest) > timeBytes {
-		t.tag, t.number, t.rest = rest[0], record.ReadTime(rest[1:]), rest[1+timeBytes:]
+		t.tag = rest[0]
+		t.number = record.ReadTime(rest[1:])
+		t.rest = rest[1+timeBytes:]
 	}
 	switch {
 	case len(rest) > 0 && t.tag == 0 || !sane(t.number):

@@ -36,7 +36,8 @@ type standing struct {
 	due     int64 // the timer's deadline
 	waiting int64
 	serial  int64 // of the last row that came
-	// The rest is for the window operator. Rows that have left the reorder buffer are numbered, and those from front until back still count.
+	// The rest is for the window operator. Rows that have left the reorder buffer are numbered, and those from front
+	// until back still count.
 	front, middle, back, flipped int64
 }
 
@@ -49,7 +50,8 @@ func newReorderBuffer(s *store) *reorderBuffer {
 }
 
 func (l *reorderBuffer) loadHead(group []byte) {
-	l.standing, l.batch = standing{due: never}, codec.Reader{}
+	l.standing = standing{due: never}
+	l.batch = codec.Reader{}
 	if !l.load(l.head, group) {
 		return
 	}
@@ -75,11 +77,13 @@ func (l *reorderBuffer) completeHead() {
 // for none.
 func (l *reorderBuffer) wake(group []byte) {
 	l.loadHead(group)
-	l.due, l.work = never, 0
+	l.due = never
+	l.work = 0
 }
 
 func (l *reorderBuffer) setNext(name []byte) {
-	if l.next = append(l.next[:0], name...); l.waiting > 0 && len(name) < timeBytes {
+	l.next = append(l.next[:0], name...)
+	if l.waiting > 0 && len(name) < timeBytes {
 		l.fail(codec.ErrBroken)
 		l.waiting = 0
 	}
@@ -95,7 +99,8 @@ func (l *reorderBuffer) saveHead(group []byte, deadline int64) {
 		if l.due != never {
 			l.state.ClearTimer(l.due, group)
 		}
-		if l.due = deadline; deadline != never {
+		l.due = deadline
+		if deadline != never {
 			l.state.SetTimer(deadline, group)
 		}
 	}
@@ -138,7 +143,8 @@ func (l *reorderBuffer) add(group []byte, r *row) bool {
 	}
 	l.value = append(append(l.value[:0], entryVersion), r.whole...)
 	l.state.Put(l.rowAt(group, name), l.value)
-	if l.waiting++; l.waiting == 1 || bytes.Compare(name, l.next) < 0 {
+	l.waiting++
+	if l.waiting == 1 || bytes.Compare(name, l.next) < 0 {
 		l.setNext(name)
 	}
 	l.saveHead(group, l.due)
@@ -173,7 +179,8 @@ func (l *reorderBuffer) fetch(group []byte) {
 }
 
 func (l *reorderBuffer) scanDue(prefix []byte) {
-	rows, watermark := int64(0), l.state.Watermark()
+	rows := int64(0)
+	watermark := l.state.Watermark()
 	l.state.Scan(prefix, l.next, func(key, value []byte) bool {
 		if name := key[len(prefix):]; rows > 0 {
 			l.fetched = codec.AppendBytes(l.fetched, name)
@@ -181,7 +188,8 @@ func (l *reorderBuffer) scanDue(prefix []byte) {
 				return false
 			}
 		}
-		l.fetched, rows = codec.AppendBytes(l.fetched, value), rows+1
+		l.fetched = codec.AppendBytes(l.fetched, value)
+		rows = rows + 1
 		return rows < l.waiting
 	})
 }

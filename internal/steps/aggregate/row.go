@@ -41,7 +41,8 @@ func readItem(in *codec.Reader) (i item, ok bool) {
 	if !in.More() {
 		return i, false
 	}
-	if i = (item{in.Take(idBytes), in.Bytes(), in.Bytes()}); !i.distinct() && len(i.name) < timeBytes {
+	i = (item{in.Take(idBytes), in.Bytes(), in.Bytes()})
+	if !i.distinct() && len(i.name) < timeBytes {
 		in.Fail(codec.ErrBroken)
 	}
 	return i, in.Err() == nil
@@ -55,10 +56,13 @@ func (a *aggregate) appendRow(dst []byte, p *partial, accumulators []accumulator
 
 func (a *aggregate) readRow(data []byte, r *row) error {
 	in := codec.Read(data)
-	r.whole, r.from = data, in.Varint()
+	r.whole = data
+	r.from = in.Varint()
 	hops := in.Uvarint()
-	r.to, r.first = r.from+int64(hops), in.Varint()
-	r.last, r.order = r.first+in.Varint(), in.Bytes()
+	r.to = r.from + int64(hops)
+	r.first = in.Varint()
+	r.last = r.first + in.Varint()
+	r.order = in.Bytes()
 	if hops > window.MaxHops || !sane(r.from) || !sane(r.first) || a.shape == countWindow && len(r.order) < timeBytes {
 		in.Fail(codec.ErrBroken)
 	}

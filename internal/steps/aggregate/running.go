@@ -16,7 +16,8 @@ func (k *running) add(group []byte, r *row) bool {
 		k.inheritTypedKey(r, e)
 		k.forget(group)
 	}
-	if k.take(e, r); len(r.items) > 0 {
+	k.take(e, r)
+	if len(r.items) > 0 {
 		if e.flags&hasSet == 0 {
 			e.mark = k.freeSet(group, r.first)
 		}
@@ -33,8 +34,10 @@ func (k *running) add(group []byte, r *row) bool {
 
 // forget deletes the loaded entry, and leaves its timer.
 func (k *running) forget(group []byte) {
-	e, was := k.entry, k.entry.flags
-	if k.state.Delete(group); was&hasSet != 0 {
+	e := k.entry
+	was := k.entry.flags
+	k.state.Delete(group)
+	if was&hasSet != 0 {
 		k.sweepSet(group, e.mark, nil)
 	}
 	e.empty()

@@ -68,7 +68,10 @@ func (s *sender) Record(r *record.Record) {
 		s.env.Skip()
 		return
 	}
-	s.one.first, s.one.last, s.one.items, s.itemEnds = r.Time, r.Time, s.one.items[:0], s.itemEnds[:0]
+	s.one.first = r.Time
+	s.one.last = r.Time
+	s.one.items = s.one.items[:0]
+	s.itemEnds = s.itemEnds[:0]
 	lateAt := s.locate(r)
 	if r.Watermark >= lateAt && s.shape != noWindow {
 		s.env.Fail(r, step.Late, s.lateness(r, lateAt))
@@ -95,9 +98,11 @@ func (s *sender) locate(r *record.Record) (lateAt int64) {
 	case tumblingWindow, hoppingWindow:
 		if !s.pane.Holds(r.Time) {
 			s.pane = s.windows.Pane(r.Time)
-			s.firstEnd, s.lastEnd = s.windows.End(s.pane.First), s.windows.End(s.pane.Last)
+			s.firstEnd = s.windows.End(s.pane.First)
+			s.lastEnd = s.windows.End(s.pane.Last)
 		}
-		if s.one.span = (span{s.pane.First, s.pane.Last}); r.Watermark >= s.firstEnd {
+		s.one.span = (span{s.pane.First, s.pane.Last})
+		if r.Watermark >= s.firstEnd {
 			s.one.from = s.windows.FirstOpen(r.Watermark)
 		}
 		return s.lastEnd
@@ -132,11 +137,15 @@ func (s *sender) merge() int {
 	}
 	width := len(s.calls)
 	if fresh {
-		s.partials, s.accumulators, s.held = extend(s.partials, 1), extend(s.accumulators, width), s.held+len(s.key)+len(s.currentTypedKey)
+		s.partials = extend(s.partials, 1)
+		s.accumulators = extend(s.accumulators, width)
+		s.held = s.held + len(s.key) + len(s.currentTypedKey)
 		s.partials[n] = heldRow{partial: partial{span: s.one.span, first: s.one.first, last: s.one.last, items: s.partials[n].items[:0]}}
 	}
-	p, accumulators := &s.partials[n], s.accumulators[n*width:]
-	p.first, p.last = min(p.first, s.one.first), max(p.last, s.one.last)
+	p := &s.partials[n]
+	accumulators := s.accumulators[n*width:]
+	p.first = min(p.first, s.one.first)
+	p.last = max(p.last, s.one.last)
 	for i := range s.calls {
 		if fresh {
 			accumulators[i].reset()
@@ -146,13 +155,16 @@ func (s *sender) merge() int {
 	start := 0
 	for _, end := range s.itemEnds {
 		whole := s.one.items[start:end.at]
-		if start = end.at; end.distinct { // a row needs it only once
+		start = end.at
+		if end.distinct { // a row needs it only once
 			s.scratch = append(binary.AppendUvarint(s.scratch[:0], uint64(n)), whole...)
 			if _, unseen := s.distinct.add(s.scratch); !unseen {
 				continue
 			}
 		}
-		p.items, p.itemCount, s.held = append(p.items, whole...), p.itemCount+1, s.held+len(whole)
+		p.items = append(p.items, whole...)
+		p.itemCount = p.itemCount + 1
+		s.held = s.held + len(whole)
 	}
 	return p.itemCount
 }
@@ -174,7 +186,9 @@ func (s *sender) Flush() {
 	const keptBuffer = 512 // larger buffers are let go, or in time every group would have one
 	width := len(s.calls)
 	for n := range s.partials {
-		key, p, accumulators := s.groups.key(n), &s.partials[n], s.accumulators[n*width:][:width]
+		key := s.groups.key(n)
+		p := &s.partials[n]
+		accumulators := s.accumulators[n*width:][:width]
 		s.shuffle.Send(key[:len(key)-spanBytes], s.encode(&p.partial, accumulators))
 		if cap(p.items) > keptBuffer && n > 0 { // but for one, which serves an aggregate with a single group
 			p.items = nil
@@ -187,5 +201,7 @@ func (s *sender) Flush() {
 	}
 	s.groups.clear()
 	s.distinct.clear()
-	s.partials, s.accumulators, s.held = s.partials[:0], s.accumulators[:0], 0
+	s.partials = s.partials[:0]
+	s.accumulators = s.accumulators[:0]
+	s.held = 0
 }

@@ -31,7 +31,8 @@ func (k *sessions) add(group []byte, r *row) bool {
 	if r.first < k.state.Watermark() {
 		return false
 	}
-	e, key := k.entry, k.at(group, windowTag, r.from)
+	e := k.entry
+	key := k.at(group, windowTag, r.from)
 	if !k.load(e, key) {
 		k.state.SetTimer(r.last+k.size, key)
 	}
@@ -90,7 +91,8 @@ func (k *sessions) gather(group []byte, t timer) (rest []byte) {
 			k.fail(codec.ErrBroken)
 			return false
 		}
-		if k.work += 2; k.overBudget() {
+		k.work += 2
+		if k.overBudget() {
 			rest = bytes.Clone(name)
 			return false
 		}
@@ -120,7 +122,8 @@ func (k *sessions) join(nextKey []byte) {
 
 func (k *sessions) finish(group []byte) {
 	e := k.entry
-	if k.emit(group, k.result()); e.flags&hasSet != 0 {
+	k.emit(group, k.result())
+	if e.flags&hasSet != 0 {
 		k.sweepSet(group, k.bucket(e.first), nil)
 	}
 	if e.flags&hasList != 0 {

@@ -63,7 +63,8 @@ func (k *sliding) advance(group []byte) bool {
 
 // result is that of the window that ends at the head's last time, once earlier leaves are gone.
 func (k *sliding) result(group []byte) result {
-	t, sum := k.head.last, k.head
+	t := k.head.last
+	sum := k.head
 	if k.front < k.middle {
 		k.loadLeaf(k.sum, group, k.front)
 		k.absorb(k.sum, k.head)
@@ -82,7 +83,8 @@ func (k *sliding) loadLeaf(e *entry, group []byte, number int64) bool {
 func (k *sliding) push(group []byte, r *row) {
 	k.take(k.head, r)
 	k.head.flags |= owed
-	k.names, k.owner = k.names[:0], binary.AppendVarint(k.owner[:0], k.back)
+	k.names = k.names[:0]
+	k.owner = binary.AppendVarint(k.owner[:0], k.back)
 	in := codec.Read(r.items)
 	for it, call, ok := k.nextItem(&in); ok; it, call, ok = k.nextItem(&in) {
 		if it.distinct() {
@@ -112,7 +114,8 @@ func (k *sliding) evict(group []byte, time int64) bool {
 		}
 		k.dropItems(group)
 		k.state.Delete(k.at(group, nodeTag, k.front))
-		if k.front++; k.front < k.back && k.overBudget() {
+		k.front++
+		if k.front < k.back && k.overBudget() {
 			return false
 		}
 	}
@@ -124,7 +127,8 @@ func (k *sliding) dropItems(group []byte) {
 	k.owner = binary.AppendVarint(k.owner[:0], k.front)
 	in := codec.Read(k.leaf.tail)
 	for it, ok := readItem(&in); ok; it, ok = readItem(&in) {
-		if k.work++; !it.distinct() {
+		k.work++
+		if !it.distinct() {
 			k.state.Delete(k.inList(group, it))
 		} else if key := k.inSet(group, 0, it); bytes.Equal(k.state.Get(key), k.owner) {
 			k.state.Delete(key)
@@ -147,11 +151,13 @@ func (k *sliding) flip(group []byte) bool {
 		}
 		k.absorb(k.leaf, k.sum)
 		k.save(k.leaf, k.at(group, nodeTag, at))
-		if k.flipped++; k.overBudget() { // only now, so that each call gets somewhere however large the leaves are
+		k.flipped++
+		if k.overBudget() { // only now, so that each call gets somewhere however large the leaves are
 			return false
 		}
 	}
-	k.middle, k.flipped = k.back, 0
+	k.middle = k.back
+	k.flipped = 0
 	for i := range k.calls {
 		if k.calls[i].items != distinctItems {
 			k.head.accumulators[i].reset()

@@ -52,20 +52,23 @@ func (set spans) reaching(n int64) int {
 
 func (set spans) append(dst []byte, base int64) []byte {
 	for _, s := range set {
-		dst, base = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.from-base)), uint64(s.to-s.from)), s.to
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(s.from-base)), uint64(s.to-s.from))
+		base = s.to
 	}
 	return dst
 }
 
 func (set spans) read(in *codec.Reader, base int64) spans {
 	for in.More() {
-		skip, length := in.Uvarint(), in.Uvarint()
+		skip := in.Uvarint()
+		length := in.Uvarint()
 		if skip|length >= 1<<20 {
 			in.Fail(codec.ErrBroken)
 			break
 		}
 		from := base + int64(skip)
-		set, base = append(set, span{from, from + int64(length)}), from+int64(length)
+		set = append(set, span{from, from + int64(length)})
+		base = from + int64(length)
 	}
 	return set
 }

@@ -106,10 +106,14 @@ func (s *store) load(e *entry, key []byte) bool {
 		return false
 	}
 	in := s.open(stored)
-	e.flags, e.last = flags(in.Byte()), in.Varint()
-	e.first, e.mark = e.last-in.Varint(), in.Varint()+math.MinInt64
+	e.flags = flags(in.Byte())
+	e.last = in.Varint()
+	e.first = e.last - in.Varint()
+	e.mark = in.Varint() + math.MinInt64
 	s.readAccumulators(&in, e.accumulators)
-	if e.tail, e.exists = in.Rest(), true; in.Err() != nil {
+	e.tail = in.Rest()
+	e.exists = true
+	if in.Err() != nil {
 		s.fail(in.Err())
 		e.empty()
 	}
@@ -137,12 +141,15 @@ func (s *store) take(into *entry, r *row) {
 	if s.updates && into.exists {
 		s.inheritTypedKey(r, into)
 	}
-	into.first, into.last = min(into.first, r.first), max(into.last, r.last)
+	into.first = min(into.first, r.first)
+	into.last = max(into.last, r.last)
 	s.mergeAccumulators(into.accumulators, r.accumulators)
 }
 
 func (s *store) absorb(into, from *entry) {
-	into.first, into.last, into.mark = min(into.first, from.first), max(into.last, from.last), max(into.mark, from.mark)
+	into.first = min(into.first, from.first)
+	into.last = max(into.last, from.last)
+	into.mark = max(into.mark, from.mark)
 	into.flags |= from.flags & (hasSet | hasList)
 	s.mergeAccumulators(into.accumulators, from.accumulators)
 }

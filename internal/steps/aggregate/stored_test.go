@@ -49,7 +49,8 @@ type damaged struct {
 }
 
 func (d *damaged) Get(key []byte) []byte {
-	if d.reads++; d.reads%d.period == 0 {
+	d.reads++
+	if d.reads%d.period == 0 {
 		return d.value
 	}
 	return d.entries[string(key)]
@@ -83,7 +84,8 @@ func FuzzRowsAndEntries(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		j, fields := steptest.Of(f, plan), graph.Sealed(*plan).Open().Fields
+		j := steptest.Of(f, plan)
+		fields := graph.Sealed(*plan).Open().Fields
 		j.Add(1, `{"v":1.5}`)
 		j.EndBatch(0)
 		j.Scan(nil, nil, func(_, value []byte) bool {

@@ -25,15 +25,18 @@ func (k *tumbling) add(group []byte, r *row) bool {
 	if end <= k.state.Watermark() {
 		return false
 	}
-	e, key := k.entry, k.at(group, windowTag, r.from)
+	e := k.entry
+	key := k.at(group, windowTag, r.from)
 	if !k.load(e, key) {
 		k.state.SetTimer(end, key)
 	}
-	if k.take(e, r); len(r.items) > 0 {
+	k.take(e, r)
+	if len(r.items) > 0 {
 		e.mark = r.from
 		k.fillSet(group, e, r)
 	}
-	if k.save(e, key); k.updates {
+	k.save(e, key)
+	if k.updates {
 		k.changed.add(key)
 	}
 	return true
@@ -42,7 +45,8 @@ func (k *tumbling) add(group []byte, r *row) bool {
 // result is that of the loaded entry.
 func (k *tumbling) result(number int64) result {
 	r := result{time: k.entry.last, accumulators: k.entry.accumulators, set: number}
-	if r.start, r.end = k.bounds(number); !k.updates {
+	r.start, r.end = k.bounds(number)
+	if !k.updates {
 		r.time = r.end - 1
 	}
 	return r
@@ -56,7 +60,8 @@ func (k *tumbling) fire(group []byte, t timer) {
 	if !k.updates || k.changed.has(key) {
 		k.emit(group, k.result(t.number))
 	}
-	if k.state.Delete(key); k.entry.flags&hasSet != 0 {
+	k.state.Delete(key)
+	if k.entry.flags&hasSet != 0 {
 		k.sweepSet(group, t.number, nil)
 	}
 }

@@ -90,14 +90,16 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	var ok bool
-	if s.key, _, ok = s.by.Key(s.key, r, &s.env); !ok {
+	s.key, _, ok = s.by.Key(s.key, r, &s.env)
+	if !ok {
 		return
 	}
 	kind := sourceRow
 	if r.Result {
 		kind = resultRow
 	}
-	if s.row, ok = s.env.Pack(record.AppendTime(append(s.row[:0], kind), r.Time), r); ok {
+	s.row, ok = s.env.Pack(record.AppendTime(append(s.row[:0], kind), r.Time), r)
+	if ok {
 		s.shuffle.Send(s.key, s.row)
 	}
 }

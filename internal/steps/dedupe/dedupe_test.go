@@ -23,7 +23,8 @@ func TestRepeatsAreMeasuredFromTheRecordMostRecentlyKept(t *testing.T) {
 	r.Add(113, `{}`)
 	r.Add(114, `{"k":null}`)
 	r.AddMessage("in", 200, &record.Message{})
-	if r.Want(0, "100 110 100 110 113 114"); r.Skipped != 1 {
+	r.Want(0, "100 110 100 110 113 114")
+	if r.Skipped != 1 {
 		t.Errorf("%d tombstones were skipped", r.Skipped)
 	}
 	r.Want(133, "")

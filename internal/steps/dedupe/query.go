@@ -14,7 +14,8 @@ func (d *dedupe) Query(q *step.Query) error {
 	if !known || c.expiry(last) <= q.State.Watermark() {
 		return err
 	}
-	group, row := make(step.Group, len(d.by)), []step.Member(nil)
+	group := make(step.Group, len(d.by))
+	row := []step.Member(nil)
 	if _, err := group.Read(q.Key); err != nil {
 		return err
 	}

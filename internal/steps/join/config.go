@@ -53,7 +53,8 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 		c.WithKey.Whole, c.WithKey.Parts = m.Get("with_key").Tuple()
 	}
 	// A single expression may itself give a list, so only two written lists can be known to differ.
-	a, b := len(c.Key.Parts), len(c.WithKey.Parts)
+	a := len(c.Key.Parts)
+	b := len(c.WithKey.Parts)
 	if c.Key.Whole != nil && c.WithKey.Whole != nil && a > 1 && b > 1 && a != b {
 		m.Get("with_key").Errorf("`key` has %d parts and `with_key` has %d, so nothing would match; give both the same number", a, b)
 	}

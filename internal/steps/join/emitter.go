@@ -56,7 +56,8 @@ func (e *emitter) emitAlone(s side, packed []byte) error {
 func (e *emitter) setPlace(from, with *record.Meta) {
 	e.place = e.place[:0]
 	for _, m := range [...]*record.Meta{from, with} {
-		if e.order = e.order[:0]; m != nil {
+		e.order = e.order[:0]
+		if m != nil {
 			e.order = m.AppendOrder(e.order)
 		}
 		at := len(e.place)

@@ -51,7 +51,8 @@ func paired(records []given, kind string) (results []string) {
 		matched := false
 		for _, b := range records {
 			if a.source != b.source && a.key == b.key && a.key != "null" && max(a.time-b.time, b.time-a.time) <= 10 {
-				if matched = true; a.source == "in" {
+				matched = true
+				if a.source == "in" {
 					results = append(results, strings.TrimSuffix(a.json, "}")+`,"o":`+b.json+"}")
 				}
 			}
@@ -68,17 +69,22 @@ func paired(records []given, kind string) (results []string) {
 
 func TestAgainstComparingAll(t *testing.T) {
 	for seed := range uint64(30) {
-		random, kind := rand.New(rand.NewPCG(seed, 1)), []string{"inner", "left", "outer"}[seed%3]
-		r, places, passed := start(t, kind), map[string]bool{}, int64(-1000)
+		random := rand.New(rand.NewPCG(seed, 1))
+		kind := []string{"inner", "left", "outer"}[seed%3]
+		r := start(t, kind)
+		places := map[string]bool{}
+		passed := int64(-1000)
 		r.Format = func(result *record.Record) string {
-			if places[string(result.AppendOrder(nil))] = true; result.Time < passed || !result.Result {
+			places[string(result.AppendOrder(nil))] = true
+			if result.Time < passed || !result.Result {
 				t.Errorf("seed %d: a result at %d is late for %d", seed, result.Time, passed)
 			}
 			return string(result.AppendJSON(nil))
 		}
 		var records []given
 		var got []string
-		now, keys := int64(-50), 1+random.IntN(12)
+		now := int64(-50)
+		keys := 1 + random.IntN(12)
 		for id := range 300 {
 			now += random.Int64N(2) + 30*(random.Int64N(60)/59)
 			g := given{source: []string{"in", "other"}[random.IntN(2)], key: fmt.Sprint(random.IntN(keys + 1)), time: now + random.Int64N(25)}
@@ -87,15 +93,18 @@ func TestAgainstComparingAll(t *testing.T) {
 			}
 			g.json = fmt.Sprintf(`{"id":%d,"k":%s}`, id, g.key)
 			r.AddTo(g.source, g.time, g.json)
-			if records = append(records, g); random.IntN(20) == 0 {
-				got, passed = append(got, strings.Fields(r.EndBatch(now))...), now-r.Node.Traits.Lag
+			records = append(records, g)
+			if random.IntN(20) == 0 {
+				got = append(got, strings.Fields(r.EndBatch(now))...)
+				passed = now - r.Node.Traits.Lag
 				r.Restart(nil)
 			}
 		}
 		got = append(got, strings.Fields(r.EndBatch(now+100))...)
 		want := paired(records, kind)
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) || len(places) != len(want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) || len(places) != len(want) {
 			t.Fatalf("seed %d: %d results in %d places, want %d:\n%v\n%v", seed, len(got), len(places), len(want), got, want)
 		}
 		r.WantNothingKept()
@@ -103,7 +112,8 @@ func TestAgainstComparingAll(t *testing.T) {
 }
 
 func TestAFanOutResumesWhileRowsArrive(t *testing.T) {
-	r, counts := start(t, "outer"), map[string]int{}
+	r := start(t, "outer")
+	counts := map[string]int{}
 	r.Format = func(result *record.Record) string {
 		counts[string(result.AppendJSON(nil))]++
 		return ""
@@ -134,7 +144,8 @@ func TestAProbeReadsOnlyItsRange(t *testing.T) {
 		r.AddTo("other", 10*i, `{"k":1}`)
 	}
 	before := r.Work
-	if r.Add(25_000, `{"k":1}`); len(r.Out) != 3 || r.Work-before > 10 {
+	r.Add(25_000, `{"k":1}`)
+	if len(r.Out) != 3 || r.Work-before > 10 {
 		t.Errorf("%d pairs took %d operations", len(r.Out), r.Work-before)
 	}
 }
@@ -212,7 +223,8 @@ func BenchmarkStoredRows(b *testing.B) {
 			}
 			r.EndBatch(0)
 			for i := int64(0); b.Loop(); i++ {
-				if r.Add(i*7919%rows*100, `{"k":1}`); i%1000 == 0 {
+				r.Add(i*7919%rows*100, `{"k":1}`)
+				if i%1000 == 0 {
 					r.EndBatch(0)
 				}
 			}

@@ -39,10 +39,12 @@ func (c *receiver) start(p *probe) error {
 // resume goes on with a probe whose timer, less the id at which it goes on, is front.
 func (c *receiver) resume(front []byte, next id) (err error) {
 	var p probe
-	if p.key, p.own, err = cutID(front); err != nil {
+	p.key, p.own, err = cutID(front)
+	if err != nil {
 		return err
 	}
-	if p.packed, _, err = readEntry(c.state.Get(c.rowKey(p.key, p.own))); err != nil {
+	p.packed, _, err = readEntry(c.state.Get(c.rowKey(p.key, p.own)))
+	if err != nil {
 		return err
 	}
 	return c.scan(p, next, &p.paired)
@@ -63,7 +65,8 @@ func (c *receiver) scan(p probe, first id, paired *bool) error {
 
 // visit pairs the probe's row with one in range, and reports whether to go on to the next.
 func (c *receiver) visit(p *probe, other id, entry []byte) bool {
-	if p.visited++; p.visited > rowsPerCall || p.bytes > bytesPerCall {
+	p.visited++
+	if p.visited > rowsPerCall || p.bytes > bytesPerCall {
 		c.name = append(other.append(c.rowKey(p.key, p.own)), probeTimer)
 		c.state.SetTimer(step.Now, c.name)
 		return false
@@ -77,10 +80,12 @@ func (c *receiver) visit(p *probe, other id, entry []byte) bool {
 		pair[p.own.side], pair[p.own.side.other()] = p.packed, packed
 		err = c.emitPair(pair[fromSide], pair[withSide])
 	}
-	if p.err = err; err != nil {
+	p.err = err
+	if err != nil {
 		return false
 	}
-	p.paired, p.bytes = true, p.bytes+len(p.packed)+len(packed)
+	p.paired = true
+	p.bytes = p.bytes + len(p.packed) + len(packed)
 	if !matched && c.keepsUnmatched(other.side) {
 		c.putRow(p.key, other, packed, true)
 	}

@@ -14,7 +14,8 @@ func (*join) Query(q *step.Query) (err error) {
 		q.Each(byte(s), func(_, entry []byte) bool {
 			var packed []byte
 			var r *record.Record
-			if packed, _, err = readEntry(entry); err == nil {
+			packed, _, err = readEntry(entry)
+			if err == nil {
 				r, err = unpacker.Unpack(packed)
 			}
 			if err == nil {

@@ -42,14 +42,17 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	var null, ok bool
-	if s.key, null, ok = s.env.TextKey(s.key, s.keys[s.side], r); !ok || null && !s.keepsUnmatched(s.side) {
+	s.key, null, ok = s.env.TextKey(s.key, s.keys[s.side], r)
+	if !ok || null && !s.keepsUnmatched(s.side) {
 		return
 	}
 	flags := byte(s.side) * rowWith
 	if null {
-		s.key, flags = step.Unmatched(s.key, r), flags|rowNullKey
+		s.key = step.Unmatched(s.key, r)
+		flags = flags | rowNullKey
 	}
-	if s.row, ok = s.env.Pack(record.AppendTime(append(s.row[:0], flags), r.Time), r); ok {
+	s.row, ok = s.env.Pack(record.AppendTime(append(s.row[:0], flags), r.Time), r)
+	if ok {
 		s.shuffle.Send(s.key, s.row)
 	}
 }

@@ -48,7 +48,8 @@ func cutID(key []byte) (front []byte, _ id, err error) {
 }
 
 func readEntry(entry []byte) (packed []byte, matched bool, err error) {
-	if _, err = codec.CutVersion(entry, version); err == nil && len(entry) < entryFrontBytes {
+	_, err = codec.CutVersion(entry, version)
+	if err == nil && len(entry) < entryFrontBytes {
 		err = codec.ErrBroken
 	}
 	if err != nil {
@@ -58,7 +59,8 @@ func readEntry(entry []byte) (packed []byte, matched bool, err error) {
 }
 
 func appendEntry(dst, packed []byte, matched bool) []byte {
-	if dst = append(dst, version, 0); matched {
+	dst = append(dst, version, 0)
+	if matched {
 		dst[len(dst)-1] = 1
 	}
 	return append(dst, packed...)
@@ -80,7 +82,8 @@ type census struct {
 }
 
 func (c *census) add(row id) {
-	if c.rows++; c.rows == 1 || row.time > c.latest {
+	c.rows++
+	if c.rows == 1 || row.time > c.latest {
 		c.latest = row.time
 	}
 	if at := len(c.listed); at < maxListed {
@@ -102,7 +105,8 @@ func (h *head) append(dst []byte) []byte {
 	dst = binary.AppendUvarint(append(dst, version), h.next)
 	for i := range h.sides {
 		c := &h.sides[i]
-		if dst = binary.AppendUvarint(dst, c.rows); c.rows == 0 {
+		dst = binary.AppendUvarint(dst, c.rows)
+		if c.rows == 0 {
 			continue
 		}
 		dst = append(binary.AppendVarint(dst, c.latest), byte(len(c.listed)))
@@ -127,7 +131,8 @@ func (h *head) read(stored []byte) error {
 	h.next = r.Uvarint()
 	for i := range h.sides {
 		c := &h.sides[i]
-		if c.rows = r.Uvarint(); c.rows == 0 {
+		c.rows = r.Uvarint()
+		if c.rows == 0 {
 			continue
 		}
 		c.latest = r.Varint()

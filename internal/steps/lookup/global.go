@@ -11,7 +11,8 @@ type global struct{ *lookup }
 
 func (g global) Traits() step.Traits {
 	t := g.traits()
-	t.Globals, t.Cost = []string{g.table.Name}, 250
+	t.Globals = []string{g.table.Name}
+	t.Cost = 250
 	return t
 }
 
@@ -25,7 +26,9 @@ func (g global) Build(env step.Env) step.Emit {
 			return
 		}
 		key, null, ok := env.TextKey(buffer, g.key, r)
-		if buffer, stored = key, stored[:0]; !ok {
+		buffer = key
+		stored = stored[:0]
+		if !ok {
 			return
 		}
 		if null {
@@ -34,7 +37,8 @@ func (g global) Build(env step.Env) step.Emit {
 			stored = table.Row(stored, key)
 		}
 		if len(stored) == 0 {
-			if watch.miss(key); !g.refuse(&env, r, key) {
+			watch.miss(key)
+			if !g.refuse(&env, r, key) {
 				g.emit(&env, r, record.Value{})
 			}
 			return

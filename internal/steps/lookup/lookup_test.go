@@ -60,7 +60,8 @@ func TestARecordSeesTheCurrentRow(t *testing.T) {
 	r.Add(0, `{}`)
 	r.AddMessage("in", 0, &record.Message{})
 	r.Want(0, `{"k":"a","row":{"v":1}} {"k":"a","row":{"v":2}} {"k":"a","row":null} {"row":null}`)
-	if r.WantNothingKept(); r.Skipped != 1 || !r.Suspicion.Dispelled {
+	r.WantNothingKept()
+	if r.Skipped != 1 || !r.Suspicion.Dispelled {
 		t.Errorf("skipped %d tombstones, and suspects %+v", r.Skipped, r.Suspicion)
 	}
 }
@@ -103,7 +104,8 @@ func FuzzRows(f *testing.F) {
 	f.Add(r.Row)
 	r.Add(0, `{"k":"a"}`)
 	f.Add(r.Row)
-	key, record := r.Key, r.Row
+	key := r.Key
+	record := r.Row
 	f.Fuzz(func(t *testing.T, row []byte) {
 		r := newRig(t, "key: k")
 		if r.Receiver.Receive(key, row) == nil && r.Receiver.Receive(key, record) == nil && len(r.Out) == 0 {

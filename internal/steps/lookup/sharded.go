@@ -39,9 +39,13 @@ type sharded struct{ *lookup }
 
 func (s sharded) Traits() step.Traits {
 	t := s.traits()
-	t.Key, t.ByText, t.Cost = s.parts, true, 600
-	t.With, t.Definition = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}, s.table.Definition
-	t.Relays, t.Enriches = s.missing != DeadLetter, s.missing == Keep // a dead letter is worth more whole
+	t.Key = s.parts
+	t.ByText = true
+	t.Cost = 600
+	t.With = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}
+	t.Definition = s.table.Definition
+	t.Relays = s.missing != DeadLetter // a dead letter is worth more whole
+	t.Enriches = s.missing == Keep
 	return t
 }
 
@@ -74,7 +78,8 @@ func (s *sender) Record(r *record.Record) {
 // sendRow takes a row of the table, whose source has made its key $key and checked its size.
 func (s *sender) sendRow(r *record.Record) {
 	var findable bool
-	if s.key, findable = s.env.AppendTextKey(s.key[:0], r.Key, r.Arena); !findable {
+	s.key, findable = s.env.AppendTextKey(s.key[:0], r.Key, r.Arena)
+	if !findable {
 		return
 	}
 	s.Flush()
@@ -90,7 +95,8 @@ func (s *sender) sendRow(r *record.Record) {
 
 func (s *sender) sendRecord(r *record.Record) {
 	var null, ok bool
-	if s.key, null, ok = s.env.TextKey(s.key, s.lookup.key, r); !ok || s.env.Unwanted(r) {
+	s.key, null, ok = s.env.TextKey(s.key, s.lookup.key, r)
+	if !ok || s.env.Unwanted(r) {
 		return
 	}
 	tag := byte(recordTag)
@@ -101,7 +107,8 @@ func (s *sender) sendRecord(r *record.Record) {
 		}
 	}
 	if null {
-		s.key, tag = step.Unmatched(s.key, r), nullKeyTag
+		s.key = step.Unmatched(s.key, r)
+		tag = nullKeyTag
 	}
 	if r.IsUpdate() {
 		tag |= updateBit
@@ -110,7 +117,8 @@ func (s *sender) sendRecord(r *record.Record) {
 		s.sendTombstone(tag, r)
 		return
 	}
-	if s.row, ok = s.env.Pack(append(s.row[:0], tag), r); ok {
+	s.row, ok = s.env.Pack(append(s.row[:0], tag), r)
+	if ok {
 		s.shuffle.Send(s.key, s.row)
 	}
 }

@@ -73,8 +73,11 @@ func New(c Config) step.Step {
 	t := step.Traits{Reads: []*expr.Expr{l.while}, Body: l.body, Cost: 1000}
 	for _, inner := range l.body {
 		it := inner.Step.Traits()
-		t.Reads, t.Sets, t.Globals = append(t.Reads, it.Reads...), append(t.Sets, it.Sets...), append(t.Globals, it.Globals...)
-		t.Multiplies, t.Opaque = t.Multiplies || it.Multiplies, t.Opaque || it.Opaque
+		t.Reads = append(t.Reads, it.Reads...)
+		t.Sets = append(t.Sets, it.Sets...)
+		t.Globals = append(t.Globals, it.Globals...)
+		t.Multiplies = t.Multiplies || it.Multiplies
+		t.Opaque = t.Opaque || it.Opaque
 		t.Cost = min(t.Cost+4*it.Cost, 1e6) // a guess of four rounds
 	}
 	l.traits = t

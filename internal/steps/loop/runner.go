@@ -25,7 +25,9 @@ type budget struct {
 }
 
 func (b *budget) charge(rounds, bytes int) bool {
-	switch b.rounds, b.bytes = b.rounds+rounds, b.bytes+bytes; {
+	b.rounds = b.rounds + rounds
+	b.bytes = b.bytes + bytes
+	switch {
 	case b.spent != nil:
 	case b.rounds > maxTotalRounds:
 		b.spent = errRounds
@@ -64,7 +66,8 @@ func (l *loop) Build(env step.Env) step.Emit {
 			return
 		}
 		*u.budget = budget{}
-		if u.run(r); u.budget.spent != nil {
+		u.run(r)
+		if u.budget.spent != nil {
 			env.Fail(r, step.Loop, u.budget.spent)
 		}
 	}
@@ -96,8 +99,11 @@ func (u *runner) run(r *record.Record) {
 			u.visit(next)
 		}
 	}
-	if u.stack = u.stack[:0]; u.retained > keptBytes {
-		u.stack, u.current, u.retained = nil, waiting{}, 0
+	u.stack = u.stack[:0]
+	if u.retained > keptBytes {
+		u.stack = nil
+		u.current = waiting{}
+		u.retained = 0
 	}
 }
 
@@ -126,8 +132,10 @@ func (u *runner) push(r *record.Record) {
 	u.stack = slices.Grow(u.stack, 1)[:len(u.stack)+1]
 	w := &u.stack[len(u.stack)-1]
 	before := cap(w.packed)
-	w.packed, w.rounds = r.Pack(w.packed[:0]), u.current.rounds+1
-	if u.retained += cap(w.packed) - before; len(w.packed) > record.MaxBytes {
+	w.packed = r.Pack(w.packed[:0])
+	w.rounds = u.current.rounds + 1
+	u.retained += cap(w.packed) - before
+	if len(w.packed) > record.MaxBytes {
 		u.stack = u.stack[:len(u.stack)-1]
 		u.env.Fail(r, step.TooLarge, fmt.Errorf("round %d made a record of %d bytes, and the limit is %d", w.rounds, len(w.packed), record.MaxBytes))
 		return

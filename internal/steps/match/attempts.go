@@ -29,7 +29,9 @@ type attempts struct {
 }
 
 func (as *attempts) load(elements int) error {
-	as.room, as.changed, as.damage = as.room[:0], false, nil
+	as.room = as.room[:0]
+	as.changed = false
+	as.damage = nil
 	in := codec.Read(as.state.Get(as.keyOf(tagAttempts, nil)))
 	if in.More() {
 		in.Version(version)
@@ -60,10 +62,12 @@ func (as *attempts) save() {
 		as.state.Delete(as.keyOf(tagAttempts, nil))
 		return
 	}
-	list, deadline := append(as.value[:0], version), int64(0)
+	list := append(as.value[:0], version)
+	deadline := int64(0)
 	for i := range as.open {
 		a := &as.open[i]
-		list, deadline = append(binary.AppendVarint(list, a.deadline-deadline), byte(a.stage)), a.deadline
+		list = append(binary.AppendVarint(list, a.deadline-deadline), byte(a.stage))
+		deadline = a.deadline
 		for _, number := range a.taken[:a.stage] {
 			list = binary.AppendUvarint(list, number)
 		}

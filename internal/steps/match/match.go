@@ -90,13 +90,15 @@ func (m *match) Traits() step.Traits {
 	}
 	own := m.ownFields()
 	for _, part := range m.by {
-		t.Sets, t.Copies[part.Field] = append(t.Sets, part.Field), part.Expr
+		t.Sets = append(t.Sets, part.Field)
+		t.Copies[part.Field] = part.Expr
 		for _, use := range part.Expr.Fields() {
 			own = append(own, use.Field)
 		}
 	}
 	for i, e := range m.elements {
-		t.Reads, t.Definition = append(t.Reads, e.when), fmt.Sprintf("%s, %s: %s", t.Definition, m.label(i), e.when)
+		t.Reads = append(t.Reads, e.when)
+		t.Definition = fmt.Sprintf("%s, %s: %s", t.Definition, m.label(i), e.when)
 	}
 	// A name that is also read from the record still needs its column decoded.
 	t.Binds = slices.DeleteFunc(slices.Clone(m.names), func(f *record.Field) bool { return slices.Contains(own, f) })

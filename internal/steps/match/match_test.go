@@ -107,7 +107,8 @@ func TestUnwantedRecordsAreNotSent(t *testing.T) {
 	r.WantNothingKept()
 	r.SenderFloor = 5
 	r.Want(5, "")
-	if add(r, 0, 3); !strings.HasPrefix(r.Close(), "late: ") {
+	add(r, 0, 3)
+	if !strings.HasPrefix(r.Close(), "late: ") {
 		t.Error("a late record went unreported")
 	}
 }
@@ -130,10 +131,12 @@ func TestBatchesAndRestartsChangeNothing(t *testing.T) {
 	for _, options := range []string{rising, unmet, rising + ", overlap: false", unmet + ", overlap: false"} {
 		var results []string
 		for _, batch := range []int{3, 40, 5000} {
-			r, random := newRig(t, "within: 30ms, "+options), rand.New(rand.NewPCG(1, 2))
+			r := newRig(t, "within: 30ms, "+options)
+			random := rand.New(rand.NewPCG(1, 2))
 			var out []string
 			for i := range 1500 {
-				if add(r, i+random.IntN(12), random.IntN(13)-6); i%batch == 0 {
+				add(r, i+random.IntN(12), random.IntN(13)-6)
+				if i%batch == 0 {
 					out = append(out, strings.Fields(r.EndBatch(int64(i)))...)
 					r.Restart(nil)
 				}
@@ -164,7 +167,8 @@ func TestQuietKeysNeedNoScan(t *testing.T) {
 	r := newRig(t, "within: 1s, "+rising)
 	add(r, 0, 1)
 	add(r, 1, 2)
-	if r.Want(5000, "1,2@1"); r.Scans != 0 {
+	r.Want(5000, "1,2@1")
+	if r.Scans != 0 {
 		t.Errorf("%d scans", r.Scans)
 	}
 }

@@ -20,7 +20,8 @@ type verdict struct {
 // offer gives a record to the group's attempts. Everything is tested before anything changes, so that a record that
 // fails has no part in any.
 func (v *receiver) offer(r *record.Record) {
-	as, last := &v.attempts, len(v.elements)-1
+	as := &v.attempts
+	last := len(v.elements) - 1
 	would, err := v.judge(r)
 	v.typedKey = v.typedKey[:0]
 	if would.starts {
@@ -49,20 +50,24 @@ func (v *receiver) offer(r *record.Record) {
 }
 
 func (v *receiver) judge(r *record.Record) (would verdict, err error) {
-	if would.starts, err = v.test(r, &attempt{}); err != nil {
+	would.starts, err = v.test(r, &attempt{})
+	if err != nil {
 		return would, err
 	}
 	var known, fits [maxElements]bool // of the elements that read no other, and so are tested once
 	for i := range v.attempts.open {
 		a := &v.attempts.open[i]
 		if !known[a.stage] {
-			if fits[a.stage], err = v.test(r, a); err != nil {
+			fits[a.stage], err = v.test(r, a)
+			if err != nil {
 				return would, err
 			}
 			known[a.stage] = len(v.elements[a.stage].sees) == 0
 		}
-		if a.fits = fits[a.stage]; a.fits {
-			if would.fitting++; a.stage == len(v.elements)-1 {
+		a.fits = fits[a.stage]
+		if a.fits {
+			would.fitting++
+			if a.stage == len(v.elements)-1 {
 				would.ending++
 			}
 		}
@@ -73,7 +78,8 @@ func (v *receiver) judge(r *record.Record) (would verdict, err error) {
 // test evaluates the element that an attempt waits for. The earlier records go straight into the columns, and are no
 // edits, so $value stays the record itself.
 func (v *receiver) test(r *record.Record, a *attempt) (bool, error) {
-	e, built := &v.elements[a.stage], r.Arena.Mark()
+	e := &v.elements[a.stage]
+	built := r.Arena.Mark()
 	var own [maxElements]record.Value
 	for _, i := range e.sees {
 		column := &r.Columns[v.names[i].Column]
@@ -94,7 +100,9 @@ func (v *receiver) test(r *record.Record, a *attempt) (bool, error) {
 
 // advance lets the attempts that a record fits take it, or end on it.
 func (v *receiver) advance(r *record.Record, would verdict) {
-	as, number, holders := &v.attempts, v.queue.number(), would.fitting-would.ending
+	as := &v.attempts
+	number := v.queue.number()
+	holders := would.fitting - would.ending
 	if would.fitting > 0 {
 		kept := as.open[:0]
 		for i := range as.open {
@@ -112,13 +120,15 @@ func (v *receiver) advance(r *record.Record, would verdict) {
 			}
 			kept = append(kept, *a)
 		}
-		as.open, v.work = kept, v.work+would.ending
+		as.open = kept
+		v.work = v.work + would.ending
 	}
 	if would.starts {
 		as.open = append(as.open, attempt{deadline: r.Time + v.within, stage: 1, taken: [maxElements]uint64{number}})
 		holders++
 	}
-	if as.changed = true; holders > 0 {
+	as.changed = true
+	if holders > 0 {
 		as.hold(number, uint64(holders), r.Body, v.typedKey)
 	}
 }

@@ -32,7 +32,8 @@ func (m *match) Query(q *step.Query) (err error) {
 	}
 	show := func(_, row []byte) bool {
 		r, damage := unpack(v.arrivals, row)
-		if err = cmp.Or(err, damage); err == nil {
+		err = cmp.Or(err, damage)
+		if err == nil {
 			q.Describe(step.Member{Name: "waiting", Value: r.Value()}, step.Member{Name: "time", Value: record.OfInt(r.Time)})
 		}
 		return err == nil

@@ -46,15 +46,21 @@ type queue struct {
 }
 
 func (q *queue) open(key []byte) error {
-	q.key, q.head = append(q.key[:0], key...), append(q.head[:0], q.state.Get(key)...)
-	q.timer, q.counter, q.first, q.inline = never, 0, q.first[:0], q.inline[:0]
+	q.key = append(q.key[:0], key...)
+	q.head = append(q.head[:0], q.state.Get(key)...)
+	q.timer = never
+	q.counter = 0
+	q.first = q.first[:0]
+	q.inline = q.inline[:0]
 	if len(q.head) == 0 {
 		return nil
 	}
 	in := codec.Read(q.head)
 	in.Version(version)
 	sound := true
-	q.timer, q.counter, q.first = in.Varint(), in.Uvarint(), append(q.first, in.Bytes()...)
+	q.timer = in.Varint()
+	q.counter = in.Uvarint()
+	q.first = append(q.first, in.Bytes()...)
 	for sound && in.More() {
 		q.inline = append(q.inline, queued{in.Bytes(), in.Bytes()})
 		sound = len(q.inline[len(q.inline)-1].order) >= timeBytes
@@ -129,10 +135,13 @@ func (q *queue) drain(watermark int64, take func(row []byte) bool) (err error) {
 	for taken < len(q.inline) && record.ReadTime(q.inline[taken].order) < watermark && take(q.inline[taken].row) {
 		taken++
 	}
-	if q.inline = slices.Delete(q.inline, 0, taken); len(q.first) == 0 || q.due() > watermark {
+	q.inline = slices.Delete(q.inline, 0, taken)
+	if len(q.first) == 0 || q.due() > watermark {
 		return nil
 	}
-	q.prefix, q.from, q.first = append(append(q.prefix[:0], q.key...), tagRow), append(q.from[:0], q.first...), q.first[:0]
+	q.prefix = append(append(q.prefix[:0], q.key...), tagRow)
+	q.from = append(q.from[:0], q.first...)
+	q.first = q.first[:0]
 	q.state.Scan(q.prefix, q.from, func(key, row []byte) bool {
 		switch order := key[len(q.prefix):]; {
 		case len(order) < timeBytes:

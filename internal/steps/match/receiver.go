@@ -33,7 +33,8 @@ func (m *match) Receiver(env step.Env, state step.State) step.Receiver {
 		arrivals: record.NewUnpacker(env.Fields, nil), rows: record.NewUnpacker(env.Fields, append(m.ownFields(), m.by.Fields()...)),
 		result: record.New(env.Fields, &record.Meta{Arena: &record.Arena{}}),
 	}
-	v.attempts.queue, v.take = &v.queue, v.takeRow
+	v.attempts.queue = &v.queue
+	v.take = v.takeRow
 	return v
 }
 
@@ -66,19 +67,22 @@ func (v *receiver) Receive(key, row []byte) error {
 
 // Fire goes on past its deadline to the watermark, since a timer for each millisecond would cost a busy group a scan.
 func (v *receiver) Fire(_ int64, key []byte) error {
-	q, as := &v.queue, &v.attempts
+	q := &v.queue
+	as := &v.attempts
 	if err := q.open(key); err != nil {
 		return err
 	}
 	if err := as.load(len(v.elements)); err != nil {
 		return err
 	}
-	q.timer, v.work = never, 0
+	q.timer = never
+	v.work = 0
 	watermark := q.state.Watermark()
 	if err := q.drain(watermark, v.take); err != nil {
 		return err
 	}
-	if v.expire(min(watermark, q.due()-1)); as.damage != nil {
+	v.expire(min(watermark, q.due()-1))
+	if as.damage != nil {
 		return as.damage
 	}
 	as.save()
@@ -115,7 +119,8 @@ func (v *receiver) expire(now int64) bool {
 			v.emit(a, a.deadline-1, 0, record.Value{})
 		}
 		as.release(a)
-		if as.open = as.open[1:]; matched && !v.overlap {
+		as.open = as.open[1:]
+		if matched && !v.overlap {
 			as.releaseAll()
 		}
 	}
@@ -132,7 +137,8 @@ func (v *receiver) emit(a *attempt, time int64, nanos int32, last record.Value) 
 		v.attempts.damage = err
 		return
 	}
-	r, size := v.result, 0
+	r := v.result
+	size := 0
 	r.Arena.Reset()
 	r.Reissue(v.env.ID, time)
 	r.Nanos = nanos
@@ -149,7 +155,8 @@ func (v *receiver) emit(a *attempt, time int64, nanos int32, last record.Value) 
 		r.Set(name, value)
 		size += len(value.Text())
 	}
-	switch v.work += 1 + size>>10; {
+	v.work += 1 + size>>10
+	switch {
 	case v.attempts.damage != nil:
 	case size > record.MaxBytes:
 		v.env.Fail(r, step.TooLarge, fmt.Errorf("the records of the match have %d bytes, and the limit is %d; select fewer fields first", size, record.MaxBytes))

@@ -30,14 +30,16 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	var null, ok bool
-	switch s.key, null, ok = s.by.Key(s.key, r, &s.env); {
+	s.key, null, ok = s.by.Key(s.key, r, &s.env)
+	switch {
 	case !ok:
 	case r.Watermark > r.Time:
 		s.env.Fail(r, step.Late, lateness(r.Time, r.Watermark))
 	case null:
 	case s.sifts && r.Time >= s.shuffle.Floor() && s.unwanted(r): // below the floor, the receiver may find it late
 	default:
-		if s.row, ok = s.env.Pack(append(s.row[:0], version), r); ok {
+		s.row, ok = s.env.Pack(append(s.row[:0], version), r)
+		if ok {
 			s.shuffle.Send(s.key, s.row)
 		}
 	}

@@ -58,7 +58,9 @@ func (s *store) withdraw(bucket run) (empty bool) {
 		below := 2 * node
 		child, found := s.find(s.nodeKey(below))
 		if sibling, ok := s.find(s.nodeKey(below + 1)); ok && (!found || better(sibling.rank, child.rank)) {
-			child, found, below = sibling, true, below+1
+			child = sibling
+			found = true
+			below = below + 1
 		}
 		if !found {
 			s.state.Delete(s.nodeKey(node))
@@ -89,7 +91,8 @@ func (c *contest) best(buffer []item, s *store, n int) []item {
 	for len(c.waiting) > 0 {
 		next := c.waiting[len(c.waiting)-1]
 		c.waiting = c.waiting[:len(c.waiting)-1]
-		if items = append(items, next.item); len(items) == n {
+		items = append(items, next.item)
+		if len(items) == n {
 			break
 		}
 		if it, found := s.find(s.key(itemTag, next.bucket, next.position+1)); found {

@@ -42,7 +42,8 @@ func (s *store) sink(it item, size int) {
 		child := s.item(it.bucket, below)
 		if below+1 < size {
 			if sibling := s.item(it.bucket, below+1); better(child.rank, sibling.rank) {
-				child, below = sibling, below+1
+				child = sibling
+				below = below + 1
 			}
 		}
 		if !better(it.rank, child.rank) {

@@ -18,7 +18,8 @@ func (t *top) Query(q *step.Query) error {
 		q.Show(r, step.Member{Name: "$window_start", Value: record.OfInt(start)}, step.Member{Name: "$window_end", Value: record.OfInt(r.Time + 1)})
 	}}
 	c := t.Receiver(env, q.State).(*receiver)
-	if c.store.open(q.Key); !c.rearm(q) {
+	c.store.open(q.Key)
+	if !c.rearm(q) {
 		return c.store.err
 	}
 	return q.Play(math.MaxInt64, c.Fire)
@@ -27,7 +28,8 @@ func (t *top) Query(q *step.Query) error {
 // rearm sets the group's timers from its entries, and reports whether it found them all. Buckets are in no order, so
 // without that no window is known to be whole.
 func (c *receiver) rearm(q *step.Query) bool {
-	s, posted := &c.store, map[run]bool{}
+	s := &c.store
+	posted := map[run]bool{}
 	bucketOf := func(name []byte) run {
 		in := codec.Read(name)
 		bucket := readRun(&in)
@@ -42,9 +44,11 @@ func (c *receiver) rearm(q *step.Query) bool {
 		c.state.SetTimer(c.nextEnd(c.state.Watermark()), s.key(emitTimer, run{}, 0))
 	}
 	return all && q.Each(sizeTag, func(name, _ []byte) bool {
-		bucket, last := bucketOf(name), byte(closeTimer)
+		bucket := bucketOf(name)
+		last := byte(closeTimer)
 		if c.windows.Overlap() {
-			if last = freeTimer; !posted[bucket] {
+			last = freeTimer
+			if !posted[bucket] {
 				c.state.SetTimer(c.windows.End(bucket.first), s.key(postTimer, bucket, 0))
 			}
 		}

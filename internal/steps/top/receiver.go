@@ -41,7 +41,9 @@ func (t *top) Receiver(env step.Env, state step.State) step.Receiver {
 
 func (c *receiver) Receive(key, row []byte) error {
 	r := codec.Read(row)
-	t, first, rank := r.Varint(), r.Varint(), r.Bytes()
+	t := r.Varint()
+	first := r.Varint()
+	rank := r.Bytes()
 	bucket, open := c.calendar.open(t, c.state.Watermark())
 	if first > bucket.last {
 		r.Fail(codec.ErrBroken)
@@ -58,7 +60,8 @@ func (c *receiver) Receive(key, row []byte) error {
 	}
 	bucket.first = max(bucket.first, first)
 	s := &c.store
-	if s.open(key); !s.offer(item{bucket: bucket, rank: rank}, r.Rest(), c.n) {
+	s.open(key)
+	if !s.offer(item{bucket: bucket, rank: rank}, r.Rest(), c.n) {
 		return s.err
 	}
 	if c.windows.Overlap() {
@@ -75,8 +78,11 @@ func (c *receiver) Fire(end int64, timer []byte) error {
 	if err != nil {
 		return err
 	}
-	r, s := codec.Read(rest), &c.store
-	kind, bucket, index := r.Byte(), readRun(&r), r.Take(2)
+	r := codec.Read(rest)
+	s := &c.store
+	kind := r.Byte()
+	bucket := readRun(&r)
+	index := r.Take(2)
 	if r.Err() != nil || kind < closeTimer || kind > freeTimer {
 		return fmt.Errorf("reading a timer: %w", codec.ErrBroken)
 	}
@@ -84,7 +90,8 @@ func (c *receiver) Fire(end int64, timer []byte) error {
 	switch done := int(binary.BigEndian.Uint16(index)); kind {
 	case closeTimer:
 		c.items = s.sorted(c.items, bucket)
-		if done = c.emit(end, done); done < len(c.items) {
+		done = c.emit(end, done)
+		if done < len(c.items) {
 			c.state.SetTimer(end, s.key(closeTimer, bucket, done))
 		} else {
 			s.free(bucket)
@@ -94,13 +101,15 @@ func (c *receiver) Fire(end int64, timer []byte) error {
 		c.state.SetTimer(end, s.key(emitTimer, run{}, 0))
 	case emitTimer:
 		c.items = c.contest.best(c.items, s, c.n)
-		if done = c.emit(end, done); done < len(c.items) {
+		done = c.emit(end, done)
+		if done < len(c.items) {
 			c.state.SetTimer(end, s.key(emitTimer, run{}, done))
 		} else if len(c.items) > 0 {
 			c.state.SetTimer(c.nextEnd(end), s.key(emitTimer, run{}, 0))
 		}
 	case freeTimer:
-		if s.free(bucket); s.withdraw(bucket) {
+		s.free(bucket)
+		if s.withdraw(bucket) {
 			c.state.ClearTimer(c.nextEnd(end), s.key(emitTimer, run{}, 0))
 		}
 	}

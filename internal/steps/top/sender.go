@@ -37,7 +37,8 @@ func (s *sender) Record(r *record.Record) {
 			step.SpellTime(s.calendar.lastEnd), step.SpellTime(r.Watermark)))
 		return
 	}
-	if s.key, _, ok = s.by.Key(s.key, r, &s.env); !ok || !s.evalRank(r) {
+	s.key, _, ok = s.by.Key(s.key, r, &s.env)
+	if !ok || !s.evalRank(r) {
 		return
 	}
 	// One that may be late must then become a dead letter, and so must one that is too large, whatever else its batch has.
@@ -48,14 +49,16 @@ func (s *sender) Record(r *record.Record) {
 	s.row = binary.AppendVarint(binary.AppendVarint(s.row[:0], r.Time), windows.first)
 	s.row = codec.AppendBytes(s.row, s.rank)
 	rankEnd := len(s.row)
-	if s.row, ok = s.env.Pack(s.row, r); !ok {
+	s.row, ok = s.env.Pack(s.row, r)
+	if !ok {
 		return
 	}
 	if mayBeLate {
 		s.shuffle.Send(s.key, s.row)
 		return
 	}
-	if s.held.offer(s.key, windows, s.row, extent{rankEnd - len(s.rank), rankEnd}); s.held.full() {
+	s.held.offer(s.key, windows, s.row, extent{rankEnd - len(s.rank), rankEnd})
+	if s.held.full() {
 		s.Flush()
 	}
 }

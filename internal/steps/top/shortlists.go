@@ -59,7 +59,8 @@ func (s *shortlists) find(key []byte, windows run) *shortlist {
 		room = s.lists[:n+1][n].heap[:0]
 	}
 	s.lists = append(s.lists, shortlist{s.keep(key), windows, bucket, room})
-	s.table[bucket], s.last = uint16(len(s.lists)), len(s.lists)-1
+	s.table[bucket] = uint16(len(s.lists))
+	s.last = len(s.lists) - 1
 	return &s.lists[s.last]
 }
 
@@ -74,10 +75,13 @@ func (s *shortlists) outranked(key []byte, windows run, rank []byte) bool {
 
 // offer keeps a row if it is among its bucket's best. rank is where in the row that is.
 func (s *shortlists) offer(key []byte, windows run, row []byte, rank extent) {
-	l, own, i := s.find(key, windows), row[rank.from:rank.to], 0
+	l := s.find(key, windows)
+	own := row[rank.from:rank.to]
+	i := 0
 	switch {
 	case len(l.heap) < s.n:
-		i, l.heap = len(l.heap), append(l.heap, candidate{})
+		i = len(l.heap)
+		l.heap = append(l.heap, candidate{})
 		for ; i > 0 && better(s.at(l.heap[(i-1)/2].rank), own); i = (i - 1) / 2 {
 			l.heap[i] = l.heap[(i-1)/2]
 		}
@@ -107,9 +111,11 @@ func (s *shortlists) drain(shuffle step.Shuffle) {
 		for _, c := range l.heap {
 			shuffle.Send(s.at(l.key), s.at(c.row))
 		}
-		if s.table[l.bucket] = 0; cap(l.heap) > maxKeptRoom {
+		s.table[l.bucket] = 0
+		if cap(l.heap) > maxKeptRoom {
 			l.heap = nil
 		}
 	}
-	s.lists, s.bytes = s.lists[:0], s.bytes[:0]
+	s.lists = s.lists[:0]
+	s.bytes = s.bytes[:0]
 }

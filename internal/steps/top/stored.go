@@ -35,7 +35,11 @@ type store struct {
 }
 
 // open turns to a group, and ends the life of all items.
-func (s *store) open(group []byte) { s.group, s.ranks, s.err = group, s.ranks[:0], nil }
+func (s *store) open(group []byte) {
+	s.group = group
+	s.ranks = s.ranks[:0]
+	s.err = nil
+}
 
 func (s *store) fail(what string, err error) {
 	if s.err == nil && err != nil {
@@ -65,7 +69,8 @@ func (s *store) nodeKey(node uint64) []byte {
 
 // get returns a value less its version.
 func (s *store) get(key []byte) (value []byte, found bool) {
-	if value = s.state.Get(key); value == nil {
+	value = s.state.Get(key)
+	if value == nil {
 		return nil, false
 	}
 	value, err := codec.CutVersion(value, version)
@@ -99,8 +104,10 @@ func (s *store) find(key []byte) (it item, found bool) {
 	if !found {
 		return item{}, false
 	}
-	r, at := codec.Read(value), len(s.ranks)
-	it.bucket, it.slot = readRun(&r), int(r.Uvarint())
+	r := codec.Read(value)
+	at := len(s.ranks)
+	it.bucket = readRun(&r)
+	it.slot = int(r.Uvarint())
 	s.ranks = append(s.ranks, r.Rest()...)
 	it.rank = s.ranks[at:]
 	s.fail("a rank", r.Err())

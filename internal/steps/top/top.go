@@ -79,7 +79,8 @@ type calendar struct {
 func (c *calendar) open(t, watermark int64) (_ run, ok bool) {
 	if !c.pane.Holds(t) {
 		c.pane = c.windows.Pane(t)
-		c.firstEnd, c.lastEnd = c.windows.End(c.pane.First), c.windows.End(c.pane.Last)
+		c.firstEnd = c.windows.End(c.pane.First)
+		c.lastEnd = c.windows.End(c.pane.Last)
 	}
 	if watermark < c.firstEnd {
 		return run{c.pane.First, c.pane.Last}, true

@@ -59,7 +59,8 @@ func ranked(records []given, length, every, n int) (results []string) {
 func TestAgainstRankingEachWindow(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		every, n := 1+random.IntN(12), 1+random.IntN(9)
+		every := 1 + random.IntN(12)
+		n := 1 + random.IntN(9)
 		length := every + random.IntN(4)*random.IntN(20)
 		r := start(t, "by: k, window: {hopping: %dms, every: %dms}, n: %d, highest: v", length, every, n)
 		places := map[string]bool{}
@@ -69,17 +70,20 @@ func TestAgainstRankingEachWindow(t *testing.T) {
 		}
 		var records []given
 		var out string
-		now, reached := 0, -1000
+		now := 0
+		reached := -1000
 		for id := range 400 {
 			now += random.IntN(2) + 40*(random.IntN(150)/149)
 			g := given{id, random.IntN(2), random.IntN(30), now - random.IntN(40), now - 15}
 			if random.IntN(20) == 0 { // as from a partition that was idle
 				g.watermark -= 30
 			}
-			r.Carried, r.SenderFloor = int64(g.watermark), int64(reached)
+			r.Carried = int64(g.watermark)
+			r.SenderFloor = int64(reached)
 			r.Add(int64(g.time), fmt.Sprintf(`{"id":%d,"k":%d,"v":%d}`, id, g.key, g.value))
 			g.watermark = max(g.watermark, reached)
-			if records = append(records, g); random.IntN(25) == 0 {
+			records = append(records, g)
+			if random.IntN(25) == 0 {
 				reached = now - 15
 				out += " " + r.EndBatch(int64(reached))
 				r.Restart(nil)
@@ -89,7 +93,8 @@ func TestAgainstRankingEachWindow(t *testing.T) {
 		got := slices.DeleteFunc(strings.Fields(out), func(s string) bool { return !strings.Contains(s, "{") })
 		want := ranked(records, length, every, n)
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) || len(places) != len(want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) || len(places) != len(want) {
 			t.Fatalf("seed %d: %d results in %d places, want %d:\n%v\n%v", seed, len(got), len(places), len(want), got, want)
 		}
 		r.WantNothingKept()
@@ -114,7 +119,8 @@ func TestTheSenderSendsOnlyTheBest(t *testing.T) {
 	for v := range 1000 {
 		r.Add(0, fmt.Sprintf(`{"v":%d}`, v))
 	}
-	if r.Want(0, ""); r.Work > 20 {
+	r.Want(0, "")
+	if r.Work > 20 {
 		t.Errorf("%d operations on state", r.Work)
 	}
 	r.Want(1000, `{"v":999,"rank":1} {"v":998,"rank":2}`)
@@ -138,7 +144,8 @@ func TestWorkGrowsNoFasterThanALogarithm(t *testing.T) {
 		for v := range int64(records) {
 			r.Add(v*step, fmt.Sprintf(`{"v":%d}`, v))
 		}
-		if r.Close(); r.Scans > 0 {
+		r.Close()
+		if r.Scans > 0 {
 			t.Errorf("%s: %d scans", options, r.Scans)
 		}
 		return r.Work
@@ -209,13 +216,15 @@ func FuzzDamage(f *testing.F) {
 func BenchmarkHops(b *testing.B) {
 	for _, hops := range []int{1, 10, 100, 1000} {
 		b.Run(fmt.Sprint(hops), func(b *testing.B) {
-			r, random := start(b, "window: {hopping: %ds, every: 1s}, n: 3, highest: v", hops), rand.New(rand.NewPCG(1, 1))
+			r := start(b, "window: {hopping: %ds, every: 1s}, n: 3, highest: v", hops)
+			random := rand.New(rand.NewPCG(1, 1))
 			var messages [4099]record.Message
 			for i := range messages {
 				messages[i].Value = fmt.Appendf(nil, `{"v":%d}`, random.Int())
 			}
 			for i := int64(0); b.Loop(); i++ {
-				if r.AddMessage("in", i, &messages[i%int64(len(messages))]); i%10_000 == 0 {
+				r.AddMessage("in", i, &messages[i%int64(len(messages))])
+				if i%10_000 == 0 {
 					r.EndBatch(i)
 				}
 			}

@@ -57,7 +57,11 @@ func newCall(u *use, env step.Env) *call { return &call{use: u, env: env, unpack
 // run calls the operator, for the timer if one is named. Where that goes wrong, it fails r and reports false.
 func (c *call) run(r *record.Record, timer *string) bool {
 	c.arena.Reset()
-	c.input, c.fault, c.live, c.packed, c.ends = r, nil, 0, c.packed[:0], c.ends[:0]
+	c.input = r
+	c.fault = nil
+	c.live = 0
+	c.packed = c.packed[:0]
+	c.ends = c.ends[:0]
 	built := r.Arena.Mark()
 	err := c.timed(c.newDraft(r.Value()), timer)
 	r.Arena.Release(built)
@@ -77,7 +81,8 @@ func (c *call) run(r *record.Record, timer *string) bool {
 // timed is invoke, and tells the planner what one call in a few has cost. The first also builds the operator.
 func (c *call) timed(d *draft, timer *string) error {
 	const every = 31 // a prime, so that it does not keep step with a pattern in the input
-	if c.calls++; c.calls%every != 2 {
+	c.calls++
+	if c.calls%every != 2 {
 		return c.invoke(d, timer)
 	}
 	began := time.Now()
@@ -141,8 +146,12 @@ func (c *call) newDraft(body record.Value) *draft {
 	d := c.drafts[c.live]
 	c.live++
 	headers := append(d.meta.Headers[:0], c.input.Headers...)
-	d.meta, d.body, d.edits, d.fresh = *c.input.Meta, body, d.edits[:0], false
-	d.meta.Headers, d.meta.Arena = headers, &c.arena
+	d.meta = *c.input.Meta
+	d.body = body
+	d.edits = d.edits[:0]
+	d.fresh = false
+	d.meta.Headers = headers
+	d.meta.Arena = &c.arena
 	return d
 }
 
@@ -178,9 +187,11 @@ func (c *call) pack(d *draft) error {
 	if size := len(v.Text()); size > record.MaxBytes && (d.fresh || len(d.edits) > 0) {
 		return fmt.Errorf("it emitted a record of %d bytes, and the limit is %d", size, record.MaxBytes)
 	}
-	c.packer.Meta, c.packer.Body = &d.meta, v
+	c.packer.Meta = &d.meta
+	c.packer.Body = v
 	c.packed = c.packer.Pack(c.packed)
-	if c.ends = append(c.ends, len(c.packed)); len(c.packed) > maxEmittedBytes {
+	c.ends = append(c.ends, len(c.packed))
+	if len(c.packed) > maxEmittedBytes {
 		return fmt.Errorf("it emitted more than the limit of %d MiB in one call", maxEmittedBytes>>20)
 	}
 	return nil
@@ -191,7 +202,8 @@ func (c *call) release() {
 	start := 0
 	for i, end := range c.ends {
 		r, err := c.unpacker.Unpack(c.packed[start:end])
-		if start = end; err != nil {
+		start = end
+		if err != nil {
 			c.env.Fail(c.input, step.Eval, c.blame(fmt.Errorf("emitting a record: %w", err)))
 			return
 		}

@@ -116,7 +116,9 @@ func (d *draft) Key() (string, bool) {
 }
 
 func (d *draft) SetKey(key string) {
-	d.meta.Key, d.meta.RawKey, d.meta.Group = record.OfText(strings.ToValidUTF8(key, "\ufffd")), []byte(key), record.Value{}
+	d.meta.Key = record.OfText(strings.ToValidUTF8(key, "\ufffd"))
+	d.meta.RawKey = []byte(key)
+	d.meta.Group = record.Value{}
 }
 
 func (d *draft) Time() time.Time { return time.UnixMilli(d.meta.Time).UTC() }

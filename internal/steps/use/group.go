@@ -55,8 +55,12 @@ type group struct {
 }
 
 func (g *group) open(key []byte) error {
-	g.key, g.head = append(g.key[:0], key...), append(g.head[:0], g.state.Get(key)...)
-	g.held, g.serial, g.timers, g.damage = 0, 0, g.timers[:0], nil
+	g.key = append(g.key[:0], key...)
+	g.head = append(g.head[:0], g.state.Get(key)...)
+	g.held = 0
+	g.serial = 0
+	g.timers = g.timers[:0]
+	g.damage = nil
 	g.typedKey = g.typedKey[:0]
 	if len(g.head) == 0 {
 		return nil
@@ -90,7 +94,8 @@ func (g *group) close() {
 	for _, t := range g.timers {
 		head = binary.AppendVarint(codec.AppendBytes(head, t.name), t.deadline)
 	}
-	if g.scratch = head; !slices.Equal(head, g.head) {
+	g.scratch = head
+	if !slices.Equal(head, g.head) {
 		g.state.Put(g.key, head)
 	}
 }
@@ -102,8 +107,11 @@ func (g *group) keyOf(tag byte, name string) []byte {
 
 // begin forgets the changes of the last call.
 func (g *group) begin(horizon int64, firing bool) {
-	g.horizon, g.firing = horizon, firing
-	g.next, g.writes, g.values = append(g.next[:0], g.timers...), g.writes[:0], g.values[:0]
+	g.horizon = horizon
+	g.firing = firing
+	g.next = append(g.next[:0], g.timers...)
+	g.writes = g.writes[:0]
+	g.values = g.values[:0]
 }
 
 // entry returns an entry behind its version, as this call has left it, or nil.
@@ -167,5 +175,7 @@ func (g *group) hold(row []byte, horizon int64) {
 	key := binary.BigEndian.AppendUint64(g.keyOf(tagHeld, ""), g.serial)
 	g.state.Put(key, row)
 	g.state.SetTimer(horizon, key)
-	g.scratch, g.held, g.serial = key, g.held+1, g.serial+1
+	g.scratch = key
+	g.held = g.held + 1
+	g.serial = g.serial + 1
 }

@@ -16,8 +16,12 @@ type keyed struct {
 
 func (k *keyed) Traits() step.Traits {
 	t := k.traits()
-	t.Key, t.Reads, t.Definition = k.by.Exprs(), k.by.Exprs(), k.definition.Name()+" "+k.by.String()
-	t.Stores, t.Timed, t.Windowed = true, true, true
+	t.Key = k.by.Exprs()
+	t.Reads = k.by.Exprs()
+	t.Definition = k.definition.Name() + " " + k.by.String()
+	t.Stores = true
+	t.Timed = true
+	t.Windowed = true
 	return t
 }
 
@@ -38,10 +42,12 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	var ok bool
-	if s.key, _, ok = s.by.Key(s.key, r, &s.env); !ok {
+	s.key, _, ok = s.by.Key(s.key, r, &s.env)
+	if !ok {
 		return
 	}
-	if s.row, ok = s.env.Pack(append(s.row[:0], version), r); ok {
+	s.row, ok = s.env.Pack(append(s.row[:0], version), r)
+	if ok {
 		s.shuffle.Send(s.key, s.row)
 	}
 }
@@ -85,7 +91,8 @@ func (v *receiver) Receive(key, row []byte) error {
 	if r.Result {
 		horizon = r.Time
 	}
-	if horizon = max(horizon, g.state.Watermark()); g.waits(horizon) {
+	horizon = max(horizon, g.state.Watermark())
+	if g.waits(horizon) {
 		g.hold(row, horizon)
 		g.close()
 		return nil
@@ -114,7 +121,8 @@ func (v *receiver) handle(r *record.Record, horizon int64, timer *string) error 
 	if ok {
 		g.apply()
 	}
-	if g.close(); ok {
+	g.close()
+	if ok {
 		v.release()
 	}
 	return nil
@@ -138,7 +146,8 @@ func (v *receiver) Fire(deadline int64, key []byte) error {
 }
 
 func (v *receiver) ring(name string, deadline int64) error {
-	g, r := v.group, v.alarm
+	g := v.group
+	r := v.alarm
 	if err := v.values.ReadTyped(v.key, g.typedKey); err != nil {
 		return err
 	}

@@ -145,7 +145,8 @@ func readStruct(n spec.Node, t reflect.Type) filler {
 	var fields []reflect.StructField
 	for field := range t.Fields() {
 		if name := keyOf(field); field.IsExported() && name != "-" {
-			options, fields = append(options, spec.Option{Name: name}), append(fields, field)
+			options = append(options, spec.Option{Name: name})
+			fields = append(fields, field)
 		}
 	}
 	if len(fields) == 0 {
@@ -154,7 +155,8 @@ func readStruct(n spec.Node, t reflect.Type) filler {
 		}
 		return leaveZero
 	}
-	m, fillers := n.Mapping(options), make([]filler, len(fields))
+	m := n.Mapping(options)
+	fillers := make([]filler, len(fields))
 	for i, field := range fields {
 		fillers[i] = readValue(m.Get(options[i].Name), field.Type)
 	}

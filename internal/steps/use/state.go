@@ -54,7 +54,8 @@ func (c *call) SetTimer(name string, at time.Time) {
 	if !c.allowed("SetTimer", name) {
 		return
 	}
-	g, deadline := c.group, at.UnixMilli()
+	g := c.group
+	deadline := at.UnixMilli()
 	switch _, timed := c.op.(operator.Timed); {
 	case !timed:
 		c.refuse(errNotTimed)
@@ -66,7 +67,8 @@ func (c *call) SetTimer(name string, at time.Time) {
 		c.ClearTimer(name)
 	default:
 		c.ClearTimer(name)
-		if g.next = append(g.next, timer{name, max(deadline, g.horizon)}); len(g.next) > maxTimers {
+		g.next = append(g.next, timer{name, max(deadline, g.horizon)})
+		if len(g.next) > maxTimers {
 			c.refuse(fmt.Errorf("it set more than the limit of %d timers for one group", maxTimers))
 		}
 	}

@@ -63,8 +63,10 @@ func find(n spec.Node, operators []operator.Definition) (found operator.Definiti
 		if d.Name() == "" {
 			continue
 		}
-		if names = append(names, d.Name()); d.Name() == name {
-			found, count = d, count+1
+		names = append(names, d.Name())
+		if d.Name() == name {
+			found = d
+			count = count + 1
 		}
 	}
 	const fix = "build a binary whose main function passes it to cmd.Main, as docs/operators.md shows"
@@ -84,8 +86,10 @@ var errReported = errors.New("the parameters are wrong")
 // readParams builds one operator, to learn the type of its parameters and whether it accepts them.
 func (u *use) readParams(n spec.Node, m spec.Mapping) {
 	_, err := u.construct(func(params any) error {
-		before, v := n.File().Faults(), reflect.ValueOf(params).Elem()
-		if u.params = readValue(m.Get("params"), v.Type()); n.File().Faults() != before {
+		before := n.File().Faults()
+		v := reflect.ValueOf(params).Elem()
+		u.params = readValue(m.Get("params"), v.Type())
+		if n.File().Faults() != before {
 			return errReported
 		}
 		return u.params(v)
@@ -105,7 +109,8 @@ func (u *use) newOperator() (operator.Operator, error) {
 
 func (u *use) construct(fill func(any) error) (op operator.Operator, err error) {
 	defer catch(&err)
-	if op, err = u.definition.New(fill); err == nil && op == nil {
+	op, err = u.definition.New(fill)
+	if err == nil && op == nil {
 		err = errors.New("its constructor returned neither an operator nor an error")
 	}
 	return op, err

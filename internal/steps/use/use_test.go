@@ -54,7 +54,8 @@ func TestReadsFields(t *testing.T) {
 	}))
 	r.Add(0, `{"big":9007199254740993,"whole":7.0,"half":7.5,"huge":123456789012345678901,"s":"a\nb","b":true}`)
 	const want = "9007199254740993 true\n7 true\n0 false\n0 false\n0 false\n0 false\n7.5 true\na\nb true\n false\ntrue true\n{123456789012345678901 1}"
-	if r.Want(0, ""); got != want {
+	r.Want(0, "")
+	if got != want {
 		t.Errorf("got %q", got)
 	}
 }
@@ -80,7 +81,8 @@ func TestChangesAndMakesRecords(t *testing.T) {
 	r.AddMessage("in", 5, &record.Message{Key: []byte("k"), Value: []byte(`{"a":1,"b":2,"c":1.50}`), Headers: []record.Header{{Name: "h", Value: []byte("1")}}})
 	r.AddMessage("in", 5, &record.Message{})
 	const edited = `{"b":["k<1"],"c":1.50,"new":null}`
-	if r.Want(0, edited+"/k/[{h 1}]/5/0 "+edited+`/other/[{h 2}]/1005/1 {"n":1}/k/[{h 1}]/5/2 {}/k/[{h 1}]/5/3`); r.Skipped != 1 {
+	r.Want(0, edited+"/k/[{h 1}]/5/0 "+edited+`/other/[{h 2}]/1005/1 {"n":1}/k/[{h 1}]/5/2 {}/k/[{h 1}]/5/3`)
+	if r.Skipped != 1 {
 		t.Error("the tombstone was not skipped")
 	}
 }
@@ -139,7 +141,8 @@ func TestFailedCallLeavesNoTrace(t *testing.T) {
 			c.Emit(r)
 			return fail(c, r)
 		}})
-		if r.Add(0, `{"k":1}`); len(r.Out) != 1 || !strings.HasPrefix(r.Out[0], "eval: ") || !strings.Contains(r.Out[0], want) {
+		r.Add(0, `{"k":1}`)
+		if len(r.Out) != 1 || !strings.HasPrefix(r.Out[0], "eval: ") || !strings.Contains(r.Out[0], want) {
 			t.Errorf("got %.200q, want %s", r.Out, want)
 		}
 		r.WantNothingKept()
@@ -150,7 +153,8 @@ func TestMisuse(t *testing.T) {
 	op := does(func(c ctx, r rec) { c.SetTimer("t", r.Time()) })
 	for siblings, want := range map[string]string{"": "only a step with `by`", "by: []": "need the method Timer"} {
 		r := newRig(t, siblings, op)
-		if r.Add(0, "{}"); !strings.Contains(r.Close(), want) {
+		r.Add(0, "{}")
+		if !strings.Contains(r.Close(), want) {
 			t.Errorf("no %q", want)
 		}
 	}
@@ -181,7 +185,8 @@ func TestTimersDoNotDependOnBatches(t *testing.T) {
 		var out []string
 		for i, at := range []int64{0, 5, 20, 21, 22, 40, 41} {
 			r.Add(at, fmt.Sprintf(`{"k":%q}`, "aabaaba"[i:i+1]))
-			if r.Carried = at; (i+1)%batch == 0 {
+			r.Carried = at
+			if (i+1)%batch == 0 {
 				out = append(out, r.EndBatch(at))
 				r.Restart(nil)
 			}
@@ -215,11 +220,13 @@ func TestTimersThatSetTimers(t *testing.T) {
 		return r
 	}
 	r := ticking(10 * time.Millisecond)
-	if r.Want(25, "0 10 20"); r.Close() != "30" {
+	r.Want(25, "0 10 20")
+	if r.Close() != "30" {
 		t.Error("closing did not fire the last timer once")
 	}
 	r.WantNothingKept()
-	if r = ticking(0); !strings.Contains(r.EndBatch(25), "would never end") {
+	r = ticking(0)
+	if !strings.Contains(r.EndBatch(25), "would never end") {
 		t.Error("a timer was set to its own deadline")
 	}
 	r.WantNothingKept()
@@ -240,7 +247,8 @@ func TestParams(t *testing.T) {
 	var built []params
 	ops := []operator.Definition{
 		operator.Define("op", func(p params) (operator.Operator, error) {
-			if built = append(built, p); p.Level < 0 {
+			built = append(built, p)
+			if p.Level < 0 {
 				return nil, errors.New("level is negative")
 			}
 			return bursts, nil
@@ -253,7 +261,8 @@ func TestParams(t *testing.T) {
 		t.Fatal(err)
 	}
 	steptest.Of(t, plan).Add(0, "{}")
-	built[0].Rates["eur"], built[0].UserIDs[0] = 0, 0
+	built[0].Rates["eur"] = 0
+	built[0].UserIDs[0] = 0
 	want := params{48 * time.Hour, []uint8{1, 255}, map[string]float64{"eur": 1.5}, regexp.MustCompile("a+"), struct{ On bool }{true}, "x", 3, nil}
 	if len(built) != 2 || !reflect.DeepEqual(built[1], want) {
 		t.Errorf("got %+v", built)

@@ -56,7 +56,8 @@ func (c *checker) linkReader(reader, previous *part) {
 
 func (c *checker) linkDefault(reader, previous *part) bool {
 	if previous == nil {
-		if previous = c.onlyStream(reader); previous == nil {
+		previous = c.onlyStream(reader)
+		if previous == nil {
 			return false
 		}
 	}
@@ -97,12 +98,14 @@ func (c *checker) linkWith(reader *part) {
 	if with == nil {
 		return
 	}
-	in, ok := input{part: c.byName[with.From.Name], at: with.From.At, written: true}, true
+	in := input{part: c.byName[with.From.Name], at: with.From.At, written: true}
+	ok := true
 	if !with.Table {
 		in, ok = c.resolve("with", with.From.Name, with.From.At)
 	}
 	if ok && in.part != nil {
-		reader.with, in.part.read = &in, true
+		reader.with = &in
+		in.part.read = true
 	}
 }
 
@@ -128,7 +131,9 @@ func (c *checker) linkWritten(reader *part) bool {
 }
 
 func (c *checker) resolve(key, reference string, at diag.Position) (input, bool) {
-	name, branch, branched := reference, "", false
+	name := reference
+	branch := ""
+	branched := false
 	if c.byName[reference] == nil {
 		name, branch, branched = strings.Cut(reference, ".")
 	}

@@ -41,7 +41,8 @@ func (c *checker) follow() {
 		if s.Updates() {
 			pt.output.changes = changesOf(pt, new(big.Int))
 			// A table without a primary key has no Kafka keys, so only a key_format vouches for them.
-			pt.output.updates, pt.output.compactable = pt, s.Keys.Codec.Structured()
+			pt.output.updates = pt
+			pt.output.compactable = s.Keys.Codec.Structured()
 		}
 		c.checkNames(pt, pt.output)
 	}
@@ -74,7 +75,8 @@ func (c *checker) follow() {
 	}
 
 	// Like a merge, two sinks of one topic can each hold a key, and compaction would keep only one's record.
-	written, appended := map[string]bool{}, map[string]bool{}
+	written := map[string]bool{}
+	appended := map[string]bool{}
 	c.checkSinkUpdates()
 	for _, pt := range c.sinks {
 		in := merged(pt.inputs)
@@ -105,7 +107,8 @@ func (c *checker) checkInserts(pt *part, in *stream) {
 
 // widen adds the fields that a step may set.
 func (s *stream) widen(t step.Traits) {
-	if s.fields.Or(s.fields, columns(t.Sets)); t.Opaque {
+	s.fields.Or(s.fields, columns(t.Sets))
+	if t.Opaque {
 		s.fields.SetInt64(-1)
 	}
 }

@@ -22,7 +22,8 @@ type known struct {
 
 // start returns the stream of a source that has a schema.
 func (c *checker) start(row *expr.Type) (*big.Int, known) {
-	k, fields := known{types: map[*record.Field]*expr.Type{}, rows: []*expr.Type{row}}, new(big.Int)
+	k := known{types: map[*record.Field]*expr.Type{}, rows: []*expr.Type{row}}
+	fields := new(big.Int)
 	for name, t := range row.Members {
 		if f := c.draft.Graph.Fields.Find(name); f != nil {
 			k.types[f] = t
@@ -65,7 +66,8 @@ func (k known) without(t step.Traits) known {
 func (k known) after(t step.Traits, table *expr.Type) known {
 	out := k.without(t)
 	if t.Replaces {
-		if out.rows = nil; out.types != nil {
+		out.rows = nil
+		if out.types != nil {
 			out.types = map[*record.Field]*expr.Type{}
 		}
 	}
@@ -173,7 +175,8 @@ func (c *checker) checkSurplus(pt *part, in *stream) {
 			}
 		}
 	}
-	if slices.Sort(surplus); len(surplus) > 0 {
+	slices.Sort(surplus)
+	if len(surplus) > 0 {
 		c.report.Warnf(pt.BodyAt, "this schema lacks %s, so records would be dead letters; add a select or drop_fields step",
 			diag.Join(slices.Compact(surplus), "and"))
 	}

@@ -68,7 +68,8 @@ func (c *checker) mergeChanges(reader *part, inputs []input) (all changes) {
 
 // checkSinkUpdates treats the sinks of one topic as a merge, and finds out whose keys identify their rows.
 func (c *checker) checkSinkUpdates() {
-	inputs, last := map[string][]input{}, map[string]*part{}
+	inputs := map[string][]input{}
+	last := map[string]*part{}
 	for _, pt := range c.sinks {
 		topic := pt.Sink.Topic
 		inputs[topic] = append(inputs[topic], pt.inputs...)

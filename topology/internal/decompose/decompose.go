@@ -39,10 +39,12 @@ func Plan(g *graph.Graph) {
 		}
 		at, ok := index[set]
 		if !ok {
-			at, index[set] = len(g.Subgraphs), len(g.Subgraphs)
+			at = len(g.Subgraphs)
+			index[set] = len(g.Subgraphs)
 			g.Subgraphs = append(g.Subgraphs, graph.Subgraph{Kind: kinds[v]})
 		}
-		n.Subgraph, g.Subgraphs[at].Nodes = at, append(g.Subgraphs[at].Nodes, n)
+		n.Subgraph = at
+		g.Subgraphs[at].Nodes = append(g.Subgraphs[at].Nodes, n)
 	}
 }
 
@@ -102,7 +104,8 @@ func (d *dag) region(split int) []int {
 	inside := make([]bool, len(d.next))
 	paint := func(v, c int) {
 		if colour[v] != 0 && colour[v] != c {
-			c, inside[v] = v, true
+			c = v
+			inside[v] = true
 		}
 		colour[v] = c
 	}

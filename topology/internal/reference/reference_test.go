@@ -77,7 +77,8 @@ func TestSchemaAcceptsWhatWeirDoes(t *testing.T) {
 	}
 	paths := make([]string, len(files)) // an example's schema files lie beside it
 	for _, path := range examples {
-		files, paths = append(files, string(must(os.ReadFile(path))(t))), append(paths, path)
+		files = append(files, string(must(os.ReadFile(path))(t)))
+		paths = append(paths, path)
 	}
 	validate := validator(t)
 	for i, text := range files {
@@ -115,7 +116,8 @@ var named = regexp.MustCompile(`\b(table|with|from): ([\w-]+)`)
 func around(example string) string {
 	sources := map[string]string{"example-input": "{}"}
 	for _, match := range named.FindAllStringSubmatch(example, -1) {
-		if sources[match[2]] = "{}"; match[1] == "table" {
+		sources[match[2]] = "{}"
+		if match[1] == "table" {
 			sources[match[2]] = "{table: global}"
 		}
 	}

@@ -39,7 +39,8 @@ func definitions() schema {
 // Schema returns docs/topology.schema.json.
 func Schema(kinds []step.Kind) ([]byte, error) {
 	ofFile, ofStep := yaml.Options(kinds)
-	root, defs := mapping(ofFile), definitions()
+	root := mapping(ofFile)
+	defs := definitions()
 	defs["step"] = stepSchema(kinds, ofStep)
 	maps.Copy(root, schema{
 		"$schema": "https://json-schema.org/draft/2020-12/schema", "$comment": "Generated: go test ./topology/internal/reference -update",
@@ -58,7 +59,8 @@ func Schema(kinds []step.Kind) ([]byte, error) {
 // stepSchema asks for exactly one kind, and lets a sibling stand only beside a kind that has it.
 func stepSchema(kinds []step.Kind, options []spec.Option) schema {
 	var choices []schema
-	owners, dependent := map[string][]schema{}, schema{}
+	owners := map[string][]schema{}
+	dependent := schema{}
 	for _, k := range kinds {
 		choices = append(choices, schema{"required": []string{k.Name}})
 		for _, sibling := range k.Siblings {
@@ -67,7 +69,9 @@ func stepSchema(kinds []step.Kind, options []spec.Option) schema {
 		}
 	}
 	s := mapping(options)
-	s["type"], s["oneOf"], s["dependentSchemas"] = "object", choices, dependent
+	s["type"] = "object"
+	s["oneOf"] = choices
+	s["dependentSchemas"] = dependent
 	return s
 }
 
@@ -77,12 +81,15 @@ func mapping(options []spec.Option) schema {
 	var required []string
 	for _, o := range options {
 		property := shape(o)
-		if property["description"] = o.Doc; o.Default != "" {
+		property["description"] = o.Doc
+		if o.Default != "" {
 			property["default"] = typed(o.Default)
 		}
-		if properties[o.Name] = property; o.Required {
+		properties[o.Name] = property
+		if o.Required {
 			required = append(required, o.Name)
-			s["type"], s["required"] = "object", required
+			s["type"] = "object"
+			s["required"] = required
 		}
 	}
 	return s
@@ -111,7 +118,8 @@ func enum(values []string) schema {
 	var offered []any
 	patterns := slices.Clone(values)
 	for i, v := range values {
-		offered, patterns[i] = append(offered, typed(v)), ""
+		offered = append(offered, typed(v))
+		patterns[i] = ""
 		for _, r := range v {
 			patterns[i] += "[" + string(r) + strings.TrimPrefix(string(unicode.ToUpper(r)), string(r)) + "]"
 		}

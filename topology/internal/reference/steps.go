@@ -61,7 +61,8 @@ func Steps(kinds []step.Kind) []byte {
 
 func appendRows(page []byte, prefix string, options []spec.Option) []byte {
 	for _, o := range options {
-		shape, fallback := shapes[o.Type], ""
+		shape := shapes[o.Type]
+		fallback := ""
 		if o.Type == spec.Enum {
 			shape = "`" + strings.Join(o.Values, "`, `") + "`"
 		}

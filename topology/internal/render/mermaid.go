@@ -144,9 +144,11 @@ func (f *flowchart) outputs(scope string, nodes []*graph.Node) {
 
 func (f *flowchart) arrows(scope, from, branch string, edges []graph.Edge) {
 	for _, e := range edges {
-		arrow, text := "-->", branch
+		arrow := "-->"
+		text := branch
 		if e.With && e.Node.Traits.With.Table {
-			arrow, text = "-.->", "table"
+			arrow = "-.->"
+			text = "table"
 		} else if e.With {
 			text = strings.TrimSpace("with " + branch)
 		}

@@ -61,7 +61,8 @@ func explain(stages []stage) (notes []note) {
 	for i, m := range merges {
 		places = append(places, span(m.Steps[0], m.Steps[len(m.Steps)-1], len(m.Steps)))
 		if i+1 == len(merges) || merges[i+1].Reason != m.Reason {
-			notes, places = append(notes, note{"merged", list(places, ""), m.Reason}), nil
+			notes = append(notes, note{"merged", list(places, ""), m.Reason})
+			places = nil
 		}
 	}
 	first := 0
@@ -73,7 +74,8 @@ func explain(stages []stage) (notes []note) {
 		if i > first {
 			place = "after stages " + span(first+1, i+1, i+1-first)
 		}
-		notes, first = append(notes, note{"cut", place, stages[i].Cut}), i+1
+		notes = append(notes, note{"cut", place, stages[i].Cut})
+		first = i + 1
 	}
 	return notes
 }

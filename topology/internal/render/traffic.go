@@ -34,7 +34,8 @@ func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
 	case partialResults:
 		s.Fields = append(s.Fields, each(n.Traits.Parts, g.Secrets.Named)...)
 	case wholeRecords:
-		if s.Reason = n.WhyWhole; s.Reason == "" {
+		s.Reason = n.WhyWhole
+		if s.Reason == "" {
 			s.Reason = "the optimiser is off"
 		}
 	}

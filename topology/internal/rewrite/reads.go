@@ -28,7 +28,8 @@ func pruneReads(g *graph.Graph) {
 		l.needs[graph.Edge{Sink: s}] = live
 	}
 	for _, n := range slices.Backward(g.Nodes) {
-		t, after := n.Traits, l.union(n.Readers())
+		t := n.Traits
+		after := l.union(n.Readers())
 		live := l.before(t, after)
 		l.needs[graph.Edge{Node: n}] = live
 		if t.With != nil {
@@ -54,7 +55,8 @@ func pruneReads(g *graph.Graph) {
 // before returns what is live on entry to a step. A body may run never or often, but what it writes before it reads
 // is never wanted of the input.
 func (l liveness) before(t step.Traits, after *big.Int) *big.Int {
-	inside, own := map[*expr.Expr]bool{}, new(big.Int)
+	inside := map[*expr.Expr]bool{}
+	own := new(big.Int)
 	for _, inner := range t.Body {
 		for _, e := range inner.Step.Traits().Reads {
 			inside[e] = true

@@ -10,11 +10,17 @@ import (
 // the same of both. The copy has nodes and sources of its own, and no subgraphs yet.
 func Replan(g *graph.Graph, typedKeys map[string]bool) *graph.Graph {
 	again := *g
-	again.Sources, again.Nodes, again.Segments, again.Subgraphs = nil, nil, nil, nil
+	again.Sources = nil
+	again.Nodes = nil
+	again.Segments = nil
+	again.Subgraphs = nil
 	copies := map[*graph.Node]*graph.Node{}
 	for _, n := range g.Nodes {
 		node := *n
-		node.Shuffled, node.Carries, node.WhyWhole, node.Sieve = false, nil, "", nil
+		node.Shuffled = false
+		node.Carries = nil
+		node.WhyWhole = ""
+		node.Sieve = nil
 		copies[n] = &node
 		again.Nodes = append(again.Nodes, &node)
 	}

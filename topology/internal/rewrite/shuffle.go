@@ -59,9 +59,11 @@ func placeShuffles(g *graph.Graph, typedKeys map[string]bool) {
 		delete(arriving, n)
 		switch _, keyed := n.Step.(step.Keyed); {
 		case keyed && n.Traits.ByText:
-			n.Shuffled, p = true, nil
+			n.Shuffled = true
+			p = nil
 		case keyed && (!p.serves(n.Traits.Key) || p.head != nil && typedKeys[p.head.ID] != typedKeys[n.ID]):
-			n.Shuffled, p = true, &partitioning{head: n, parts: partsOf(n.Traits.Key)}
+			n.Shuffled = true
+			p = &partitioning{head: n, parts: partsOf(n.Traits.Key)}
 		}
 		send(p.through(n.Traits), n.Readers())
 	}

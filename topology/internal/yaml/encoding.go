@@ -147,7 +147,8 @@ func (p *parser) readSinkPart(pt *check.Part, m spec.Mapping, part format.Part) 
 	case framing == "none":
 	case m.Has(subject):
 		var ok bool
-		if out.Subject, ok = p.expand(m.Get(subject)); ok && strings.Trim(out.Subject, ". ") == "" {
+		out.Subject, ok = p.expand(m.Get(subject))
+		if ok && strings.Trim(out.Subject, ". ") == "" {
 			m.Get(subject).Errorf("%q cannot name a subject; write one such as %s-value", out.Subject, pt.Sink.Topic)
 		}
 	case part == format.Keys:

@@ -47,15 +47,18 @@ func (p *parser) ends() *ends {
 	e := &ends{parser: p, sourceOf: map[string]*graph.Source{}, textOut: map[string]bool{}}
 	e.unsure = p.graph.Name == "" || len(p.draft.Sources) == 0 || len(p.draft.Sinks) == 0
 	for _, pt := range p.draft.Sources {
-		if e.sourceOf[pt.Source.Name] = pt.Source; !pt.IsTable() {
+		e.sourceOf[pt.Source.Name] = pt.Source
+		if !pt.IsTable() {
 			e.streams = append(e.streams, pt.Source)
 		}
 	}
 	for _, pt := range p.draft.Sources {
-		e.sourceOf[pt.Source.Topic], e.unsure = pt.Source, e.unsure || pt.Unknown || pt.Source.Topic == ""
+		e.sourceOf[pt.Source.Topic] = pt.Source
+		e.unsure = e.unsure || pt.Unknown || pt.Source.Topic == ""
 	}
 	for _, pt := range p.draft.Sinks {
-		e.textOut[pt.Sink.Topic], e.unsure = !pt.Sink.Values.Codec.Structured(), e.unsure || pt.Sink.Topic == ""
+		e.textOut[pt.Sink.Topic] = !pt.Sink.Values.Codec.Structured()
+		e.unsure = e.unsure || pt.Sink.Topic == ""
 	}
 	return e
 }
@@ -99,11 +102,16 @@ func (e *ends) readOutput(m spec.Mapping) graph.Envelope {
 func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 	e := graph.Envelope{Line: m.Line(), Topic: topic}
 	partition, named := m.Get("partition").Int(0, maxTestPartition)
-	e.Partition, e.Has.Partition = int32(partition), named
+	e.Partition = int32(partition)
+	e.Has.Partition = named
 	key := m.Get("key").AppendJSON(nil)
-	e.Key, e.Has.Key, e.QuotedKey = content(key), m.Has("key"), key[0] == '"'
+	e.Key = content(key)
+	e.Has.Key = m.Has("key")
+	e.QuotedKey = key[0] == '"'
 	if m.Has("key_base64") {
-		e.Key, e.Has.Key, e.ExactKey = readBase64(m.Get("key_base64")), true, true
+		e.Key = readBase64(m.Get("key_base64"))
+		e.Has.Key = true
+		e.ExactKey = true
 	}
 	e.Timestamp, e.Has.Timestamp = readTimestamp(m.Get("timestamp"))
 	for _, h := range m.Get("headers").Pairs("a mapping, as in {source: web}") {
@@ -115,16 +123,20 @@ func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 	case m.Has("raw_base64") && m.Has("value"):
 		m.Key("raw_base64").Errorf("both `value` and `raw_base64` are given; keep `value` for JSON, or `raw_base64` for exact bytes")
 	case m.Has("raw_base64"): // weir dev prints it beside raw
-		e.Value, e.Has.Raw = readBase64(m.Get("raw_base64")), true
+		e.Value = readBase64(m.Get("raw_base64"))
+		e.Has.Raw = true
 	case m.Has("raw"):
 		text, _ := m.Get("raw").Scalar("text, in single quotes if it looks like JSON")
-		e.Value, e.Has.Raw = append([]byte{}, text...), true
+		e.Value = append([]byte{}, text...)
+		e.Has.Raw = true
 	case string(value) == "null":
 		e.Has.Value = m.Has("value")
 	case isText && value[0] == '"':
-		e.Value, e.Has.Raw = content(value), true
+		e.Value = content(value)
+		e.Has.Raw = true
 	default:
-		e.Value, e.Has.Value = value, true
+		e.Value = value
+		e.Has.Value = true
 	}
 	return e
 }

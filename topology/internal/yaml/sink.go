@@ -50,7 +50,8 @@ func (p *parser) readSink(m spec.Mapping) *check.Part {
 			pair.Key.Errorf("a header has no name; give it one")
 		}
 		h := graph.Header{Name: pair.Name, Value: pair.Value.Expr()}
-		s.Headers, pt.Reads = append(s.Headers, h), append(pt.Reads, h.Value)
+		s.Headers = append(s.Headers, h)
+		pt.Reads = append(pt.Reads, h.Value)
 	}
 	return pt
 }

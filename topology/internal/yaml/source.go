@@ -40,7 +40,10 @@ func (p *parser) readSources(n spec.Node) {
 	ok := p.sound(func() {
 		if n.IsEmpty() {
 			n.Errorf("sources is empty; name a topic to read, as in sources: {orders: {}}")
-		} else if pairs = n.Pairs("a mapping, as in sources: {orders: {}}"); len(pairs) > maxParts {
+			return
+		}
+		pairs = n.Pairs("a mapping, as in sources: {orders: {}}")
+		if len(pairs) > maxParts {
 			pairs[maxParts].Key.Errorf("this source passes the limit of %d; split the topology", maxParts)
 			pairs = nil
 		}

@@ -51,7 +51,8 @@ func (p *parser) readStep(m spec.Mapping, place string) *check.Part {
 		p.checkSiblings(m, kind)
 		if p.sound(func() { node.Step = kind.Parse(body, scope{p, place, m}) }) {
 			node.Traits = node.Step.Traits()
-			pt.Unknown, pt.Reads = false, node.Traits.Reads
+			pt.Unknown = false
+			pt.Reads = node.Traits.Reads
 		}
 		if len(node.Traits.Drops) > 0 {
 			pt.DropAt = body.ItemPositions()
@@ -108,7 +109,8 @@ func (p *parser) kindOf(m spec.Mapping) (step.Kind, bool) {
 	for _, k := range p.kinds {
 		all = append(all, k.Name)
 		if m.Has(k.Name) {
-			written, found = append(written, k.Name), k
+			written = append(written, k.Name)
+			found = k
 		}
 	}
 	switch {

@@ -17,7 +17,8 @@ func readTable(pt *check.Part, m spec.Mapping) {
 	s := pt.Source
 	kind, ok := m.Get("table").Enum(tableKinds...)
 	pt.Unknown = pt.Unknown || !ok
-	if s.Table = tables[kind]; s.Table == graph.Stream {
+	s.Table = tables[kind]
+	if s.Table == graph.Stream {
 		if ok && m.Has("key") {
 			m.Key("key").Errorf("`key` is the key of a table's row; add table: true, or remove it")
 		}
@@ -36,7 +37,10 @@ func readTable(pt *check.Part, m spec.Mapping) {
 			m.Key(name).Warnf("`%s` has no effect on a table; remove it", name)
 		}
 	}
-	s.Time, s.KeyedBy, s.Advance, pt.Reads = nil, nil, false, parts
+	s.Time = nil
+	s.KeyedBy = nil
+	s.Advance = false
+	pt.Reads = parts
 }
 
 func (sc scope) Table(n spec.Node) (step.Table, bool) {

@@ -28,7 +28,8 @@ var testOptions = []spec.Option{
 
 // readTests comes after the sources and sinks, which its envelopes name.
 func (p *parser) readTests(n spec.Node) {
-	lines, ends := map[string]int{}, p.ends()
+	lines := map[string]int{}
+	ends := p.ends()
 	for _, item := range n.List("a list, each entry after a dash, as in - name: drops bots") {
 		m := item.Called("a test").Mapping(testOptions)
 		name, named := m.Get("name").Text()
@@ -62,14 +63,16 @@ func (e *ends) readGiven(test *graph.Test, n spec.Node) {
 		switch move := moveOf(m); move {
 		case "advance":
 			by, _ := m.Get(move).Duration()
-			if now += by.Milliseconds(); now > maxTimestamp {
+			now += by.Milliseconds()
+			if now > maxTimestamp {
 				m.Get(move).Errorf("this takes the clock past the year 2262; advance it less")
 				now = test.Start
 			}
 		case "clock":
 			switch to, ok := readTimestamp(m.Get(move)); {
 			case ok && i == 0:
-				test.Start, now = to, to
+				test.Start = to
+				now = to
 				continue
 			case ok && to < now:
 				m.Get(move).Errorf("the clock cannot go back from %s; to start it earlier, make `clock` the first entry of given",

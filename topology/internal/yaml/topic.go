@@ -20,7 +20,8 @@ func (p *parser) expand(n spec.Node) (string, bool) {
 	text, ok := n.Text()
 	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
 		match := variable.FindStringSubmatch(reference)
-		name, fallback := match[1], match[2]
+		name := match[1]
+		fallback := match[2]
 		if name == "" {
 			n.Errorf("a ${ starts no variable; write ${NAME} or ${NAME:-default}")
 			ok = false

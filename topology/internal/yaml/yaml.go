@@ -91,7 +91,8 @@ func (p *parser) sound(read func()) bool {
 // items returns the entries of steps or sinks, or false where they cannot be read.
 func (p *parser) items(n spec.Node, example string) (items []spec.Node, ok bool) {
 	ok = p.sound(func() {
-		if items = n.List("a list, each entry after a dash, as in " + example); len(items) > maxParts {
+		items = n.List("a list, each entry after a dash, as in " + example)
+		if len(items) > maxParts {
 			items[maxParts].Errorf("this entry passes the limit of %d; split the topology", maxParts)
 			items = nil
 		}

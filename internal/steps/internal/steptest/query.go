@@ -17,7 +17,8 @@ func (r *Rig) Ask(key []byte) (all step.Answer) {
 		}
 		answer, err := step.Ask(r.Node.Step.(step.Queryable), r.env(r.Node.ID, nil), r.State, append([]byte{0, 0}, reading.Key...))
 		r.must(err)
-		all.Rows, all.Truncated = append(all.Rows, answer.Rows...), all.Truncated || answer.Truncated
+		all.Rows = append(all.Rows, answer.Rows...)
+		all.Truncated = all.Truncated || answer.Truncated
 	}
 	return all
 }

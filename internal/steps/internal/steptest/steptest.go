@@ -99,15 +99,19 @@ func (r *Rig) Restart(plan *topology.Plan) {
 	if plan != nil {
 		r.graph = graph.Sealed(*plan).Open()
 	}
-	r.Node, r.senders, r.inputs = r.graph.Nodes[0], nil, map[string]func(int64, *record.Message){}
+	r.Node = r.graph.Nodes[0]
+	r.senders = nil
+	r.inputs = map[string]func(int64, *record.Message){}
 	env := r.env(r.Node.ID, func(result *record.Record) { r.Out = append(r.Out, r.Format(result)) })
 	var from, with step.Emit
 	if keyed, ok := r.Node.Step.(step.Keyed); ok {
 		r.Receiver, r.senders = keyed.Receiver(env, r.State), []step.Sender{keyed.Sender(env, r)}
-		if env.With = true; r.Node.Traits.With != nil {
+		env.With = true
+		if r.Node.Traits.With != nil {
 			r.senders = append(r.senders, keyed.Sender(env, r))
 		}
-		from, with = r.senders[0].Record, r.senders[len(r.senders)-1].Record
+		from = r.senders[0].Record
+		with = r.senders[len(r.senders)-1].Record
 	} else {
 		from = r.Node.Step.(step.Stateless).Build(env)
 	}
@@ -135,7 +139,11 @@ func (r *Rig) input(source *graph.Source, from, with step.Emit) func(int64, *rec
 	in := record.New(r.graph.Fields, &record.Meta{Topic: source.Topic, Origin: source.Name, Arena: &record.Arena{}})
 	return func(time int64, m *record.Message) {
 		in.Arena.Reset()
-		in.Time, in.Watermark, in.Offset, in.RawKey, in.Headers = time, r.Carried, r.offset, m.Key, m.Headers
+		in.Time = time
+		in.Watermark = r.Carried
+		in.Offset = r.offset
+		in.RawKey = m.Key
+		in.Headers = m.Headers
 		r.offset++
 		r.must(reader.Read(m, in))
 		for _, edge := range source.Readers {
@@ -175,8 +183,10 @@ func (r *Rig) SendTraced(key, row []byte, _ *record.Record) {
 }
 
 func (r *Rig) receive(key, row []byte) error {
-	r.Key, r.Row = append(binary.BigEndian.AppendUint16(nil, 0), key...), slices.Clone(row)
-	key, row = slices.Clone(r.Key), slices.Clone(row)
+	r.Key = append(binary.BigEndian.AppendUint16(nil, 0), key...)
+	r.Row = slices.Clone(row)
+	key = slices.Clone(r.Key)
+	row = slices.Clone(row)
 	defer clear(key)
 	defer clear(row)
 	return r.call(func() error { return r.Receiver.Receive(key, row) })
@@ -190,7 +200,8 @@ func (r *Rig) fire(closing bool) bool {
 	if !ok || deadline > r.watermark && !closing {
 		return false
 	}
-	r.closing, r.watermark = r.closing || deadline > r.watermark, max(r.watermark, deadline)
+	r.closing = r.closing || deadline > r.watermark
+	r.watermark = max(r.watermark, deadline)
 	r.shard.ClearTimer(deadline, key)
 	r.must(r.call(func() error { return r.Receiver.Fire(deadline, key) }))
 	return true
@@ -206,7 +217,8 @@ func (r *Rig) end(watermark int64, closing bool) string {
 	for _, sender := range r.senders {
 		sender.Flush()
 	}
-	if r.watermark = max(r.watermark, watermark); r.Receiver != nil {
+	r.watermark = max(r.watermark, watermark)
+	if r.Receiver != nil {
 		for r.fire(closing) {
 			continue
 		}
@@ -237,7 +249,8 @@ func (r *Rig) WantNothingKept() {
 }
 
 func (r *Rig) must(err error) {
-	if r.Helper(); err != nil {
+	r.Helper()
+	if err != nil {
 		r.Fatal(err)
 	}
 }

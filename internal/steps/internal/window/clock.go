@@ -34,7 +34,8 @@ func (c *clock) period(t int64) (offset, until int64) {
 	shift := int64(seconds)*1000 - c.standard
 	offset = c.standard + shift - floorDiv(shift+(c.every-1)/2, c.every)*c.every
 	_, end := local.ZoneBounds()
-	switch until = end.UnixMilli(); {
+	until = end.UnixMilli()
+	switch {
 	case end.IsZero():
 		return offset, 2 * far
 	case until <= t: // package time ends a leap year's last period a day early
@@ -45,13 +46,15 @@ func (c *clock) period(t int64) (offset, until int64) {
 
 // reading returns the most that the clock has shown up to t.
 func (c *clock) reading(t int64) int64 {
-	if t = min(max(t, -far), far); c == nil {
+	t = min(max(t, -far), far)
+	if c == nil {
 		return t
 	}
 	most := int64(-2 * far)
 	for from := t - min(c.every, maxShift); from <= t; {
 		offset, until := c.period(from)
-		most, from = max(most, min(until-1, t)+offset), until
+		most = max(most, min(until-1, t)+offset)
+		from = until
 	}
 	return most
 }

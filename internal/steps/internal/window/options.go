@@ -40,10 +40,12 @@ func Parse(m spec.Mapping) (w step.Window, given bool) {
 		m.Key("every").Errorf("`every` is for hopping windows; write {hopping: LENGTH, every: STEP}, or remove it")
 	case m.Has("tumbling"):
 		if length, ok := m.Get("tumbling").PositiveDuration(); ok {
-			w.Length, w.Every = length, length
+			w.Length = length
+			w.Every = length
 		}
 	}
-	if given = m.Has("tumbling") || m.Has("hopping"); given {
+	given = m.Has("tumbling") || m.Has("hopping")
+	if given {
 		w.Zone = parseZone(m.Get("zone"))
 	} else if m.Has("zone") && m.Sound {
 		m.Key("zone").Errorf("`zone` is for tumbling and hopping windows, since no other is aligned to a clock; remove it")
@@ -65,7 +67,8 @@ func parseHopping(w *step.Window, m spec.Mapping) {
 		m.Get("every").Errorf("each record would be in %d windows, and the limit is %d; lengthen `every`, or shorten the window",
 			(length+every-time.Millisecond)/every, MaxHops)
 	default:
-		w.Length, w.Every = length, every
+		w.Length = length
+		w.Every = every
 	}
 }
 

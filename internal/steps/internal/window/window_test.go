@@ -113,7 +113,8 @@ func TestWindowsAndPanesTileTime(t *testing.T) {
 						t.Fatalf("%s: %d is not held by just the windows of %+v", shape, at, p)
 					}
 				}
-				start, end := w.Start(p.Last), w.End(p.Last)
+				start := w.Start(p.Last)
+				end := w.End(p.Last)
 				if start >= w.Start(p.Last+1) || end >= w.End(p.Last+1) || end-start > w.Span() || w.Ending(end) != p.Last {
 					t.Fatalf("%s: window %d is %d to %d", shape, p.Last, start, end)
 				}
