@@ -36,7 +36,7 @@ func New(c *cluster.Cluster) (*Reader, error) {
 // Close closes its connections.
 func (r *Reader) Close() { r.fetcher.Close() }
 
-// Done, as the next offset, ends a read.
+// Done ends a read, when it is given as the next offset.
 const Done = math.MaxInt64
 
 // Visit takes a record, which is valid until it returns, and returns the least offset that is wanted next.
