@@ -10,7 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
-// Checkpoint says how much of a changelog a saved shard holds.
+// Checkpoint says how much of a changelog a flushed shard holds.
 type Checkpoint struct {
 	// Log identifies the changelog, so that one that was deleted and made again is not taken for the same.
 	Log [16]byte
@@ -20,50 +20,50 @@ type Checkpoint struct {
 	_ int64
 }
 
-// Saved returns the checkpoint of the last Save, which is zero if there was none.
-func (s *Shard) Saved() Checkpoint { return s.saved }
+// Flushed returns the checkpoint of the last Flush, which is zero if there was none.
+func (s *Shard) Flushed() Checkpoint { return s.flushed }
 
-// Save writes every unsaved entry to Pebble, atomically with the checkpoint, and makes room in the cache. All that
+// Flush writes every unflushed entry to Pebble, atomically with the checkpoint, and makes room in the cache. All that
 // has been written must be committed.
-func (s *Shard) Save(at Checkpoint) error {
-	s.awaitSave()
-	s.startSave(at)
+func (s *Shard) Flush(at Checkpoint) error {
+	s.awaitFlush()
+	s.flushInBackground(at)
 	if s.err == nil {
-		s.awaitSave()
+		s.awaitFlush()
 	}
 	return s.err
 }
 
-// SaveSoon is Save, but waits for the disk only if the cache is full of what is not yet there. It does nothing while an
+// StartFlush is Flush, but waits for the disk only if the cache is full of what is not yet there. It does nothing while an
 // earlier call is still under way.
-func (s *Shard) SaveSoon(at Checkpoint) error {
-	if len(s.saving) > 0 {
-		s.awaitSave()
+func (s *Shard) StartFlush(at Checkpoint) error {
+	if len(s.flushing) > 0 {
+		s.awaitFlush()
 	}
 	s.evict()
-	if s.Full() {
-		return s.Save(at)
+	if s.OverBudget() {
+		return s.Flush(at)
 	}
-	if s.saving == nil {
-		s.startSave(at)
+	if s.flushing == nil {
+		s.flushInBackground(at)
 	}
 	return s.err
 }
 
-func (s *Shard) startSave(at Checkpoint) {
-	if write := s.prepareSave(at); write != nil {
+func (s *Shard) flushInBackground(at Checkpoint) {
+	if write := s.prepareFlush(at); write != nil {
 		go write()
 	}
 }
 
-// prepareSave copies the unsaved entries into a batch, which any goroutine may write. It returns nil if it fails.
-func (s *Shard) prepareSave(at Checkpoint) (write func()) {
+// prepareFlush copies the unflushed entries into a batch, which any goroutine may write. It returns nil if it fails.
+func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	s.fail(s.db.fs.err())
 	if cause := s.db.damage.Load(); cause != nil {
 		s.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
 	}
 	if len(s.entries.changed)+len(s.timers.changed) > 0 {
-		s.fail(errors.New("saving state that has uncommitted changes"))
+		s.fail(errors.New("flushing state that has uncommitted changes"))
 	}
 	s.closeReader()
 	if s.err != nil {
@@ -75,32 +75,32 @@ func (s *Shard) prepareSave(at Checkpoint) (write func()) {
 	if s.err != nil {
 		return nil
 	}
-	saving := make(chan error, 1)
-	s.saved = at
-	s.saving = saving
+	flushing := make(chan error, 1)
+	s.flushed = at
+	s.flushing = flushing
 	return func() {
 		err := s.db.write(func() error { return batch.Commit(pebble.NoSync) })
-		s.db.saves.Add(1)
-		saving <- errors.Join(err, batch.Close())
+		s.db.flushes.Add(1)
+		flushing <- errors.Join(err, batch.Close())
 	}
 }
 
-// awaitSave waits for the save that is under way, if any, and lets go of its entries.
-func (s *Shard) awaitSave() {
-	if s.saving == nil {
+// awaitFlush waits for the flush that is under way, if any, and lets go of its entries.
+func (s *Shard) awaitFlush() {
+	if s.flushing == nil {
 		return
 	}
-	s.fail(<-s.saving)
-	s.saving = nil
+	s.fail(<-s.flushing)
+	s.flushing = nil
 	for _, t := range []*table{&s.entries, &s.timers} {
-		for _, r := range t.saving {
+		for _, r := range t.flushing {
 			e := t.at(r)
-			e.mark(saving, false)
+			e.mark(flushing, false)
 			if e.gone() && !e.is(moved) {
 				t.garbage += int64(e.size())
 			}
 		}
-		t.saving = t.saving[:0]
+		t.flushing = t.flushing[:0]
 		t.order = order{}
 	}
 	s.evict()
@@ -109,7 +109,7 @@ func (s *Shard) awaitSave() {
 
 // stagedBytes bounds what stageTable adds to a batch.
 func (t *table) stagedBytes(prefix int) (size int) {
-	for _, r := range t.unsaved {
+	for _, r := range t.unflushed {
 		if e := t.at(r); e.is(exists | onDisk) {
 			size += prefix + e.size()
 		}
@@ -120,7 +120,7 @@ func (t *table) stagedBytes(prefix int) (size int) {
 // stageTable sorts first, since Pebble takes keys in order several times as fast.
 func (s *Shard) stageTable(batch *pebble.Batch, t *table) error {
 	var writes []ranked
-	for _, r := range t.unsaved {
+	for _, r := range t.unflushed {
 		e := t.at(r)
 		if e.is(moved) {
 			continue
@@ -128,16 +128,16 @@ func (s *Shard) stageTable(batch *pebble.Batch, t *table) error {
 		if e.is(exists | onDisk) {
 			writes = append(writes, ranked{rankOf(e.key()), r})
 		}
-		if e.gone() { // it would otherwise count again when the save ends
+		if e.gone() { // it would otherwise count again when the flush ends
 			t.garbage -= int64(e.size())
 		}
-		e[0] = e[0]&^unsaved | saving
+		e[0] = e[0]&^unflushed | flushing
 		e.mark(onDisk, e.is(exists))
 	}
-	t.saving, t.unsaved = t.unsaved, t.saving[:0]
+	t.flushing, t.unflushed = t.unflushed, t.flushing[:0]
 	t.dirty = 0
-	t.order.saving = t.order.unsaved
-	t.order.unsaved = 0
+	t.order.flushing = t.order.unflushed
+	t.order.unflushed = 0
 	slices.SortFunc(writes, t.compare)
 	for _, w := range writes {
 		e := t.at(w.ref)
@@ -162,7 +162,7 @@ func (s *Shard) readCheckpoint() (found bool, err error) {
 	if encoded == nil || s.err != nil {
 		return false, s.err
 	}
-	if _, err := binary.Decode(encoded, binary.BigEndian, &s.saved); err != nil {
+	if _, err := binary.Decode(encoded, binary.BigEndian, &s.flushed); err != nil {
 		return false, fmt.Errorf("%w: reading a checkpoint in %s: %w", ErrDamaged, s.db.dir, err)
 	}
 	s.measure()
@@ -175,7 +175,7 @@ func (s *Shard) measure() {
 	s.diskBytes = int64(size)
 }
 
-// Size estimates the bytes that the shard took on disk when it was last saved, or takes in the cache if that is more.
+// Size estimates the bytes that the shard took on disk when it was last flushed, or takes in the cache if that is more.
 func (s *Shard) Size() int64 {
 	var cached int64
 	for _, t := range []*table{&s.entries, &s.timers} {

@@ -4,10 +4,10 @@
 //
 // The changelog is the truth, and the database a copy of it. [Shard] tells how the two are kept in step:
 //
-//   - to restore: [Shard.Apply] from [Shard.Saved] on;
+//   - to restore: [Shard.Apply] from [Shard.Flushed] on;
 //   - to work: [Shard.Get], [Shard.Put], [Shard.Scan] and the timers;
 //   - to commit: check [Shard.Err], and write [Shard.Changes] to the changelog;
-//   - between commits: [Shard.Save] or [Shard.SaveSoon], at the latest once it is [Shard.Full].
+//   - between commits: [Shard.Flush] or [Shard.StartFlush], at the latest once it is [Shard.OverBudget].
 package statestore
 
 import (
@@ -44,20 +44,20 @@ type ID struct {
 
 // DB is an instance's local copy of state. It is safe for concurrent use; a Shard is not.
 type DB struct {
-	pebble        *pebble.DB
-	dir           string
-	fs            *guardedFS
-	cache         int64        // bytes, shared by the open shards
-	cached        atomic.Int64 // of those, in use
-	shards        atomic.Int64
-	saves, synced atomic.Int64
-	damage        atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
+	pebble          *pebble.DB
+	dir             string
+	fs              *guardedFS
+	cache           int64        // bytes, shared by the open shards
+	cached          atomic.Int64 // of those, in use
+	shards          atomic.Int64
+	flushes, synced atomic.Int64
+	damage          atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
 // Open opens or makes the database in dir, or one in memory where dir is empty. It uses about memory bytes. log may be nil.
 //
 // Pebble also writes in the background, so the disk can fail at any time. From then on [DB.Sync], [DB.Drop],
-// [DB.Close], [Shard.Err] and every attempt to open or save a shard return a [*WriteError].
+// [DB.Close], [Shard.Err] and every attempt to open or flush a shard return a [*WriteError].
 func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 	if dir == "" {
 		return openOn(vfs.NewMem(), dir, memory, log)
@@ -122,10 +122,10 @@ func (db *DB) Close() error {
 	return cmp.Or(db.fs.err(), err)
 }
 
-// Sync makes every Save so far survive a crash. One that does not survive only makes the next replay longer.
+// Sync makes every Flush so far survive a crash. One that does not survive only makes the next replay longer.
 func (db *DB) Sync() error {
-	saves := db.saves.Load()
-	if db.synced.Swap(saves) == saves {
+	flushes := db.flushes.Load()
+	if db.synced.Swap(flushes) == flushes {
 		return db.fs.err()
 	}
 	return db.write(func() error { return db.pebble.LogData(nil, pebble.Sync) })
@@ -147,7 +147,7 @@ func (db *DB) Behind() bool {
 	return metrics.MemTable.Count > 2 || metrics.Levels[0].Sublevels > 2*compactAt
 }
 
-// List returns the shards that have been saved.
+// List returns the shards that have been flushed.
 func (db *DB) List() ([]ID, error) {
 	it, err := db.pebble.NewIter(nil)
 	if err != nil {

@@ -25,13 +25,13 @@ func (e *WriteError) Error() string {
 func (e *WriteError) Unwrap() error { return e.cause }
 
 // guardedFS is the file system that Pebble is given. It keeps failed writes from Pebble, which cannot survive them: it
-// panics with its locks held if it cannot write its log, and it retries a flush for ever while writers wait.
+// panics with its locks held if it cannot write its log, and it retries a memtable flush for ever while writers wait.
 //
 // So the first failed write is only recorded, and Pebble is told that it succeeded. From then on:
 //
 //  1. Nothing on the disk is written, renamed or removed. The disk thus stays as a crash at that moment would have
 //     left it, and Pebble recovers from that when it is next opened.
-//  2. Pebble's writes go to memory. The flushes and compactions under way can finish, and so can the writers that
+//  2. Pebble's writes go to memory. Its memtable flushes and compactions can finish, and so can the writers that
 //     wait for them and Close.
 //  3. The DB refuses new writes with the recorded error, so that memory holds only the work that was already due.
 type guardedFS struct {

@@ -62,7 +62,7 @@ func writeUntilError(db *DB, id ID) (synced int64, err error) {
 			shard.Put([]byte(key), value)
 		}
 		shard.Changes(func(_, _ []byte) {})
-		if err := shard.Save(Checkpoint{Offset: round}); err != nil {
+		if err := shard.Flush(Checkpoint{Offset: round}); err != nil {
 			return synced, err
 		}
 		if id.Shard != 0 { // Sync does not wait for another goroutine's call, so only one makes any
@@ -138,7 +138,7 @@ func checkRecovery(t *testing.T, disk vfs.FS, synced [2]int64) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		rounds := shard.Saved().Offset
+		rounds := shard.Flushed().Offset
 		if rounds < synced[i] {
 			t.Errorf("shard %d is at round %d, but round %d was synced", i, rounds, synced[i])
 		}

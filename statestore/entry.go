@@ -15,16 +15,16 @@ const (
 
 // The flags of an entry.
 const (
-	exists  = 1 << iota // without it, the entry records that the key does not exist
-	changed             // since Changes
-	unsaved             // written since Save
-	saving              // in a save that is under way
-	inLog               // the changelog may hold a value for it, so deleting it takes a tombstone
-	onDisk              // likewise for Pebble
-	used                // read since the last eviction
-	moved               // it has outgrown its room, and another entry has its key
+	exists    = 1 << iota // without it, the entry records that the key does not exist
+	changed               // since Changes
+	unflushed             // written since Flush
+	flushing              // in a flush that is under way
+	inLog                 // the changelog may hold a value for it, so deleting it takes a tombstone
+	onDisk                // likewise for Pebble
+	used                  // read since the last eviction
+	moved                 // it has outgrown its room, and another entry has its key
 
-	pinned = changed | unsaved | saving
+	pinned = changed | unflushed | flushing
 )
 
 func (e entry) is(flags byte) bool { return e[0]&flags != 0 }
@@ -75,4 +75,4 @@ func rankOf(key []byte) rank {
 }
 
 // gone reports whether nobody need ever hear of the entry: its key does not exist, here or anywhere else.
-func (e entry) gone() bool { return !e.is(exists | inLog | onDisk | saving) }
+func (e entry) gone() bool { return !e.is(exists | inLog | onDisk | flushing) }

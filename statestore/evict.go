@@ -15,25 +15,25 @@ func (s *Shard) share() int64 { return max(s.db.cache/s.db.shards.Load(), minSha
 
 func (s *Shard) limit() int64 { return max(s.share(), s.db.cache-s.db.cached.Load()+s.bytes()) }
 
-// Full reports whether the cache has used up its memory, so that it is time to commit and Save.
-func (s *Shard) Full() bool {
+// OverBudget reports whether the cache has used up its memory, so that it is time to commit and Flush.
+func (s *Shard) OverBudget() bool {
 	return s.bytes() > minShare && (s.bytes() > s.limit() || len(s.entries.chunks)+len(s.timers.chunks) > manyChunks)
 }
 
-// Crowded reports whether so much is unsaved that a SaveSoon now would spare the shard from becoming Full.
-func (s *Shard) Crowded() bool {
-	return s.saving == nil && s.entries.dirty+s.timers.dirty > s.share()/3 && s.pressed() || len(s.saving) > 0 && s.pressed()
+// ShouldFlush reports whether so much is unflushed that a StartFlush now would spare the shard from becoming OverBudget.
+func (s *Shard) ShouldFlush() bool {
+	return s.flushing == nil && s.entries.dirty+s.timers.dirty > s.share()/3 && s.underPressure() || len(s.flushing) > 0 && s.underPressure()
 }
 
-func (s *Shard) pressed() bool {
-	return s.bytes() > s.share()/4*3 && s.db.cached.Load() > s.db.cache/4*3 || s.Full()
+func (s *Shard) underPressure() bool {
+	return s.bytes() > s.share()/4*3 && s.db.cached.Load() > s.db.cache/4*3 || s.OverBudget()
 }
 
 // evict halves a cache that is short of memory, as far as Pebble has its entries.
 func (s *Shard) evict() {
-	pressed := s.pressed()
+	underPressure := s.underPressure()
 	for _, t := range []*table{&s.timers, &s.entries} {
-		if pressed && t.filled-t.dirty >= t.filled/8 && t.bytes > s.bytes()/8 {
+		if underPressure && t.filled-t.dirty >= t.filled/8 && t.bytes > s.bytes()/8 {
 			s.compact(t, t.filled/2)
 		}
 		s.tidy(t)
@@ -46,7 +46,7 @@ const leastGarbage = 32 << 10
 // tidy clears away garbage once it is most of a table, or sooner where memory is short. It does so within a batch too,
 // so that state which comes and goes does not fill the cache. What Get has returned stays as it is, in the old chunks.
 func (s *Shard) tidy(t *table) {
-	if t.garbage > max(t.filled/4, leastGarbage) && !s.scanning && (t.garbage > t.filled/3*2 || s.pressed()) {
+	if t.garbage > max(t.filled/4, leastGarbage) && !s.scanning && (t.garbage > t.filled/3*2 || s.underPressure()) {
 		s.compact(t, t.filled)
 	}
 }
@@ -88,7 +88,7 @@ func (t *table) compact(keep, share int64) {
 	old := t.chunks
 	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+warm+cold)))/float64(max(t.filled, 1))) * 2
 	t.take(8*len(t.evicted) - int(t.bytes))
-	*t = table{complete: t.complete, evicted: t.evicted, bytes: t.bytes, total: t.total, changed: t.changed[:0], unsaved: t.unsaved[:0], saving: t.saving[:0]}
+	*t = table{complete: t.complete, evicted: t.evicted, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
 	for e := range all(old) {
 		left := &drop[e[0]&used/used]
@@ -113,12 +113,12 @@ func (t *table) keep(old entry) {
 	if e.is(changed) {
 		t.changed = append(t.changed, r)
 	}
-	if e.is(unsaved) {
-		t.unsaved = append(t.unsaved, r)
+	if e.is(unflushed) {
+		t.unflushed = append(t.unflushed, r)
 		t.dirty = t.dirty + int64(e.size())
 	}
-	if e.is(saving) {
-		t.saving = append(t.saving, r)
+	if e.is(flushing) {
+		t.flushing = append(t.flushing, r)
 	}
 }
 

@@ -87,20 +87,20 @@ type trial struct {
 	id   ID
 	s    *Shard
 	log  [][2][]byte
-	held func() // the write of a save that is kept under way
+	held func() // the write of a flush that is kept under way
 	keys int
 	met  map[string]bool
 
-	model, logged, saved referenceModel
+	model, logged, flushed referenceModel
 }
 
-// Shards that share a budget must match their reference models through commits, saves, evictions, aborts and rebuilds.
+// Shards that share a budget must match their reference models through commits, flushes, evictions, aborts and rebuilds.
 func TestShardMatchesReferenceModel(t *testing.T) {
 	met := map[string]bool{}
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runAgainstModels(t, rand.New(rand.NewPCG(seed, 1)), met) })
 	}
-	for _, path := range []string{"compaction in a batch", "compaction in a save", "filter", "no filter", "preload", "waiting"} {
+	for _, path := range []string{"compaction in a batch", "compaction in a flush", "filter", "no filter", "preload", "waiting"} {
 		if !met[path] {
 			t.Errorf("no trial met this: %s", path)
 		}
@@ -112,7 +112,7 @@ func runAgainstModels(t *testing.T, random *rand.Rand, met map[string]bool) {
 	db.cache = 2 * minShare
 	var trials []*trial
 	for i, keys := range []int{3, 25, 250} {
-		r := &trial{T: t, Rand: random, db: db, id: ID{"step", int32(i)}, keys: keys, met: met, logged: newReferenceModel(), saved: newReferenceModel()}
+		r := &trial{T: t, Rand: random, db: db, id: ID{"step", int32(i)}, keys: keys, met: met, logged: newReferenceModel(), flushed: newReferenceModel()}
 		r.reopen()
 		trials = append(trials, r)
 	}
@@ -164,7 +164,7 @@ func (r *trial) remove(key string) {
 	delete(r.model.entries, key)
 	if r.s.entries.filled < before {
 		r.met["compaction in a batch"] = true
-		r.meet("compaction in a save", r.held != nil)
+		r.meet("compaction in a flush", r.held != nil)
 	}
 }
 
@@ -292,7 +292,7 @@ func (r *trial) audit() {
 			}
 		}
 		dirty := 0
-		for _, at := range t.unsaved {
+		for _, at := range t.unflushed {
 			dirty += t.at(at).size()
 		}
 		got := fmt.Sprint(t.bytes, t.filled, t.garbage, t.dirty, t.count)
@@ -310,7 +310,7 @@ func (r *trial) endBatch() {
 		r.close()
 		if n == 0 {
 			must(r, r.db.Drop(r.id))
-			r.saved = newReferenceModel()
+			r.flushed = newReferenceModel()
 		}
 		r.reopen()
 		return
@@ -326,17 +326,17 @@ func (r *trial) endBatch() {
 	switch {
 	case n < 12:
 		r.release()
-		must(r, r.s.Save(at))
+		must(r, r.s.Flush(at))
 	case n < 30:
 		r.release()
-		r.s.awaitSave()
-		r.held = r.s.prepareSave(at)
-	case n < 40 || r.s.Full():
+		r.s.awaitFlush()
+		r.held = r.s.prepareFlush(at)
+	case n < 40 || r.s.OverBudget():
 		r.release()
-		must(r, r.s.SaveSoon(at))
+		must(r, r.s.StartFlush(at))
 	}
-	if r.s.Saved() == at {
-		r.saved = r.logged.clone()
+	if r.s.Flushed() == at {
+		r.flushed = r.logged.clone()
 	}
 	if n < 12 {
 		r.checkDisk()
@@ -366,27 +366,27 @@ func (r *trial) checkDisk() {
 		disk.apply(it.Key()[len(prefix):], append([]byte{}, it.Value()...))
 	}
 	must(r, it.Close())
-	if !disk.equal(r.saved) {
-		r.Fatal("Pebble alone does not give the state that was saved")
+	if !disk.equal(r.flushed) {
+		r.Fatal("Pebble alone does not give the state that was flushed")
 	}
 }
 
-// reopen saves in the midst of the changelog, as a restore does.
+// reopen flushes in the midst of the changelog, as a restore does.
 func (r *trial) reopen() {
 	var err error
 	r.s, err = r.db.Shard(r.id)
 	must(r, err)
 	r.meet("preload", r.s.entries.complete && r.s.entries.count > 0)
-	state := r.saved.clone()
-	for offset := r.s.Saved().Offset; offset < int64(len(r.log)); offset++ {
+	state := r.flushed.clone()
+	for offset := r.s.Flushed().Offset; offset < int64(len(r.log)); offset++ {
 		change := r.log[offset]
 		at := Checkpoint{Offset: offset + 1}
 		must(r, r.s.Apply(change[0], change[1]))
 		state.apply(change[0], change[1])
-		if r.s.Full() {
-			must(r, r.s.SaveSoon(at))
-			if r.s.Saved() == at {
-				r.saved = state.clone()
+		if r.s.OverBudget() {
+			must(r, r.s.StartFlush(at))
+			if r.s.Flushed() == at {
+				r.flushed = state.clone()
 			}
 		}
 	}

@@ -16,9 +16,9 @@ type ranked struct {
 type order struct {
 	sorted sorted
 	// waiting has those that are not yet sorted, by one byte of the key.
-	waiting         [][]ref
-	unsaved, saving int // how many of each list it has seen
-	sought          []byte
+	waiting             [][]ref
+	unflushed, flushing int // how many of each list it has seen
+	sought              []byte
 }
 
 func (t *table) compare(a, b ranked) int {
@@ -62,7 +62,7 @@ func (t *table) ascend(from, prefix []byte, visit func(entry) bool) {
 		}
 		waiting[i] = refs[:0]
 	}
-	for _, news := range [][]ref{t.saving[o.saving:], t.unsaved[o.unsaved:]} {
+	for _, news := range [][]ref{t.flushing[o.flushing:], t.unflushed[o.unflushed:]} {
 		for _, r := range news {
 			if key := t.at(r).key(); whole || len(key) <= sortByte || key[sortByte] == prefix[sortByte] {
 				t.enter(r)
@@ -71,7 +71,7 @@ func (t *table) ascend(from, prefix []byte, visit func(entry) bool) {
 			}
 		}
 	}
-	o.saving = len(t.saving)
-	o.unsaved = len(t.unsaved)
+	o.flushing = len(t.flushing)
+	o.unflushed = len(t.unflushed)
 	t.walk(from, visit)
 }

@@ -15,10 +15,10 @@ func TestPeekLeavesNoTrace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.Put([]byte("saved"), []byte("1"))
+	s.Put([]byte("flushed"), []byte("1"))
 	s.Put([]byte("deleted"), []byte("2"))
 	s.Changes(func(_, _ []byte) {})
-	if err := s.Save(Checkpoint{}); err != nil {
+	if err := s.Flush(Checkpoint{}); err != nil {
 		t.Fatal(err)
 	}
 	s.Close()
@@ -29,11 +29,11 @@ func TestPeekLeavesNoTrace(t *testing.T) {
 	defer s.Close()
 	s.Delete([]byte("deleted"))
 	before := s.bytes()
-	saved := s.Peek([]byte("saved"))
+	flushed := s.Peek([]byte("flushed"))
 	deleted := s.Peek([]byte("deleted"))
 	absent := s.Peek([]byte("absent"))
 	s.Release()
-	if string(saved) != "1" || deleted != nil || absent != nil || s.bytes() != before || s.reader.it != nil {
-		t.Errorf("got %q, %q and %q, and the cache grew by %d bytes", saved, deleted, absent, s.bytes()-before)
+	if string(flushed) != "1" || deleted != nil || absent != nil || s.bytes() != before || s.reader.it != nil {
+		t.Errorf("got %q, %q and %q, and the cache grew by %d bytes", flushed, deleted, absent, s.bytes()-before)
 	}
 }

@@ -14,7 +14,7 @@ func (s *Shard) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 	s.scan(&s.entries, s.first, s.first[:1+len(prefix)], func(key, value []byte) bool { return visit(key[1:], value) })
 }
 
-// scan merges Pebble with the unsaved entries, which hide what Pebble has under the same key.
+// scan merges Pebble with the unflushed entries, which hide what Pebble has under the same key.
 func (s *Shard) scan(t *table, from, prefix []byte, visit func(key, value []byte) bool) {
 	s.scanning = true
 	defer func() { s.scanning = false }()
@@ -135,17 +135,17 @@ var filtered = &pebble.IterOptions{UseL6Filters: true}
 // view is an iterator that is opened on demand and reused.
 type view struct {
 	it  *pebble.Iterator
-	age int64 // how many saves the database had seen by then
+	age int64 // how many flushes the database had seen by then
 }
 
-// current returns the view's iterator, opened anew after any save. An iterator pins the memtables of its time, and
+// current returns the view's iterator, opened anew after any flush. An iterator pins the memtables of its time, and
 // they come out of the block cache: a few old ones leave it nothing.
 func (s *Shard) current(v *view, options *pebble.IterOptions) *pebble.Iterator {
-	if saves := s.db.saves.Load(); v.it == nil || v.age != saves {
+	if flushes := s.db.flushes.Load(); v.it == nil || v.age != flushes {
 		s.closeView(v)
 		it, err := s.db.pebble.NewIter(options)
 		s.fail(err)
-		*v = view{it, saves}
+		*v = view{it, flushes}
 	}
 	return v.it
 }

@@ -12,22 +12,22 @@ const (
 // Shard is the state of one step on one shard: entries and timers, in a cache over Pebble.
 //
 // A write passes through three states. It is changed, and in the cache only, until Changes hands it to a
-// transaction. It is then unsaved until Save, which the caller may call only while all changes are committed, writes
+// transaction. It is then unflushed until Flush, which the caller may call only while all changes are committed, writes
 // it to Pebble together with the changelog offset that covers it. Only once that write, which goes on beside further
 // work, has ended may it be evicted. So Pebble always holds exactly the state as of one committed offset, and the way
-// back from a crash or an abort is the same: close the shard, open it again, and Apply the changelog from Saved.
+// back from a crash or an abort is the same: close the shard, open it again, and Apply the changelog from Flushed.
 //
 // Writing through to Pebble and undoing on abort was rejected: it costs microseconds for each write, and most
-// entries are written many times, or made and deleted, between two saves.
+// entries are written many times, or made and deleted, between two flushes.
 //
 // A failed read is remembered and answers as if nothing were there. Check Err before committing.
 type Shard struct {
-	db     *DB
-	prefix []byte
-	saved  Checkpoint
-	saving chan error // of the save that is under way
-	err    error
-	logged Logged
+	db       *DB
+	prefix   []byte
+	flushed  Checkpoint
+	flushing chan error // of the flush that is under way
+	err      error
+	logged   Logged
 
 	entries, timers table
 	due             timerPage
@@ -40,7 +40,7 @@ type Shard struct {
 	key, diskKey, first []byte
 }
 
-// Shard opens a shard, which is empty if it has never been saved. It must not be open already.
+// Shard opens a shard, which is empty if it has never been flushed. It must not be open already.
 func (db *DB) Shard(id ID) (*Shard, error) {
 	if err := db.fs.err(); err != nil {
 		return nil, err
@@ -63,17 +63,17 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 	return s, nil
 }
 
-// Close forgets all that is not saved.
+// Close forgets all that is not flushed.
 func (s *Shard) Close() {
-	if s.saving != nil {
-		s.fail(<-s.saving)
+	if s.flushing != nil {
+		s.fail(<-s.flushing)
 	}
 	s.closeReader()
 	s.db.cached.Add(-s.bytes())
 	s.db.shards.Add(-1)
 }
 
-// Err returns the shard's first failure to read or to save, or else the database's failure to write. After either, the
+// Err returns the shard's first failure to read or to flush, or else the database's failure to write. After either, the
 // shard can only be closed.
 func (s *Shard) Err() error {
 	if s.err != nil {

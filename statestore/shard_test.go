@@ -27,7 +27,7 @@ func must(t testing.TB, err error) {
 }
 
 // A deletion that is on its way to Pebble must hide what Pebble has, whatever becomes of the key meanwhile.
-func TestDeletionHidesTheDiskUntilItIsSaved(t *testing.T) {
+func TestDeletionHidesTheDiskUntilItIsFlushed(t *testing.T) {
 	db := open(t, "", 1<<20)
 	defer db.Close()
 	s, err := db.Shard(ID{"step", 0})
@@ -36,11 +36,11 @@ func TestDeletionHidesTheDiskUntilItIsSaved(t *testing.T) {
 	key := []byte("key")
 	s.Put(key, []byte("stale"))
 	s.Changes(func(_, _ []byte) {})
-	must(t, s.Save(Checkpoint{Offset: 1}))
+	must(t, s.Flush(Checkpoint{Offset: 1}))
 	s.compact(&s.entries, 0)
 	s.Delete(key)
 	s.Changes(func(_, _ []byte) {})
-	defer s.prepareSave(Checkpoint{Offset: 2})()
+	defer s.prepareFlush(Checkpoint{Offset: 2})()
 
 	s.Put(key, make([]byte, 2*leastGarbage)) // it moves, and its deletion has the table compacted
 	s.Delete(key)
@@ -69,8 +69,8 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 		t.Error("a key of a later format was applied")
 	}
 	s.Delete([]byte("kept"))
-	if s.Save(Checkpoint{}) == nil {
-		t.Error("uncommitted changes were saved")
+	if s.Flush(Checkpoint{}) == nil {
+		t.Error("uncommitted changes were flushed")
 	}
 }
 
@@ -82,7 +82,7 @@ func TestReopenListDropAndDamage(t *testing.T) {
 		s, err := db.Shard(id)
 		must(t, err)
 		must(t, s.Apply([]byte("\x11key"), []byte(id.Step)))
-		must(t, s.Save(at))
+		must(t, s.Flush(at))
 		s.Close()
 	}
 	must(t, db.Drop(ID{"a", 0}))
@@ -95,8 +95,8 @@ func TestReopenListDropAndDamage(t *testing.T) {
 	}
 	s, err := db.Shard(ID{"ab", 1})
 	must(t, err)
-	if got := s.Get([]byte("key")); s.Saved() != at || string(got) != "ab" {
-		t.Errorf("reopened with %q at %v", got, s.Saved())
+	if got := s.Get([]byte("key")); s.Flushed() != at || string(got) != "ab" {
+		t.Errorf("reopened with %q at %v", got, s.Flushed())
 	}
 	s.Close()
 	must(t, db.Close())
@@ -113,13 +113,13 @@ func TestReopenListDropAndDamage(t *testing.T) {
 func fill(t *testing.T, s *Shard, from, to int) {
 	for n := from; n < to; n++ {
 		s.Put(fmt.Append(nil, n), fmt.Appendf(nil, "%0100d", n))
-		if s.Full() {
+		if s.OverBudget() {
 			s.Changes(func(_, _ []byte) {})
-			must(t, s.Save(Checkpoint{Offset: 1}))
+			must(t, s.Flush(Checkpoint{Offset: 1}))
 		}
 	}
 	s.Changes(func(_, _ []byte) {})
-	must(t, s.Save(Checkpoint{Offset: 1}))
+	must(t, s.Flush(Checkpoint{Offset: 1}))
 }
 
 // reads counts the keys in a range whose Get went to Pebble, which leaves an entry in the cache.

@@ -29,9 +29,9 @@ func BenchmarkBeyondMemory(b *testing.B) {
 				_, _ = noise.Read(value)
 				s.Get(key)
 				s.Put(key, value)
-				if s.Full() {
+				if s.OverBudget() {
 					s.Changes(func(_, _ []byte) {})
-					must(b, s.Save(Checkpoint{}))
+					must(b, s.Flush(Checkpoint{}))
 				}
 			}
 			for n := range size.keys {

@@ -24,8 +24,8 @@ type table struct {
 	evicted  filter
 
 	// The entries with each flag, among some that have moved.
-	changed, unsaved, saving []ref
-	order                    order
+	changed, unflushed, flushing []ref
+	order                        order
 
 	// bytes is what the table takes, and is also counted in total. The others are parts of it.
 	bytes, filled, garbage, dirty int64
@@ -157,11 +157,11 @@ func (t *table) write(key, value []byte) (ref, entry) {
 		}
 		r, e = t.allocate(key, room)
 		*slot = uint64(r)<<32 | uint64(uint32(hash))
-		// It stays in a save under way: if that is its deletion, Pebble still has the old value.
-		e[0] = old[0] &^ (changed | unsaved)
+		// It stays in a flush under way: if that is its deletion, Pebble still has the old value.
+		e[0] = old[0] &^ (changed | unflushed)
 		old[0] = moved
-		if e.is(saving) {
-			t.saving = append(t.saving, r)
+		if e.is(flushing) {
+			t.flushing = append(t.flushing, r)
 		}
 	default:
 		r = ref(*slot >> 32)
@@ -173,9 +173,9 @@ func (t *table) write(key, value []byte) (ref, entry) {
 	if e.gone() {
 		t.garbage += int64(e.size())
 	}
-	if !e.is(unsaved) {
-		e.mark(unsaved, true)
-		t.unsaved = append(t.unsaved, r)
+	if !e.is(unflushed) {
+		e.mark(unflushed, true)
+		t.unflushed = append(t.unflushed, r)
 		t.dirty = t.dirty + int64(e.size())
 	}
 	return r, e

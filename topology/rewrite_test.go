@@ -66,7 +66,7 @@ func TestWhichFiltersAreAppliedEarly(t *testing.T) {
 					got = append(got, r.At)
 				}
 			}
-			if pushed := graph.Sealed(*plan).Open().Nodes[0].Sieve; strings.Join(got, " ") != c.want || len(pushed) != len(got) {
+			if pushed := graph.Sealed(*plan).Open().Nodes[0].PushedFilters; strings.Join(got, " ") != c.want || len(pushed) != len(got) {
 				t.Errorf("got %v and the pushed-down filters %v, want %q", got, pushed, c.want)
 			}
 		})

@@ -126,23 +126,23 @@ type Node struct {
 	Shuffled bool
 	// Reads lists the fields that the step, or anything after it, may read.
 	Reads []*record.Field
-	// Carries, unless it is nil, lists the only fields that need cross the step's shuffle.
-	Carries []*record.Field
+	// Projection, unless it is nil, lists the only fields that need cross the step's shuffle.
+	Projection []*record.Field
 	// WhyWhole says why whole records cross the step's shuffle. It is empty where fields or partial results do.
 	WhyWhole string
-	// Sieve lists the filters after the step that can also be applied before its shuffle.
-	Sieve []*expr.Expr
+	// PushedFilters lists the filters after the step that can also be applied before its shuffle.
+	PushedFilters []*expr.Expr
 	// Subgraph is its index in Graph.Subgraphs.
 	Subgraph int
 }
 
-// CarriedNames returns the names of Carries, sorted. It is nil where that is.
-func (n *Node) CarriedNames() []string {
-	if n.Carries == nil {
+// ProjectedNames returns the names of Projection, sorted. It is nil where that is.
+func (n *Node) ProjectedNames() []string {
+	if n.Projection == nil {
 		return nil
 	}
-	names := make([]string, len(n.Carries))
-	for i, f := range n.Carries {
+	names := make([]string, len(n.Projection))
+	for i, f := range n.Projection {
 		names[i] = f.Name
 	}
 	slices.Sort(names)

@@ -124,7 +124,7 @@ func (t *tracer) output(traits step.Traits, in *shape, others shapes) *shape {
 	out := mergeRecords(shapes{in})
 	if traits.Replaces {
 		out = &shape{members: map[string]shapes{}}
-		if !traits.Originates {
+		if !traits.CreatesRecords {
 			out.members["$key"] = in.members["$key"]
 			out.members["$headers"] = in.members["$headers"]
 		}

@@ -58,12 +58,12 @@ type Query struct {
 	answer  Answer
 }
 
-// Ask answers for one key from stored state. Of env it needs ID, Fields, Lives and Reads.
+// Ask answers for one key from stored state. Of env it needs ID, Fields, FieldGenerations and Reads.
 func Ask(s Queryable, env Env, stored Stored, key []byte) (Answer, error) {
 	q := &Query{Key: key, sandbox: newSandbox(stored)}
 	q.State = q.sandbox
 	q.Env = Env{
-		ID: env.ID, Fields: env.Fields, Lives: env.Lives, Reads: env.Reads,
+		ID: env.ID, Fields: env.Fields, FieldGenerations: env.FieldGenerations, Reads: env.Reads,
 		Outputs: []Emit{func(r *record.Record) { q.Show(r) }},
 		Fail:    func(r *record.Record, _ Reason, err error) { q.Show(r, Member{"$error", record.OfText(err.Error())}) },
 	}

@@ -29,17 +29,17 @@ type Emit func(*record.Record)
 type Env struct {
 	ID     string // of the step
 	Fields *record.Fields
-	// Lives tells apart, for each of Traits.Parts, what is stored now from what was before the part was last removed.
-	Lives map[string]int
+	// FieldGenerations tells apart, for each of Traits.Parts, what is stored now from what was before the part was last removed.
+	FieldGenerations map[string]int
 	// TypedKeys is that of graph.Stored: the step keeps 7 and "7" apart, in its groups and in its distinct counts.
 	TypedKeys bool
 	// Reads lists the fields that the step, or anything after it, may read. A record that the step makes of stored or
 	// foreign bytes needs their columns filled.
 	Reads []*record.Field
-	// Carries, unless it is nil, lists the only fields that a Sender need send.
-	Carries []*record.Field
-	// Sieve lists the filters that a record meets right after the step, for Unwanted.
-	Sieve []*expr.Expr
+	// Projection, unless it is nil, lists the only fields that a Sender need send.
+	Projection []*record.Field
+	// PushedFilters lists the filters that a record meets right after the step, for Unwanted.
+	PushedFilters []*expr.Expr
 	// With says that a Sender is for the step's second input.
 	With bool
 	// Outputs has one entry for each of Traits.Branches, or a single one where there are none.
@@ -51,8 +51,8 @@ type Env struct {
 	// Warn logs a likely mistake, with slog's arguments, unless the instance has logged that message for the step.
 	// Pass what comes from a record as an error or a redact.Key, whose contents only the debug log shows.
 	Warn func(message string, args ...any)
-	// Suspect returns the instance's one Suspicion with that message for the step.
-	Suspect func(message string) Suspicion
+	// HeuristicCheck returns the instance's one check with that message for the step.
+	HeuristicCheck func(message string) HeuristicCheck
 	// Took tells the planner how long one record took, in a step whose cost only running can tell.
 	Took func(time.Duration)
 	// Global returns one of the global tables in Traits.Globals.
@@ -63,8 +63,8 @@ type Env struct {
 
 // Pack appends r as a row for the step's Receiver, or else fails it as too large.
 func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
-	if e.Carries != nil && !r.Result { // a result's dead letter has no original to be read again
-		row = r.PackOnly(dst, e.Carries)
+	if e.Projection != nil && !r.Result { // a result's dead letter has no original to be read again
+		row = r.PackOnly(dst, e.Projection)
 	} else {
 		row = r.Pack(dst)
 	}
@@ -77,13 +77,13 @@ func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
 
 // SurelyPacks reports whether it is plain, without trying, that Pack would take r behind so many bytes.
 func (e *Env) SurelyPacks(front int, r *record.Record) bool {
-	return e.Carries != nil && !r.Result && front+r.PackOnlyBound(e.Carries) <= MaxRowBytes
+	return e.Projection != nil && !r.Result && front+r.PackOnlyBound(e.Projection) <= MaxRowBytes
 }
 
 // Unwanted reports whether r would certainly be dropped right after the step, so that it need not be sent. A filter that
 // fails decides nothing here, and reports that in its own place.
 func (e *Env) Unwanted(r *record.Record) bool {
-	for _, filter := range e.Sieve {
+	for _, filter := range e.PushedFilters {
 		if keep, err := filter.Test(r); err != nil || !keep {
 			return err == nil
 		}
@@ -94,14 +94,14 @@ func (e *Env) Unwanted(r *record.Record) bool {
 // NewUnpacker returns what turns rows into records again.
 func (e *Env) NewUnpacker() *record.Unpacker { return record.NewUnpacker(e.Fields, e.Reads) }
 
-// Suspicion is a likely mistake that only an instance's tasks together can judge. It is logged once, when there have
-// been signs of it and nothing has dispelled it.
-type Suspicion interface {
+// HeuristicCheck watches for a likely mistake that only an instance's tasks together can judge. It is logged once, when there have
+// been signs of it and nothing has cleared it.
+type HeuristicCheck interface {
 	// Sign notes one more sign, and reports whether the matter is still open.
 	Sign() (open bool)
 	// Detail adds a key to the warning, unless it has a detail of that name.
 	Detail(name, value string)
-	Dispel()
+	Clear()
 }
 
 // Global is the instance's copy of a table. It is safe for concurrent use.
@@ -112,8 +112,8 @@ type Global interface {
 	AnyKey() []byte
 }
 
-// SpellTime returns an event time as a message shows it.
-func SpellTime(t int64) string { return time.UnixMilli(t).UTC().Format(time.RFC3339Nano) }
+// FormatTime returns an event time as a message shows it.
+func FormatTime(t int64) string { return time.UnixMilli(t).UTC().Format(time.RFC3339Nano) }
 
 // Reason is why a record became a dead letter.
 type Reason string

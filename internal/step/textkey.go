@@ -86,8 +86,8 @@ func listText(list record.Value, typed bool, arena *record.Arena) (text string, 
 	return arena.Keep(append(joined, ']')), true
 }
 
-// SpellTextKey returns the text of a key, for a message.
-func SpellTextKey(key []byte) string {
+// FormatTextKey returns the text of a key, for a message.
+func FormatTextKey(key []byte) string {
 	_, size := binary.Uvarint(key)
 	return string(key[max(size, 0):])
 }

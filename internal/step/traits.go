@@ -51,8 +51,8 @@ type Traits struct {
 	With *With
 	// Stores says that records are kept whole in state.
 	Stores bool
-	// Relays says that records go through the step whole, and are not stored, so only what is read later need reach it.
-	Relays bool
+	// PassesThrough says that records go through the step whole, and are not stored, so only what is read later need reach it.
+	PassesThrough bool
 	// Enriches says that each record that has a key comes out once, with Sets set and otherwise as it was.
 	Enriches bool
 	// Combines says that a Sender merges a batch's records into fewer rows.
@@ -61,8 +61,8 @@ type Traits struct {
 	Definition string
 	// Parts describes each thing that rows and state hold, beyond Definition. An edit may add and remove them.
 	Parts []string
-	// Originates says that the output is made of new records, keyed by the group and without the input's Meta.
-	Originates bool
+	// CreatesRecords says that the output is made of new records, keyed by the group and without the input's Meta.
+	CreatesRecords bool
 	// NeedsInserts says that an updating stream would give wrong results.
 	NeedsInserts bool
 	// Updates says that the output is an updating stream.

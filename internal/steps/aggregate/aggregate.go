@@ -81,7 +81,7 @@ func (a *aggregate) Traits() step.Traits {
 	t := step.Traits{
 		Key: a.by.Exprs(), Reads: a.by.Exprs(), Sets: groupFields(a.by, a.start, a.end), Replaces: true, Copies: map[*record.Field]*expr.Expr{},
 		Cost: 1200 + min(20*len(a.calls), 250), Definition: a.by.String(), Combines: a.shape != countWindow,
-		Originates: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
+		CreatesRecords: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
 	}
 	t.Identity = groupFields(a.by, a.start, a.end)
 	if a.ttl > 0 {

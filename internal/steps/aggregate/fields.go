@@ -85,7 +85,7 @@ func (a *aggregate) identified(env step.Env) *aggregate {
 			if env.TypedKeys { // the step's state is from a release that spelled the keys of hmac_sha256 out
 				text = a.secrets.Revealed(text)
 			}
-			hash := xxhash.Sum64String(b.calls[i].owner+"\x00"+text) + uint64(env.Lives[out.part])<<24
+			hash := xxhash.Sum64String(b.calls[i].owner+"\x00"+text) + uint64(env.FieldGenerations[out.part])<<24
 			b.calls[i].id = [idBytes]byte(binary.BigEndian.AppendUint64(nil, hash))
 		}
 	}

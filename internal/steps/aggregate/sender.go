@@ -117,14 +117,14 @@ func (s *sender) locate(r *record.Record) (lateAt int64) {
 }
 
 func (s *sender) lateness(r *record.Record, lateAt int64) error {
-	what := "its time is " + step.SpellTime(r.Time)
+	what := "its time is " + step.FormatTime(r.Time)
 	switch s.shape {
 	case tumblingWindow:
-		what = "its window ended at " + step.SpellTime(lateAt)
+		what = "its window ended at " + step.FormatTime(lateAt)
 	case hoppingWindow:
-		what = "the last of its windows ended at " + step.SpellTime(lateAt)
+		what = "the last of its windows ended at " + step.FormatTime(lateAt)
 	}
-	return fmt.Errorf("%s, and its partition's watermark had reached %s; a longer grace would admit it", what, step.SpellTime(r.Watermark))
+	return fmt.Errorf("%s, and its partition's watermark had reached %s; a longer grace would admit it", what, step.FormatTime(r.Watermark))
 }
 
 // merge adds the record at hand to its row, and returns how many items that has.

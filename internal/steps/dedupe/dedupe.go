@@ -57,7 +57,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 
 func (d *dedupe) Traits() step.Traits {
 	return step.Traits{
-		Reads: d.by.Exprs(), Key: d.by.Exprs(), Cost: 650, Relays: true, Timed: true,
+		Reads: d.by.Exprs(), Key: d.by.Exprs(), Cost: 650, PassesThrough: true, Timed: true,
 		Definition: fmt.Sprintf("%s within %d ms", d.by, d.within),
 	}
 }
@@ -86,7 +86,7 @@ func (s *sender) Record(r *record.Record) {
 	}
 	if r.Watermark >= r.Time+s.within {
 		s.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and its partition's watermark had reached %s, which is `within` or more past that; "+
-			"a longer grace would admit it", step.SpellTime(r.Time), step.SpellTime(r.Watermark)))
+			"a longer grace would admit it", step.FormatTime(r.Time), step.FormatTime(r.Watermark)))
 		return
 	}
 	var ok bool

@@ -46,7 +46,7 @@ func (c *receiver) Receive(key, row []byte) error {
 		return err
 	}
 	if late {
-		c.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.SpellTime(t), step.SpellTime(c.state.Watermark())))
+		c.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.FormatTime(t), step.FormatTime(c.state.Watermark())))
 		return nil
 	}
 	if !c.lacksID(key) {

@@ -94,7 +94,7 @@ func (e *emitter) emit(r *record.Record, other record.Value) {
 func (e *emitter) late(packed []byte, watermark int64) error {
 	r, err := e.froms.Unpack(packed)
 	if err == nil {
-		e.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.SpellTime(r.Time), step.SpellTime(watermark)))
+		e.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.FormatTime(r.Time), step.FormatTime(watermark)))
 	}
 	return err
 }

@@ -38,7 +38,7 @@ func (s *sender) Record(r *record.Record) {
 	}
 	if r.Watermark > r.Time {
 		s.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and its partition's watermark had reached %s; a longer grace would admit it",
-			step.SpellTime(r.Time), step.SpellTime(r.Watermark)))
+			step.FormatTime(r.Time), step.FormatTime(r.Watermark)))
 		return
 	}
 	var null, ok bool

@@ -63,7 +63,7 @@ func (l *lookup) refuse(env *step.Env, r *record.Record, key []byte) bool {
 	case key == nil:
 		env.Fail(r, step.Missing, fmt.Errorf("its key is null, which finds no row in the table %s", l.table.Name))
 	default:
-		env.Fail(r, step.Missing, fmt.Errorf("the table %s has no row with the key %.200q", l.table.Name, step.SpellTextKey(key)))
+		env.Fail(r, step.Missing, fmt.Errorf("the table %s has no row with the key %.200q", l.table.Name, step.FormatTextKey(key)))
 	}
 	return l.missing != Keep
 }

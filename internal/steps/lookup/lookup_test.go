@@ -61,8 +61,8 @@ func TestARecordSeesTheCurrentRow(t *testing.T) {
 	r.AddMessage("in", 0, &record.Message{})
 	r.Want(0, `{"k":"a","row":{"v":1}} {"k":"a","row":{"v":2}} {"k":"a","row":null} {"row":null}`)
 	r.WantNothingKept()
-	if r.Skipped != 1 || !r.Suspicion.Dispelled {
-		t.Errorf("skipped %d tombstones, and suspects %+v", r.Skipped, r.Suspicion)
+	if r.Skipped != 1 || !r.HeuristicCheck.Cleared {
+		t.Errorf("skipped %d tombstones, and the check is %+v", r.Skipped, r.HeuristicCheck)
 	}
 }
 
@@ -72,8 +72,8 @@ func TestMissingRowsAsDeadLetters(t *testing.T) {
 	r.Add(0, `{"k":1}`)
 	r.Add(0, `{}`)
 	r.Want(0, `missing: the table t has no row with the key "1" missing: its key is null, which finds no row in the table t`)
-	if s := r.Suspicion; s.Dispelled || !slices.Equal(s.Details, []string{"table_key=user-1", "record_key=1"}) {
-		t.Errorf("suspects %+v", s)
+	if s := r.HeuristicCheck; s.Cleared || !slices.Equal(s.Details, []string{"table_key=user-1", "record_key=1"}) {
+		t.Errorf("the check is %+v", s)
 	}
 }
 

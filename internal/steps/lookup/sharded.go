@@ -44,7 +44,7 @@ func (s sharded) Traits() step.Traits {
 	t.Cost = 600
 	t.With = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}
 	t.Definition = s.table.Definition
-	t.Relays = s.missing != DeadLetter // a dead letter is worth more whole
+	t.PassesThrough = s.missing != DeadLetter // a dead letter is worth more whole
 	t.Enriches = s.missing == Keep
 	return t
 }

@@ -10,19 +10,19 @@ const findsNothing = "a lookup has found no row for any record; compare its `key
 
 // watch looks for the mistake of keys that never agree, until a row is found.
 type watch struct {
-	suspicion step.Suspicion
-	anyKey    func() []byte // of some row, or nil
+	check  step.HeuristicCheck
+	anyKey func() []byte // of some row, or nil
 
 	closed, missed, shown bool
 }
 
 func newWatch(env *step.Env, anyKey func() []byte) watch {
-	return watch{suspicion: env.Suspect(findsNothing), anyKey: anyKey}
+	return watch{check: env.HeuristicCheck(findsNothing), anyKey: anyKey}
 }
 
 func (w *watch) found() {
 	if !w.closed {
-		w.suspicion.Dispel()
+		w.check.Clear()
 		w.closed = true
 	}
 }
@@ -33,19 +33,19 @@ func (w *watch) miss(key []byte) {
 		return
 	}
 	if !w.missed && key != nil {
-		w.suspicion.Detail("record_key", formatKey(key))
+		w.check.Detail("record_key", formatKey(key))
 		w.missed = true
 		w.row(w.anyKey())
 	}
-	w.closed = !w.suspicion.Sign()
+	w.closed = !w.check.Sign()
 }
 
 // row notes the key of a row, since the shard that has the misses may have none.
 func (w *watch) row(key []byte) {
 	if !w.shown && key != nil {
-		w.suspicion.Detail("table_key", formatKey(key))
+		w.check.Detail("table_key", formatKey(key))
 		w.shown = true
 	}
 }
 
-func formatKey(key []byte) string { return fmt.Sprintf("%.200s", step.SpellTextKey(key)) }
+func formatKey(key []byte) string { return fmt.Sprintf("%.200s", step.FormatTextKey(key)) }

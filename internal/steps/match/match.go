@@ -85,7 +85,7 @@ func (m *match) ownFields() (fields []*record.Field) {
 func (m *match) Traits() step.Traits {
 	t := step.Traits{
 		Key: m.by.Exprs(), Reads: m.by.Exprs(), Replaces: true, Copies: map[*record.Field]*expr.Expr{}, Cost: 2000,
-		Stores: true, Originates: true, NeedsInserts: true, Timed: true, Windowed: true, Span: m.within, Reach: m.within,
+		Stores: true, CreatesRecords: true, NeedsInserts: true, Timed: true, Windowed: true, Span: m.within, Reach: m.within,
 		Definition: fmt.Sprintf("%s within %d ms", m.by, m.within),
 	}
 	own := m.ownFields()

@@ -58,5 +58,5 @@ func (s *sender) unwanted(r *record.Record) bool {
 func (*sender) Flush() {}
 
 func lateness(at, watermark int64) error {
-	return fmt.Errorf("its time, %s, is behind the watermark, %s; raise the source's `grace` to wait longer", step.SpellTime(at), step.SpellTime(watermark))
+	return fmt.Errorf("its time, %s, is behind the watermark, %s; raise the source's `grace` to wait longer", step.FormatTime(at), step.FormatTime(watermark))
 }

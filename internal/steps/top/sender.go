@@ -34,7 +34,7 @@ func (s *sender) Record(r *record.Record) {
 	windows, ok := s.calendar.open(r.Time, r.Watermark)
 	if !ok {
 		s.env.Fail(r, step.Late, fmt.Errorf("its last window ended at %s, and its partition's watermark had reached %s; a longer grace would admit it",
-			step.SpellTime(s.calendar.lastEnd), step.SpellTime(r.Watermark)))
+			step.FormatTime(s.calendar.lastEnd), step.FormatTime(r.Watermark)))
 		return
 	}
 	s.key, _, ok = s.by.Key(s.key, r, &s.env)

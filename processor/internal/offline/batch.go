@@ -129,7 +129,7 @@ func (r *runner) turn() error {
 	}
 	r.saved = e.now
 	for _, shard := range r.shards {
-		if err := shard.Save(statestore.Checkpoint{}); err != nil {
+		if err := shard.Flush(statestore.Checkpoint{}); err != nil {
 			return err
 		}
 	}

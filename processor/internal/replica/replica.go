@@ -111,7 +111,7 @@ func (r *Replica) open() (err error) {
 		if err != nil {
 			return err
 		}
-		switch s.at = s.shard.Saved(); {
+		switch s.at = s.shard.Flushed(); {
 		case s.at == statestore.Checkpoint{}:
 			s.begin()
 		case s.at.Log != s.Topic.ID:
@@ -173,7 +173,7 @@ func (r *Replica) PrepareCommit(written func(topic string) int64) (Commit, error
 func (r *Replica) FlushDue(now time.Time) bool {
 	age := now.Sub(r.saved)
 	for _, s := range r.stores {
-		if age >= flushInterval && s.at.Offset != s.shard.Saved().Offset || s.shard.Crowded() {
+		if age >= flushInterval && s.at.Offset != s.shard.Flushed().Offset || s.shard.ShouldFlush() {
 			return true
 		}
 	}
@@ -181,7 +181,7 @@ func (r *Replica) FlushDue(now time.Time) bool {
 }
 
 // Flush starts writing the shards of a running task to disk. It must have nothing uncommitted.
-func (r *Replica) Flush() error { return r.flush((*statestore.Shard).SaveSoon) }
+func (r *Replica) Flush() error { return r.flush((*statestore.Shard).StartFlush) }
 
 func (r *Replica) flush(how func(*statestore.Shard, statestore.Checkpoint) error) error {
 	r.saved = time.Now()
@@ -209,7 +209,7 @@ func (r *Replica) Measure() (size int64) {
 // FlushAndClose flushes a replica that has nothing uncommitted, and closes it.
 func (r *Replica) FlushAndClose() error {
 	defer r.Close()
-	return r.flush((*statestore.Shard).Save)
+	return r.flush((*statestore.Shard).Flush)
 }
 
 // Close forgets all that is not saved.

@@ -169,10 +169,10 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 			if err := re.apply(s, reader, batches[taken]); err != nil {
 				return false, err
 			}
-			full = s.shard.Full()
+			full = s.shard.OverBudget()
 		}
 		s.stream.Pop(taken)
-		full = full || s.shard.Full() // others may have come to need what it had borrowed
+		full = full || s.shard.OverBudget() // others may have come to need what it had borrowed
 		more = more || taken < len(batches)
 		s.end = max(s.end, status.Stable)
 		if status.Err != nil && taken == len(batches) {
@@ -192,7 +192,7 @@ func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, er
 		re.noteWait()
 	}
 	if (full || re.FlushDue(time.Now())) && ctx.Err() == nil {
-		err = re.flush((*statestore.Shard).SaveSoon)
+		err = re.flush((*statestore.Shard).StartFlush)
 	}
 	re.report(asked)
 	return more, errors.Join(err, ctx.Err())

@@ -16,11 +16,11 @@ const Whole Fields = ""
 
 // FieldsOf returns the fields that a step needs of the records in its shuffle.
 func FieldsOf(node *graph.Node) Fields {
-	if node.Carries == nil {
+	if node.Projection == nil {
 		return Whole
 	}
 	encoded := []byte{'o'}
-	for _, name := range node.CarriedNames() {
+	for _, name := range node.ProjectedNames() {
 		encoded = codec.AppendBytes(encoded, name)
 	}
 	return Fields(encoded)

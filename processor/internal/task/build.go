@@ -112,8 +112,8 @@ func (b builder) env(at target) step.Env {
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
 	if at.shuffleWriter {
 		if b.Optimize {
-			env.Carries = node.Carries
-			env.Sieve = node.Sieve
+			env.Projection = node.Projection
+			env.PushedFilters = node.PushedFilters
 		}
 		return env
 	}
@@ -125,18 +125,18 @@ func (b builder) env(at target) step.Env {
 
 func (b builder) envOf(id string, reads []*record.Field, at *binding) step.Env {
 	return step.Env{
-		ID:     id,
-		Fields: b.Graph.Fields,
-		Lives:  b.FieldGenerations[id],
-		Reads:  reads,
+		ID:               id,
+		Fields:           b.Graph.Fields,
+		FieldGenerations: b.FieldGenerations[id],
+		Reads:            reads,
 		Fail: func(r *record.Record, reason step.Reason, err error) {
 			at.reject(r, fault{step: id, reason: reason, err: err})
 		},
-		Skip:    func() { at.tally.add(id, tombstones) },
-		Warn:    func(message string, args ...any) { b.Warnings.warn(id, message, args...) },
-		Suspect: func(message string) step.Suspicion { return b.Warnings.suspect(id, message) },
-		Took:    b.Timings.of(id),
-		Global:  func(name string) step.Global { return b.Globals[name] },
+		Skip:           func() { at.tally.add(id, tombstones) },
+		Warn:           func(message string, args ...any) { b.Warnings.warn(id, message, args...) },
+		HeuristicCheck: func(message string) step.HeuristicCheck { return b.Warnings.heuristicCheck(id, message) },
+		Took:           b.Timings.of(id),
+		Global:         func(name string) step.Global { return b.Globals[name] },
 		Inner: func(id string, output step.Emit) step.Env {
 			env := b.envOf(id, reads, at)
 			env.Outputs = []step.Emit{output}

@@ -98,7 +98,7 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	case stored != nil:
 		s.shard.Delete(g.key)
 	case g.source.KeyInValue():
-		g.warnings.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.SpellTextKey(g.key)))
+		g.warnings.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.FormatTextKey(g.key)))
 		g.warnings.count(&tally{{step: g.source.Name, what: tombstones, n: 1}})
 	}
 	return s.spill()
@@ -115,11 +115,11 @@ func (g *Global) readKey() (ok bool) {
 
 // spill makes room in a full cache. Nothing reads the checkpoint, since the copy is made anew at each start.
 func (s *stripe) spill() error {
-	if !s.shard.Full() {
+	if !s.shard.OverBudget() {
 		return s.shard.Err()
 	}
 	s.shard.Changes(func(_, _ []byte) {})
-	return s.shard.Save(statestore.Checkpoint{})
+	return s.shard.Flush(statestore.Checkpoint{})
 }
 
 // Row implements step.Global.

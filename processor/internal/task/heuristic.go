@@ -9,7 +9,7 @@ import (
 
 const enoughSigns = 1000
 
-// heuristicCheck implements step.Suspicion. It is judged after enoughSigns, or else with the counts.
+// heuristicCheck implements step.HeuristicCheck. It is judged after enoughSigns, or else with the counts.
 type heuristicCheck struct {
 	step, message string
 	warnings      *Warnings
@@ -20,16 +20,16 @@ type heuristicCheck struct {
 	closed  bool
 }
 
-func (n *Warnings) suspect(step, message string) *heuristicCheck {
+func (n *Warnings) heuristicCheck(step, message string) *heuristicCheck {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, s := range n.suspicions {
+	for _, s := range n.checks {
 		if s.step == step && s.message == message {
 			return s
 		}
 	}
 	s := &heuristicCheck{step: step, message: message, warnings: n}
-	n.suspicions = append(n.suspicions, s)
+	n.checks = append(n.checks, s)
 	return s
 }
 
@@ -51,7 +51,7 @@ func (s *heuristicCheck) Detail(name, value string) {
 	}
 }
 
-func (s *heuristicCheck) Dispel() {
+func (s *heuristicCheck) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.closed = true

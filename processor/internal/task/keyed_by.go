@@ -60,7 +60,7 @@ func (c *keyCheck) otherPartition(key []byte) (partition int32, found bool) {
 // checkKey fails if the source's keyed_by is seen to be untrue.
 func (s *store) checkKey(key []byte) {
 	other, found := s.keys.otherPartition(key)
-	if !found || s.node.Traits.Relays && len(bytes.Trim(key, "\x00")) == 0 { // dedupe passes records whose key is null
+	if !found || s.node.Traits.PassesThrough && len(bytes.Trim(key, "\x00")) == 0 { // dedupe passes records whose key is null
 		return
 	}
 	s.at.fail(fmt.Errorf("the source %s is not partitioned as its keyed_by says: a group of step %s has records in partitions %d and %d, "+

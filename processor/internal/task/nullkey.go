@@ -23,7 +23,7 @@ type nullKeys struct {
 func newNullKeys(g *graph.Graph, encoder format.Encoder) nullKeys {
 	var keys nullKeys
 	for _, node := range g.Nodes {
-		if node.Traits.Originates && node.Traits.Updates {
+		if node.Traits.CreatesRecords && node.Traits.Updates {
 			keys.aggregates = append(keys.aggregates, node.ID)
 		}
 	}

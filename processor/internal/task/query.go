@@ -20,7 +20,7 @@ func (t *Task) Holds(slot uint16) bool {
 func (t *Task) Query(node *graph.Node, key []byte) (step.Answer, error) {
 	s := t.stores[slices.Index(t.segment.Stores, node)]
 	defer s.Release()
-	env := step.Env{ID: node.ID, Fields: t.Graph.Fields, Lives: t.FieldGenerations[node.ID], Reads: node.Reads}
+	env := step.Env{ID: node.ID, Fields: t.Graph.Fields, FieldGenerations: t.FieldGenerations[node.ID], Reads: node.Reads}
 	env.TypedKeys = t.Graph.Stored(node).TypedKeys
 	answer, err := step.Ask(node.Step.(step.Queryable), env, peeker{s}, append(binary.BigEndian.AppendUint16(nil, shuffle.Slot(key)), key...))
 	return answer, cmp.Or(s.Err(), s.damage(err))

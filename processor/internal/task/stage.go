@@ -174,7 +174,7 @@ func (s *stage) advance(w *flushBarrier) {
 
 func (s *stage) isOverBudget() bool {
 	for _, st := range s.stores {
-		if st.Full() {
+		if st.OverBudget() {
 			return true
 		}
 	}

@@ -138,7 +138,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 			}
 			break
 		}
-		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.Full() || t.OutputFull != nil && t.OutputFull()) {
+		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.OverBudget() || t.OutputFull != nil && t.OutputFull()) {
 			return max(deadline, step.Now+1) - 1, false
 		}
 		s.early = closing && deadline > watermark.Delayed(t.seen.Watermark, s.delay)

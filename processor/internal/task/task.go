@@ -23,7 +23,7 @@ import (
 type Setup struct {
 	Graph            *graph.Graph
 	Topics           map[string]Topic          // all that are written, by name; entries may be replaced between turns
-	FieldGenerations map[string]map[string]int // step.Env.Lives, by step
+	FieldGenerations map[string]map[string]int // step.Env.FieldGenerations, by step
 	Globals          map[string]*Global        // by source
 	// Recreated has the source topics that have replaced one of the same name, which may have had more partitions.
 	Recreated map[string]bool

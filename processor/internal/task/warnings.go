@@ -40,10 +40,10 @@ type Warnings struct {
 	graph *graph.Graph
 	log   *slog.Logger
 
-	mu         sync.Mutex
-	said       map[[2]string]bool
-	counts     tally // since the last Summarise
-	suspicions []*heuristicCheck
+	mu     sync.Mutex
+	said   map[[2]string]bool
+	counts tally // since the last Summarise
+	checks []*heuristicCheck
 }
 
 // NewWarnings returns the Warnings for all tasks of a graph.
@@ -109,7 +109,7 @@ func (n *Warnings) Summarise() {
 		}
 	}
 	n.counts = nil
-	for _, s := range n.suspicions {
+	for _, s := range n.checks {
 		s.conclude()
 	}
 }

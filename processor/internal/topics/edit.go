@@ -113,7 +113,7 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 	g := e.graph
 	store := Store{
 		Name: g.StoredName(node), StateVersion: node.StateVersion, Kind: node.Kind, Definition: node.Traits.Definition,
-		Input: g.InputTopic(segment), Partitions: e.tasks(segment), Sides: sidesOf(g, node), Carries: node.CarriedNames(),
+		Input: g.InputTopic(segment), Partitions: e.tasks(segment), Sides: sidesOf(g, node), Carries: node.ProjectedNames(),
 	}
 	store.Shuffle = g.Stored(node).Shuffle
 	store.Moves = g.Stored(node).Moves

@@ -144,7 +144,7 @@ func (s *Store) setParts(names []string) {
 // carries reports whether a shuffle has been carrying all that a step needs.
 func (s Store) carries(node *graph.Node) bool {
 	return s.Carries == nil ||
-		node.Carries != nil && !slices.ContainsFunc(node.CarriedNames(), func(name string) bool { return !slices.Contains(s.Carries, name) })
+		node.Projection != nil && !slices.ContainsFunc(node.ProjectedNames(), func(name string) bool { return !slices.Contains(s.Carries, name) })
 }
 
 // Digest stands for all that instances must agree on to share shuffles and state. g has its stored names.
@@ -168,7 +168,7 @@ func digestOf(g *graph.Graph, respell func(string) string) string {
 			}
 			slices.Sort(parts)
 			lines = append(lines, fmt.Sprintf("%q", []any{n.ID, g.StoredName(n), n.Kind, respell(n.Traits.Definition), parts,
-				fmt.Sprint(n.Traits.Timed, n.Carries == nil), n.CarriedNames(), segment.Name, g.InputTopic(segment), upstream}))
+				fmt.Sprint(n.Traits.Timed, n.Projection == nil), n.ProjectedNames(), segment.Name, g.InputTopic(segment), upstream}))
 		}
 	}
 	slices.Sort(lines)

@@ -56,7 +56,7 @@ func (k keying) through(node *graph.Node) keying {
 		return keying{}
 	case t.Windowed || t.Multiplies:
 		return keying{sharedBy: node}
-	case t.Originates:
+	case t.CreatesRecords:
 		return keying{}
 	}
 	_, keyed := node.Step.(step.Keyed) // it drops records, or changes their order

@@ -137,10 +137,10 @@ func merged(inputs []input) *stream {
 // through turns the stream that enters a step into the one that leaves it.
 func through(pt *part, s *stream) *stream {
 	t := pt.Node.Traits
-	if t.Originates {
+	if t.CreatesRecords {
 		s = &stream{fields: s.fields, compactable: t.Updates && !t.Windowed}
 	}
-	if t.Multiplies || t.Opaque || !t.Originates && !passesUpdates(pt) { // the last kind of step drops deletes
+	if t.Multiplies || t.Opaque || !t.CreatesRecords && !passesUpdates(pt) { // the last kind of step drops deletes
 		s.compactable = false
 	}
 	if t.Updates {

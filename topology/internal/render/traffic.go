@@ -18,9 +18,9 @@ const (
 
 func cargoOf(n *graph.Node, o Options) cargo {
 	switch {
-	case n.WhyWhole != "" || n.Carries != nil && o.NoOptimize:
+	case n.WhyWhole != "" || n.Projection != nil && o.NoOptimize:
 		return wholeRecords
-	case n.Carries != nil:
+	case n.Projection != nil:
 		return someFields
 	}
 	return partialResults
@@ -30,7 +30,7 @@ func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
 	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: formatExprs(g, n.Traits.Key), Carries: cargoOf(n, o), Fields: []string{}}
 	switch s.Carries {
 	case someFields:
-		s.Fields = n.CarriedNames()
+		s.Fields = n.ProjectedNames()
 	case partialResults:
 		s.Fields = append(s.Fields, each(n.Traits.Parts, g.Secrets.Named)...)
 	case wholeRecords:
@@ -86,13 +86,13 @@ func rewrites(g *graph.Graph, o Options) (all []rewrite) {
 // savings lists the optional rewrites at a step's shuffle.
 func savings(n *graph.Node, carries cargo) (all []rewrite) {
 	filter := n
-	for range n.Sieve { // they follow the step in a line
+	for range n.PushedFilters { // they follow the step in a line
 		filter = filter.Readers()[0].Node
 		all = append(all, rewrite{"early filter", filter.ID, fmt.Sprintf("also applied before the shuffle of %s, since it reads nothing that is looked up", n.ID)})
 	}
 	switch {
 	case carries == someFields:
-		all = append(all, rewrite{"fields pruned", n.ID, "its shuffle keeps " + list(n.CarriedNames(), "no fields") + "; nothing from there on reads any other"})
+		all = append(all, rewrite{"fields pruned", n.ID, "its shuffle keeps " + list(n.ProjectedNames(), "no fields") + "; nothing from there on reads any other"})
 	case n.Traits.Combines:
 		reason := "a batch's records are merged by group"
 		if n.Traits.Windowed {

@@ -61,7 +61,7 @@ func placeDelays(g *graph.Graph) {
 // passesWatermarks reports whether a step's output can be records of a source, which carry their partition's watermark.
 func passesWatermarks(n *graph.Node) bool {
 	t := n.Traits
-	return t.Relays || t.Opaque || !t.Timed && !t.Originates
+	return t.PassesThrough || t.Opaque || !t.Timed && !t.CreatesRecords
 }
 
 // wantedGrace returns the grace that a timed step gives the records of a source.

@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// pruneShuffles sets Carries on each shuffled step that hands records on to where only some fields are read, and
+// pruneShuffles sets Projection on each shuffled step that hands records on to where only some fields are read, and
 // WhyWhole on those that need every field.
 func pruneShuffles(g *graph.Graph) {
 	whole := map[*graph.Node]string{}
@@ -16,9 +16,9 @@ func pruneShuffles(g *graph.Graph) {
 		whole[n] = whyWhole(n, whole)
 		switch t := n.Traits; {
 		case !n.Shuffled:
-		case t.Relays && whole[n] == "":
-			n.Carries = append([]*record.Field{}, g.Needs(graph.Edge{Node: n})...)
-		case t.Relays || t.Stores || t.ByText:
+		case t.PassesThrough && whole[n] == "":
+			n.Projection = append([]*record.Field{}, g.Needs(graph.Edge{Node: n})...)
+		case t.PassesThrough || t.Stores || t.ByText:
 			n.WhyWhole = whole[n]
 		}
 	}
@@ -33,7 +33,7 @@ func whyWhole(n *graph.Node, after map[*graph.Node]string) string {
 		return "Go code in " + n.ID + " may read any field"
 	case slices.ContainsFunc(t.Reads, (*expr.Expr).Whole):
 		return n.ID + " reads $value"
-	case t.ByText && !t.Relays:
+	case t.ByText && !t.PassesThrough:
 		return n.ID + " makes dead letters of those that find no row"
 	case t.Replaces:
 		return ""

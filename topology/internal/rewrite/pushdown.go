@@ -7,9 +7,9 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 )
 
-// placeSieves gives each shuffled step that only enriches records the filters that come right after it and read nothing
+// pushDownFilters gives each shuffled step that only enriches records the filters that come right after it and read nothing
 // that it sets. It stops at any other step, whose dead letters an earlier drop would change.
-func placeSieves(g *graph.Graph) {
+func pushDownFilters(g *graph.Graph) {
 	for _, n := range g.Nodes {
 		if !n.Shuffled || !n.Traits.Enriches || n.PassesUpdates { // an update that a filter drops has to become a tombstone
 			continue
@@ -20,7 +20,7 @@ func placeSieves(g *graph.Graph) {
 			if filter == nil || filter.Whole() || slices.ContainsFunc(filter.Fields(), added) {
 				break
 			}
-			n.Sieve = append(n.Sieve, filter)
+			n.PushedFilters = append(n.PushedFilters, filter)
 		}
 	}
 }

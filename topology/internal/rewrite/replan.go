@@ -18,9 +18,9 @@ func Replan(g *graph.Graph, typedKeys map[string]bool) *graph.Graph {
 	for _, n := range g.Nodes {
 		node := *n
 		node.Shuffled = false
-		node.Carries = nil
+		node.Projection = nil
 		node.WhyWhole = ""
-		node.Sieve = nil
+		node.PushedFilters = nil
 		copies[n] = &node
 		again.Nodes = append(again.Nodes, &node)
 	}

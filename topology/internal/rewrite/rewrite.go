@@ -12,7 +12,7 @@ func plan(g *graph.Graph, typedKeys map[string]bool) {
 	placeShuffles(g, typedKeys)
 	pruneReads(g)
 	pruneShuffles(g)
-	placeSieves(g)
+	pushDownFilters(g)
 	cutSegments(g)
 	placeDelays(g)
 }

@@ -103,7 +103,7 @@ func (p *partitioning) meet(q *partitioning) *partitioning {
 // through returns what holds for the output of a step.
 func (p *partitioning) through(t step.Traits) *partitioning {
 	replaces := t.Replaces || t.Opaque || slices.ContainsFunc(t.Body, loses)
-	if p == nil || len(t.Sets)+len(t.Drops) == 0 && !replaces && !t.Originates {
+	if p == nil || len(t.Sets)+len(t.Drops) == 0 && !replaces && !t.CreatesRecords {
 		return p
 	}
 	edited := map[*record.Field]bool{}
@@ -111,7 +111,7 @@ func (p *partitioning) through(t step.Traits) *partitioning {
 		edited[f] = true
 	}
 	changed := func(_ string, e *expr.Expr) bool {
-		return t.Originates || t.Opaque || e.Whole() ||
+		return t.CreatesRecords || t.Opaque || e.Whole() ||
 			slices.ContainsFunc(e.Fields(), func(use expr.Use) bool { return replaces || edited[use.Field] })
 	}
 	copies := map[string][]*record.Field{}

@@ -36,10 +36,10 @@ type Rig struct {
 	// Format turns a result into an entry of Out. It starts as the record's JSON, and "gone" for a tombstone.
 	Format func(*record.Record) string
 	// Out has the results, and failures as "reason: error", since the last EndBatch.
-	Out       []string
-	Warnings  []string
-	Suspicion Suspicion
-	Skipped   int
+	Out            []string
+	Warnings       []string
+	HeuristicCheck HeuristicCheck
+	Skipped        int
 
 	graph   *graph.Graph
 	inputs  map[string]func(int64, *record.Message)
@@ -126,11 +126,11 @@ func (r *Rig) env(id string, output step.Emit) step.Env {
 		Fail: func(_ *record.Record, reason step.Reason, err error) {
 			r.Out = append(r.Out, string(reason)+": "+err.Error())
 		},
-		Skip:    func() { r.Skipped++ },
-		Warn:    func(message string, _ ...any) { r.Warnings = append(r.Warnings, message) },
-		Suspect: func(string) step.Suspicion { return &r.Suspicion },
-		Took:    func(time.Duration) {},
-		Global:  func(name string) step.Global { return r.Globals[name] },
+		Skip:           func() { r.Skipped++ },
+		Warn:           func(message string, _ ...any) { r.Warnings = append(r.Warnings, message) },
+		HeuristicCheck: func(string) step.HeuristicCheck { return &r.HeuristicCheck },
+		Took:           func(time.Duration) {},
+		Global:         func(name string) step.Global { return r.Globals[name] },
 	}
 }
 
@@ -226,7 +226,7 @@ func (r *Rig) end(watermark int64, closing bool) string {
 	}
 	r.closing = false
 	r.shard.Changes(func(_, _ []byte) {})
-	r.must(r.shard.Save(statestore.Checkpoint{}))
+	r.must(r.shard.Flush(statestore.Checkpoint{}))
 	out := strings.Join(r.Out, " ")
 	r.Out = nil
 	return out
