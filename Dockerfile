@@ -1,17 +1,18 @@
-# The builder needs Go, a shell, and certificate authorities in /etc/ssl/certs.
+# The builder needs Go, a shell, and CA certificates in /etc/ssl/certs.
 ARG BUILDER=golang:1.26
 
 FROM --platform=$BUILDPLATFORM $BUILDER AS build
 # The folder of the main package. One that passes operators to cmd.Main makes an image that has them.
 ARG MAIN=cmd/weir
 ARG VERSION=""
-# auto takes default.pgo from that folder, if it has one.
+# auto takes the compiler's profile from that folder: release.pgo, or else default.pgo. off builds faster, without one.
 ARG PGO=auto
 ARG TARGETARCH
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     mkdir -p /out/empty && \
+    if [ "$PGO" = auto ] && [ -f "$MAIN/release.pgo" ]; then PGO=release.pgo; fi && \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -C "$MAIN" -trimpath -pgo="$PGO" \
       -ldflags "-s -w -X github.com/weirstream/weir/cmd.release=$VERSION" -o /out/weir .
 

@@ -108,8 +108,7 @@ func freePorts(t *testing.T, page string) string {
 func TestTutorial(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	// With its profile, the binary would share no compiled package with the tests.
-	page := strings.ReplaceAll(read(t, "docs/tutorial.md"), "go build ", "go build -pgo=off ")
+	page := read(t, "docs/tutorial.md")
 	all := actions(freePorts(t, page))
 	if len(all) < 15 {
 		t.Fatalf("found only %d commands", len(all))

@@ -73,7 +73,7 @@ func (e *Env) BuildWeir(ctx context.Context) (err error) {
 	case e.program != "":
 		e.WeirBinary, err = BuildGo(ctx, e.program)
 	default:
-		e.WeirBinary, err = BuildGo(ctx, "cmd/weir", "-pgo=cmd/weir/default.pgo")
+		e.WeirBinary, err = BuildGo(ctx, "cmd/weir", "-pgo=cmd/weir/release.pgo")
 	}
 	return err
 }
