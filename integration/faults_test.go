@@ -108,7 +108,8 @@ func TestRestoreFromACompactedChangelog(t *testing.T) {
 			j.must(aborter.ProduceSync(j.ctx, &kgo.Record{Topic: changelog, Partition: partition, Key: []byte("aborted")}).FirstErr())
 		}
 		j.must(aborter.EndTransaction(j.ctx, kgo.TryAbort))
-		return len(j.read(".counts.changelog")) <= keys+partitions*partitions, nil // the words, and each shard's progress entries
+		const ownEntries = partitions + 2 // of each shard: its sources' watermarks, its shuffle offset and its first record
+		return len(j.read(".counts.changelog")) <= keys+partitions*ownEntries, nil
 	}))
 
 	// An offset without weir's metadata makes the restore go to the very end of the log.

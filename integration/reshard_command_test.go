@@ -134,7 +134,7 @@ func reshards(j secureJob) {
 		}
 		j.change(j.job, a, true)
 	}
-	j.wantEnd(j.weir("status", append(super, "--json")...), 0, `"shards":4,"instances"`)
+	j.wantEnd(j.weir("status", append(super, "--json")...), 0, `"shards":4,"files_differ"`)
 	topics, err := j.Admin.ListTopics(j.ctx, j.name+".counts.shuffle", j.name+".counts.changelog")
 	j.must(err)
 	for name, topic := range topics {
