@@ -46,6 +46,8 @@ var layers = map[string]string{
 	"processor/internal/assignment": "rebalance",
 	"processor/internal/kafka":      "internal rebalance",
 	"processor/internal/compaction": "",
+	"processor/internal/invariant":  "",
+	"processor/internal/driver":     "internal processor/internal/invariant processor/internal/shuffle processor/internal/task",
 	"processor/internal/cores":      "",
 	"processor/internal/scale":      "",
 	"internal":                      "topology/operator",
@@ -57,13 +59,13 @@ var layers = map[string]string{
 	"processor/internal/watermark":  "internal/record",
 	"processor/internal/shuffle":    "internal/graph internal/codec processor/internal/watermark",
 	"processor/internal/reshard":    "internal/codec processor/internal/shuffle",
-	"processor/internal/task":       "processor/internal/compaction processor/internal/reshard internal statestore processor/internal/shuffle processor/internal/watermark",
+	"processor/internal/task":       "processor/internal/compaction processor/internal/invariant processor/internal/reshard internal statestore processor/internal/shuffle processor/internal/watermark",
 }
 
 // shunned lists packages that must not depend on a library, even through others.
 var shunned = map[string]string{
 	kafka: "topology statestore rebalance internal/steps internal/graph internal/codec " +
-		"processor/internal/assignment processor/internal/task processor/internal/reshard processor/internal/shuffle processor/internal/watermark",
+		"processor/internal/assignment processor/internal/driver processor/internal/task processor/internal/reshard processor/internal/shuffle processor/internal/watermark",
 	pebble: "topology rebalance internal",
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/driver"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/statestore"
@@ -22,10 +23,11 @@ type runner struct {
 	task      *task.Task
 	shards    []*statestore.Shard
 
-	queue  [][]byte // the unread messages of its shuffle
-	offset int64
-	dirty  bool // has been fed in this batch
-	saved  time.Time
+	queue      [][]byte // the unread messages of its shuffle
+	offset     int64
+	dirty      bool // has been fed in this batch
+	saved      time.Time
+	seeksFloor bool // as of its last commit
 }
 
 func (r *runner) start() (err error) {
@@ -79,51 +81,75 @@ func (e *Engine) EndBatch() error {
 // round gives a turn to each task of a segment that has work, and sends their progress behind their rows.
 func (e *Engine) round(gr *group) (worked bool, err error) {
 	outlook := task.Context{Run: e.closing, Close: e.closing != 0, AtEnd: e.closing != 0, CaughtUp: e.now.UnixMilli(), Tasks: e.tasks}
-	var reports []shuffle.WatermarkMessage
+	tx := &transaction{engine: e, news: map[*graph.Node][]shuffle.WatermarkMessage{}}
 	for _, r := range gr.runners {
 		if !r.task.Observe(outlook) && !r.dirty && len(r.queue) == 0 {
 			continue
 		}
-		if err := r.turn(); err != nil {
+		if err := r.turn(tx); err != nil {
 			return false, err
-		}
-		if report, news := r.task.WatermarkMessage(); news {
-			reports = append(reports, report)
 		}
 		worked = true
 	}
-	for _, node := range gr.Feeds {
-		if len(reports) > 0 {
-			e.out.tell(node, reports)
-		}
+	for node, news := range tx.news {
+		e.out.tell(node, news)
 	}
 	return worked, nil
 }
 
-// turn reads the queue as far as timers and memory allow, and commits.
-func (r *runner) turn() error {
-	e := r.engine
-	r.task.Begin(e.out, e.now)
+// transaction is the driver.Transaction of each task in a round, one after the other. Nothing can abort, so output is
+// visible as it is written. Only the watermarks wait, until all tasks of the round have sent their rows.
+type transaction struct {
+	engine *Engine
+	runner *runner
+	news   map[*graph.Node][]shuffle.WatermarkMessage
+}
+
+func (tx *transaction) ReadOriginals(topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
+	return tx.engine.readOriginals(topic, partition, offsets, visit)
+}
+
+// Send is never given barriers, since the shard count is fixed.
+func (tx *transaction) Send(progress driver.Progress) {
+	for node, news := range progress.Watermarks {
+		tx.news[node] = append(tx.news[node], news...)
+	}
+}
+
+func (tx *transaction) Commit() error { return nil }
+
+func (tx *transaction) Committed(_ int, seeksFloor bool) {
+	tx.runner.dirty = false
+	tx.runner.seeksFloor = seeksFloor
+}
+
+// feed reads the queue as far as timers and memory allow, and returns the offset that it has reached.
+func (r *runner) feed() (offset int64, err error) {
 	var m record.Message
 	taken := 0
 	for ; taken < len(r.queue) && !r.task.Firing() && (taken == 0 || !r.task.OverBudget()); taken++ {
 		m.Value = r.queue[taken]
 		m.Offset = r.offset
-		r.offset = r.offset + 1
-		e.out.queued -= len(m.Value)
+		r.offset++
+		r.engine.out.queued -= len(m.Value)
 		if err := r.task.Process(&m); err != nil {
-			return err
+			return 0, err
 		}
 	}
 	r.queue = slices.Delete(r.queue, 0, taken)
-	r.dirty = false
-	if err := r.task.EndBatch(); err != nil {
+	return r.offset, nil
+}
+
+// turn ends the task's batch, commits it, and now and then writes its state to the store.
+func (r *runner) turn(tx *transaction) error {
+	e := r.engine
+	if err := driver.LastTurn(r.task, e.out, e.now, r.feed); err != nil {
 		return err
 	}
-	if err := task.WritePendingDeadLetters([]*task.Task{r.task}, e.out, e.readOriginals); err != nil {
+	tx.runner = r
+	if err := driver.Commit([]*task.Task{r.task}, e.out, tx); err != nil {
 		return err
 	}
-	r.task.Committed()
 	if !r.task.OverBudget() && e.now.Sub(r.saved) < saveInterval {
 		return nil
 	}
@@ -140,7 +166,7 @@ func (r *runner) turn() error {
 // receiver has heard of their return.
 func (e *Engine) setFloors(gr *group) {
 	for _, r := range gr.runners {
-		if !r.task.SeeksFloor() {
+		if !r.seeksFloor {
 			continue
 		}
 		floor := int64(record.NoTime)
@@ -150,5 +176,6 @@ func (e *Engine) setFloors(gr *group) {
 			}
 		}
 		r.task.SetFloor(floor)
+		r.seeksFloor = false
 	}
 }

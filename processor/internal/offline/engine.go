@@ -1,6 +1,6 @@
 // Package offline runs the tasks of a graph without Kafka, on one goroutine, under a clock that only its caller moves.
 // Shuffles are queues in memory, changelogs are dropped, and nothing ever aborts. The same calls always give the same
-// output. It imports task, shuffle, statestore and the graph, and of the Kafka client only its partitioner.
+// output. It imports driver, task, shuffle, statestore and the graph, and of the Kafka client only its partitioner.
 package offline
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/driver"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/statestore"
@@ -195,8 +196,7 @@ func (in *Input) Feed(partition int32, m *record.Message) error {
 			return err
 		}
 	}
-	r.task.Begin(e.out, e.now)
-	return r.task.Process(m)
+	return driver.Offer(r.task, e.out, e.now, m)
 }
 
 // SetClock ends the batch, moves the clock, and settles what that makes due.

@@ -91,11 +91,7 @@ func (w *writer) Write(index int, partition int32, m *record.Message) {
 
 // tell sends the progress of some tasks to every shard of a step.
 func (w *writer) tell(node *graph.Node, reports []shuffle.WatermarkMessage) {
-	var message []byte
-	format := shuffle.FormatOf(node)
-	for _, report := range reports {
-		message = format.AppendWatermark(message, report)
-	}
+	message := shuffle.FormatOf(node).Watermarks(reports)
 	for _, r := range w.shuffleOf(node).readers {
 		w.enqueue(r, message)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/processor/internal/compaction"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/fetch"
 	"github.com/weirstream/weir/processor/internal/kafka/wire"
@@ -188,6 +189,9 @@ func (r *Replica) flush(how func(*statestore.Shard, statestore.Checkpoint) error
 	for _, s := range r.stores {
 		if s.shard == nil {
 			return nil
+		}
+		if invariant.Enabled {
+			s.checkFlush(r.name)
 		}
 		if err := how(s.shard, s.at); err != nil {
 			return err

@@ -6,10 +6,13 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/processor/internal/driver"
 	"github.com/weirstream/weir/processor/internal/groupview"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/processor/internal/task"
 )
 
 // flushTime is how long the loop spends, between two batches, on flushes that could wait.
@@ -43,9 +46,11 @@ func (cm *committer) commit() error {
 	}
 	gathered := cm.edge.Now()
 	var dirty []*activeTask
+	var tasks []*task.Task
 	for _, r := range cm.tasks.running {
 		if r.dirty {
 			dirty = append(dirty, r)
+			tasks = append(tasks, r.task)
 		}
 	}
 	err := cm.outputs.pool.each(len(dirty), func(w *worker, i int) error {
@@ -53,10 +58,10 @@ func (cm *committer) commit() error {
 		r := dirty[i]
 		began := cm.edge.Now()
 		written := w.writer.Written()
-		r.task.Begin(w.writer, began)
-		r.task.StoreOffset(r.offset)
-		r.endTableBatch()
-		err := r.task.EndBatch()
+		err := driver.LastTurn(r.task, w.writer, began, func() (int64, error) {
+			r.endTableBatch()
+			return r.offset, nil
+		})
 		r.deferred.ended(w.writer.Written() - written)
 		r.spent += cm.edge.Since(began)
 		return err
@@ -65,68 +70,85 @@ func (cm *committer) commit() error {
 	if err != nil {
 		return err
 	}
-	if err := cm.originals.writeDeadLetters(dirty, cm.outputs.pool.workers[0].writer); err != nil {
+	out := cm.outputs.pool.workers[0].writer
+	defer out.Drain()
+	return driver.Commit(tasks, out, &batchCommit{cm, dirty, gathered, cm.edge.Now().Add(originalsTimeout)})
+}
+
+// batchCommit is the driver.Transaction of one batch.
+type batchCommit struct {
+	*committer
+	dirty             []*activeTask
+	gathered          time.Time // when the batch stopped taking input
+	originalsDeadline time.Time
+}
+
+func (c *batchCommit) ReadOriginals(topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
+	return c.originals.readBy(c.originalsDeadline, topic, partition, offsets, visit)
+}
+
+// Send gives each shard one message with the news of all the tasks that feed it.
+func (c *batchCommit) Send(progress driver.Progress) {
+	for _, segment := range c.graph.Segments {
+		if partitions := progress.Barriers[segment]; partitions != nil {
+			c.sendBarriers(segment, partitions)
+		}
+	}
+	for _, segment := range c.graph.Segments {
+		if news := progress.Watermarks[segment.Head]; news != nil {
+			c.broadcast(segment.Head, shuffle.FormatOf(segment.Head).Watermarks(news))
+		}
+	}
+	c.outputs.pool.workers[0].writer.Drain()
+}
+
+func (c *batchCommit) Commit() (err error) {
+	if err := c.outputs.producer.Flush(); err != nil {
 		return err
 	}
-	cm.writeProgress(dirty)
-	if err := cm.outputs.producer.Flush(); err != nil {
-		return err
-	}
-	offsets := make([]transaction.Offset, len(dirty))
-	for i, r := range dirty {
-		offsets[i], err = cm.offsetOf(r)
+	epoch := c.membership.assigned.MembershipEpoch
+	offsets := make([]transaction.Offset, len(c.dirty))
+	for i, r := range c.dirty {
+		if invariant.Enabled {
+			r.checkCommit(c.tasks.roles.Role(r.id), r.loadedIn == epoch)
+		}
+		offsets[i], err = c.offsetOf(r)
 		if err != nil {
 			return err
 		}
 	}
-	if len(dirty) > 0 {
-		if err := cm.outputs.producer.Commit(cm.membership.assigned.MembershipEpoch, offsets); err != nil {
+	if len(c.dirty) > 0 {
+		if err := c.outputs.producer.Commit(epoch, offsets); err != nil {
 			return err
 		}
 	}
-	cm.stats.batchCommitted(dirty, cm.edge.Since(gathered))
-	cm.batcher.closeBatch(dirty, gathered)
-	cm.outputs.room.expected.Store(0)
-	cm.retry = retryDelay{}
-	for _, r := range dirty {
-		r.task.Committed()
-		r.committed = r.offset
-		r.ended = r.task.Position().Ended
-		r.dirty = false
-		r.fresh = false
-		r.stuck = r.status.Err != nil
-		cm.floors.seekFloor(r)
-	}
+	c.stats.batchCommitted(c.dirty, c.edge.Since(c.gathered))
+	c.batcher.closeBatch(c.dirty, c.gathered)
+	c.outputs.room.expected.Store(0)
+	c.retry = retryDelay{}
 	return nil
 }
 
-// writeProgress sends each shuffle one message, to every shard, with the news of all the tasks that feed it. Their
-// barriers for a reshard go before it.
-func (cm *committer) writeProgress(dirty []*activeTask) {
-	messages := map[*graph.Node][]byte{}
-	marking := map[*graph.Segment][]int32{}
-	for _, r := range dirty {
-		if r.task.OwesBarrier() {
-			marking[r.segment] = append(marking[r.segment], r.id.Partition)
-		}
-		if report, news := r.task.WatermarkMessage(); news {
-			for _, node := range r.segment.Feeds {
-				messages[node] = shuffle.FormatOf(node).AppendWatermark(messages[node], report)
-			}
-		}
+func (c *batchCommit) Committed(index int, seeksFloor bool) {
+	r := c.dirty[index]
+	if invariant.Enabled {
+		r.checkCommitted()
 	}
-	for segment, tasks := range marking {
-		for _, node := range segment.Feeds {
-			if move, moving := cm.setup.Sharding.Move(cm.graph.ShuffleTopic(node)); moving {
-				marker := reshard.Message{Kind: reshard.Barrier, Move: move, Segment: cm.graph.InputTopic(segment), Tasks: tasks}
-				cm.broadcast(node, marker.Append(shuffle.FormatOf(node).StartMove(nil)))
-			}
+	r.committed = r.offset
+	r.ended = r.task.Position().Ended
+	r.dirty = false
+	r.fresh = false
+	r.stuck = r.status.Err != nil
+	c.floors.seekFloor(r, seeksFloor)
+}
+
+func (cm *committer) sendBarriers(segment *graph.Segment, partitions []int32) {
+	for _, node := range segment.Feeds {
+		if move, moving := cm.setup.Sharding.Move(cm.graph.ShuffleTopic(node)); moving {
+			barrier := reshard.Message{Kind: reshard.Barrier, Move: move, Segment: cm.graph.InputTopic(segment), Tasks: partitions}
+			cm.broadcast(node, barrier.Append(shuffle.FormatOf(node).StartMove(nil)))
 		}
 	}
-	for node, message := range messages {
-		cm.broadcast(node, message)
-	}
-	cm.outputs.pool.workers[0].writer.Drain()
 }
 
 func (cm *committer) broadcast(node *graph.Node, message []byte) {

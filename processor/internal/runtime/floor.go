@@ -25,8 +25,8 @@ type floorSearch struct {
 }
 
 // seekFloor starts or ends a task's search, after a commit.
-func (ff *floorFinder) seekFloor(r *activeTask) {
-	if !r.task.SeeksFloor() {
+func (ff *floorFinder) seekFloor(r *activeTask, seeks bool) {
+	if !seeks {
 		r.floor = nil
 	} else if r.floor == nil {
 		r.floor = &floorSearch{told: map[group.Partition]int64{}}

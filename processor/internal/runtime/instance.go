@@ -115,7 +115,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	}
 	in.graph = in.layout.Graph
 	in.setUpTasks()
-	in.committer.originals = originals{clock: in.edge, cluster: in.cluster, layout: in.layout}
+	in.committer.originals = originals{cluster: in.cluster, layout: in.layout}
 	if err := in.scheduler.sampleGate.Open(ctx); err != nil {
 		return err
 	}

@@ -58,6 +58,7 @@ func (ld *loader) load(h *localTask) {
 	}
 	req.startedRecord, req.started = ld.layout.Meta[topics.StartedKey(input, req.at.Number)]
 	h.missedDeletes = false
+	h.loadedIn = ld.membership.assigned.MembershipEpoch
 	ld.tasks.start(h, func(ctx context.Context) (func() error, error) { return ld.restore(ctx, req) })
 }
 

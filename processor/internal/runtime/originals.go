@@ -3,12 +3,12 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/reread"
 	"github.com/weirstream/weir/processor/internal/kafka/transaction"
-	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/processor/internal/topics"
 )
 
@@ -17,29 +17,20 @@ const originalsTimeout = transaction.Timeout / 2
 
 // originals reads source records again for the dead letters of tasks behind a shuffle. It connects when first needed.
 type originals struct {
-	clock   Clock
 	cluster *cluster.Cluster
 	layout  *topics.Layout
 	reader  *reread.Reader
 }
 
-// writeDeadLetters writes the dead letters that wait in the tasks. While a source cannot be read, the batch fails and is
-// done again, since an outage must not cost a dead letter its original.
-func (o *originals) writeDeadLetters(dirty []*activeTask, out *transaction.Writer) error {
-	tasks := make([]*task.Task, len(dirty))
-	for i, r := range dirty {
-		tasks[i] = r.task
+// readBy is a task.Originals with a deadline. While a source cannot be read, the batch fails and is done again, since an
+// outage must not cost a dead letter its original.
+func (o *originals) readBy(deadline time.Time, topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
+	ctx, cancel := context.WithDeadline(context.Background(), deadline)
+	defer cancel()
+	if err := o.read(ctx, topic, partition, offsets, visit); err != nil {
+		return transaction.Failed(fmt.Errorf("reading the originals of dead letters: %w", err))
 	}
-	defer out.Drain()
-	deadline := o.clock.Now().Add(originalsTimeout)
-	return task.WritePendingDeadLetters(tasks, out, func(topic string, partition int32, offsets []int64, visit func(*record.Message)) error {
-		ctx, cancel := context.WithDeadline(context.Background(), deadline)
-		defer cancel()
-		if err := o.read(ctx, topic, partition, offsets, visit); err != nil {
-			return transaction.Failed(fmt.Errorf("reading the originals of dead letters: %w", err))
-		}
-		return nil
-	})
+	return nil
 }
 
 func (o *originals) read(ctx context.Context, name string, partition int32, offsets []int64, visit func(*record.Message)) (err error) {

@@ -7,8 +7,10 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/assignment"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/fetch"
+	"github.com/weirstream/weir/processor/internal/kafka/group"
 	"github.com/weirstream/weir/processor/internal/replica"
 	"github.com/weirstream/weir/processor/internal/task"
 	"github.com/weirstream/weir/rebalance"
@@ -35,6 +37,7 @@ type localTask struct {
 	active  *activeTask // nil unless it runs
 	// missedDeletes says that the task of a sharded table may have missed tombstones, and must read the table again.
 	missedDeletes bool
+	loadedIn      group.MembershipEpoch // in which its last load began
 
 	cancel context.CancelFunc // nil once the last call's result has been taken
 	done   chan struct{}
@@ -59,6 +62,9 @@ func segmentNamed(g *graph.Graph, name string) *graph.Segment {
 func (ts *taskSet) execute(transitions ...assignment.Transition) {
 	for _, t := range transitions {
 		h := ts.get(t.Task)
+		if invariant.Enabled {
+			h.checkTransition()
+		}
 		ts.stop(h)
 		ts.stats.roleChanged(t)
 		ts.advertise(h, t.To)
@@ -174,6 +180,9 @@ func (ts *taskSet) run(h *localTask, from fetch.Position, at task.Position) erro
 	r := &activeTask{
 		localTask: h, clock: ts.edge, task: t, checkBytes: checkBytes(h.segment), taskStats: taskStats{since: ts.edge.Now()},
 		cursor: cursor{input: ts.layout.Input(ts.graph, h.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
+	}
+	if invariant.Enabled {
+		r.noteLoadedState()
 	}
 	r.schemas = ts.view(h.segment.Source, ts.calls.wake)
 	if r.schemas != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/cores"
+	"github.com/weirstream/weir/processor/internal/driver"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/fetch"
 	"github.com/weirstream/weir/processor/internal/kafka/wire"
@@ -55,6 +57,7 @@ type cursor struct {
 	dirty     bool   // has had a turn in this batch
 	stuck     bool   // its stream had failed before its last commit
 	held      bool   // its stream is paused
+	checks    cursorChecks
 }
 
 // turnInput is what the loop sets before each turn.
@@ -129,9 +132,20 @@ func (r *activeTask) observe() bool {
 func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 	r.dirty = true
 	r.turned = now
-	r.task.Begin(w.writer, now)
+	err := driver.Turn(r.task, w.writer, now, func() error { return r.feed(w.reader, room, now) })
+	w.writer.Drain()
+	room.expected.Add(r.deferred.addTurn(r.segment, r.task.Taken(), r.task.Firing()))
+	r.addTurn(r.clock.Since(now), r.task.Taken(), r.task.Written())
+	return err
+}
+
+// feed gives the task as much of its queue as a turn that began at now allows.
+func (r *activeTask) feed(reader *wire.Reader, room *outputRoom, now time.Time) error {
 	taken := 0
 	process := r.pausing(room, now)
+	if invariant.Enabled {
+		process = r.checkOrder(process)
+	}
 	allowed := turnTime
 	if len(r.stages) > 1 { // filling and emptying it takes time
 		allowed = pipelineTurnTime
@@ -141,13 +155,12 @@ func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 			break
 		}
 		r.epoch = b.Epoch
-		if err := w.reader.Read(b, r.offset, r.limit, process); errors.Is(err, errPause) {
+		if err := reader.Read(b, r.offset, r.limit, process); errors.Is(err, errPause) {
 			break
 		} else if pending, ok := errors.AsType[format.Pending](err); ok {
 			r.offset = pending.Offset
 			break
 		} else if err != nil {
-			r.task.Abandon()
 			return fmt.Errorf("task %v: %w", r.id, err)
 		}
 		r.offset = min(b.Next, r.limit)
@@ -161,11 +174,7 @@ func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 	r.stream.Pop(taken)
 	r.queue = nil
 	r.observe()
-	err := r.task.Advance()
-	w.writer.Drain()
-	room.expected.Add(r.deferred.addTurn(r.segment, r.task.Taken(), r.task.Firing()))
-	r.addTurn(r.clock.Since(now), r.task.Taken(), r.task.Written())
-	return err
+	return nil
 }
 
 var errPause = errors.New("the turn is over")

@@ -86,6 +86,14 @@ func (f Format) AppendWatermark(message []byte, r WatermarkMessage) []byte {
 	return r.Append(message)
 }
 
+// Watermarks returns one progress record with all the reports.
+func (f Format) Watermarks(reports []WatermarkMessage) (message []byte) {
+	for _, r := range reports {
+		message = f.AppendWatermark(message, r)
+	}
+	return message
+}
+
 // The flags of a report. Version 1 had only the first.
 const (
 	reportIdle   = 1 << iota

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
 )
@@ -87,6 +88,9 @@ func (s *shard) process(m *record.Message) error {
 }
 
 func (s *shard) receive(row shuffle.Row) error {
+	if invariant.Enabled {
+		s.checkRow(row)
+	}
 	err := s.head.receiver.Receive(row.Key, row.Data)
 	if errors.Is(err, step.ErrLate) {
 		return s.task.first.rejectTraced(row.Trace, fault{step: s.head.node.ID, reason: step.Late, err: s.task.lateAtStep(s.head.node, err)})

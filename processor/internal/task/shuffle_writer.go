@@ -7,6 +7,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
@@ -52,6 +53,9 @@ func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
 // before it has had input.
 func (f *shuffleWriter) route() {
 	if shards, _ := f.at.Sharding.Route(f.name, f.at.routed); f.slots == nil || shards != f.slots.Shards {
+		if invariant.Enabled {
+			invariant.RowsReachTheirShard.Check(f.bytes == 0, "the shard count of %s changes while rows for it are held", f.name)
+		}
 		f.slots = f.at.distribution(shards)
 		f.blocks = make([][]byte, shards)
 		if f.reader.Unbounded() {

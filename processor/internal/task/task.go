@@ -115,7 +115,7 @@ type input interface {
 // Task is for one goroutine at a time. After any error it is of no further use.
 //
 // A turn is Begin, any number of Process, and Advance. The last turn of a batch has EndBatch for Advance, and one that
-// is given up has Abandon.
+// is given up has Abandon. Package driver makes these calls.
 type Task struct {
 	*Setup
 	segment           *graph.Segment
@@ -153,6 +153,7 @@ type Task struct {
 	seen     watermark.Progress // of the input, when the steps were last advanced
 	made     watermark.Progress // of the output, likewise
 	sent     *watermark.Progress
+	checks   checks
 }
 
 // New builds a task on the shards of its segment's stores, in their order.
@@ -161,11 +162,15 @@ func New(setup *Setup, segment *graph.Segment, partition int32, shards []*states
 	return t, t.build(shards)
 }
 
+// Segment returns what the task runs.
+func (t *Task) Segment() *graph.Segment { return t.segment }
+
 // Begin starts a turn.
 func (t *Task) Begin(out Writer, now time.Time) {
 	t.out = out
 	t.now = now.UnixMilli()
 	t.taken = 0
+	t.checks.ended = false
 	for _, s := range t.stages {
 		s.written = 0
 		s.full.Store(false)
@@ -305,6 +310,7 @@ func (t *Task) EndBatch() error {
 	if t.released() {
 		t.position.Floor = UnknownFloor
 	}
+	t.checks.ended = true
 	return nil
 }
 

@@ -1,0 +1,51 @@
+package task
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weirstream/weir/processor/internal/invariant"
+	"github.com/weirstream/weir/processor/internal/reshard"
+	"github.com/weirstream/weir/processor/internal/shuffle"
+)
+
+// checks is what a task remembers only to check invariants.
+type checks struct {
+	ended bool      // its latest turn was the last of a batch
+	last  *Position // of the batch before, or nil: an edit of the file may lower the one that the task was loaded with
+}
+
+// CheckBatch checks the invariants of a task whose batch is about to be committed.
+func CheckBatch(t *Task) {
+	name := t.segment.Name
+	invariant.BatchIsWhole.Check(t.checks.ended, "%s/%d commits without having ended its batch", name, t.partition)
+	invariant.BatchIsWhole.Check(len(t.waiting.deadLetters) == 0, "%s/%d commits while dead letters wait", name, t.partition)
+	for _, f := range t.shuffleWriters {
+		invariant.BatchIsWhole.Check(f.bytes == 0, "%s/%d commits while it holds rows for %s", name, t.partition, f.name)
+	}
+	now := t.position
+	if last := t.checks.last; last != nil {
+		invariant.WatermarksNeverFall.Check(now.Watermark >= last.Watermark && now.Passed >= last.Passed,
+			"the position of %s/%d goes from %+v to %+v", name, t.partition, *last, now)
+	}
+	t.checks = checks{last: &now}
+}
+
+// checkRow checks that a row which is about to change state belongs in this shard.
+func (s *shard) checkRow(row shuffle.Row) {
+	t := s.task
+	slot := binary.BigEndian.Uint16(row.Key)
+	if !t.Holds(slot) && !s.hasReceived(slot) {
+		invariant.RowsReachTheirShard.Fail("%s/%d takes a row of slot %d, whose state it does not have", t.segment.Name, t.partition, slot)
+	}
+}
+
+// hasReceived reports whether a slot's state has come whole in the reshard under way. Rows may still wait for it.
+func (s *shard) hasReceived(slot uint16) bool {
+	mv := s.task.moving()
+	if mv == nil {
+		return false
+	}
+	from, to := mv.Ends(slot)
+	return to == s.task.partition && slices.ContainsFunc(mv.In, func(in reshard.In) bool { return in.Shard == from && in.Whole })
+}
