@@ -80,6 +80,9 @@ func TestOffsetsBeyondTheBrokersMessageSize(t *testing.T) {
 	var stored kadm.OffsetResponses
 	f.must(f.cluster.Retry(f.Context(), "reading the offsets", func() (err error) {
 		stored, err = f.cluster.Admin.FetchOffsets(kadm.RequireStable(f.Context()), f.topic.Name)
+		if err == nil && len(stored) == 0 { // a request for all offsets leaves out those whose marker has yet to be written
+			return kerr.UnstableOffsetCommit
+		}
 		return errors.Join(err, stored.Error())
 	}))
 	if got := len(stored[f.topic.Name]); got != partitions {
