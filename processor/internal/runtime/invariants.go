@@ -52,9 +52,10 @@ func (r *activeTask) checkCommit(role assignment.Role, sameEpoch bool) {
 	invariant.OneMembershipEpoch.Check(sameEpoch, "%v commits under a later membership epoch than it was loaded in", r.id)
 }
 
-// checkCommitted checks a task whose commit has succeeded.
+// checkCommitted checks a task whose commit has succeeded. One that has read nothing has done no harm yet, and may be
+// about to report that its shuffle has lost rows.
 func (r *activeTask) checkCommitted() {
-	invariant.StateMatchesOffset.Check(r.checks.stateAhead == 0,
+	invariant.StateMatchesOffset.Check(r.checks.stateAhead == 0 || r.offset == r.committed,
 		"%v has committed on state that was %d offsets ahead of its input", r.id, r.checks.stateAhead)
 }
 
