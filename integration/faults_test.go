@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // wantCounts checks that every word's count has only ever risen, and ended at times.
@@ -32,25 +33,14 @@ func (j *job) wantCounts(words, times int) {
 	}
 }
 
-func (j *job) awaitLog(p *harness.Process, message string, done func([]struct{ Running, Instances int }) bool) {
-	j.t.Helper()
-	ctx, cancel := p.WhileRunning(j.ctx)
-	defer cancel()
-	j.must(harness.Until(ctx, "the log line "+message, func() (bool, error) {
-		lines, err := harness.Logged[struct{ Running, Instances int }](p, message)
-		return len(lines) > 0 && done(lines), err
-	}))
-}
-
 func TestZombieCommitsNothingAndRejoins(t *testing.T) {
 	t.Parallel()
 	const keys = 2000
 	j := newJob(t, "counts.yaml", "-words", "-counts")
 	words, shuffle := makeWords(keys), j.name+".counts.shuffle"
-	always := func([]struct{ Running, Instances int }) bool { return true }
 
 	// Its batches are long, so it freezes with input in hand that it has yet to commit.
-	zombie := j.start(j.instance("a"), "--batch-interval", "3s")
+	zombie, _ := j.serve(binary, "a", "--batch-interval", "3s")
 	j.must(j.kcat("-words", words))
 	j.awaitInput("-words", zombie)
 	j.must(j.kcat("-words", words))
@@ -67,11 +57,13 @@ func TestZombieCommitsNothingAndRejoins(t *testing.T) {
 	}))
 
 	j.must(zombie.Signal(syscall.SIGCONT))
-	j.awaitLog(zombie, "the group went on without this instance for a while; going on from the last commit", always)
-	j.awaitLog(zombie, "tasks assigned", func(lines []struct{ Running, Instances int }) bool {
-		last := lines[len(lines)-1]
-		return last.Instances == 2 && last.Running == partitions
+	j.awaitStatus(zombie, "the zombie to have its share again", func(s *live.Snapshot) bool {
+		return s.Scale != nil && s.Scale.Instances == 2 && owned(s) == partitions
 	})
+	fenced, err := harness.Logged[struct{}](zombie, "the group went on without this instance for a while; going on from the last commit")
+	if err != nil || len(fenced) == 0 {
+		t.Errorf("the zombie did not say that it was fenced (%v)", err)
+	}
 	j.must(j.kcat("-words", words))
 	j.awaitInput("-words", zombie, heir)
 	j.terminate(zombie)

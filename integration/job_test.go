@@ -4,9 +4,11 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 const partitions = orders.Partitions
@@ -24,6 +27,7 @@ type job struct {
 	// ctx ends at the test's deadline.
 	ctx                 context.Context
 	name, topology, dir string
+	addresses           sync.Map // of each process that serves HTTP
 }
 
 func newJob(t *testing.T, topology string, topics ...string) *job {
@@ -72,6 +76,35 @@ func (j *job) start(w harness.Weir, flags ...string) *harness.Process {
 		}
 	})
 	return p
+}
+
+// awaitStatus waits on the /v1/status of an instance that serves HTTP.
+func (j *job) awaitStatus(p *harness.Process, what string, done func(*live.Snapshot) bool) *live.Snapshot {
+	j.t.Helper()
+	address, _ := j.addresses.Load(p)
+	ctx, cancel := p.WhileRunning(j.ctx)
+	defer cancel()
+	var status *live.Snapshot
+	j.must(harness.Until(ctx, what, func() (bool, error) {
+		body, answered := harness.Get(ctx, address.(string), "/v1/status", stateToken)
+		if !answered {
+			return false, nil
+		}
+		status = new(live.Snapshot)
+		err := json.Unmarshal(body, status)
+		return err == nil && done(status), err
+	}))
+	return status
+}
+
+// owned counts the tasks that the group has given an instance to run.
+func owned(status *live.Snapshot) (tasks int) {
+	for _, t := range status.Tasks {
+		if t.Role == live.RoleRunning || t.Role == live.RoleRestoring {
+			tasks++
+		}
+	}
+	return tasks
 }
 
 // kill is kill -9. An instance that had ended by itself fails the test.

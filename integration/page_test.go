@@ -21,6 +21,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // pageMarkup makes an element of its own wherever it is parsed, be it as content or inside an attribute.
@@ -28,12 +29,12 @@ const pageMarkup = `'><img class=made src=x>`
 
 func TestStatusPage(t *testing.T) {
 	t.Parallel()
-	const token = "page-token"
+	const token = stateToken
 	j := newJob(t, "page.yaml", "-words")
 	b := openBrowser(j)
-	first := j.start(j.instance("a"), "--http", "127.0.0.1:0", "--http-token", token, "--instance", "first")
+	first, address := j.serve(binary, "a", "--instance", "first")
 	second := j.start(j.instance("b"), "--instance", "second")
-	address := servedAt(j, first)
+	j.awaitStatus(first, "an answer", func(*live.Snapshot) bool { return true })
 	b.do(chromedp.EmulateViewport(1280, 800), chromedp.Navigate("http://anyone:"+token+"@"+address+"/"))
 
 	b.await(`text("#condition") + text("#topology")`, "running"+j.name)
@@ -69,20 +70,6 @@ func TestStatusPage(t *testing.T) {
 	j.must(err)
 	b.await(fmt.Sprintf("await (%s)(%q)", strings.TrimSuffix(strings.TrimSpace(string(large)), ";"), pageMarkup), "202 nodes, 40 stages, 1000 tasks, 0 overlaps")
 	b.await(`all(".made").length + " " + (`+fits+`)`, "0 true")
-}
-
-func servedAt(j *job, p *harness.Process) (address string) {
-	j.t.Helper()
-	ctx, cancel := p.WhileRunning(j.ctx)
-	defer cancel()
-	j.must(harness.Until(ctx, "the HTTP address", func() (bool, error) {
-		entries, err := harness.Logged[struct{ Address string }](p, "serving HTTP")
-		if len(entries) > 0 {
-			address = entries[0].Address
-		}
-		return address != "", err
-	}))
-	return address
 }
 
 // A browser is one tab of headless Chromium. Its methods fail the test on any error.

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // keepsWithinAQuota gives weir a backlog whose output would take minutes to drain. It runs on the secured broker's plain
@@ -36,15 +37,18 @@ func keepsWithinAQuota(j secureJob) {
 	}
 	j.must(client.ProduceSync(j.ctx, records...).FirstErr())
 
-	p := j.weir("run", "--brokers", j.Brokers)
-	ctx, cancel := p.WhileRunning(j.ctx)
-	defer cancel()
-	j.must(harness.Until(ctx, "commits after the first throttle", func() (bool, error) {
-		log, err := p.Log()
-		if strings.Contains(string(log), "a transaction failed") {
-			j.t.Fatal("a transaction was done again")
-		}
-		_, throttled, _ := strings.Cut(string(log), "a broker throttles weir")
-		return strings.Count(throttled, "batch committed") >= 3, err
-	}))
+	address, err := harness.FreeAddress()
+	j.must(err)
+	p := j.weir("run", "--brokers", j.Brokers, "--http", address, "--http-token", stateToken)
+	j.addresses.Store(p, address)
+	throttled := j.awaitStatus(p, "a throttle", func(s *live.Snapshot) bool { return s.Totals.ThrottledSeconds > 0 })
+	later := j.awaitStatus(p, "commits after the first throttle", func(s *live.Snapshot) bool {
+		return s.Totals.FailedTransactions > 0 || s.Totals.Commits.Count >= throttled.Totals.Commits.Count+3
+	})
+	if later.Totals.FailedTransactions > 0 {
+		j.t.Fatal("a transaction was done again")
+	}
+	if log, err := p.Log(); err != nil || !strings.Contains(string(log), "a broker throttles weir") {
+		j.t.Errorf("the log does not tell of the throttle (%v)", err)
+	}
 }

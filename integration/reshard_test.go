@@ -22,6 +22,7 @@ import (
 
 	"github.com/weirstream/weir/integration/internal/orders"
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // askedCustomers is how many of the busiest customers the state is asked for.
@@ -77,7 +78,7 @@ func TestReshardingChangesNoResult(t *testing.T) {
 
 	// The end of the input is reached in the middle of a further reshard.
 	j.launch(ordersBinary, "reshard", "--shards", "7")
-	j.awaitLog(heir, "resharding", func([]struct{ Running, Instances int }) bool { return true })
+	j.awaitStatus(heir, "the reshard to begin", func(s *live.Snapshot) bool { return s.ReshardingTo == 7 || s.Shards == 7 })
 	j.must(send(1000))
 	j.kill(heir)
 	last := j.instance("heir")
@@ -114,7 +115,9 @@ func (j *job) serve(program, name string, flags ...string) (*harness.Process, st
 	j.must(err)
 	w := j.instance(name)
 	w.Binary = program
-	return j.start(w, append([]string{"--http", address, "--http-token", stateToken}, flags...)...), address
+	p := j.start(w, append([]string{"--http", address, "--http-token", stateToken}, flags...)...)
+	j.addresses.Store(p, address)
+	return p, address
 }
 
 // launch starts a command of weir on the job's file.

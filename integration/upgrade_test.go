@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // The sink of copies shows each record that is lost or repeated, and the counts show the same of state.
@@ -81,15 +82,10 @@ func (j *job) keepSending() (stop func() int) {
 	}
 }
 
-// awaitWork waits until an instance has been given tasks, and all input so far is committed.
+// awaitWork waits until an instance that serves HTTP has been given tasks, and all input so far is committed.
 func (j *job) awaitWork(p *harness.Process) {
 	j.t.Helper()
-	ctx, cancel := p.WhileRunning(j.ctx)
-	defer cancel()
-	j.must(harness.Until(ctx, "tasks", func() (bool, error) {
-		grants, err := harness.Logged[struct{ Running int }](p, "tasks assigned")
-		return len(grants) > 0 && grants[len(grants)-1].Running > 0, err
-	}))
+	j.awaitStatus(p, "tasks", func(s *live.Snapshot) bool { return owned(s) > 0 })
 	j.awaitInput("-in", p)
 }
 
@@ -115,7 +111,9 @@ func TestARollingDeployThatAddsAFilterLosesAndRepeatsNothing(t *testing.T) {
 	j := newJob(t, "", "-in")
 	j.editTo()
 	stop := j.keepSending()
-	running := map[string]*harness.Process{"a": j.start(j.instance("a")), "b": j.start(j.instance("b"))}
+	running := map[string]*harness.Process{}
+	running["a"], _ = j.serve(binary, "a")
+	running["b"], _ = j.serve(binary, "b")
 	j.awaitWork(running["a"])
 	j.awaitWork(running["b"])
 
@@ -123,7 +121,7 @@ func TestARollingDeployThatAddsAFilterLosesAndRepeatsNothing(t *testing.T) {
 	j.wantCommand(0, "can roll", "check")
 	for _, name := range []string{"a", "b"} {
 		j.terminate(running[name])
-		running[name] = j.start(j.instance(name))
+		running[name], _ = j.serve(binary, name)
 		j.awaitWork(running[name])
 	}
 	sent := stop()
@@ -175,7 +173,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 	j := newJob(t, "", "-in")
 	j.editTo()
 	stop := j.keepSending()
-	p := j.start(j.instance("a"))
+	p, _ := j.serve(binary, "a")
 	j.awaitWork(p)
 
 	widened := []string{"n: count()}", "n: count(), later: count(id)}, from_now: [later]"}
@@ -184,7 +182,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 		j.editTo(edit...)
 		j.wantCommand(1, "stop every instance", "run")
 		j.terminate(p)
-		p = j.start(j.instance("a"))
+		p, _ = j.serve(binary, "a")
 		j.awaitWork(p)
 	}
 	j.wantCommand(1, "are running", "reset", "--yes")

@@ -2,11 +2,13 @@ package processor_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/topology/operator"
 )
 
@@ -47,7 +49,7 @@ func TestPartitionFarAheadIsPausedAndLosesNothing(t *testing.T) {
 	in := j.start()
 	j.await("a partition to be paused", func() bool {
 		feed()
-		return j.logged("pausing partitions") > 0
+		return slices.ContainsFunc(in.board.Snapshot().Tasks, func(t live.Task) bool { return t.Paused })
 	})
 	feed()
 	released.Store(true)

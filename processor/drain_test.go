@@ -161,7 +161,7 @@ func TestFilesShareAGroupOnlyIfTheirShufflesCarryTheSame(t *testing.T) {
 			j.moveElsewhere()
 			j.edit(c.file)
 			if second := j.start(); c.shares {
-				j.await("both to see each other", func() bool { return j.logged("instances=2") >= 2 })
+				j.await("both to see each other", func() bool { return seeEachOther(staying, second) })
 				staying.stop()
 				staying = second
 				j.send(0, `{"k":"a","a":0}`)

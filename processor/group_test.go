@@ -75,7 +75,7 @@ func TestHandoverUnderLoadCountsEachRecordOnce(t *testing.T) {
 	feedUntil("a result", func() bool { return len(j.results()) > 0 })
 	j.moveElsewhere()
 	second := j.start()
-	feedUntil("both to see each other", func() bool { return j.logged("instances=2") >= 2 })
+	feedUntil("both to see each other", func() bool { return seeEachOther(first, second) })
 	first.cancel()
 	feedUntil("the first to leave", func() bool {
 		select {

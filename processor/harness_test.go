@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 
 	inmemory "github.com/weirstream/weir/internal/fake"
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/processor"
 	"github.com/weirstream/weir/topology"
 )
@@ -131,14 +133,16 @@ func (j *job) await(what string, done func() bool) {
 // instance is one call of Run.
 type instance struct {
 	job    *job
+	board  *live.Board
 	cancel context.CancelFunc
 	done   chan struct{}
 	err    error
 }
 
 func (j *job) launch(config processor.Config) *instance {
-	ctx, cancel := context.WithCancel(context.Background())
-	in := &instance{job: j, cancel: cancel, done: make(chan struct{})}
+	board := &live.Board{}
+	ctx, cancel := context.WithCancel(live.With(context.Background(), board))
+	in := &instance{job: j, board: board, cancel: cancel, done: make(chan struct{})}
 	plan := j.plan
 	go func() {
 		defer close(in.done)
@@ -189,6 +193,14 @@ func (in *instance) wait() error {
 	return in.err
 }
 
+// seeEachOther reports whether each of the instances has an assignment that counts them all, and no other.
+func seeEachOther(instances ...*instance) bool {
+	return !slices.ContainsFunc(instances, func(in *instance) bool {
+		scale := in.board.Snapshot().Scale
+		return scale == nil || scale.Instances != len(instances)
+	})
+}
+
 // stop does what SIGTERM does.
 func (in *instance) stop() {
 	in.job.Helper()
@@ -226,11 +238,14 @@ func (l *logBook) String() string {
 	return l.text.String()
 }
 
+// logged is for assertions. A test waits on state, never on the log.
 func (j *job) logged(phrase string) int { return strings.Count(j.log.String(), phrase) }
 
-func (j *job) awaitLog(phrase string) {
+func (j *job) wantLoggedAtAll(phrase string) {
 	j.Helper()
-	j.await("the log to say "+phrase, func() bool { return j.logged(phrase) > 0 })
+	if j.logged(phrase) == 0 {
+		j.Errorf("the log lacks %q", phrase)
+	}
 }
 
 func (j *job) wantLogged(phrase string, times int) {

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/weirstream/weir/processor/internal/task"
 )
 
 // The job's topics, as its methods name them.
@@ -133,6 +135,34 @@ func (j *job) awaitCommit() {
 		committed, _ := j.admin.FetchOffsets(j.Context(), j.name)
 		for partition, end := range ends {
 			if o, ok := committed.Lookup(j.topic("in"), partition); !ok || o.At != end {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// awaitIdleness waits until every partition of the source has gone idle, and the shards of counts have heard so.
+func (j *job) awaitIdleness() {
+	j.Helper()
+	j.awaitCommit()
+	j.await("the source to be idle", func() bool {
+		committed, err := j.admin.FetchOffsets(j.Context(), j.name)
+		idle := err == nil && len(committed[j.topic("in")]) > 0
+		for _, o := range committed[j.topic("in")] {
+			var position task.Position
+			idle = idle && json.Unmarshal([]byte(o.Metadata), &position) == nil && position.Floor == task.UnknownFloor
+		}
+		return idle
+	})
+	ends := j.offsets(j.admin.ListEndOffsets, "counts.shuffle")
+	if len(ends) == 0 {
+		j.Fatal("the shuffle's offsets cannot be listed")
+	}
+	j.await("the shards to hear of it", func() bool {
+		committed, _ := j.admin.FetchOffsets(j.Context(), j.name)
+		for partition, end := range ends {
+			if o, ok := committed.Lookup(j.topic("counts.shuffle"), partition); !ok || o.At < end {
 				return false
 			}
 		}

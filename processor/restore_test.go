@@ -80,10 +80,10 @@ func TestLongRestoreIsShownAndSurvivesJoins(t *testing.T) {
 		j.start()
 	}
 
-	// One such line comes every 5 s from each of at most three copies, so a fourth is past the group timeout.
+	outlasted := time.Now().Add(j.config.GroupTimeout + 2*time.Second).UnixMilli()
 	j.send(0, at("0", 2))
 	j.awaitCommit() // by the source's task, which the restore does not hold up
-	j.await("the restore to outlast the group timeout", func() bool { return j.logged("msg=restoring task=counts/0 percent=") >= 4 })
+	j.await("the restore to outlast the group timeout", func() bool { return first.board.Snapshot().AtMS > outlasted })
 	j.await("all five in the status", func() bool { return j.restoreOf("counts/0", 5) >= 0 })
 	if now := j.restoreOf("counts/0", 5); now < before || now > 70 {
 		t.Errorf("the restore went from %d%% to %d%%, with half of the changelog held back", before, now)
@@ -91,6 +91,7 @@ func TestLongRestoreIsShownAndSurvivesJoins(t *testing.T) {
 	release()
 	j.awaitResult("0=2")
 	first.stop()
+	j.wantLoggedAtAll("msg=restoring task=counts/0 percent=")
 	j.wantLogged("the group went on without this instance", 0)
 	j.wantLogged("discarding the local copy", 0)
 }
@@ -101,7 +102,7 @@ func TestBacklogOfAPartitionThatWasIdleIsWaitedFor(t *testing.T) {
 	j.send(0, at("a", 1))
 	j.send(1, at("a", 2))
 	in := j.start()
-	j.awaitLog("results wait")
+	j.awaitIdleness()
 	j.awaitSettled("in/0", "in/1", "counts/0", "counts/1")
 	in.stop()
 

@@ -65,7 +65,7 @@ func TestSourceThatIsSlowerThanASampleIsStillProcessed(t *testing.T) {
 	j.send(0, `{"k":"a","t":1}`)
 	j.awaitResult("a=1")
 	in.stop()
-	j.awaitLog("nothing could be read in time")
+	j.wantLoggedAtAll("nothing could be read in time")
 }
 
 func TestRecordInAPartitionThatASampleLeavesOutIsProcessed(t *testing.T) {

@@ -70,7 +70,8 @@ func TestAutoReshardStopsAtItsLimit(t *testing.T) {
 	j.awaitScale(board, "a request for shards", func(s live.Scale) bool { feed(); return s.DesiredShards > 2 })
 	j.await("the reshard to begin", func() bool {
 		feed()
-		return j.logged("resharding") > 0
+		s := board.Snapshot()
+		return s.ReshardingTo == 2 || s.Shards == 2
 	})
 	relieve() // the marker is behind the backlog
 	j.awaitScale(board, "the request to lapse", func(s live.Scale) bool { return s.Shards == 2 && s.DesiredShards == 2 && s.DesiredInstances == 1 })
@@ -82,7 +83,9 @@ func TestARefusedAutoReshardIsOnlyAWarning(t *testing.T) {
 	j, fake := newFakeJob(t, 1, copying)
 	feed, relieve := j.overload()
 	j.config.AutoReshard = 8
+	var refusals atomic.Int32
 	fake.ControlKey(kmsg.CreatePartitions.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		refusals.Add(1)
 		fake.KeepControl()
 		response := request.ResponseKind().(*kmsg.CreatePartitionsResponse)
 		for _, topic := range request.(*kmsg.CreatePartitionsRequest).Topics {
@@ -91,7 +94,11 @@ func TestARefusedAutoReshardIsOnlyAWarning(t *testing.T) {
 		return response, nil, true
 	})
 	in := j.start()
-	j.await("the warning", func() bool { feed(); return j.logged("grant Alter on the topic") > 0 })
+	j.await("a second attempt", func() bool {
+		feed()
+		return refusals.Load() >= 2
+	})
+	j.wantLoggedAtAll("grant Alter on the topic")
 	relieve()
 	j.awaitCommit()
 	if status := j.status(); status.Shards != 1 || status.ReshardingTo != 0 {

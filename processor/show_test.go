@@ -1,7 +1,6 @@
 package processor_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,25 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/internal/live"
-	"github.com/weirstream/weir/processor"
 )
 
 // watched starts an instance that writes a board.
 func (j *job) watched() (*instance, *live.Board) {
-	board := &live.Board{}
-	plan := j.plan
-	config := j.config
-	ctx, cancel := context.WithCancel(live.With(context.Background(), board))
-	in := &instance{job: j, cancel: cancel, done: make(chan struct{})}
-	go func() {
-		defer close(in.done)
-		in.err = processor.Run(ctx, plan, config)
-	}()
-	j.Cleanup(func() {
-		cancel()
-		_ = in.wait()
-	})
-	return in, board
+	in := j.start()
+	return in, in.board
 }
 
 func (j *job) awaitShown(board *live.Board, what string, done func(*live.Snapshot) bool) (s *live.Snapshot) {

@@ -26,7 +26,7 @@ func TestLastWindowWaitsAndSaysWhy(t *testing.T) {
 	j := newJob(t, 1, counting("idle_after: 100ms", windows))
 	j.send(0, at("a", 1), at("a", 2))
 	in := j.start()
-	j.awaitLog("when_idle")
+	j.awaitIdleness()
 	j.wantResults()
 	j.send(0, at("a", 3), at("a", 10))
 	j.awaitResult("a@0=3")

@@ -8,7 +8,7 @@ import (
 )
 
 func loseState(r *run) (string, error) {
-	in, err := r.crash()
+	in, err := crash(r)
 	if err != nil {
 		return "", err
 	}
@@ -21,7 +21,7 @@ func loseState(r *run) (string, error) {
 // damage kills an instance, and spoils one file of its database whose name matches the pattern.
 func damage(pattern string) injection {
 	return func(r *run) (string, error) {
-		in, err := r.crash()
+		in, err := crash(r)
 		if err != nil {
 			return "", err
 		}
@@ -35,7 +35,7 @@ func damage(pattern string) injection {
 		})
 		var did string
 		if len(files) > 0 {
-			if did, err = r.spoil(pick(r, files)); err != nil {
+			if did, err = spoil(r, pick(r, files)); err != nil {
 				return "", err
 			}
 		}
@@ -49,7 +49,7 @@ func damage(pattern string) injection {
 	}
 }
 
-func (r *run) spoil(file string) (string, error) {
+func spoil(r *run, file string) (string, error) {
 	content, err := os.ReadFile(file)
 	if err != nil {
 		return "", err

@@ -29,7 +29,7 @@ func fillDisk(r *run) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := r.startOnSmallDisk(in); err != nil {
+	if err := startOnSmallDisk(r, in); err != nil {
 		return "", err
 	}
 	in.excuse()
@@ -45,7 +45,7 @@ func fillDisk(r *run) (string, error) {
 			return "", err
 		}
 	}
-	did, verdict := r.awaitSurrender(in)
+	did, verdict := awaitSurrender(r, in)
 	if verdict != nil && !errors.Is(verdict, errMissed) {
 		return "", verdict
 	}
@@ -58,7 +58,7 @@ func fillDisk(r *run) (string, error) {
 	return did, verdict
 }
 
-func (r *run) startOnSmallDisk(in *instance) error {
+func startOnSmallDisk(r *run, in *instance) error {
 	dir := in.weir.StateDir()
 	if err := errors.Join(in.wipe(), os.MkdirAll(dir, 0o700)); err != nil {
 		return err
@@ -90,7 +90,7 @@ func (in *instance) exhaust() error {
 }
 
 // awaitSurrender leaves the instance down. To carry on is allowed, but is no proof that a write has failed.
-func (r *run) awaitSurrender(in *instance) (string, error) {
+func awaitSurrender(r *run, in *instance) (string, error) {
 	ctx, cancel := context.WithTimeout(r.ctx, fullTimeout)
 	defer cancel()
 	status, err := in.process.Wait(ctx)
@@ -101,7 +101,7 @@ func (r *run) awaitSurrender(in *instance) (string, error) {
 		if in.process.Kill() {
 			return "", fmt.Errorf("%w but a kill: %s carried on", errMissed, in.name)
 		}
-		return r.awaitSurrender(in)
+		return awaitSurrender(r, in)
 	}
 	tail := in.process.Tail()
 	last := tail[strings.LastIndexByte(tail, '\n')+1:]

@@ -12,7 +12,7 @@ import (
 const usualSize = 3
 
 // stageHandoff starts a newcomer, and returns once the target, which may be the same, is held at a point.
-func (r *run) stageHandoff(newcomer, target *instance, point proxy.Point) (*proxy.Trap, error) {
+func stageHandoff(r *run, newcomer, target *instance, point proxy.Point) (*proxy.Trap, error) {
 	trap := target.proxy.Set(point)
 	if err := r.start(newcomer); err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func killInWarmUp(r *run) (string, error) {
 	if err := in.wipe(); err != nil {
 		return "", err
 	}
-	trap, err := r.stageHandoff(in, in, changelogFetch(changelogs))
+	trap, err := stageHandoff(r, in, in, changelogFetch(changelogs))
 	if err != nil {
 		return "", err
 	}
@@ -55,15 +55,14 @@ func killInWarmUp(r *run) (string, error) {
 	if err := r.awaitSeat(in); err != nil {
 		return "", err
 	}
-	grants, err := in.grants()
+	warming, err := in.warming(r.ctx)
 	if err != nil {
 		return "", err
 	}
-	warming := grants[len(grants)-1].Warming
 	if warming == 0 {
 		return "", fmt.Errorf("%w: %s had no task to warm", errMissed, in.name)
 	}
-	return r.killHeld(in, trap, fmt.Sprintf("%s killed while warming %d tasks", in.name, warming))
+	return killHeld(r, in, trap, fmt.Sprintf("%s killed while warming %d tasks", in.name, warming))
 }
 
 // killInRound kills either side of a handoff, on either side of a request of the group's protocol.
@@ -80,12 +79,12 @@ func killInRound(point proxy.Point) injection {
 			}
 			role = "owner"
 		}
-		at, side := r.eitherSide(point)
-		trap, err := r.stageHandoff(newcomer, target, at)
+		at, side := eitherSide(r, point)
+		trap, err := stageHandoff(r, newcomer, target, at)
 		if err != nil {
 			return "", err
 		}
-		return r.killHeld(target, trap, fmt.Sprintf("the %s %s killed %s", role, target.name, side))
+		return killHeld(r, target, trap, fmt.Sprintf("the %s %s killed %s", role, target.name, side))
 	}
 }
 
@@ -94,15 +93,15 @@ func killNewOwner(r *run) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	at, side := r.eitherSide(takeOver)
-	trap, err := r.stageHandoff(in, in, at)
+	at, side := eitherSide(r, takeOver)
+	trap, err := stageHandoff(r, in, in, at)
 	if err != nil {
 		return "", err
 	}
-	return r.killHeld(in, trap, in.name+" killed "+side)
+	return killHeld(r, in, trap, in.name+" killed "+side)
 }
 
-func (r *run) eitherSide(point proxy.Point) (proxy.Point, string) {
+func eitherSide(r *run, point proxy.Point) (proxy.Point, string) {
 	if point.Answered = r.random.IntN(2) == 0; point.Answered {
 		return point, "before the answer"
 	}

@@ -62,7 +62,7 @@ func falsifyEndAnswer(r *run) (string, error) {
 
 // killBroker has the group work on two brokers. The third comes back during the faults that follow.
 func killBroker(r *run) (string, error) {
-	if err := r.awaitBrokers(); err != nil {
+	if err := awaitBrokers(r); err != nil {
 		return "", err
 	}
 	node := 1 + r.random.IntN(r.nodes)
@@ -77,7 +77,7 @@ func killBroker(r *run) (string, error) {
 }
 
 // awaitBrokers returns once every replica is in sync, so that the cluster can lose a broker and no data.
-func (r *run) awaitBrokers() error {
+func awaitBrokers(r *run) error {
 	if err := r.restarts.Wait(); err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 const takeOverTime = 2 * time.Second
 
 // crash kills a victim at any moment.
-func (r *run) crash() (*instance, error) {
+func crash(r *run) (*instance, error) {
 	in, err := r.victim()
 	if err != nil {
 		return nil, err
@@ -23,7 +23,7 @@ func (r *run) crash() (*instance, error) {
 }
 
 func killAtRandom(r *run) (string, error) {
-	in, err := r.crash()
+	in, err := crash(r)
 	if err != nil {
 		return "", err
 	}
@@ -36,11 +36,11 @@ func killAt(point proxy.Point) injection {
 		if err != nil {
 			return "", err
 		}
-		return r.killHeld(in, trap, in.name+" killed")
+		return killHeld(r, in, trap, in.name+" killed")
 	}
 }
 
-func (r *run) killHeld(in *instance, trap *proxy.Trap, did string) (string, error) {
+func killHeld(r *run, in *instance, trap *proxy.Trap, did string) (string, error) {
 	err := in.kill()
 	if trap.Drop(); err != nil {
 		return "", err
@@ -83,7 +83,7 @@ func pauseAtRandom(r *run) (string, error) {
 		return "", err
 	}
 	r.sleep(0, 300*time.Millisecond)
-	return r.pause(in)
+	return pause(r, in)
 }
 
 // pauseAt delivers the held request only when its sender wakes, which is after its tasks have gone to others.
@@ -94,11 +94,11 @@ func pauseAt(point proxy.Point) injection {
 			return "", err
 		}
 		defer trap.Pass()
-		return r.pause(in)
+		return pause(r, in)
 	}
 }
 
-func (r *run) pause(in *instance) (string, error) {
+func pause(r *run, in *instance) (string, error) {
 	if err := in.process.Signal(syscall.SIGSTOP); err != nil {
 		return "", err
 	}

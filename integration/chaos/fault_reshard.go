@@ -36,12 +36,12 @@ func (s resharding) working() int32 {
 }
 
 // chooseShards moves on to a further reshard, which has yet to be asked for.
-func (r *run) chooseShards() {
+func chooseShards(r *run) {
 	from, counts := r.reshard.to, mostShards-leastShards+1
 	r.reshard = resharding{from: from, to: leastShards + (from-leastShards+1+r.random.IntN(counts-1))%counts}
 }
 
-func (r *run) askReshard(brokers string) (err error) {
+func askReshard(r *run, brokers string) (err error) {
 	cmd := exec.Command(r.weir, "reshard", r.topology, "--brokers", brokers, "--shards", fmt.Sprint(r.reshard.to))
 	cmd.Env = append(os.Environ(), "RUN="+name)
 	if r.reshard.command, err = harness.Start(cmd, r.dir); err == nil {
@@ -51,7 +51,7 @@ func (r *run) askReshard(brokers string) (err error) {
 }
 
 // reshardOver takes note of the command's end, and fails unless that was a success.
-func (r *run) reshardOver(ctx context.Context) (bool, error) {
+func reshardOver(ctx context.Context, r *run) (bool, error) {
 	p := r.reshard.command
 	if p == nil {
 		return true, nil
@@ -70,10 +70,10 @@ func (r *run) reshardOver(ctx context.Context) (bool, error) {
 }
 
 // awaitReshard has patience for each segment anew: they move one after another, and on busy cores all take minutes.
-func (r *run) awaitReshard() error {
+func awaitReshard(r *run) error {
 	for seen := 0; r.reshard.command != nil; {
 		err := r.until(r.reshard.String(), func(ctx context.Context) (bool, error) {
-			if over, err := r.reshardOver(ctx); over || err != nil {
+			if over, err := reshardOver(ctx, r); over || err != nil {
 				return over, err
 			}
 			log, err := r.reshard.command.Log()
@@ -111,7 +111,7 @@ func carrying(mark []byte) proxy.Point {
 }
 
 // catchFirst holds the first instance to reach a point. It calls meanwhile until then.
-func (r *run) catchFirst(point proxy.Point, meanwhile func(context.Context) error) (caught *instance, held *proxy.Trap, err error) {
+func catchFirst(r *run, point proxy.Point, meanwhile func(context.Context) error) (caught *instance, held *proxy.Trap, err error) {
 	running := r.running()
 	var traps []*proxy.Trap
 	for _, in := range running {
@@ -140,12 +140,12 @@ func (r *run) catchFirst(point proxy.Point, meanwhile func(context.Context) erro
 func killSending(kind string) injection {
 	return func(r *run) (string, error) {
 		committed := r.random.IntN(2) == 0
-		in, trap, err := r.catchFirst(sent(kind), func(ctx context.Context) error {
-			if over, err := r.reshardOver(ctx); !over {
+		in, trap, err := catchFirst(r, sent(kind), func(ctx context.Context) error {
+			if over, err := reshardOver(ctx, r); !over {
 				return err
 			}
-			r.chooseShards()
-			return r.askReshard(r.cluster.Brokers)
+			chooseShards(r)
+			return askReshard(r, r.cluster.Brokers)
 		})
 		if err != nil {
 			return "", err
@@ -159,14 +159,14 @@ func killSending(kind string) injection {
 			}
 			trap, side = next, "after"
 		}
-		return r.killHeld(in, trap, fmt.Sprintf("%s killed %s it committed its %s, in %v", in.name, side, kind, r.reshard))
+		return killHeld(r, in, trap, fmt.Sprintf("%s killed %s it committed its %s, in %v", in.name, side, kind, r.reshard))
 	}
 }
 
 // killCommand kills `weir reshard` on one side of the commit that records the reshard, and then runs it again.
 func killCommand(recorded bool) injection {
 	return func(r *run) (string, error) {
-		if err := r.awaitReshard(); err != nil {
+		if err := awaitReshard(r); err != nil {
 			return "", err
 		}
 		way, err := proxy.New(r.cluster.Brokers)
@@ -178,9 +178,9 @@ func killCommand(recorded bool) injection {
 		if recorded {
 			point = afterEnd
 		}
-		r.chooseShards()
+		chooseShards(r)
 		trap := way.Set(carrying(fmt.Appendf(nil, `"target":%d`, r.reshard.to)))
-		if err := r.askReshard(way.Brokers); err != nil {
+		if err := askReshard(r, way.Brokers); err != nil {
 			return "", err
 		}
 		ctx, cancel := r.patience()
@@ -195,12 +195,12 @@ func killCommand(recorded bool) injection {
 		}
 		end.Drop()
 		if recorded { // the instances must go on by themselves
-			_, held, err := r.catchFirst(sent("piece"), func(context.Context) error { return nil })
+			_, held, err := catchFirst(r, sent("piece"), func(context.Context) error { return nil })
 			if err != nil {
 				return "", err
 			}
 			held.Pass()
 		}
-		return fmt.Sprintf("the command killed, and run again, in %v", r.reshard), r.askReshard(r.cluster.Brokers)
+		return fmt.Sprintf("the command killed, and run again, in %v", r.reshard), askReshard(r, r.cluster.Brokers)
 	}
 }

@@ -2,12 +2,16 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/weirstream/weir/integration/chaos/internal/proxy"
 	"github.com/weirstream/weir/internal/harness"
+	"github.com/weirstream/weir/internal/live"
 )
 
 // instance is a place in the group: a state directory and a proxy, which outlast its processes.
@@ -16,20 +20,38 @@ type instance struct {
 	weir    harness.Weir
 	proxy   *proxy.Proxy
 	process *harness.Process // nil while it is down
+	address string           // of the process's HTTP routes
 	// excuse lets the process end without failing the run.
 	excuse  context.CancelFunc
 	mounted bool
 }
 
-// grant is what weir logs of its tasks.
-type grant struct{ Running, Warming int }
-
-func (in *instance) grants() ([]grant, error) {
-	return harness.Logged[grant](in.process, "tasks assigned")
+// joined reports whether the process has had an assignment. Like warming, it keeps off /v1/status, which would have the
+// instance send requests that a trap could catch.
+func (in *instance) joined(ctx context.Context) bool {
+	var scale live.Scale
+	body, answered := harness.Get(ctx, in.address, "/v1/scale", "")
+	return answered && json.Unmarshal(body, &scale) == nil && scale.Instances > 0
 }
 
-func (r *run) start(in *instance) error {
-	p, err := in.weir.Start()
+var warmingTasks = regexp.MustCompile(`(?m)^weir_tasks\{.*role="warming".*\} (\d+)$`)
+
+// warming returns how many tasks the process is to take over once it has caught up.
+func (in *instance) warming(ctx context.Context) (int, error) {
+	metrics, _ := harness.Get(ctx, in.address, "/metrics", "")
+	found := warmingTasks.FindSubmatch(metrics)
+	if found == nil {
+		return 0, fmt.Errorf("instance %s has no metric of its warming tasks", in.name)
+	}
+	return strconv.Atoi(string(found[1]))
+}
+
+func (r *run) start(in *instance) (err error) {
+	in.address, err = harness.FreeAddress()
+	if err != nil {
+		return err
+	}
+	p, err := in.weir.Start("--http", in.address)
 	if err != nil {
 		return err
 	}
@@ -71,10 +93,7 @@ func (r *run) terminate(in *instance) error {
 }
 
 func (r *run) awaitSeat(in *instance) error {
-	return r.until("instance "+in.name+" to join the group", func(context.Context) (bool, error) {
-		grants, err := in.grants()
-		return len(grants) > 0, err
-	})
+	return r.until("instance "+in.name+" to join the group", func(ctx context.Context) (bool, error) { return in.joined(ctx), nil })
 }
 
 func (r *run) running() []*instance {

@@ -72,7 +72,7 @@ func (r *run) perform() error {
 			return fmt.Errorf("fault %d, %s: %w", n+1, k.name, cmp.Or(context.Cause(r.ctx), err))
 		}
 	}
-	return r.verify()
+	return verify(r)
 }
 
 func (r *run) setUp() error {

@@ -15,8 +15,8 @@ import (
 const finishTimeout = 10 * time.Minute
 
 // verify ends the run, and holds its output to an undisturbed run's and to the model.
-func (r *run) verify() error {
-	if err := r.awaitReshard(); err != nil {
+func verify(r *run) error {
+	if err := awaitReshard(r); err != nil {
 		return err
 	}
 	if err := r.awaitProgress(); err != nil {
@@ -32,15 +32,15 @@ func (r *run) verify() error {
 			return err
 		}
 	}
-	if err := r.awaitBrokers(); err != nil {
+	if err := awaitBrokers(r); err != nil {
 		return err
 	}
 	r.say("finishing, with %d records of input", len(messages))
-	got, err := r.runToEnd(running[0].weir)
+	got, err := runToEnd(r, running[0].weir)
 	if err != nil {
 		return err
 	}
-	undisturbed, err := r.runUndisturbed(messages)
+	undisturbed, err := runUndisturbed(r, messages)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (r *run) verify() error {
 	return nil
 }
 
-func (r *run) runUndisturbed(messages []orders.Message) (orders.Outcome, error) {
+func runUndisturbed(r *run, messages []orders.Message) (orders.Outcome, error) {
 	const calm = "undisturbed"
 	ctx, cancel := r.patience()
 	defer cancel()
@@ -71,10 +71,10 @@ func (r *run) runUndisturbed(messages []orders.Message) (orders.Outcome, error) 
 	if err := f.flush(); err != nil {
 		return nil, err
 	}
-	return r.runToEnd(harness.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)})
+	return runToEnd(r, harness.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)})
 }
 
-func (r *run) runToEnd(w harness.Weir) (orders.Outcome, error) {
+func runToEnd(r *run, w harness.Weir) (orders.Outcome, error) {
 	ctx, cancel := context.WithTimeoutCause(r.ctx, finishTimeout, errors.New("stalled before the end of the input"))
 	defer cancel()
 	p, err := w.Start("--until-end", "--close-windows")

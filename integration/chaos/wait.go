@@ -46,7 +46,7 @@ func (r *run) awaitProgress() error {
 	if err := r.awaitInput(ctx); err != nil {
 		return err
 	}
-	if _, err := r.reshardOver(ctx); err != nil {
+	if _, err := reshardOver(ctx, r); err != nil {
 		return err
 	}
 	var first kadm.OffsetResponses

@@ -159,6 +159,8 @@ type Task struct {
 	Role      Role   `json:"role"`
 	// Lag is the offsets of its input that a running task has yet to commit.
 	Lag int64 `json:"lag"`
+	// Paused says that it takes no input for now, since it is far ahead in event time. It is no part of the JSON.
+	Paused bool `json:"-"`
 	// WatermarkMS is nil unless it runs, and has event time.
 	WatermarkMS *int64 `json:"watermark_ms,omitempty"`
 	StateBytes  int64  `json:"state_bytes"`

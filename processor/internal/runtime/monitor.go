@@ -143,6 +143,7 @@ func (mo *monitor) showTask(h *localTask) live.Task {
 	case r != nil:
 		_, input := r.stream.Peek()
 		t.Role = live.RoleRunning
+		t.Paused = !r.paused.IsZero()
 		t.Lag = max(input.Stable-r.committed, 0)
 		if at := r.task.Position().Watermark; h.segment.Timed && at != record.NoTime && at != math.MaxInt64 {
 			t.WatermarkMS = &at

@@ -1,4 +1,4 @@
-// Package twin holds only tests. They run random topologies on the engine, under faults, and compare what it commits
+// Package twin holds only tests, which run random topologies on the engine, under faults, and compare what it commits
 // with a naive evaluator that has all input in memory and follows the manual.
 //
 // The evaluator may import nothing of weir. The harness around it imports processor, topology and operator, as a
