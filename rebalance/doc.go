@@ -3,6 +3,11 @@
 // It is pure: no clock, goroutine or socket, and no dependence on the order of
 // its input. It may import xxhash, and of weir only internal/codec.
 //
+// A round is one rebalance of the consumer group. A copy is a task's state on one
+// member's disk, and it is Ready once it has caught up with the changelogs. A
+// task's target is the member that should run it in the end. The package comment
+// of processor/internal/assignment follows one handoff from start to finish.
+//
 // [Assign] remembers nothing, because any member may lead the next round. It
 // plans afresh from what members own and what is on their disks, in three steps.
 //
@@ -32,7 +37,8 @@
 // # Handoff
 //
 // The owner runs a task until the target's copy is Ready and the target has
-// room. The task is then withheld for one round, so that it never has two
+// room, that is, runs fewer tasks of the segment than are planned for it. The
+// task is then withheld (given to nobody) for one round, so that it never has two
 // owners. It does not bounce back: the release makes the plan one move cheaper,
 // and leaves every plan that returns the task at its old price. Only news
 // between the two rounds, such as another copy becoming Ready, can make its

@@ -54,8 +54,9 @@ func (g *group) successor(t *task, running []int) int {
 }
 
 // handOver moves tasks to their Ready targets, where those have room. A chain of
-// moves thus waits for its far end: it overloads nobody, and has paused nothing
-// if the plan changes first. A best plan has no cycle, so there is such an end.
+// moves, as from A to B and from B to C, thus waits until the last move can be
+// made. That overloads nobody, and has paused nothing if the plan changes first.
+// A best plan has no cycle of moves, so every chain has a last one.
 func handOver(warmed []*task, running []int) {
 	for moved := true; moved; {
 		moved = false

@@ -1,7 +1,8 @@
 // Package format turns the bytes of Kafka keys and values into records, and back. Each format is a [Codec].
 //
-// JSON and text are in this package. Any other format is a package below it, with a row in the table of package codecs.
-// Debezium's change events are no format: a [Reader] unwraps them from whatever its codec has decoded.
+// JSON and text are in this package. Any other format is a package below it, listed in package codecs.
+// A format with schemas implements [SchemaCodec]. A frame is Confluent's prefix of a zero byte and a schema id.
+// Debezium's change events are not a format: a [Reader] unwraps them from whatever its codec has decoded.
 package format
 
 import "github.com/weirstream/weir/internal/record"

@@ -1,5 +1,8 @@
 // Package step says what a kind of step declares, and what its operators are given when they run. Operators see
 // records, state and time, and know nothing of Kafka.
+//
+// A [Kind] parses a step's YAML into a [Step]. An operator is what one task builds from a Step in order to run it: an
+// [Emit] function, or a [Sender] and a [Receiver]. A row is the bytes that a Sender passes to a Receiver.
 package step
 
 import (
@@ -22,14 +25,15 @@ type Stateless interface {
 	Build(Env) Emit
 }
 
-// Emit hands a record on, and returns once every reader is done with it.
+// Emit hands a record on, and returns once every downstream step and sink is done with it.
 type Emit func(*record.Record)
 
 // Env is what an operator is given by its task.
 type Env struct {
 	ID     string // of the step
 	Fields *record.Fields
-	// FieldGenerations tells apart, for each of Traits.Parts, what is stored now from what was before the part was last removed.
+	// FieldGenerations has a number for each of Traits.Parts. It tells what the part stores now from what it stored
+	// before an edit of the topology last removed it.
 	FieldGenerations map[string]int
 	// TypedKeys is that of graph.Stored: the step keeps 7 and "7" apart, in its groups and in its distinct counts.
 	TypedKeys bool
@@ -40,7 +44,7 @@ type Env struct {
 	Projection []*record.Field
 	// PushedFilters lists the filters that a record meets right after the step, for Unwanted.
 	PushedFilters []*expr.Expr
-	// With says that a Sender is for the step's second input.
+	// With says that a Sender is for the step's second input, such as a join's `with`.
 	With bool
 	// Outputs has one entry for each of Traits.Branches, or a single one where there are none.
 	Outputs []Emit
@@ -75,7 +79,7 @@ func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
 	return row, true
 }
 
-// SurelyPacks reports whether it is plain, without trying, that Pack would take r behind so many bytes.
+// SurelyPacks reports whether Pack is certain to accept r when dst already holds front bytes. It packs nothing.
 func (e *Env) SurelyPacks(front int, r *record.Record) bool {
 	return e.Projection != nil && !r.Result && front+r.PackOnlyBound(e.Projection) <= MaxRowBytes
 }
@@ -97,7 +101,7 @@ func (e *Env) NewUnpacker() *record.Unpacker { return record.NewUnpacker(e.Field
 // HeuristicCheck watches for a likely mistake that only an instance's tasks together can judge. It is logged once, when there have
 // been signs of it and nothing has cleared it.
 type HeuristicCheck interface {
-	// Sign notes one more sign, and reports whether the matter is still open.
+	// Sign records one more sign of the mistake, and reports whether the check is still undecided.
 	Sign() (open bool)
 	// Detail adds a key to the warning, unless it has a detail of that name.
 	Detail(name, value string)

@@ -171,7 +171,7 @@ func (in *instance) release(epoch group.MembershipEpoch, roles assignment.Roles)
 	return nil
 }
 
-// askForHandoff starts a round as soon as a copy that the group waits for has caught up.
+// askForHandoff triggers a rebalance as soon as a copy that the group waits for (Assignment.Warm) has caught up.
 func (in *instance) askForHandoff() {
 	warm := &in.membership.assigned.Tasks.Warm
 	if slices.ContainsFunc(*warm, func(id rebalance.Task) bool { return in.tasks.get(id).replica.Status().Ready() }) {
@@ -186,8 +186,8 @@ func (in *instance) isLoaded() bool {
 	return running > 0 && running == len(in.membership.assigned.Tasks.Run) && len(in.tables.loading) == 0
 }
 
-// checkEnd finishes the instance once every task of the group has committed the run's end. Any sooner, and the tasks
-// of an instance that died would have nobody to take them.
+// checkEnd finishes the instance once every task of the group has committed the end offsets of the group.Run. If it
+// stopped sooner, the tasks of an instance that died would have nobody to take them.
 func (in *instance) checkEnd() asyncCall {
 	run := in.membership.assigned.Run
 	segments := in.membership.assigned.Segments

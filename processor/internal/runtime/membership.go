@@ -23,7 +23,7 @@ type membership struct {
 	subscription *subscription
 	assigned     group.Change
 	taskCounts   map[string]int32         // by segment, as assigned
-	warming      []rebalance.Task         // as assigned: askForHandoff clears the list there
+	warming      []rebalance.Task         // assigned.Tasks.Warm as it arrived; askForHandoff clears only that field
 	present      atomic.Pointer[[]string] // the instances of the group, for async calls
 	left         time.Time                // when it began to leave
 	draining     bool                     // it is leaving, and empties the shuffles if nobody stays
@@ -32,7 +32,8 @@ type membership struct {
 // admitted reports whether the instance has had an assignment.
 func (ms *membership) admitted() bool { return ms.assigned.Done != nil }
 
-// inEpoch reports whether its last assignment still holds, as far as it has heard.
+// inEpoch reports whether the last assignment still holds: as far as the instance knows, it has missed no generation
+// of the group since. See group.MembershipEpoch.
 func (ms *membership) inEpoch() bool {
 	if !ms.admitted() {
 		return false
@@ -58,7 +59,8 @@ func (ms *membership) accept(change group.Change) (previous group.Change) {
 	return previous
 }
 
-// settle does what follows from a new assignment once the tasks have their roles. gained says that some became active.
+// settle runs once the tasks have their new roles. It records who is in the group and logs the assignment. If the
+// instance gained a task, it also aborts the open transactions of instances that are gone.
 func (ms *membership) settle(previous group.Change, gained bool) {
 	change := ms.assigned
 	if ms.UntilEnd && ms.seeksEnd() {
@@ -99,7 +101,8 @@ func (ms *membership) fenceAbsent() {
 	})
 }
 
-// seeksEnd reports whether the instance is done once the group's run has ended.
+// seeksEnd reports whether the instance stops once the group has processed its input up to the end offsets of the
+// assigned group.Run. That is so with UntilEnd, and while the instance drains the shuffles.
 func (ms *membership) seeksEnd() bool {
 	run := ms.assigned.Run
 	return run != nil && (ms.UntilEnd && !run.Drain || ms.draining && run.Drain)
@@ -136,6 +139,6 @@ func (ms *membership) handingOver() bool {
 	case g.Staying == 0:
 		return ms.draining && g.Run != nil && g.Run.Drain
 	}
-	// Alone, it has yet to hear the round that it asked for. Where that takes long, the brokers are down.
+	// A lone instance gets here until the rebalance that it asked for completes. If that takes long, the brokers are down.
 	return len(g.Instances) > 1 || ms.draining && ms.edge.Since(ms.left) < closeTimeout
 }

@@ -3,6 +3,9 @@
 // One goroutine, the loop, owns everything here. Whatever may wait on the network for long is an async call, which hands
 // the loop a function to call with its result. Workers run tasks only while the loop waits for them. The loop takes the
 // time, its timers and its async calls from an [Edge].
+//
+// A turn is a short stretch of processing that the loop gives one task. A batch is one Kafka transaction. Start reading
+// at loop.go. For a handoff, read the comment of package assignment, and then instance.apply.
 package runtime
 
 import (

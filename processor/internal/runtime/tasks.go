@@ -37,7 +37,7 @@ type localTask struct {
 	active  *activeTask // nil unless it runs
 	// missedDeletes says that the task of a sharded table may have missed tombstones, and must read the table again.
 	missedDeletes bool
-	loadedIn      group.MembershipEpoch // in which its last load began
+	loadedIn      group.MembershipEpoch // the epoch in which its last load began
 
 	cancel context.CancelFunc // nil once the last call's result has been taken
 	done   chan struct{}
@@ -102,7 +102,8 @@ func (ts *taskSet) discardRunning() {
 	ts.roles.RolledBack()
 }
 
-// start runs an async call on the task's replica. The loop then calls what it returns, unless another has been started.
+// start runs an async call on the task's replica. The loop then calls the function that the call returns, unless a
+// later call has been started for the task.
 func (ts *taskSet) start(h *localTask, call asyncCall) {
 	if h.cancel != nil {
 		h.cancel()
