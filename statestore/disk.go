@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -19,7 +20,17 @@ type WriteError struct {
 }
 
 func (e *WriteError) Error() string {
-	return fmt.Sprintf("cannot write the state directory %s: %v; nothing is lost: free or repair the disk, and start again", e.dir, e.cause)
+	advice := "start again once the cause is gone"
+	if isDiskFault(e.cause) {
+		advice = "free or repair the disk, and start again"
+	}
+	return fmt.Sprintf("cannot write the state directory %s: %v; nothing is lost: %s", e.dir, e.cause, advice)
+}
+
+// isDiskFault reports whether an error says that the disk is full or failing.
+func isDiskFault(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return slices.Contains([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EIO, syscall.EROFS}, errno)
 }
 
 func (e *WriteError) Unwrap() error { return e.cause }

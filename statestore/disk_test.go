@@ -164,6 +164,18 @@ func checkRecovery(t *testing.T, disk vfs.FS, synced [2]int64) {
 	}
 }
 
+func TestOnlyAFaultOfTheDiskIsBlamedOnIt(t *testing.T) {
+	for cause, want := range map[error]bool{
+		syscall.ENOSPC: true, syscall.EDQUOT: true, syscall.EFBIG: true, syscall.EIO: true, syscall.EROFS: true,
+		syscall.EACCES: false, syscall.EMFILE: false, errors.New("a broken invariant"): false,
+	} {
+		err := &WriteError{dir: "/state", cause: fmt.Errorf("write: %w", cause)}
+		if strings.Contains(err.Error(), "repair the disk") != want {
+			t.Errorf("%v gives the wrong advice: %v", cause, err)
+		}
+	}
+}
+
 func TestPebblesFatalErrorIsReturned(t *testing.T) {
 	db, err := Open("", 8<<20, nil)
 	if err != nil {

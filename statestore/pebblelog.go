@@ -22,6 +22,10 @@ func (l pebbleLog) Errorf(format string, args ...any) {
 
 // Fatalf is called when Pebble finds one of its own invariants broken, since it never sees a write fail. Treating that
 // as a failed write keeps whatever Pebble does next from the disk, and its answers from being committed.
+//
+// Pebble expects no return. Most of its callers just go on, and the rest return an error with their locks released. Two
+// leave it unable to write: a batch that it cannot apply, and a version edit that contradicts itself. DB.write starts
+// no write after that, but one that is already waiting inside Pebble may never return. Only a bug in Pebble leads there.
 func (l pebbleLog) Fatalf(format string, args ...any) {
 	l.fs.fail(errors.New(redact.Sprintf(format, args...).Redact().StripMarkers()))
 }

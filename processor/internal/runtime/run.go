@@ -27,18 +27,20 @@ const maxWipes = 3
 // Run runs one instance as processor.Run describes. It starts the instance again where its state must be rebuilt.
 func Run(ctx context.Context, g *graph.Graph, config Config, dir *statedir.Dir, edge Edge) error {
 	defer showLeaving(live.From(ctx), false)
-	for wipes := 0; ; wipes++ {
+	wipes := 0
+	for {
 		err := runOnce(ctx, g, config, dir, edge)
-		for errors.Is(err, errStaleTable) {
-			config.Logger.Info("starting again, to read a global table anew", "why", err)
-			err = runOnce(ctx, g, config, dir, edge)
-		}
 		if failure, ok := errors.AsType[*statestore.WriteError](err); ok {
 			return failure // alone, since each part that met it has reported it
+		}
+		if errors.Is(err, errStaleTable) {
+			config.Logger.Info("starting again, to read a global table anew", "why", err)
+			continue
 		}
 		if !errors.Is(err, statestore.ErrDamaged) || wipes == maxWipes {
 			return cmp.Or(cluster.AuthorizationError(err), err)
 		}
+		wipes++
 		config.Logger.Warn("deleting the local copy of state, to restore it from the changelogs", "error", err)
 		if err := dir.WipeDatabase(); err != nil {
 			return fmt.Errorf("deleting damaged state: %w", err)

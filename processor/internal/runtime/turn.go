@@ -133,10 +133,13 @@ func (r *activeTask) turn(w *worker, room *outputRoom, now time.Time) error {
 	r.dirty = true
 	r.turned = now
 	err := driver.Turn(r.task, w.writer, now, func() error { return r.feed(w.reader, room, now) })
+	if err != nil {
+		return err // what it wrote will be aborted, and Drain could wait for the brokers to take it
+	}
 	w.writer.Drain()
 	room.expected.Add(r.deferred.addTurn(r.segment, r.task.Taken(), r.task.Firing()))
 	r.addTurn(r.clock.Since(now), r.task.Taken(), r.task.Written())
-	return err
+	return nil
 }
 
 // feed gives the task as much of its queue as a turn that began at now allows.
