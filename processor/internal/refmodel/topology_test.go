@@ -1,4 +1,4 @@
-package twin
+package refmodel
 
 import (
 	"cmp"
@@ -32,7 +32,7 @@ var kinds = []kind{
 	{"use", 5, makeUse},
 }
 
-const jobName = "twin"
+const jobName = "refmodel"
 
 // job is a topology, with its steps in an order in which they can be evaluated.
 type job struct {

@@ -1,4 +1,4 @@
-package twin
+package refmodel
 
 import (
 	"cmp"

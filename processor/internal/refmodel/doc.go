@@ -1,4 +1,4 @@
-// Package twin holds only tests, which run random topologies on the engine, under faults, and compare what it commits
+// Package refmodel holds only tests, which run random topologies on the engine, under faults, and compare what it commits
 // with a naive evaluator that has all input in memory and follows the manual.
 //
 // The evaluator may import nothing of weir. The harness around it imports processor, topology and operator, as a
@@ -9,8 +9,8 @@
 // A seed fixes the topology, the input and the settings. Where batches end, and so where faults land, is up to the
 // scheduler, so a failure may take several tries to come back:
 //
-//	go test ./processor/internal/twin -seeds 500
-//	go test ./processor/internal/twin -first 137 -seeds 1 -count 20
+//	go test ./processor/internal/refmodel -seeds 500
+//	go test ./processor/internal/refmodel -first 137 -seeds 1 -count 20
 //
 // Each start of an instance draws its own bounds on stages, so tasks run as pipelines of any length. Some seeds,
 // and with -reshard all, change the shard count while input flows.
@@ -18,4 +18,4 @@
 // Only topologies with one right result are made. Tables are written before the first run. dedupe and operators that
 // depend on the order of arrival get keys that lie on one partition. Steps that depend on event-time order never read
 // a stream in which two rows can tie.
-package twin
+package refmodel

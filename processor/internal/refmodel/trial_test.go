@@ -1,4 +1,4 @@
-package twin
+package refmodel
 
 import (
 	"context"
@@ -75,7 +75,7 @@ func newTrial(seed uint64, dir string) (*trial, error) {
 func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	tr.plan, err = topology.Parse("twin.yaml", []byte(tr.job.yaml()), operators...)
+	tr.plan, err = topology.Parse("refmodel.yaml", []byte(tr.job.yaml()), operators...)
 	if err != nil {
 		return nil, err
 	}
