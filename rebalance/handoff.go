@@ -1,10 +1,12 @@
 package rebalance
 
 // chooseRunners takes each task of a segment as far towards its target as is
-// safe in this round.
+// safe in this round. A task's owner runs it now, its runner is to run it next,
+// and its target is to run it in the end.
 func (g *group) chooseRunners(s *segment) {
 	running := make([]int, len(g.members))
-	var urgent, warmed []*task
+	var urgent []*task   // without an owner that stays, so they go to the best copy
+	var caughtUp []*task // their target's copy is Ready, so they move once it has room
 	for i := range s.tasks {
 		t := &s.tasks[i]
 		best, copied := g.bestCopy(t)
@@ -17,7 +19,7 @@ func (g *group) chooseRunners(s *segment) {
 		default:
 			t.runner = t.owner
 			if t.owner != t.target && t.readyOn(t.target) {
-				warmed = append(warmed, t)
+				caughtUp = append(caughtUp, t)
 			}
 		}
 		running[t.runner]++
@@ -26,7 +28,7 @@ func (g *group) chooseRunners(s *segment) {
 		t.runner = g.successor(t, running)
 		running[t.runner]++
 	}
-	handOver(warmed, running)
+	handOver(caughtUp, running)
 	for i := range s.tasks {
 		if t := &s.tasks[i]; t.owner != none && t.owner != t.runner {
 			t.withheld = true
@@ -57,10 +59,10 @@ func (g *group) successor(t *task, running []int) int {
 // moves, as from A to B and from B to C, thus waits until the last move can be
 // made. That overloads nobody, and has paused nothing if the plan changes first.
 // A best plan has no cycle of moves, so every chain has a last one.
-func handOver(warmed []*task, running []int) {
+func handOver(caughtUp []*task, running []int) {
 	for moved := true; moved; {
 		moved = false
-		for _, t := range warmed {
+		for _, t := range caughtUp {
 			if t.runner != t.target && running[t.target] < t.segment.planned[t.target] {
 				running[t.runner]--
 				running[t.target]++

@@ -13,7 +13,8 @@ func (t Task) String() string {
 	return t.Segment + "/" + strconv.Itoa(int(t.Partition))
 }
 
-// A Segment is a part of a topology that runs as partitions 0 to Tasks-1.
+// A Segment is a part of a topology that runs as partitions 0 to Tasks-1, like a
+// sub-topology of Kafka Streams.
 type Segment struct {
 	Name     string
 	Tasks    int32
@@ -42,8 +43,8 @@ type Member struct {
 	// Owns lists the tasks that the member may still commit for, including
 	// those that it is still restoring.
 	Owns []Task
-	// Copies lists every local copy: of owned tasks, standbys, and cold ones
-	// found on disk.
+	// Copies lists every local copy: of owned tasks, standbys, and those
+	// that only lie on disk.
 	Copies []Copy
 }
 
@@ -55,8 +56,8 @@ type Assignment struct {
 	Run []Task
 	// Standby lists the copies that follow their changelogs.
 	Standby []Task
-	// Warm lists copies that follow too, and are waited for: the member asks
-	// for a rebalance as soon as one becomes Ready.
+	// Warm lists the copies of tasks that are about to move here. They follow their
+	// changelogs too, and the member asks for a rebalance as soon as one is Ready.
 	Warm []Task
 	// Keep lists copies that need not follow, but must not be deleted yet.
 	Keep []Task

@@ -3,6 +3,9 @@
 // JSON and text are in this package. Any other format is a package below it, listed in package codecs.
 // A format with schemas implements [SchemaCodec]. A frame is Confluent's prefix of a zero byte and a schema id.
 // Debezium's change events are not a format: a [Reader] unwraps them from whatever its codec has decoded.
+//
+// A decoder does not build every field. It keeps the whole value as the record's Body, and fills a column, which is the
+// decoded value of one field, only for each field that the topology reads. text.go is the smallest codec to copy.
 package format
 
 import "github.com/weirstream/weir/internal/record"
@@ -96,8 +99,8 @@ func (o Output) Bind(subjects Subjects) (Registered, error) {
 	return Registered{id, o.Schema}, err
 }
 
-// NewEncoder returns an encoder for what Bind returned. Where a lenient Catalog knew no schema, it writes values as
-// JSON and keys as text.
+// NewEncoder returns an encoder for what Bind returned. Where that has no schema, as can happen in a run without a
+// registry (see [Catalog]), it writes values as JSON and keys as text.
 func (o Output) NewEncoder(bound Registered) Encoder {
 	if HasSchemas(o.Codec) && bound.Schema == nil {
 		return &uncheckedEncoder{}

@@ -38,14 +38,15 @@ type Shuffle interface {
 	// Floor returns the greatest watermark that a receiver may have reached without waiting for this task, which
 	// happens once the task has been idle. A row that a watermark of Floor would make late goes by SendTraced.
 	Floor() int64
-	// SendTraced sends a row that stands for r alone, together with all that r's dead letter would need.
+	// SendTraced sends a row that the receiver may find late. The row must stand for r alone, and travels with all that
+	// r's dead letter would need.
 	SendTraced(key, row []byte, r *record.Record)
 }
 
 // Receiver keeps the state of one shard. An error other than ErrLate means damaged data, and stops the instance.
 type Receiver interface {
-	// Receive takes a row. The key is the sender's behind SlotBytes bytes of slot; every state key and timer that
-	// belongs to it must start with it, so that a slot can be moved as one range.
+	// Receive takes a row. key is the slot that the sender's key hashes to, in SlotBytes bytes, and then that key. Every
+	// state key and timer for the row must start with all of it, so that a reshard can move a slot as one range.
 	Receive(key, row []byte) error
 	// Fire is called once for each timer, in order, when the watermark reaches its deadline. Nothing that it emits
 	// may be earlier than the deadline less 1 ms and Traits.Lag.
@@ -54,7 +55,7 @@ type Receiver interface {
 	Flush() error
 }
 
-// Rearmer is the Receiver of a step that can have a Traits.Expiry.
+// Rearmer is a Receiver that can set its timers anew after an edit has changed its Traits.Expiry, such as a ttl.
 type Rearmer interface {
 	// Rearm is given the first state key of each slot, once the step has an Expiry that its state was not kept under. It
 	// is called for all slots in one turn, so it leaves the work to a timer at Now. The timers that were set before stay.

@@ -37,8 +37,8 @@ type Env struct {
 	FieldGenerations map[string]int
 	// TypedKeys is that of graph.Stored: the step keeps 7 and "7" apart, in its groups and in its distinct counts.
 	TypedKeys bool
-	// Reads lists the fields that the step, or anything after it, may read. A record that the step makes of stored or
-	// foreign bytes needs their columns filled.
+	// Reads lists the fields that the step, or anything after it, may read. A record holds the decoded value of each, which
+	// is called its column. A step that makes a record from bytes must fill them, as NewUnpacker does.
 	Reads []*record.Field
 	// Projection, unless it is nil, lists the only fields that a Sender need send.
 	Projection []*record.Field

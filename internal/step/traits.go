@@ -6,7 +6,8 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// Traits is all that the planner and the runtime know of a step.
+// Traits is all that the planner and the runtime know of a step. Most steps set only a few fields. Reads and Sets must be
+// complete, since a source decodes only the fields that some step reads.
 type Traits struct {
 	// Reads lists the expressions that are evaluated on the incoming record.
 	Reads []*expr.Expr
@@ -59,13 +60,14 @@ type Traits struct {
 	Combines bool
 	// Definition describes all that the stored state depends on. State is refused under any other.
 	Definition string
-	// Parts describes each thing that rows and state hold, beyond Definition. An edit may add and remove them.
+	// Parts describes each thing that rows and state hold beyond Definition, such as one function of an aggregate. An
+	// edit of the topology may add and remove them.
 	Parts []string
 	// CreatesRecords says that the output is made of new records, keyed by the group and without the input's Meta.
 	CreatesRecords bool
 	// NeedsInserts says that an updating stream would give wrong results.
 	NeedsInserts bool
-	// Updates says that the output is an updating stream.
+	// Updates says that the output is an updating stream: each record replaces the previous one for its row (see Identity).
 	Updates bool
 	// Identity lists the fields of an updating output that say which row it is, and that its tombstones have too.
 	Identity []*record.Field

@@ -1,4 +1,5 @@
-// Package codecs holds the table of formats.
+// Package codecs holds the table of formats. To add one, implement format.Codec and list it here; CONTRIBUTING.md has
+// the rest. The package is unrelated to internal/codec, which reads weir's own stored formats.
 package codecs
 
 import (
@@ -8,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/format/avro"
 )
 
-// all has a row for each format, in the order of the reference.
+// all has a row for each format, in the order that messages and the JSON Schema list them.
 var all = []format.Codec{
 	format.JSON,
 	format.Text,

@@ -15,6 +15,9 @@
 // A task without state skips steps 1 and 2. If A crashes or freezes, the group drops it, B aborts A's open transaction,
 // and the handoff starts at step 5. A cannot commit after that, because a commit carries the group's generation. If A comes
 // back, it has a new membership epoch, and [Machine.Fence] makes it load again whatever it is given.
+//
+// The leader's steps are rebalance.Assign. In package runtime, step 2 is instance.askForHandoff, step 4 is instance.apply,
+// and steps 6 and 7 are loader.load. A membership epoch is a span in which the instance has missed no generation.
 package assignment
 
 import (

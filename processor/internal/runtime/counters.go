@@ -22,12 +22,12 @@ func (o *counters) roleChanged(t assignment.Transition) {
 	}
 }
 
-func (o *counters) taskStarted(h *localTask, offset int64) {
-	if h.replica.Status().Replayed > 0 {
+func (o *counters) taskStarted(local *localTask, offset int64) {
+	if local.replica.Status().Replayed > 0 {
 		o.totals.Restores++
 	}
-	if _, known := o.origin[h.id]; !known {
-		o.origin[h.id] = offset
+	if _, known := o.origin[local.id]; !known {
+		o.origin[local.id] = offset
 	}
 }
 

@@ -47,8 +47,8 @@ func (e *env) view(source *graph.Source, wake chan<- struct{}) *registry.View {
 	return e.registry.View(wake)
 }
 
-func (e *env) partition(h *localTask) group.Partition {
-	return group.Partition{Topic: e.graph.InputTopic(h.segment), Number: h.id.Partition}
+func (e *env) partition(local *localTask) group.Partition {
+	return group.Partition{Topic: e.graph.InputTopic(local.segment), Number: local.id.Partition}
 }
 
 func (e *env) offsets() groupview.Reader {

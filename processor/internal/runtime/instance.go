@@ -248,11 +248,11 @@ func (in *instance) close() error {
 
 // closeState flushes each copy of state that holds nothing uncommitted, and closes what openState opened.
 func (in *instance) closeState(uncommitted bool) (err error) {
-	for _, h := range in.tasks.local {
-		if uncommitted && h.active != nil || err != nil {
-			h.replica.Close()
+	for _, local := range in.tasks.local {
+		if uncommitted && local.active != nil || err != nil {
+			local.replica.Close()
 		} else {
-			err = h.replica.FlushAndClose()
+			err = local.replica.FlushAndClose()
 		}
 	}
 	for _, g := range in.globals.readers {

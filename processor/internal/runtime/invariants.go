@@ -60,6 +60,6 @@ func (r *activeTask) checkCommitted() {
 }
 
 // checkTransition checks a task that is about to be stopped, and whose cache its next role keeps.
-func (h *localTask) checkTransition() {
-	invariant.RoleChangesWhenCommitted.Check(h.active == nil || !h.active.dirty, "%v changes its role in the middle of a batch", h.id)
+func (local *localTask) checkTransition() {
+	invariant.RoleChangesWhenCommitted.Check(local.active == nil || !local.active.dirty, "%v changes its role in the middle of a batch", local.id)
 }

@@ -35,7 +35,8 @@ type loadRequest struct {
 	startedRecord []byte
 	missedDeletes bool
 	lookups       uint32 // see env.lookupsOf
-	// The sharding epochs that the instance and its group know of.
+	// The sharding epochs that the instance and its group know of. Reshards raise them. They are unrelated to the
+	// membership epoch, and to Kafka's leader and producer epochs.
 	knownEpoch, groupEpoch int64
 }
 
@@ -43,50 +44,50 @@ type loadRequest struct {
 type startPoint struct {
 	committed group.Committed // as it was read
 	resumed   bool            // there was a committed offset
-	founder   bool            // see loader.founder
+	awaited   bool            // the shuffles that the task feeds have never gone on without it
 	offset    int64
 	metadata  groupview.OffsetMetadata
 }
 
 // load finds where a task's last owner left it, brings its state to that point, and has the loop run it from there.
-func (ld *loader) load(h *localTask) {
-	input := ld.layout.Input(ld.graph, h.segment)
+func (ld *loader) load(local *localTask) {
+	input := ld.layout.Input(ld.graph, local.segment)
 	req := loadRequest{
-		task: h, at: ld.partition(h), history: ld.layout.Meta.History(input),
-		missedDeletes: h.missedDeletes, lookups: ld.lookupsOf(h.segment),
+		task: local, at: ld.partition(local), history: ld.layout.Meta.History(input),
+		missedDeletes: local.missedDeletes, lookups: ld.lookupsOf(local.segment),
 		knownEpoch: ld.setup.Sharding.Epoch, groupEpoch: ld.membership.assigned.Epoch(),
 	}
 	req.startedRecord, req.started = ld.layout.Meta[topics.StartedKey(input, req.at.Number)]
-	h.missedDeletes = false
-	h.loadedIn = ld.membership.assigned.MembershipEpoch
-	ld.tasks.start(h, func(ctx context.Context) (func() error, error) { return ld.restore(ctx, req) })
+	local.missedDeletes = false
+	local.loadedIn = ld.membership.assigned.MembershipEpoch
+	ld.tasks.start(local, func(ctx context.Context) (func() error, error) { return ld.restore(ctx, req) })
 }
 
 // restore is the async call of a load.
 func (ld *loader) restore(ctx context.Context, req loadRequest) (then func() error, err error) {
-	h := req.task
+	local := req.task
 	start, err := ld.findStart(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	err = h.replica.Load(ctx, start.metadata.Commit)
+	err = local.replica.Load(ctx, start.metadata.Commit)
 	if errors.Is(err, topics.ErrStateLost) && hasNewerCommit(ctx, ld.offsets(), req.at, start.committed) {
 		return func() error {
-			ld.tasks.execute(ld.tasks.roles.Reload(h.id))
+			ld.tasks.execute(ld.tasks.roles.Reload(local.id))
 			return nil
 		}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if h.segment.Head != nil && start.committed.Metadata == "" { // the offset has expired, or was set by hand
-		if offset, stored := task.StoredOffset(h.replica.Shards()[0], req.at.Topic); stored {
+	if local.segment.Head != nil && start.committed.Metadata == "" { // the offset has expired, or was set by hand
+		if offset, stored := task.StoredOffset(local.replica.Shards()[0], req.at.Topic); stored {
 			start.offset = offset
 			start.metadata.Floor = task.UnknownFloor
 		}
 	}
 	// A partition that was added can be younger than the list of those whose barriers a reshard waits for.
-	added := !start.resumed && h.segment.Source != nil && !start.founder
+	added := !start.resumed && local.segment.Source != nil && !start.awaited
 	var sharding reshard.Sharding
 	if added || req.knownEpoch < max(req.groupEpoch, start.metadata.Epoch) {
 		watch := topics.Watch{Meta: ld.layout.MetaTopic}
@@ -97,13 +98,13 @@ func (ld *loader) restore(ctx context.Context, req loadRequest) (then func() err
 	}
 	return func() error {
 		ld.resharding.adopt(sharding)
-		return ld.tasks.run(h, resumePosition(start.committed, start.offset), start.metadata.Position)
+		return ld.tasks.run(local, resumePosition(start.committed, start.offset), start.metadata.Position)
 	}, nil
 }
 
 // findStart waits for a task's committed offset to be stable, and works out where the task goes on from.
 func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPoint, err error) {
-	h := req.task
+	local := req.task
 	found, err := ld.offsets().ReadStable(ctx, req.at)
 	if err != nil {
 		return start, err
@@ -113,30 +114,30 @@ func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPo
 	}
 	start.committed, start.resumed = found[req.at]
 	start.offset = start.committed.Offset
-	start.founder = ld.founder(h) && (start.resumed || !req.history.Recreated())
+	start.awaited = ld.awaited(local) && (start.resumed || !req.history.Recreated())
 	start.metadata, err = groupview.ParseMetadata(req.at, start.committed.Metadata)
 	newLookup := req.lookups != start.metadata.Lookups
 	switch {
 	case err != nil:
 		return start, err
-	case !start.resumed && req.started && h.segment.Source != nil:
+	case !start.resumed && req.started && local.segment.Source != nil:
 		return start, topics.LostOffsets(ld.graph.Name, topics.LostOffset{Partition: req.at, Started: req.startedRecord})
 	case !start.resumed:
-		start.offset, err = ld.firstOffset(ctx, h, req.history)
+		start.offset, err = ld.firstOffset(ctx, local, req.history)
 		if err != nil {
 			return start, err
 		}
-		if start.founder {
+		if start.awaited {
 			start.metadata.Floor = record.NoTime
 		}
 		if req.lookups != 0 {
 			start.metadata.Table.Pass = compaction.FirstPass(ld.edge.Now())
 		}
 	case req.lookups != 0 && (newLookup || req.missedDeletes):
-		if err := ld.rereadTable(ctx, h, &start, newLookup); err != nil {
+		if err := ld.rereadTable(ctx, local, &start, newLookup); err != nil {
 			return start, err
 		}
-	case !start.founder: // an edit may have made it feed a shuffle that has gone on without it
+	case !start.awaited: // an edit may have made it feed a shuffle that has gone on without it
 		start.metadata.Floor = task.UnknownFloor
 	}
 	if start.metadata.Heard == 0 {
@@ -154,29 +155,30 @@ func hasNewerCommit(ctx context.Context, offsets groupview.Reader, at group.Part
 
 // firstOffset applies the source's start, except to a partition that was added later or a topic that was recreated. Those
 // hold only new records.
-func (ld *loader) firstOffset(ctx context.Context, h *localTask, history topics.History) (int64, error) {
-	at := ld.partition(h)
+func (ld *loader) firstOffset(ctx context.Context, local *localTask, history topics.History) (int64, error) {
+	at := ld.partition(local)
 	start := graph.Earliest
-	if h.segment.Source != nil && at.Number < ld.layout.Manifest.Sources[at.Topic] && !history.Recreated() {
-		start = h.segment.Source.Start
+	if local.segment.Source != nil && at.Number < ld.layout.Manifest.Sources[at.Topic] && !history.Recreated() {
+		start = local.segment.Source.Start
 	}
 	return ld.cluster.StableOffset(ctx, int64(start), at.Topic, at.Number)
 }
 
-// founder reports whether every shuffle that a task feeds has waited for it from the start.
-func (ld *loader) founder(h *localTask) bool {
-	at := ld.partition(h)
-	return !slices.ContainsFunc(h.segment.Feeds, func(node *graph.Node) bool {
+// awaited reports whether every shuffle that a task feeds has waited for its watermark from the start. That is not so for
+// a partition or source that was added later: the shards may have closed any window, which task.UnknownFloor stands for.
+func (ld *loader) awaited(local *localTask) bool {
+	at := ld.partition(local)
+	return !slices.ContainsFunc(local.segment.Feeds, func(node *graph.Node) bool {
 		return at.Number >= ld.layout.Manifest.Stores[node.ID].Founders[at.Topic]
 	})
 }
 
 // rereadTable sets a table's task back to the start, for a lookup that is new or to find deleted rows.
-func (ld *loader) rereadTable(ctx context.Context, h *localTask, start *startPoint, newLookup bool) error {
-	at := ld.partition(h)
+func (ld *loader) rereadTable(ctx context.Context, local *localTask, start *startPoint, newLookup bool) error {
+	at := ld.partition(local)
 	first, err := ld.cluster.Offset(ctx, cluster.Start, at.Topic, at.Number)
 	if err != nil {
-		return fmt.Errorf("finding the start of the table %s: %w", h.segment.Name, err)
+		return fmt.Errorf("finding the start of the table %s: %w", local.segment.Name, err)
 	}
 	start.metadata.ReadAgain(start.offset, first, newLookup, ld.edge.Now())
 	start.offset = first

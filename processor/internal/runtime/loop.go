@@ -53,7 +53,7 @@ func (in *instance) loop(ctx context.Context) error {
 			overdue, _ = in.edge.Timer(in.ShutdownTimeout)
 			in.membership.startLeaving(in.isLoaded())
 		case <-overdue:
-			if in.membership.draining && in.membership.seeksEnd() {
+			if in.membership.draining && in.membership.stopsAtEnd() {
 				in.Logger.Warn("stopping before the shuffles are drained; their rows wait for the next start")
 			} else {
 				in.Logger.Warn("stopping before others are ready to take over; they will restore the rest", "tasks", len(in.tasks.running))
@@ -87,7 +87,7 @@ func (in *instance) work() (worked bool, err error) {
 		return false, in.outputs.newProducer()
 	}
 	in.askForHandoff()
-	worked, err = in.scheduler.round()
+	worked, err = in.scheduler.giveTurns()
 	if err != nil {
 		return false, err
 	}
@@ -151,7 +151,7 @@ func (in *instance) apply(change group.Change) error {
 	}
 	in.membership.settle(previous, slices.ContainsFunc(transitions, assignment.Transition.Gains))
 	in.queries.reroute()
-	change.Done()
+	change.Done() // lets the member rejoin, with a subscription that no longer owns the revoked tasks
 	in.calls.wakeLoop()
 	return nil
 }
@@ -175,7 +175,7 @@ func (in *instance) release(epoch group.MembershipEpoch, roles assignment.Roles)
 func (in *instance) askForHandoff() {
 	warm := &in.membership.assigned.Tasks.Warm
 	if slices.ContainsFunc(*warm, func(id rebalance.Task) bool { return in.tasks.get(id).replica.Status().Ready() }) {
-		*warm = nil
+		*warm = nil // ask once; the next assignment lists whatever is still waited for
 		in.membership.member.Rejoin()
 	}
 }
@@ -191,7 +191,7 @@ func (in *instance) isLoaded() bool {
 func (in *instance) checkEnd() asyncCall {
 	run := in.membership.assigned.Run
 	segments := in.membership.assigned.Segments
-	if !in.membership.seeksEnd() || len(in.tasks.running) < len(in.membership.assigned.Tasks.Run) ||
+	if !in.membership.stopsAtEnd() || len(in.tasks.running) < len(in.membership.assigned.Tasks.Run) ||
 		slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.ended != run.ID }) {
 		return nil
 	}

@@ -63,7 +63,7 @@ func (ms *membership) accept(change group.Change) (previous group.Change) {
 // instance gained a task, it also aborts the open transactions of instances that are gone.
 func (ms *membership) settle(previous group.Change, gained bool) {
 	change := ms.assigned
-	if ms.UntilEnd && ms.seeksEnd() {
+	if ms.UntilEnd && ms.stopsAtEnd() {
 		ms.subscription.change(func() { ms.subscription.Run = change.Run }) // so that the run outlives whoever asked for most
 	}
 	ms.present.Store(&change.Instances)
@@ -74,7 +74,7 @@ func (ms *membership) settle(previous group.Change, gained bool) {
 		ms.Logger.Info("tasks assigned", "running", len(change.Tasks.Run), "warming", len(change.Tasks.Warm),
 			"standby", len(change.Tasks.Standby), "instances", len(change.Instances))
 	}
-	if ms.draining && ms.seeksEnd() && previous.Run == nil {
+	if ms.draining && ms.stopsAtEnd() && previous.Run == nil {
 		ms.Logger.Info("draining the shuffles, since no instance stays", "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
 	}
 }
@@ -101,9 +101,9 @@ func (ms *membership) fenceAbsent() {
 	})
 }
 
-// seeksEnd reports whether the instance stops once the group has processed its input up to the end offsets of the
+// stopsAtEnd reports whether the instance stops once the group has processed its input up to the end offsets of the
 // assigned group.Run. That is so with UntilEnd, and while the instance drains the shuffles.
-func (ms *membership) seeksEnd() bool {
+func (ms *membership) stopsAtEnd() bool {
 	run := ms.assigned.Run
 	return run != nil && (ms.UntilEnd && !run.Drain || ms.draining && run.Drain)
 }

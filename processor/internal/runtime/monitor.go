@@ -88,9 +88,9 @@ func (mo *monitor) show() asyncCall {
 	for _, segment := range mo.graph.Segments {
 		s.Graph.Segments = append(s.Graph.Segments, mo.showSegment(segment))
 	}
-	for _, h := range mo.tasks.local {
-		if mo.tasks.roles.Role(h.id) >= assignment.Standby {
-			t := mo.showTask(h)
+	for _, local := range mo.tasks.local {
+		if mo.tasks.roles.Role(local.id) >= assignment.Standby {
+			t := mo.showTask(local)
 			s.Tasks = append(s.Tasks, t)
 			s.Lag = s.Lag + t.Lag
 		}
@@ -136,22 +136,22 @@ func (mo *monitor) showSegment(segment *graph.Segment) live.Segment {
 	return shown
 }
 
-func (mo *monitor) showTask(h *localTask) live.Task {
-	status := h.replica.Status()
-	t := live.Task{Task: h.id.String(), Segment: h.id.Segment, Partition: h.id.Partition, Role: live.RoleStandby, StateBytes: status.Bytes}
-	switch r := h.active; {
+func (mo *monitor) showTask(local *localTask) live.Task {
+	status := local.replica.Status()
+	t := live.Task{Task: local.id.String(), Segment: local.id.Segment, Partition: local.id.Partition, Role: live.RoleStandby, StateBytes: status.Bytes}
+	switch r := local.active; {
 	case r != nil:
 		_, input := r.stream.Peek()
 		t.Role = live.RoleRunning
 		t.Paused = !r.paused.IsZero()
 		t.Lag = max(input.Stable-r.committed, 0)
-		if at := r.task.Position().Watermark; h.segment.Timed && at != record.NoTime && at != math.MaxInt64 {
+		if at := r.task.Position().Watermark; local.segment.Timed && at != record.NoTime && at != math.MaxInt64 {
 			t.WatermarkMS = &at
 		}
 		return t
-	case mo.tasks.roles.Role(h.id) == assignment.Active:
+	case mo.tasks.roles.Role(local.id) == assignment.Active:
 		t.Role = live.RoleRestoring
-	case slices.Contains(mo.membership.warming, h.id):
+	case slices.Contains(mo.membership.warming, local.id):
 		t.Role = live.RoleWarming
 	}
 	if !status.Ready() && status.Total > 0 {
@@ -161,7 +161,7 @@ func (mo *monitor) showTask(h *localTask) live.Task {
 }
 
 func (mo *monitor) showRun() *live.Run {
-	if !mo.UntilEnd || !mo.membership.seeksEnd() {
+	if !mo.UntilEnd || !mo.membership.stopsAtEnd() {
 		return nil
 	}
 	var run live.Run

@@ -25,12 +25,12 @@ func (pb *publisher) publish() asyncCall {
 	}
 	news := pb.newlyStarted()
 	report := topics.InstanceReport{Version: 1, Copies: map[string]topics.CopyReport{}}
-	for id, h := range pb.tasks.local {
-		if h.active != nil || pb.tasks.roles.Role(id) < assignment.Standby || len(h.segment.Stores) == 0 {
+	for id, local := range pb.tasks.local {
+		if local.active != nil || pb.tasks.roles.Role(id) < assignment.Standby || len(local.segment.Stores) == 0 {
 			continue
 		}
 		c := topics.CopyReport{Ready: true, Percent: 100}
-		if status := h.replica.Status(); !status.Ready() {
+		if status := local.replica.Status(); !status.Ready() {
 			c = topics.CopyReport{Percent: 100 * status.Done / max(status.Total, 1), SecondsLeft: int64(status.Left.Round(time.Second).Seconds())}
 		}
 		report.Copies[id.String()] = c

@@ -39,14 +39,14 @@ func (qh *queryHost) Tasks(segment string, partitions []int32) (tasks []*task.Ta
 	}
 	for _, n := range partitions {
 		id := rebalance.Task{Segment: segment, Partition: n}
-		switch h := qh.tasks.local[id]; {
+		switch local := qh.tasks.local[id]; {
 		case qh.tasks.roles.Role(id) != assignment.Active:
 			return nil, false, live.Refuse(live.Unavailable, "task %v is not with instance %s at present", id, qh.dir.Instance)
-		case h.active == nil:
+		case local.active == nil:
 			return nil, false, live.Refuse(live.Unavailable, "instance %s is restoring task %v", qh.dir.Instance, id)
 		default:
-			tasks = append(tasks, h.active.task)
-			uncommitted = uncommitted || h.active.dirty
+			tasks = append(tasks, local.active.task)
+			uncommitted = uncommitted || local.active.dirty
 		}
 	}
 	return tasks, uncommitted, nil

@@ -25,8 +25,8 @@ type scheduler struct {
 	sampleGate *sampling.Gate
 }
 
-// round gives a turn to each task that has input or other work, until the batch is due.
-func (sc *scheduler) round() (worked bool, err error) {
+// giveTurns gives a turn to each task that has input or other work, until the batch is due.
+func (sc *scheduler) giveTurns() (worked bool, err error) {
 	batch := &sc.batcher.batch
 	room := &sc.outputs.room
 	if !batch.open() && sc.outputs.producer.Throttled() {

@@ -122,10 +122,10 @@ func (r *activeTask) endTableBatch() {
 
 // reloadStaleTables loads the tasks that may have missed a tombstone again, which sets them back to the start.
 func (ts *taskSet) reloadStaleTables() {
-	for _, h := range ts.local {
-		if h.active != nil && h.missedDeletes && !h.active.dirty {
-			ts.Logger.Info("reading a table again, since compaction may have removed tombstones that were not read", "task", h.id.String())
-			ts.execute(ts.roles.Reload(h.id))
+	for _, local := range ts.local {
+		if local.active != nil && local.missedDeletes && !local.active.dirty {
+			ts.Logger.Info("reading a table again, since compaction may have removed tombstones that were not read", "task", local.id.String())
+			ts.execute(ts.roles.Reload(local.id))
 		}
 	}
 }

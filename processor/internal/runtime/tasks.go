@@ -45,13 +45,13 @@ type localTask struct {
 
 // get returns what the instance has of a task, making it if need be.
 func (ts *taskSet) get(id rebalance.Task) *localTask {
-	if h := ts.local[id]; h != nil {
-		return h
+	if local := ts.local[id]; local != nil {
+		return local
 	}
-	h := &localTask{id: id, segment: segmentNamed(ts.graph, id.Segment)}
-	h.replica = ts.restores.New(id.String(), id.Partition, replica.ChangelogsOf(ts.graph, h.segment, ts.layout.Written))
-	ts.local[id] = h
-	return h
+	local := &localTask{id: id, segment: segmentNamed(ts.graph, id.Segment)}
+	local.replica = ts.restores.New(id.String(), id.Partition, replica.ChangelogsOf(ts.graph, local.segment, ts.layout.Written))
+	ts.local[id] = local
+	return local
 }
 
 func segmentNamed(g *graph.Graph, name string) *graph.Segment {
@@ -61,33 +61,33 @@ func segmentNamed(g *graph.Graph, name string) *graph.Segment {
 // execute carries out transitions of the state machine. A task that is running must have nothing uncommitted.
 func (ts *taskSet) execute(transitions ...assignment.Transition) {
 	for _, t := range transitions {
-		h := ts.get(t.Task)
+		local := ts.get(t.Task)
 		if invariant.Enabled {
-			h.checkTransition()
+			local.checkTransition()
 		}
-		ts.stop(h)
+		ts.stop(local)
 		ts.stats.roleChanged(t)
-		ts.advertise(h, t.To)
+		ts.advertise(local, t.To)
 		switch t.To {
 		case assignment.Active:
-			ts.loader.load(h)
+			ts.loader.load(local)
 		case assignment.Standby:
-			ts.start(h, func(ctx context.Context) (func() error, error) { return nil, h.replica.Follow(ctx) })
+			ts.start(local, func(ctx context.Context) (func() error, error) { return nil, local.replica.Follow(ctx) })
 		case assignment.Dormant:
-			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.FlushAndClose() })
+			ts.start(local, func(context.Context) (func() error, error) { return nil, local.replica.FlushAndClose() })
 		case assignment.None:
-			ts.start(h, func(context.Context) (func() error, error) { return nil, h.replica.Drop() })
+			ts.start(local, func(context.Context) (func() error, error) { return nil, local.replica.Drop() })
 		}
 	}
 }
 
 // advertise lists a task's copy of state in the subscription, or takes it out.
-func (ts *taskSet) advertise(h *localTask, role assignment.Role) {
+func (ts *taskSet) advertise(local *localTask, role assignment.Role) {
 	ts.membership.subscription.change(func() {
-		if role == assignment.None || len(h.segment.Stores) == 0 {
-			delete(ts.membership.subscription.copies, h.id)
+		if role == assignment.None || len(local.segment.Stores) == 0 {
+			delete(ts.membership.subscription.copies, local.id)
 		} else {
-			ts.membership.subscription.copies[h.id] = h.replica
+			ts.membership.subscription.copies[local.id] = local.replica
 		}
 	})
 }
@@ -95,24 +95,24 @@ func (ts *taskSet) advertise(h *localTask, role assignment.Role) {
 // discardRunning stops every running task, and forgets all that is not on disk: the caches mix committed and uncommitted.
 func (ts *taskSet) discardRunning() {
 	for len(ts.running) > 0 {
-		h := ts.running[0].localTask
-		ts.stop(h)
-		h.replica.Close()
+		local := ts.running[0].localTask
+		ts.stop(local)
+		local.replica.Close()
 	}
 	ts.roles.RolledBack()
 }
 
 // start runs an async call on the task's replica. The loop then calls the function that the call returns, unless a
 // later call has been started for the task.
-func (ts *taskSet) start(h *localTask, call asyncCall) {
-	if h.cancel != nil {
-		h.cancel()
+func (ts *taskSet) start(local *localTask, call asyncCall) {
+	if local.cancel != nil {
+		local.cancel()
 	}
 	ctx, cancel := context.WithCancel(ts.calls.background)
-	before := h.done
+	before := local.done
 	done := make(chan struct{})
-	h.cancel = cancel
-	h.done = done
+	local.cancel = cancel
+	local.done = done
 	ts.edge.Go(func() {
 		if before != nil {
 			<-before
@@ -124,8 +124,8 @@ func (ts *taskSet) start(h *localTask, call asyncCall) {
 				return nil
 			}
 			cancel()
-			h.cancel = nil
-			ts.roles.LoadEnded(h.id)
+			local.cancel = nil
+			ts.roles.LoadEnded(local.id)
 			if err != nil || then == nil {
 				return err
 			}
@@ -150,9 +150,9 @@ func (ts *taskSet) findCopies(ctx context.Context) error {
 	}
 	for _, id := range saved {
 		if segment := segments[id.Step]; segment != nil && id.Shard < ts.layout.Tasks(ts.graph, segment) {
-			h := ts.get(rebalance.Task{Segment: segment.Name, Partition: id.Shard})
-			ts.roles.Found(h.id)
-			ts.advertise(h, assignment.Dormant)
+			local := ts.get(rebalance.Task{Segment: segment.Name, Partition: id.Shard})
+			ts.roles.Found(local.id)
+			ts.advertise(local, assignment.Dormant)
 		} else if err := ts.db.Drop(id); err != nil {
 			return err
 		}
@@ -161,48 +161,48 @@ func (ts *taskSet) findCopies(ctx context.Context) error {
 		return nil
 	}
 	ends, err := ts.cluster.Offsets(ctx, cluster.End, slices.Collect(maps.Keys(changelogs))...)
-	for _, h := range ts.local {
+	for _, local := range ts.local {
 		if err == nil {
-			err = h.replica.Inspect(ends)
+			err = local.replica.Inspect(ends)
 		}
 	}
 	return err
 }
 
 // run starts a loaded task. Its first batch is committed even if empty, which pins a start of `latest`.
-func (ts *taskSet) run(h *localTask, from fetch.Position, at task.Position) error {
-	t, err := task.New(ts.setup, h.segment, h.id.Partition, h.replica.Shards(), at)
+func (ts *taskSet) run(local *localTask, from fetch.Position, at task.Position) error {
+	t, err := task.New(ts.setup, local.segment, local.id.Partition, local.replica.Shards(), at)
 	if err != nil {
 		return err
 	}
-	if ts.roles.Started(h.id) {
+	if ts.roles.Started(local.id) {
 		t.DoubtIdleness()
 	}
 	r := &activeTask{
-		localTask: h, clock: ts.edge, task: t, checkBytes: checkBytes(h.segment), taskStats: taskStats{since: ts.edge.Now()},
-		cursor: cursor{input: ts.layout.Input(ts.graph, h.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
+		localTask: local, clock: ts.edge, task: t, checkBytes: checkBytes(local.segment), taskStats: taskStats{since: ts.edge.Now()},
+		cursor: cursor{input: ts.layout.Input(ts.graph, local.segment), offset: from.Offset, epoch: from.Epoch, committed: from.Offset, fresh: true},
 	}
 	if invariant.Enabled {
 		r.noteLoadedState()
 	}
-	r.schemas = ts.view(h.segment.Source, ts.calls.wake)
+	r.schemas = ts.view(local.segment.Source, ts.calls.wake)
 	if r.schemas != nil {
 		t.Consult(r.schemas)
 	}
-	r.stream = ts.input.Resume(r.input, h.id.Partition, from, ts.calls.wake)
-	ts.restage(r, ts.restingStages(h.segment))
-	h.active = r
+	r.stream = ts.input.Resume(r.input, local.id.Partition, from, ts.calls.wake)
+	ts.restage(r, ts.restingStages(local.segment))
+	local.active = r
 	ts.running = append(ts.running, r)
-	ts.stats.taskStarted(h, from.Offset)
+	ts.stats.taskStarted(local, from.Offset)
 	ts.calls.wakeLoop()
 	return nil
 }
 
 // stop stops running a task, if it does.
-func (ts *taskSet) stop(h *localTask) {
-	if r := h.active; r != nil {
+func (ts *taskSet) stop(local *localTask) {
+	if r := local.active; r != nil {
 		r.stream.Close()
-		h.active = nil
+		local.active = nil
 		ts.running = slices.DeleteFunc(ts.running, func(other *activeTask) bool { return other == r })
 	}
 }

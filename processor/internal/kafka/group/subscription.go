@@ -28,7 +28,8 @@ type Segment struct {
 	Epoch int64 `json:"epoch,omitempty"`
 }
 
-// Run is a request to process the input up to given ends, and no further.
+// Run is a request to process the input up to given end offsets, and no further. It comes from --until-end, or from the
+// last instance as it stops. It is unrelated to rebalance.Assignment.Run, the tasks that a member runs.
 type Run struct {
 	ID    uint64             `json:"id"`
 	Close bool               `json:"close"` // every window, at the end
