@@ -4,8 +4,9 @@ ARG BUILDER=golang:1.26
 FROM --platform=$BUILDPLATFORM $BUILDER AS build
 # The folder of the main package. One that passes operators to cmd.Main makes an image that has them.
 ARG MAIN=cmd/weir
+# What `weir version` prints.
 ARG VERSION=""
-# auto takes the compiler's profile from that folder: release.pgo, or else default.pgo. off builds faster, without one.
+# auto takes the compiler's profile from that folder: release.pgo, or else Go's default. off builds faster, without one.
 ARG PGO=auto
 ARG TARGETARCH
 WORKDIR /src

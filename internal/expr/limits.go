@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// Limits on the source. docs/limits.md states these and the ones below.
+// Limits on the source. docs/internals/input-limits.md states these and the ones below.
 const (
 	maxSourceBytes = 65_536
 	maxNesting     = 500

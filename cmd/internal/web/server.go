@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// The HTTP limits of docs/limits.md.
+// The HTTP limits of docs/internals/input-limits.md.
 const (
 	maxHeader      = 16 << 10
 	maxURL         = 8 << 10
