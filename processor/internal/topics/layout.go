@@ -3,6 +3,7 @@ package topics
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -106,6 +107,9 @@ func (p *preparer) attempt(ctx context.Context) error {
 		}
 	}
 	if err := p.makeTopics(ctx, e); err != nil {
+		if errors.Is(p.unchanged(ctx), errOvertaken) { // another start may have made the topics, and a reshard widened them
+			return errOvertaken
+		}
 		return err
 	}
 	p.layout.Graph = e.graph
