@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"net"
 	"strings"
 	"unicode"
 
@@ -21,6 +22,8 @@ type Access struct {
 	Login   Login
 	// AllowPlaintext lets a password or token go beyond loopback without TLS.
 	AllowPlaintext bool
+	// Dial, if set, opens every connection in place of the system's network. It cannot be combined with TLS.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // Login is a SASL mechanism with what it needs. The zero value is no SASL.
@@ -61,6 +64,9 @@ func (a Access) options() []kgo.Opt {
 	options := []kgo.Opt{kgo.SeedBrokers(a.Brokers...), kgo.ClientID("weir"), kgo.DisableClientMetrics()}
 	if a.TLS != nil {
 		options = append(options, kgo.DialTLSConfig(a.TLS))
+	}
+	if a.Dial != nil {
+		options = append(options, kgo.Dialer(a.Dial))
 	}
 	if a.Login.Mechanism != "" {
 		options = append(options, kgo.SASL(a.mechanism()))

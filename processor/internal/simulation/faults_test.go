@@ -1,0 +1,200 @@
+package simulation
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/resharder"
+)
+
+const mostInstances = 3
+
+// The effects of faults, as the brokers' responses, the sinks and the instances' snapshots show them.
+const (
+	sawExpelled      = "a live member was expelled"
+	sawFencedByGroup = "a commit was fenced by the group"
+	sawFencedByEpoch = "a commit was fenced by the producer epoch"
+	sawSlowRestore   = "a restore was slow"
+	sawRestore       = "a changelog was replayed"
+	sawHandoff       = "a task was released"
+	sawRollback      = "a transaction was rolled back"
+	sawAborted       = "a sink has aborted records"
+	sawMoreShards    = "a reshard to more shards ended"
+	sawFewerShards   = "a reshard to fewer shards ended"
+	sawOldProtocol   = "transaction protocol 1"
+	sawNewProtocol   = "transaction protocol 2"
+)
+
+// faults each report whether they were injected.
+var faults = []struct {
+	name   string
+	inject func(*world, context.Context) bool
+}{
+	{"join", (*world).join},
+	{"leave", (*world).leave},
+	{"crash with the disk", func(w *world, ctx context.Context) bool { return w.crash(ctx, true) }},
+	{"crash without the disk", func(w *world, ctx context.Context) bool { return w.crash(ctx, false) }},
+	{"freeze", func(w *world, _ context.Context) bool { return w.isolate(true) }},
+	{"network cut", func(w *world, _ context.Context) bool { return w.isolate(false) }},
+	{"late commit", (*world).lateCommit},
+	{"reshard", (*world).reshard},
+}
+
+// required lists what the seeds together must have exercised, or agreement with the model would prove little.
+func required() []string {
+	names := []string{
+		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
+		sawMoreShards, sawFewerShards, sawOldProtocol, sawNewProtocol,
+	}
+	for _, fault := range faults {
+		names = append(names, fault.name)
+	}
+	return names
+}
+
+func pick[T any](w *world, choices ...T) T { return choices[w.dice.IntN(len(choices))] }
+
+// join starts an instance, on the disk of one that has stopped if there is any. That disk's state is out of date.
+func (w *world) join(ctx context.Context) bool {
+	if len(w.staying) == mostInstances {
+		return false
+	}
+	w.staying = append(w.staying, w.start(ctx, w.takeSpareDisk(), false))
+	return true
+}
+
+func (w *world) takeSpareDisk() (disk string) {
+	if len(w.spareDisks) > 0 {
+		disk = w.spareDisks[0]
+		w.spareDisks = w.spareDisks[1:]
+	}
+	return disk
+}
+
+func (w *world) leave(context.Context) bool {
+	if len(w.staying) < 2 {
+		return false
+	}
+	in := pick(w, w.staying...)
+	w.log.Info("LEAVE", "process", in.name)
+	w.remove(in)
+	in.stop()
+	go func() {
+		<-in.stopped
+		w.spareDisks = append(w.spareDisks, in.disk)
+	}()
+	return true
+}
+
+func (w *world) remove(in *instance) {
+	w.staying = slices.DeleteFunc(w.staying, func(other *instance) bool { return other == in })
+}
+
+// crash kills an instance, and starts another at once or after the group has gone on without it.
+func (w *world) crash(ctx context.Context, keepDisk bool) bool {
+	var disk string
+	w.strike(func(in *instance) {
+		w.log.Info("CRASH", "process", in.name, "keep_disk", keepDisk)
+		w.remove(in)
+		in.kill()
+		if keepDisk {
+			disk = in.copyDisk()
+		}
+	})
+	time.Sleep(pick(w, 0, 0, 3*groupTimeout/2))
+	w.staying = append(w.staying, w.start(ctx, disk, false))
+	return true
+}
+
+// isolate cuts an instance off, mostly for longer than the group waits for it. Unless it is frozen, its loop goes on.
+func (w *world) isolate(freeze bool) bool {
+	w.strike(func(in *instance) {
+		span := between(w.dice, groupTimeout/2, 3*groupTimeout)
+		w.log.Info("ISOLATE", "process", in.name, "frozen", freeze, "for", span)
+		in.cutUntil = time.Now().Add(span)
+		if freeze {
+			in.frozenUntil = in.cutUntil
+		}
+	})
+	return true
+}
+
+// lateCommit holds an instance's commit back until the group has gone on without it, so that the commit races with the
+// new owners as they read the offsets and abort its transaction.
+func (w *world) lateCommit(context.Context) bool {
+	const longest = 3 * groupTimeout
+	if len(w.staying) < 2 {
+		return false
+	}
+	in := pick(w, w.staying...)
+	w.strikeAt(in, kmsg.EndTxn, true, func(*instance) {
+		w.log.Info("LATE COMMIT", "process", in.name)
+		in.cutUntil = time.Now().Add(longest)
+	})
+	select {
+	case <-w.assigned:
+		time.Sleep(between(w.dice, 0, 8*time.Millisecond))
+		in.reconnect()
+		return true
+	case <-time.After(longest):
+		return false
+	}
+}
+
+// strike hits a random instance at a random kind of request.
+func (w *world) strike(hit func(*instance)) {
+	in := pick(w, w.staying...)
+	key := pick(w, kmsg.Produce, kmsg.Produce, kmsg.TxnOffsetCommit, kmsg.TxnOffsetCommit, kmsg.EndTxn, kmsg.EndTxn, kmsg.JoinGroup, kmsg.SyncGroup)
+	w.strikeAt(in, key, w.dice.IntN(3) > 0, hit)
+}
+
+// strikeAt hits an instance as it sends a kind of request: just before that leaves, or just after. If the instance sends
+// none for a while, it is hit wherever it is.
+func (w *world) strikeAt(in *instance, key kmsg.Key, before bool, hit func(*instance)) {
+	hitOnce := sync.OnceFunc(func() {
+		in.onRequest = func(kmsg.Key) {}
+		hit(in)
+	})
+	sending := make(chan struct{})
+	signal := sync.OnceFunc(func() { close(sending) })
+	in.onRequest = func(next kmsg.Key) {
+		if next != key {
+			return
+		}
+		w.log.Info("STRIKE", "request", key.Name(), "before", before)
+		if before {
+			hitOnce()
+		}
+		signal()
+	}
+	select {
+	case <-sending:
+	case <-time.After(300 * time.Millisecond):
+	}
+	hitOnce()
+}
+
+// reshard begins a reshard, as `weir reshard` does, and leaves it to the instances under the faults that follow.
+func (w *world) reshard(ctx context.Context) bool {
+	target := pick[int32](w, 1, 3, 4)
+	c, err := cluster.Connect(ctx, cluster.Access{Brokers: w.kafka.ListenAddrs(), Dial: w.user.dial}, w.log)
+	if err != nil {
+		w.finish(err)
+		return false
+	}
+	defer c.Close()
+	command, err := resharder.Prepare(ctx, c, w.openGraph(), target)
+	if err == nil && command.Done() {
+		return false
+	}
+	if err == nil {
+		err = command.Begin(ctx)
+	}
+	w.log.Info("RESHARD", "to", target, "refusal", err) // as while another is under way
+	return err == nil
+}

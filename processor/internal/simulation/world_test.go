@@ -1,0 +1,237 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+
+	"github.com/weirstream/weir/internal/fake"
+	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/topology"
+)
+
+const (
+	faultsPerSeed = 5
+	// patience is virtual time. It turns a job that makes no progress into a failure.
+	patience = 5 * time.Minute
+)
+
+// world is all that one seed plays with.
+type world struct {
+	dice     *rand.Rand
+	log      *slog.Logger
+	network  *network
+	kafka    *kfake.Cluster
+	user     *host // of the input's producer, the results' reader and the reshard command
+	seen     map[string]int
+	finished chan error
+	// assigned wakes whoever is waiting when a broker next sends an assignment.
+	assigned chan struct{}
+
+	plan       *topology.Plan
+	sinks      []string
+	changelogs []string
+	standbys   int
+	events     []event
+
+	instances  []*instance // all that have been started
+	staying    []*instance // those that are neither dead nor leaving
+	spareDisks []string
+}
+
+func newWorld(seed uint64) *world {
+	dice := rand.New(rand.NewPCG(seed, 0))
+	w := &world{dice: dice, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), network: newNetwork(dice), seen: map[string]int{}, finished: make(chan error, 1)}
+	w.user = w.network.newHost("user")
+	w.assigned = make(chan struct{})
+	w.standbys = dice.IntN(2)
+	return w
+}
+
+// finish ends the seed. Only the first call counts.
+func (w *world) finish(err error) {
+	select {
+	case w.finished <- err:
+	default:
+	}
+}
+
+func (w *world) openGraph() *graph.Graph { return graph.Sealed(*w.plan).Open() }
+
+// play injects faults while input flows, runs the job to its end, and checks the sinks.
+func (w *world) play(ctx context.Context) error {
+	if err := w.setUp(); err != nil {
+		return err
+	}
+	enough := make(chan struct{})
+	fed := make(chan error)
+	go func() { fed <- w.feed(ctx, enough) }()
+	w.join(ctx)
+	w.join(ctx)
+	for range faultsPerSeed {
+		time.Sleep(between(w.dice, 50*time.Millisecond, 700*time.Millisecond))
+		fault := pick(w, faults...)
+		if fault.inject(w, ctx) {
+			w.seen[fault.name]++
+		}
+	}
+	time.Sleep(between(w.dice, 0, 2*groupTimeout))
+	close(enough)
+	if err := <-fed; err != nil {
+		return err
+	}
+	last := w.start(ctx, w.takeSpareDisk(), true)
+	<-last.stopped
+	w.noteEffects(last)
+	for _, sink := range w.sinks {
+		if err := w.check(ctx, sink); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *world) setUp() (err error) {
+	job := pick(w, jobs...)
+	w.sinks = job.sinks
+	w.plan, err = topology.Parse("sim.yaml", topologyFile(job.steps, job.sinks))
+	if err != nil {
+		return err
+	}
+	g := w.openGraph()
+	for _, segment := range g.Segments {
+		for _, node := range segment.Stores {
+			w.changelogs = append(w.changelogs, g.ChangelogTopic(node))
+		}
+	}
+	options := []kfake.Opt{kfake.NumBrokers(pick(w, 1, 1, 2)), kfake.ListenFn(w.network.listen), kfake.GroupMinSessionTimeout(groupTimeout)}
+	protocol := pick(w, sawOldProtocol, sawNewProtocol)
+	w.seen[protocol]++
+	if protocol == sawOldProtocol {
+		options = append(options, kfake.MaxVersions(kversion.V3_9_0()))
+	}
+	w.log.Info("SET UP", "sinks", w.sinks, "standbys", w.standbys, "brokers", protocol)
+	w.kafka, err = fake.NewCluster(options...)
+	if err != nil {
+		return err
+	}
+	shortenRounds(w.kafka)
+	err = w.kafka.CreateTopic(source, sourcePartitions, nil)
+	for _, sink := range w.sinks {
+		err = errors.Join(err, w.kafka.CreateTopic(sink, 1, nil))
+	}
+	return err
+}
+
+// shortenRounds works around kfake, which miscounts the members that have joined once it has removed one that waited for
+// its assignment. The round then ends only by its timeout. With weir's minute, each member's retry puts that off for ever.
+func shortenRounds(kafka *kfake.Cluster) {
+	kafka.ControlKey(kmsg.JoinGroup.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		request.(*kmsg.JoinGroupRequest).RebalanceTimeoutMillis = 3000
+		return nil, nil, false
+	})
+}
+
+func (w *world) connect(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(append(options, kgo.SeedBrokers(w.kafka.ListenAddrs()...), kgo.Dialer(w.user.dial), kgo.DisableClientMetrics())...)
+}
+
+// feed writes a few events at a time, until there are enough.
+func (w *world) feed(ctx context.Context, enough <-chan struct{}) error {
+	client, err := w.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for {
+		var records []*kgo.Record
+		for range 1 + w.dice.IntN(12) {
+			e := newEvent(w.dice, int64(len(w.events)))
+			value, err := json.Marshal(e)
+			if err != nil {
+				return err
+			}
+			w.events = append(w.events, e)
+			records = append(records, &kgo.Record{Topic: source, Partition: w.dice.Int32N(sourcePartitions), Value: value})
+		}
+		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
+			return fmt.Errorf("writing input: %w", err)
+		}
+		select {
+		case <-enough:
+			return nil
+		case <-time.After(between(w.dice, 10*time.Millisecond, 200*time.Millisecond)):
+		}
+	}
+}
+
+// noteEffects reads the instances' last snapshots.
+func (w *world) noteEffects(last *instance) {
+	note := func(name string, happened bool) {
+		if happened {
+			w.seen[name]++
+		}
+	}
+	for _, in := range w.instances {
+		totals := in.board.Snapshot().Totals
+		note(sawRestore, totals.Restores > 0)
+		note(sawHandoff, totals.TasksReleased > 0)
+		note(sawRollback, totals.FailedTransactions > 0)
+	}
+	shards := last.board.Snapshot().Shards
+	note(sawMoreShards, shards > firstShards)
+	note(sawFewerShards, shards < firstShards)
+}
+
+// check lets every instance that is still cut off come back and do its worst, and then compares a sink with the model.
+func (w *world) check(ctx context.Context, sink string) error {
+	for _, in := range w.instances {
+		time.Sleep(time.Until(in.cutUntil.Add(groupTimeout)))
+	}
+	records, err := w.readCommitted(ctx, sink)
+	if err != nil {
+		return err
+	}
+	got, err := results(sink, records)
+	if err != nil {
+		return err
+	}
+	return compare(sink, got, model(sink, w.events))
+}
+
+// readCommitted reads a sink to its present end, and so waits for any transaction that is open there.
+func (w *world) readCommitted(ctx context.Context, sink string) (records []*kgo.Record, err error) {
+	client, err := w.connect(kgo.ConsumeTopics(sink), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords()) // the partition ends in a marker
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	end := w.kafka.PartitionInfos(sink)[0].HighWatermark
+	for next := int64(0); next < end; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return nil, fmt.Errorf("reading %s: %w", sink, err)
+		}
+		for r := range fetches.RecordsAll() {
+			if r.Offset > next {
+				w.seen[sawAborted]++
+			}
+			next = r.Offset + 1
+			if !r.Attrs.IsControl() {
+				records = append(records, r)
+			}
+		}
+	}
+	return records, nil
+}
