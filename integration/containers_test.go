@@ -72,8 +72,8 @@ func startKafkaContainer(ctx context.Context) (brokers string, stop func() error
 		if kafka != nil {
 			err = fmt.Errorf("%w\n%s", err, containerLog(kafka))
 		}
-		const mend = "start a container engine, or list running brokers in WEIR_TEST_BROKERS"
-		return "", nil, errors.Join(fmt.Errorf("starting Kafka from the image %s (%s): %w", image, mend, err), stop())
+		const fix = "start a container engine, or list running brokers in WEIR_TEST_BROKERS"
+		return "", nil, errors.Join(fmt.Errorf("starting Kafka from the image %s (%s): %w", image, fix, err), stop())
 	}
 	return brokers, stop, nil
 }

@@ -194,7 +194,7 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 	}
 
 	before := j.footprint()
-	for _, c := range []struct{ from, to, mend string }{
+	for _, c := range []struct{ from, to, fix string }{
 		{"by: k", "by: id", "`state_version: 2`"},
 		{"by: k", "by: k, window: {tumbling: 1s}", "`state_version: 2`"},
 		{`-in"`, `-in", keyed_by: k`, "keyed_by"},
@@ -204,8 +204,8 @@ func TestEditsOfStateKeepItOrAreRefusedUntouched(t *testing.T) {
 		{"shards: 2", "shards: 3", "set `shards` back"},
 	} {
 		j.editTo(c.from, c.to, "id: counts", "id: tallies", "-copies", "-unmade")
-		j.wantCommand(1, c.mend, "run", "--until-end")
-		j.wantCommand(1, c.mend, "check")
+		j.wantCommand(1, c.fix, "run", "--until-end")
+		j.wantCommand(1, c.fix, "check")
 	}
 	if after := j.footprint(); after != before {
 		t.Fatalf("refused edits changed the cluster from\n%s\nto\n%s", before, after)

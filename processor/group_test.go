@@ -107,7 +107,7 @@ func TestHandoverUnderLoadCountsEachRecordOnce(t *testing.T) {
 	j.wantLogged("going on from the last commit", 0)
 }
 
-// Heartbeats serve as the clock: twenty of them outlast idle_after and every chore that writes.
+// Heartbeats serve as the clock: twenty of them outlast idle_after and every periodic job that writes.
 func TestIdleInstanceWritesNothing(t *testing.T) {
 	j, fake := newFakeJob(t, 2, counting("idle_after: 100ms", windows))
 	var quietBeats atomic.Int32

@@ -104,7 +104,7 @@ func TestStepsMoveBetweenShufflesAcrossReshards(t *testing.T) {
 }
 
 // A task may not commit at all while a step is away, and the offset that it has for the step would cut a restore short.
-func TestAStepThatComesBackHasAnotherPlaceInBookmarks(t *testing.T) {
+func TestAStepThatComesBackHasAnotherPlaceInOffsetMetadata(t *testing.T) {
 	m := newMover(t, counting("idle_after: never", windows))
 	wantChangelogs := func(want ...string) {
 		t.Helper()
@@ -114,7 +114,7 @@ func TestAStepThatComesBackHasAnotherPlaceInBookmarks(t *testing.T) {
 		var mark struct{ Changelogs map[string]int64 }
 		m.must(json.Unmarshal([]byte(committed.Metadata), &mark))
 		if got := slices.Sorted(maps.Keys(mark.Changelogs)); !slices.Equal(got, want) {
-			t.Errorf("the bookmark has offsets of %q, want %q", got, want)
+			t.Errorf("the offset metadata has offsets of %q, want %q", got, want)
 		}
 	}
 	m.round(seenStep)

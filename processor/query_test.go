@@ -39,19 +39,19 @@ func (j *askable) serve(address string) {
 		cancel()
 		running.Wait()
 	})
-	j.await("the instance to start", func() bool { return board.State.Keeper() != nil })
+	j.await("the instance to start", func() bool { return board.State.Querier() != nil })
 	j.boards.Store(address, board)
 }
 
-func (j *askable) keeper(address string) live.Keeper {
+func (j *askable) querier(address string) live.Querier {
 	board, _ := j.boards.Load(address)
-	return board.(*live.Board).State.Keeper()
+	return board.(*live.Board).State.Querier()
 }
 
 // ask returns the rows, or else the refusal.
 func (j *askable) ask(ctx context.Context, address, step, key string) string {
-	answer, err := j.keeper(address).Query(ctx, live.Query{Step: step, Key: []byte(key)}, func(ctx context.Context, to string, p live.Part) ([]live.Find, error) {
-		return j.keeper(to).Read(ctx, p)
+	answer, err := j.querier(address).Query(ctx, live.Query{Step: step, Key: []byte(key)}, func(ctx context.Context, to string, p live.Part) ([]live.Find, error) {
+		return j.querier(to).Read(ctx, p)
 	})
 	if err != nil {
 		return err.Error()
@@ -76,10 +76,10 @@ func TestQueryNeverSeesWhatIsNotCommitted(t *testing.T) {
 	j.serve("one")
 	j.awaitAnswer("one", "counts", "a", `"n":1`)
 	var refusals atomic.Int32
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
-		if mended.Load() {
+		if fixed.Load() {
 			return nil, nil, false
 		}
 		refusals.Add(1)
@@ -96,7 +96,7 @@ func TestQueryNeverSeesWhatIsNotCommitted(t *testing.T) {
 		}
 		return refusals.Load() >= 3
 	})
-	mended.Store(true)
+	fixed.Store(true)
 	j.awaitAnswer("one", "counts", "a", `"n":2`)
 }
 
@@ -125,15 +125,15 @@ func TestQueryIsRefusedWhileTheGroupIsSilent(t *testing.T) {
 	j.send(0, at("a", 1))
 	j.serve("one")
 	j.awaitAnswer("one", "counts", "a", `"n":1`)
-	var mended atomic.Bool
+	var fixed atomic.Bool
 	fake.ControlKey(kmsg.Heartbeat.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		fake.KeepControl()
 		response := request.ResponseKind().(*kmsg.HeartbeatResponse)
 		response.ErrorCode = kerr.CoordinatorLoadInProgress.Code
-		return response, nil, !mended.Load()
+		return response, nil, !fixed.Load()
 	})
 	j.awaitAnswer("one", "counts", "a", "until it hears from its group")
-	mended.Store(true)
+	fixed.Store(true)
 	j.awaitAnswer("one", "counts", "a", `"n":1`)
 }
 

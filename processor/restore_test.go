@@ -139,7 +139,7 @@ func (j *job) awaitSettled(tasks ...string) {
 	})
 }
 
-func TestASegmentWithTooManyStoresForItsBookmarkIsRestored(t *testing.T) {
+func TestASegmentWithTooManyStoresForItsOffsetMetadataIsRestored(t *testing.T) {
 	var steps string
 	for i := range 40 {
 		steps += fmt.Sprintf("  - {id: %s%d, dedupe: {by: k, within: 1h}}\n", strings.Repeat("x", 98), i)

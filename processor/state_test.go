@@ -27,8 +27,8 @@ func (j *job) deleteInOpenTransaction(id string) *kgo.Client {
 	return writer
 }
 
-// dropBookmarks commits the group's offsets again as Kafka's tools do, so that a restore has to find its own end.
-func (j *job) dropBookmarks() {
+// dropOffsetMetadata commits the group's offsets again as Kafka's tools do, so that a restore has to find its own end.
+func (j *job) dropOffsetMetadata() {
 	committed, err := j.admin.FetchOffsets(kadm.RequireStable(j.Context()), j.name)
 	j.must(err)
 	var bare kadm.Offsets
@@ -36,7 +36,7 @@ func (j *job) dropBookmarks() {
 	j.must(j.admin.CommitAllOffsets(j.Context(), j.name, bare))
 }
 
-var restoreTargets = map[string]func(*job){"to the bookmark": func(*job) {}, "to the log's end": (*job).dropBookmarks}
+var restoreTargets = map[string]func(*job){"to the offset metadata": func(*job) {}, "to the log's end": (*job).dropOffsetMetadata}
 
 func TestRestoreEndsAfterAnAbortedTransaction(t *testing.T) {
 	t.Parallel()
@@ -140,7 +140,7 @@ func TestWrongInternalTopicIsRefused(t *testing.T) {
 		topic      string
 		partitions int32
 		configs    map[string]*string
-		mend       string
+		fix        string
 	}{
 		"partition count": {changelog, 3, fitChangelog, "has 3 partitions, and weir needs 2"},
 		"no compaction":   {changelog, 2, nil, "needs cleanup.policy=compact"},
@@ -149,7 +149,7 @@ func TestWrongInternalTopicIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			j := newJob(t, 1, totals)
 			j.create(c.topic, c.partitions, c.configs)
-			j.start().wantFailure("NAME." + c.topic + " " + c.mend)
+			j.start().wantFailure("NAME." + c.topic + " " + c.fix)
 		})
 	}
 }

@@ -76,14 +76,14 @@ func (c *cluster) checkSteady() {
 			c.fail("segment %s has counts %v", s.Name, counts)
 		}
 	}
-	followers, want := map[Task]int{}, min(c.standbys, len(c.live)-1)
+	standbys, want := map[Task]int{}, min(c.standbys, len(c.live)-1)
 	var loads []int
 	for _, in := range c.live {
 		if in.leaving || len(in.last.Keep) > 0 {
 			c.fail("%s is still leaving, or keeps %v", in.name, in.last.Keep)
 		}
 		for _, t := range in.last.Standby {
-			followers[t]++
+			standbys[t]++
 		}
 		loads = append(loads, len(in.last.Standby))
 		for _, s := range in.disk {
@@ -91,8 +91,8 @@ func (c *cluster) checkSteady() {
 		}
 	}
 	for t := range c.size {
-		if followers[t] != want {
-			c.fail("%v has %d standbys, want %d", t, followers[t], want)
+		if standbys[t] != want {
+			c.fail("%v has %d standbys, want %d", t, standbys[t], want)
 		}
 	}
 	// An instance cannot stand by for its own tasks, of which it may have one more per segment.

@@ -52,7 +52,7 @@ func killInWarmUp(r *run) (string, error) {
 		return "", err
 	}
 	defer trap.Pass()
-	if err := r.awaitSeat(in); err != nil {
+	if err := r.awaitAdmission(in); err != nil {
 		return "", err
 	}
 	warming, err := in.warming(r.ctx)

@@ -16,7 +16,7 @@ func cut(r *run) (string, error) {
 	}
 	closed := in.proxy.Cut()
 	lasted := r.sleep(0, groupTimeout*3/2)
-	if in.proxy.Mend(); closed == 0 {
+	if in.proxy.Heal(); closed == 0 {
 		return "", fmt.Errorf("%w: %s had no connection", errMissed, in.name)
 	}
 	return fmt.Sprintf("%s lost %d connections for %v", in.name, closed, lasted), nil
@@ -30,7 +30,7 @@ func delay(r *run) (string, error) {
 	by := r.between(20*time.Millisecond, groupTimeout/2)
 	in.proxy.Delay(by)
 	lasted := r.sleep(groupTimeout/2, groupTimeout*3/2)
-	delayed := in.proxy.Mend()
+	delayed := in.proxy.Heal()
 	if delayed == 0 {
 		return "", fmt.Errorf("%w: %s was silent", errMissed, in.name)
 	}

@@ -64,7 +64,7 @@ func join(r *run) (string, error) {
 	if err := r.start(in); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s joined, making %d", in.name, len(r.running())), r.awaitSeat(in)
+	return fmt.Sprintf("%s joined, making %d", in.name, len(r.running())), r.awaitAdmission(in)
 }
 
 func depart(r *run) (string, error) {

@@ -78,7 +78,7 @@ func (in *instance) wipe() error { return os.RemoveAll(in.weir.StateDir()) }
 
 func (r *run) terminate(in *instance) error {
 	// A process that has only just begun would not catch the signal.
-	if err := r.awaitSeat(in); err != nil {
+	if err := r.awaitAdmission(in); err != nil {
 		return err
 	}
 	ctx, cancel := r.patience()
@@ -92,7 +92,7 @@ func (r *run) terminate(in *instance) error {
 	return err
 }
 
-func (r *run) awaitSeat(in *instance) error {
+func (r *run) awaitAdmission(in *instance) error {
 	return r.until("instance "+in.name+" to join the group", func(ctx context.Context) (bool, error) { return in.joined(ctx), nil })
 }
 
@@ -103,10 +103,10 @@ func (r *run) running() []*instance {
 // victim picks a running instance, and returns once it is in the group.
 func (r *run) victim() (*instance, error) {
 	in := pick(r, r.running())
-	return in, r.awaitSeat(in)
+	return in, r.awaitAdmission(in)
 }
 
-// spare returns an instance that is down. It stops one in good order if there would otherwise be more than limit
+// spare returns an instance that is down. It stops one gracefully if there would otherwise be more than limit
 // running once that has started.
 func (r *run) spare(limit int) (*instance, error) {
 	if running := r.running(); len(running) >= limit {

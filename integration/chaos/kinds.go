@@ -79,14 +79,14 @@ func selectKinds(only string) (kinds []kind, err error) {
 }
 
 // schedule deals n faults from shuffled decks of the kinds. A broker dies in the first deck and every third after it.
-func schedule(seed uint64, kinds []kind, n int) (dealt []kind) {
+func schedule(seed uint64, kinds []kind, n int) (chosen []kind) {
 	random := rand.New(rand.NewPCG(seed, 2))
-	for deck := 0; len(dealt) < n; deck++ {
+	for deck := 0; len(chosen) < n; deck++ {
 		for _, i := range random.Perm(len(kinds)) {
 			if !kinds[i].broker || deck%3 == 0 {
-				dealt = append(dealt, kinds[i])
+				chosen = append(chosen, kinds[i])
 			}
 		}
 	}
-	return dealt[:n]
+	return chosen[:n]
 }

@@ -51,7 +51,7 @@ func (l *List) Errors() []Diagnostic {
 	})
 	if l.Full() {
 		last := all[len(all)-1]
-		last.Message = fmt.Sprintf("stopped after %d errors; mend these to see any others", MaxErrors)
+		last.Message = fmt.Sprintf("stopped after %d errors; fix these to see any others", MaxErrors)
 		all = append(all, last)
 	}
 	return all

@@ -75,8 +75,8 @@ func (s *resolver) isScalarForm(name string, args []ast.Node) bool {
 	return false
 }
 
-// aggregateMends serves only to word the error for an aggregate in the wrong place.
-var aggregateMends = map[string]string{
+// aggregateFixes serves only to word the error for an aggregate in the wrong place.
+var aggregateFixes = map[string]string{
 	"count":          "; for a list use len(list) or count(list, # > 0)",
 	"count_if":       "; for a list use count(list, # > 0)",
 	"count_distinct": "; for a list use len(distinct(list))",

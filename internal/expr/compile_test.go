@@ -12,7 +12,7 @@ import (
 )
 
 func isAggregate(name string) bool {
-	_, ok := aggregateMends[name]
+	_, ok := aggregateFixes[name]
 	return ok
 }
 

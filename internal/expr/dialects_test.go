@@ -16,7 +16,7 @@ func TestOtherNamesLeadToFunctions(t *testing.T) {
 	called := regexp.MustCompile(`(\w+)\(`)
 	for _, other := range otherNames {
 		for _, call := range called.FindAllStringSubmatch(other.ours, -1) {
-			if _, aggregate := aggregateMends[call[1]]; !aggregate && lookupFunction(call[1]) == nil {
+			if _, aggregate := aggregateFixes[call[1]]; !aggregate && lookupFunction(call[1]) == nil {
 				t.Errorf("%s is suggested, and does not exist", call[1])
 			}
 		}

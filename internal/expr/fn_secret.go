@@ -15,7 +15,7 @@ func (s *resolver) secretCall(call *node) *node {
 		return s.fail(call.offset, `secret takes a name in quotes, as in secret("PEPPER")`)
 	}
 	name := call.args[0].value.Text()
-	n := &node{op: opSecret, name: spellSecret(name), offset: call.offset}
+	n := &node{op: opSecret, name: formatSecret(name), offset: call.offset}
 	value, err := s.secrets.read(name)
 	if err == nil {
 		s.conceal(n, name, value)

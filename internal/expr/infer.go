@@ -45,7 +45,7 @@ func (t *Type) String() string {
 type Misfit struct {
 	Offset  int
 	Message string
-	// Name is a member that does not exist, among Members. Where it is empty, Message has its own mend.
+	// Name is a member that does not exist, among Members. Where it is empty, Message has its own fix.
 	Name    string
 	Members map[string]*Type
 }

@@ -174,7 +174,7 @@ func conditionalHint(tokens []lexer.Token) string {
 	return ""
 }
 
-// foreignWords mends operators of SQL and other languages, by their lower-case spelling.
+// foreignWords fixes operators of SQL and other languages, by their lower-case spelling.
 var foreignWords = map[string]string{
 	"=":       "compare with ==",
 	"and":     "write and, in lower case, between two conditions",
@@ -197,34 +197,34 @@ func unexpected(tokens []lexer.Token, i int) error {
 	if i > 0 {
 		before = tokens[i-1]
 	}
-	mend, foreign := foreignWords[strings.ToLower(t.Value)]
+	fix, foreign := foreignWords[strings.ToLower(t.Value)]
 	switch {
 	case before.Is(lexer.Identifier, "$") && t.Is(lexer.Bracket, "{"):
 		return errorAt(before.From, `${...} is not replaced in an expression; write secret("NAME") to read a variable or a file`)
 	case before.Is(lexer.Identifier, "NOT", "Not"):
-		t, mend = before, foreignWords["not"]
+		t, fix = before, foreignWords["not"]
 	case before.Is(lexer.Operator, "<") && t.Is(lexer.Operator, ">"):
 		return errorAt(before.From, `unexpected "<>"; write !=`)
 	case before.Is(lexer.Operator, "==", "!=") && t.Is(lexer.Operator, "="):
-		mend = "write " + before.Value
+		fix = "write " + before.Value
 	case before.Is(lexer.Bracket, "(") && t.Is(lexer.Operator, "*"):
-		mend = "count() counts every record"
+		fix = "count() counts every record"
 	case before.Is(lexer.Identifier, "distinct", "DISTINCT"):
-		t, mend = before, "write count_distinct(x)"
+		t, fix = before, "write count_distinct(x)"
 	case t.Is(lexer.Operator, ",") && followsIn(tokens[:i]):
-		mend = "a list takes square brackets: x in [1, 2]"
+		fix = "a list takes square brackets: x in [1, 2]"
 	case foreign && !t.Is(lexer.String):
 	case conditionalHint(tokens) != "":
-		mend = conditionalHint(tokens)
+		fix = conditionalHint(tokens)
 	case before.Is(lexer.Identifier) && t.Is(lexer.Identifier):
-		mend = `put text in quotes, and read a field with a space in its name as $value["odd name"]`
+		fix = `put text in quotes, and read a field with a space in its name as $value["odd name"]`
 	default:
-		mend = "look for a missing operator, operand, comma or bracket just before it"
+		fix = "look for a missing operator, operand, comma or bracket just before it"
 	}
 	if t.Is(lexer.String) { // it may be a key
-		return errorAt(t.From, "unexpected text; %s", mend)
+		return errorAt(t.From, "unexpected text; %s", fix)
 	}
-	return errorAt(t.From, "unexpected %s; %s", quoted(t.Value), mend)
+	return errorAt(t.From, "unexpected %s; %s", quoted(t.Value), fix)
 }
 
 // followsIn reports whether tokens end with "in (" and one more.

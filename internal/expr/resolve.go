@@ -219,8 +219,8 @@ func (s *resolver) call(name string, args []ast.Node, at int) *node {
 	if s.isAggregate != nil && s.isAggregate(name) && !s.isScalarForm(name, args) {
 		return s.lift(name, args, at)
 	}
-	if mend, ok := aggregateMends[name]; ok && s.isAggregate == nil && !s.isScalarForm(name, args) {
-		return s.fail(at, "%s is an aggregate, which belongs under fields in an aggregate step%s", name, mend)
+	if fix, ok := aggregateFixes[name]; ok && s.isAggregate == nil && !s.isScalarForm(name, args) {
+		return s.fail(at, "%s is an aggregate, which belongs under fields in an aggregate step%s", name, fix)
 	}
 	f := lookupFunction(name)
 	if f == nil {

@@ -37,7 +37,7 @@ type secret struct {
 	spelling string
 }
 
-func spellSecret(name string) string { return "secret(" + quote(name) + ")" }
+func formatSecret(name string) string { return "secret(" + quote(name) + ")" }
 
 // spelling returns what stands for value in the canonical spelling.
 func (s *Secrets) spelling(name, value string) (string, error) {
@@ -52,7 +52,7 @@ func (s *Secrets) spelling(name, value string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("taking the digest of a secret: %w", err)
 	}
-	spelling := spellSecret(fmt.Sprintf("digest:%x", digest))
+	spelling := formatSecret(fmt.Sprintf("digest:%x", digest))
 	s.known = append(s.known, secret{value: value, name: name, spelling: spelling})
 	return spelling, nil
 }
@@ -64,7 +64,7 @@ func (s *Secrets) read(name string) (value string, err error) {
 		value, err = s.Read(name)
 	}
 	if err != nil {
-		err = fmt.Errorf("%s has no value: %w", spellSecret(clip(name, 200)), err)
+		err = fmt.Errorf("%s has no value: %w", formatSecret(clip(name, 200)), err)
 		s.missing = append(s.missing, err)
 	}
 	return value, err
@@ -79,7 +79,7 @@ func (s *Secrets) Named(spelling string) string {
 	for _, known := range s.known {
 		shown := `"***"`
 		if known.name != "" {
-			shown = spellSecret(known.name)
+			shown = formatSecret(known.name)
 		}
 		spelling = strings.ReplaceAll(spelling, known.spelling, shown)
 	}

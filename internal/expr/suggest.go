@@ -24,7 +24,7 @@ func unknownFunction(name string, isAggregate func(string) bool) string {
 		}
 	}
 	var names []string
-	for _, aggregate := range slices.Sorted(maps.Keys(aggregateMends)) {
+	for _, aggregate := range slices.Sorted(maps.Keys(aggregateFixes)) {
 		if isAggregate != nil && isAggregate(aggregate) {
 			names = append(names, aggregate)
 		}

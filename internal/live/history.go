@@ -12,8 +12,8 @@ const (
 	loadSamples = 5
 )
 
-// Effort is what an instance has done up to some time.
-type Effort struct {
+// Usage is what an instance has done up to some time.
+type Usage struct {
 	At time.Time
 	// TurnSeconds sums all workers, while CommitSeconds is time during which all are held up.
 	TurnSeconds, CommitSeconds float64
@@ -22,26 +22,26 @@ type Effort struct {
 
 // Recorder turns an instance's sums into rates, and keeps its history. The zero value is ready.
 type Recorder struct {
-	efforts []Effort // at the last samples
+	usages  []Usage  // at the last samples
 	samples []Sample // only ever appended to, since snapshots share it
 }
 
 // Complete fills in the Load and the History of a snapshot that has its Lag, batch interval and Workers.
-func (r *Recorder) Complete(s *Snapshot, now Effort) {
-	if r.efforts == nil {
-		r.efforts, r.samples = []Effort{now}, []Sample{}
+func (r *Recorder) Complete(s *Snapshot, now Usage) {
+	if r.usages == nil {
+		r.usages, r.samples = []Usage{now}, []Sample{}
 	}
-	if last := r.efforts[len(r.efforts)-1]; now.At.Sub(last.At) >= sampleInterval {
+	if last := r.usages[len(r.usages)-1]; now.At.Sub(last.At) >= sampleInterval {
 		load := between(last, now, s.Load.Workers)
 		r.samples = append(r.samples, Sample{now.At.UnixMilli(), s.Lag, s.BatchIntervalMS, load.Busy, load.InputPerSecond})
 		r.samples = r.samples[max(len(r.samples)-keptSamples, 0):]
-		r.efforts = append(r.efforts[max(len(r.efforts)-loadSamples+1, 0):], now)
+		r.usages = append(r.usages[max(len(r.usages)-loadSamples+1, 0):], now)
 	}
-	s.Load, s.History = between(r.efforts[0], now, s.Load.Workers), slices.Clip(r.samples)
+	s.Load, s.History = between(r.usages[0], now, s.Load.Workers), slices.Clip(r.samples)
 }
 
 // between caps the shares, since a batch's turns are counted only when it ends, and may have begun before from.
-func between(from, to Effort, workers int) Load {
+func between(from, to Usage, workers int) Load {
 	seconds := to.At.Sub(from.At).Seconds()
 	if seconds <= 0 || workers == 0 {
 		return Load{Workers: workers}

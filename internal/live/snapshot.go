@@ -10,7 +10,7 @@ type Snapshot struct {
 	AtMS      int64  `json:"at_ms"`
 	StartedMS int64  `json:"started_ms"`
 
-	// Live holds until the run is over. Brokers that are down do not end it, since a restart would not mend them.
+	// Live holds until the run is over. Brokers that are down do not end it, since a restart would not fix them.
 	Live  bool `json:"live"`
 	Ready bool `json:"ready"`
 	// NotReady is empty while Ready.

@@ -42,7 +42,7 @@ func TestHistoryIsBoundedAndNeverChanges(t *testing.T) {
 	for second := range int64(2000) {
 		s = &Snapshot{Lag: second, Load: Load{Workers: 2}}
 		worked := min(second, 1980)
-		r.Complete(s, Effort{At: time.Unix(second, 0), TurnSeconds: float64(worked), CommitSeconds: float64(worked) / 4, Read: 100 * worked})
+		r.Complete(s, Usage{At: time.Unix(second, 0), TurnSeconds: float64(worked), CommitSeconds: float64(worked) / 4, Read: 100 * worked})
 		if second == 700 {
 			early = s
 		}

@@ -7,21 +7,21 @@ import (
 )
 
 // State is where queries find the running instance.
-type State struct{ keeper atomic.Pointer[Keeper] }
+type State struct{ querier atomic.Pointer[Querier] }
 
 // Offer has k take the queries from now on.
-func (s *State) Offer(k Keeper) { s.keeper.Store(&k) }
+func (s *State) Offer(k Querier) { s.querier.Store(&k) }
 
-// Keeper returns nil until the instance has started.
-func (s *State) Keeper() Keeper {
-	if k := s.keeper.Load(); k != nil {
+// Querier returns nil until the instance has started.
+func (s *State) Querier() Querier {
+	if k := s.querier.Load(); k != nil {
 		return *k
 	}
 	return nil
 }
 
-// Keeper answers from committed state. It is safe for concurrent use, and its errors are each a *Refusal.
-type Keeper interface {
+// Querier answers from committed state. It is safe for concurrent use, and its errors are each a *Refusal.
+type Querier interface {
 	// Query gathers the answer from whichever instances have it.
 	Query(context.Context, Query, Forward) (Answer, error)
 	// Read answers from this instance's own tasks. It never forwards, so no query can go in a circle.

@@ -47,10 +47,10 @@ func (s *scratch) spoil() {
 	*s = nil
 }
 
-func spellLive(r *Record, live []*Field) string {
-	s := spellMeta(r) + spell(r.Value()) + string(r.AppendJSON(nil))
+func formatLive(r *Record, live []*Field) string {
+	s := formatMeta(r) + formatValue(r.Value()) + string(r.AppendJSON(nil))
 	for _, f := range live {
-		s += spell(r.Columns[f.Column])
+		s += formatValue(r.Columns[f.Column])
 	}
 	return s
 }
@@ -85,24 +85,24 @@ func TestThawGivesWhatWasFrozen(t *testing.T) {
 				long := strings.Repeat(oneOf(rng, "x", "y"), oneOf(rng, longText-1, longText, slabBytes/4, slabBytes+1))
 				r.Set(oneOf(rng, all...), OfText(buffers.text(long)))
 			}
-			want[i] = spellLive(r, live)
+			want[i] = formatLive(r, live)
 			first.Freeze(r, live, &chunk[i])
 			buffers.spoil()
 		}
 		for i := range chunk {
-			if second.Thaw(&chunk[i], live, middle); spellLive(middle, live) != want[i] {
-				t.Fatalf("%.600s\nthaws as\n%.600s", want[i], spellLive(middle, live))
+			if second.Thaw(&chunk[i], live, middle); formatLive(middle, live) != want[i] {
+				t.Fatalf("%.600s\nthaws as\n%.600s", want[i], formatLive(middle, live))
 			}
 			if !middle.Tombstone {
 				middle.Set(oneOf(rng, all...), buffers.value(randomValue(rng, 2)))
 			}
-			want[i] = spellLive(middle, live)
+			want[i] = formatLive(middle, live)
 			second.Freeze(middle, live, &next[i])
 			buffers.spoil()
 		}
 		for i := range next {
-			if third.Thaw(&next[i], live, last); spellLive(last, live) != want[i] {
-				t.Fatalf("%.600s\nthaws behind a second cut as\n%.600s", want[i], spellLive(last, live))
+			if third.Thaw(&next[i], live, last); formatLive(last, live) != want[i] {
+				t.Fatalf("%.600s\nthaws behind a second cut as\n%.600s", want[i], formatLive(last, live))
 			}
 		}
 	}

@@ -56,10 +56,10 @@ func randomRecord(t testing.TB, rng *rand.Rand, fields *Fields, all []*Field) *R
 	return r
 }
 
-func spell(v Value) string { return fmt.Sprintf("%s %q", v.kind, v.AppendTyped(nil)) }
+func formatValue(v Value) string { return fmt.Sprintf("%s %q", v.kind, v.AppendTyped(nil)) }
 
-func spellMeta(r *Record) string {
-	s := fmt.Sprintln(spell(r.Key), r.RawKey == nil, string(r.RawKey), spell(r.Group), r.Time, r.Nanos, r.Watermark, r.Topic, r.Partition,
+func formatMeta(r *Record) string {
+	s := fmt.Sprintln(formatValue(r.Key), r.RawKey == nil, string(r.RawKey), formatValue(r.Group), r.Time, r.Nanos, r.Watermark, r.Topic, r.Partition,
 		r.Offset, r.Origin, string(r.Place), r.Result, r.Tombstone)
 	for _, h := range r.Headers {
 		s += fmt.Sprintln(h, h.Value == nil)
@@ -67,10 +67,10 @@ func spellMeta(r *Record) string {
 	return s
 }
 
-func spellRecord(r *Record) string {
-	s := spellMeta(r) + spell(r.Value()) + string(r.AppendJSON(nil))
+func formatRecord(r *Record) string {
+	s := formatMeta(r) + formatValue(r.Value()) + string(r.AppendJSON(nil))
 	for _, v := range r.Columns {
-		s += spell(v)
+		s += formatValue(v)
 	}
 	return s
 }
@@ -88,13 +88,13 @@ func TestUnpackGivesWhatWasPacked(t *testing.T) {
 			}
 		}
 		got, err := u.Unpack(packed)
-		if err != nil || spellRecord(got) != spellRecord(r) {
-			t.Fatalf("%s\ncomes back from %q as %+v, %v", spellRecord(r), packed, got, err)
+		if err != nil || formatRecord(got) != formatRecord(r) {
+			t.Fatalf("%s\ncomes back from %q as %+v, %v", formatRecord(r), packed, got, err)
 		}
 		added := randomValue(rng, 1)
 		r.Set(all[1], added)
-		if got.Set(all[1], added); spellRecord(got) != spellRecord(r) {
-			t.Fatalf("edited, it is\n%s\nnot\n%s", spellRecord(got), spellRecord(r))
+		if got.Set(all[1], added); formatRecord(got) != formatRecord(r) {
+			t.Fatalf("edited, it is\n%s\nnot\n%s", formatRecord(got), formatRecord(r))
 		}
 		oracle(t, string(got.AppendJSON(nil)))
 
@@ -106,10 +106,10 @@ func TestUnpackGivesWhatWasPacked(t *testing.T) {
 			}
 		}
 		if size, bound := len(r.PackOnly(nil, keep)), r.PackOnlyBound(keep); size > bound {
-			t.Fatalf("%s\npacks to %d bytes, past its bound of %d", spellRecord(want), size, bound)
+			t.Fatalf("%s\npacks to %d bytes, past its bound of %d", formatRecord(want), size, bound)
 		}
-		if got, err = u.Unpack(r.PackOnly(nil, keep)); err != nil || spellRecord(got) != spellRecord(want) {
-			t.Fatalf("%s\ncomes back from PackOnly as %+v, %v", spellRecord(want), got, err)
+		if got, err = u.Unpack(r.PackOnly(nil, keep)); err != nil || formatRecord(got) != formatRecord(want) {
+			t.Fatalf("%s\ncomes back from PackOnly as %+v, %v", formatRecord(want), got, err)
 		}
 	}
 }
@@ -164,8 +164,8 @@ func FuzzUnpack(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := NewUnpacker(fields, all).Unpack(r.Pack(nil)); err != nil || spellRecord(again) != spellRecord(r) {
-			t.Fatalf("%s\ncomes back as %+v, %v", spellRecord(r), again, err)
+		if again, err := NewUnpacker(fields, all).Unpack(r.Pack(nil)); err != nil || formatRecord(again) != formatRecord(r) {
+			t.Fatalf("%s\ncomes back as %+v, %v", formatRecord(r), again, err)
 		}
 		r.Set(all[0], OfDecimal("1"))
 		AppendSortKey(nil, r.Value())

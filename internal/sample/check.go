@@ -83,10 +83,10 @@ func (m miss) describe(meant string) string {
 
 func (o ordering) describe() string {
 	return fmt.Sprintf(`%s goes by the order of %s, which in the sampled records is text that reads as numbers, and as text "9" is `+
-		`greater than "10"; write decimal(%[2]s) for the order of numbers, or string(%[2]s) for that of text`, o.reader, spell(o.path))
+		`greater than "10"; write decimal(%[2]s) for the order of numbers, or string(%[2]s) for that of text`, o.reader, formatPath(o.path))
 }
 
-func spell(path expr.Path) string {
+func formatPath(path expr.Path) string {
 	text := path[0].Name
 	for _, part := range path[1:] {
 		if part.Kind == expr.Member {

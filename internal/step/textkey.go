@@ -33,11 +33,11 @@ func appendTextKey(dst []byte, v record.Value, typed bool, arena *record.Arena) 
 			}
 		}
 	}
-	spell := keyText
+	formatValue := keyText
 	if v.Kind() == record.List {
-		spell = listText
+		formatValue = listText
 	}
-	text, ok := spell(v, typed, arena)
+	text, ok := formatValue(v, typed, arena)
 	return append(binary.AppendUvarint(dst, uint64(len(text))), text...), ok
 }
 

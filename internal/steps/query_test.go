@@ -17,8 +17,8 @@ import (
 	"github.com/weirstream/weir/topology/operator"
 )
 
-// feed gives a rig batches of records out of order, some late, and returns all that came out.
-func feed(r *steptest.Rig, seed uint64, between func()) (out string) {
+// feed gives a harness batches of records out of order, some late, and returns all that came out.
+func feed(r *steptest.Harness, seed uint64, between func()) (out string) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	watermark := int64(-60)
 	for range 1 + random.IntN(8) {

@@ -38,11 +38,11 @@ func local(path string) *http.Request {
 	return r
 }
 
-func expectRefusal(t *testing.T, what string, w *httptest.ResponseRecorder, status int, mend string) {
+func expectRefusal(t *testing.T, what string, w *httptest.ResponseRecorder, status int, fix string) {
 	t.Helper()
 	var body struct{ Error string }
-	if err := json.Unmarshal(w.Body.Bytes(), &body); err != nil || w.Code != status || !strings.Contains(body.Error, mend) {
-		t.Errorf("%s: got %d %.200q, want %d and an error with %q", what, w.Code, w.Body, status, mend)
+	if err := json.Unmarshal(w.Body.Bytes(), &body); err != nil || w.Code != status || !strings.Contains(body.Error, fix) {
+		t.Errorf("%s: got %d %.200q, want %d and an error with %q", what, w.Code, w.Body, status, fix)
 	}
 }
 
@@ -118,7 +118,7 @@ func TestAnotherSiteMayOnlyLink(t *testing.T) {
 	expectAdmitted(t, "a link", call(access, local("/"), "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document"))
 }
 
-func TestWrongRequestsAreToldTheMend(t *testing.T) {
+func TestWrongRequestsAreToldTheFix(t *testing.T) {
 	access := Access{Bound: loopback}
 	post := local("/v1/status")
 	withBody := local("/healthz")

@@ -89,7 +89,7 @@ func unknown(w http.ResponseWriter, _ *http.Request) {
 	refuse(w, http.StatusNotFound, "there is no such route; use /, /healthz, /readyz, /metrics, /v1/status, /v1/scale, /v1/state/STEP?key=K or /debug/pprof/")
 }
 
-// refuse answers with an error, which gives the cause and then the mend.
+// refuse answers with an error, which gives the cause and then the fix.
 func refuse(w http.ResponseWriter, status int, message string) {
 	answer(w, status, map[string]string{"error": message})
 }

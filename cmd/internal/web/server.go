@@ -51,16 +51,16 @@ func newServer(handler http.Handler, logger *slog.Logger) *http.Server {
 		ReadTimeout:    readTime,
 		WriteTimeout:   answerTime,
 		IdleTimeout:    idleTime,
-		ConnState:      newSeats(maxConnections).track,
+		ConnState:      newConnectionLimit(maxConnections).track,
 		// Whoever can connect can cause these lines.
 		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
 		DisableGeneralOptionsHandler: true,
 	}
 }
 
-// seats bounds the open connections. A newcomer displaces the one that has been silent for longest: if it had to
+// connectionLimit bounds the open connections. A newcomer displaces the one that has been silent for longest: if it had to
 // queue, idle connections could keep out the probe that decides whether the instance is killed.
-type seats struct {
+type connectionLimit struct {
 	most  int
 	mutex sync.Mutex
 	turn  uint64
@@ -68,12 +68,14 @@ type seats struct {
 	silent map[net.Conn]uint64
 }
 
-func newSeats(most int) *seats { return &seats{most: most, silent: map[net.Conn]uint64{}} }
+func newConnectionLimit(most int) *connectionLimit {
+	return &connectionLimit{most: most, silent: map[net.Conn]uint64{}}
+}
 
-func (s *seats) track(conn net.Conn, state http.ConnState) {
+func (s *connectionLimit) track(conn net.Conn, state http.ConnState) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if _, seated := s.silent[conn]; !seated && state != http.StateNew {
+	if _, known := s.silent[conn]; !known && state != http.StateNew {
 		return
 	}
 	switch state {

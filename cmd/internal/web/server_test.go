@@ -44,19 +44,19 @@ func TestEveryWaitForAClientIsBounded(t *testing.T) {
 	}
 }
 
-type seated struct {
+type fakeConn struct {
 	net.Conn
 	closed bool
 }
 
-func (c *seated) Close() error {
+func (c *fakeConn) Close() error {
 	c.closed = true
 	return nil
 }
 
 func TestANewConnectionDisplacesTheLongestSilent(t *testing.T) {
-	s := newSeats(3)
-	var conns [7]seated
+	s := newConnectionLimit(3)
+	var conns [7]fakeConn
 	step := func(state http.ConnState, which []int, wantClosed ...int) {
 		t.Helper()
 		for _, i := range which {

@@ -18,15 +18,15 @@ var statusOf = map[live.Cause]int{
 }
 
 // stateRoute answers a request by a running instance, or returns why it cannot.
-type stateRoute func(http.ResponseWriter, *http.Request, live.Keeper) error
+type stateRoute func(http.ResponseWriter, *http.Request, live.Querier) error
 
 // addState adds the route for state queries, and the one by which instances pass them on.
 func addState(private *http.ServeMux, state *live.State, token string) {
 	handle := func(pattern string, route stateRoute) {
 		private.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if keeper := state.Keeper(); keeper == nil {
+			if querier := state.Querier(); querier == nil {
 				refuseQuery(w, live.Refuse(live.Unavailable, "the instance is starting; try again"))
-			} else if err := route(w, r, keeper); err != nil {
+			} else if err := route(w, r, querier); err != nil {
 				refuseQuery(w, err)
 			}
 		})
@@ -46,7 +46,7 @@ func refuseQuery(w http.ResponseWriter, err error) {
 	refuse(w, status, err.Error())
 }
 
-func (p peers) query(w http.ResponseWriter, r *http.Request, keeper live.Keeper) error {
+func (p peers) query(w http.ResponseWriter, r *http.Request, querier live.Querier) error {
 	q := live.Query{Step: r.PathValue("step")}
 	switch values, err := url.ParseQuery(r.URL.RawQuery); {
 	case err != nil:
@@ -56,7 +56,7 @@ func (p peers) query(w http.ResponseWriter, r *http.Request, keeper live.Keeper)
 	case values.Has("key"):
 		q.Key = append([]byte{}, values.Get("key")...)
 	}
-	found, err := keeper.Query(r.Context(), q, p.forward)
+	found, err := querier.Query(r.Context(), q, p.forward)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func readReply(status int, body []byte) ([]live.Find, error) {
 	return nil, live.Refuse(live.Unreachable, "it refuses with status %d: %.1000s", status, reply.Error)
 }
 
-func readPart(w http.ResponseWriter, r *http.Request, keeper live.Keeper) (err error) {
+func readPart(w http.ResponseWriter, r *http.Request, querier live.Querier) (err error) {
 	values := r.URL.Query()
 	part := live.Part{Query: live.Query{Step: values.Get("step")}, Owner: values.Get("owner")}
 	if key, given := strings.CutPrefix(r.Header.Get(keyHeader), "="); given {
@@ -101,7 +101,7 @@ func readPart(w http.ResponseWriter, r *http.Request, keeper live.Keeper) (err e
 		}
 		part.Tasks = append(part.Tasks, int32(n))
 	}
-	finds, err := keeper.Read(r.Context(), part)
+	finds, err := querier.Read(r.Context(), part)
 	if err == nil {
 		answer(w, http.StatusOK, peerReply{Finds: finds})
 	}

@@ -31,7 +31,7 @@ func (k relay) Read(_ context.Context, p live.Part) ([]live.Find, error) {
 	return []live.Find{{Rows: [][]byte{row}}}, k.refusal
 }
 
-func stateHandler(k live.Keeper, token string) http.Handler {
+func stateHandler(k live.Querier, token string) http.Handler {
 	board := &live.Board{}
 	board.State.Offer(k)
 	return Handler(board, http.NotFoundHandler(), Access{Bound: loopback, Token: token})

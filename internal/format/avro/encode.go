@@ -17,7 +17,7 @@ type Encoder struct {
 
 	out   []byte
 	limit int // on the length of out
-	// budget bounds the JSON that is passed over, since trying the branches of nested unions can take exponential time.
+	// budget bounds the JSON that is skipped, since trying the branches of nested unions can take exponential time.
 	budget int
 	// arena holds unescaped text. It is not the caller's, whose Buffer the output may be.
 	arena   record.Arena

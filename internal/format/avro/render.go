@@ -41,7 +41,7 @@ func (w *walker) value(p *plan, a *record.Arena) (record.Value, bool) {
 		return w.scalar(p), true
 	}
 	if p.kind < record.List {
-		text := a.Keep(w.spell(a.Buffer(), p))
+		text := a.Keep(w.appendText(a.Buffer(), p))
 		if p.kind == record.Decimal {
 			return p.declared(record.OfDecimal(text)), true
 		}
@@ -102,8 +102,8 @@ func (w *walker) scalar(p *plan) record.Value {
 	return record.Value{}
 }
 
-// spell appends the digits of a decimal, or text that has nothing to escape.
-func (w *walker) spell(dst []byte, p *plan) []byte {
+// appendText appends the digits of a decimal, or text that has nothing to escape.
+func (w *walker) appendText(dst []byte, p *plan) []byte {
 	if p.base == tInt || p.base == tLong {
 		n, _ := w.long()
 		switch p.meaning.sort {
@@ -135,11 +135,11 @@ func (w *walker) render(dst []byte, p *plan, limit int) []byte {
 	case p.direct():
 		return w.scalar(p).AppendTyped(dst)
 	case p.kind == record.Text:
-		return append(w.spell(append(dst, '"'), p), '"')
+		return append(w.appendText(append(dst, '"'), p), '"')
 	case p.meaning.sort == timestamp:
-		return record.MarkMillis(w.spell(dst, p), len(dst))
+		return record.MarkMillis(w.appendText(dst, p), len(dst))
 	case p.kind == record.Decimal:
-		return record.MarkDecimal(w.spell(dst, p))
+		return record.MarkDecimal(w.appendText(dst, p))
 	case p.base == tRecord:
 		return w.renderRecord(append(dst, '{'), p, limit)
 	case p.base == tMap:

@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/topology"
 )
 
-func start(t testing.TB, options string) *steptest.Rig {
+func start(t testing.TB, options string) *steptest.Harness {
 	t.Helper()
 	return steptest.New(t, "{id: a, aggregate: {"+options+"}}")
 }

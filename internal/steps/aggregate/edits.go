@@ -110,11 +110,11 @@ func (a *aggregate) CheckParts(stored map[string]int) error {
 	}
 	return fmt.Errorf("`%s` would cover only part of each stored group, since a function that is new or changed has not seen "+
 		"the earlier records; give the aggregate `from_now: %s` to count from now on",
-		strings.Join(unlisted, "`, `"), spellNames(append(listed, unlisted...)))
+		strings.Join(unlisted, "`, `"), formatNames(append(listed, unlisted...)))
 }
 
-// spellNames returns a list of fields as a file would have it.
-func spellNames(names []string) string {
+// formatNames returns a list of fields as a file would have it.
+func formatNames(names []string) string {
 	spelled := make([]string, len(names))
 	for i, name := range names {
 		spelled[i] = name

@@ -13,7 +13,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/steptest"
 )
 
-func edit(j *steptest.Rig, options string) {
+func edit(j *steptest.Harness, options string) {
 	j.Helper()
 	plan, err := parse(options)
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 // An entry is the version and the time of the last record kept.
 const (
 	version = 1
-	// stampBytes is the length of an entry, and of the front of a row.
-	stampBytes = 1 + 8
+	// entryBytes is the length of an entry, and of the front of a row.
+	entryBytes = 1 + 8
 )
 
 type receiver struct {
@@ -29,7 +29,7 @@ func (d *dedupe) Receiver(env step.Env, state step.State) step.Receiver {
 }
 
 func (c *receiver) Receive(key, row []byte) error {
-	if len(row) < stampBytes || row[0] != sourceRow && row[0] != resultRow {
+	if len(row) < entryBytes || row[0] != sourceRow && row[0] != resultRow {
 		return fmt.Errorf("reading a row: %w", codec.ErrBroken)
 	}
 	last, known, err := c.lastKept(key)
@@ -41,7 +41,7 @@ func (c *receiver) Receive(key, row []byte) error {
 	if !late && known && !c.lacksID(key) && max(t-last, last-t) < c.within {
 		return nil
 	}
-	r, err := c.unpacker.Unpack(row[stampBytes:])
+	r, err := c.unpacker.Unpack(row[entryBytes:])
 	if err != nil {
 		return err
 	}
@@ -93,12 +93,12 @@ func (c *receiver) lastKept(key []byte) (t int64, known bool, err error) {
 	if entry == nil {
 		return 0, false, nil
 	}
-	stamp, err := codec.CutVersion(entry, version)
-	if err == nil && len(entry) != stampBytes {
+	seenAt, err := codec.CutVersion(entry, version)
+	if err == nil && len(entry) != entryBytes {
 		err = codec.ErrBroken
 	}
 	if err != nil {
 		return 0, false, fmt.Errorf("reading the time of the last record kept: %w", err)
 	}
-	return record.ReadTime(stamp), true, nil
+	return record.ReadTime(seenAt), true, nil
 }

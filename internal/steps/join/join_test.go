@@ -12,7 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/steptest"
 )
 
-func start(t testing.TB, kind string) *steptest.Rig {
+func start(t testing.TB, kind string) *steptest.Harness {
 	t.Helper()
 	return steptest.New(t, "{id: both, from: in, join: {with: other, key: k, within: 10ms, as: o, type: "+kind+"}}", "other: {}")
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/weirstream/weir/topology"
 )
 
-func newRig(t testing.TB, options string) *steptest.Rig {
+func newHarness(t testing.TB, options string) *steptest.Harness {
 	return steptest.New(t, "{id: l, lookup: {table: t, as: row, "+options+"}}", "t: {table: true}")
 }
 
-func put(r *steptest.Rig, key, row string) {
+func put(r *steptest.Harness, key, row string) {
 	m := &record.Message{Key: []byte(key)}
 	if row != "" {
 		m.Value = []byte(row)
@@ -42,7 +42,7 @@ func TestKeysMatchByText(t *testing.T) {
 		{"[a, b]", `["x",null]`, `{"a":"x"}`, false},
 		{"[a, b]", `["x,y","z"]`, `{"a":"x","b":"y,z"}`, false},
 	} {
-		r := newRig(t, "missing: drop, key: "+c.key)
+		r := newHarness(t, "missing: drop, key: "+c.key)
 		put(r, c.rowKey, `{"v":1}`)
 		r.Add(0, c.record)
 		if got := r.EndBatch(0); (got != "") != c.found {
@@ -52,7 +52,7 @@ func TestKeysMatchByText(t *testing.T) {
 }
 
 func TestARecordSeesTheCurrentRow(t *testing.T) {
-	r := newRig(t, "key: k")
+	r := newHarness(t, "key: k")
 	for _, row := range []string{`{"v":1}`, `{"v":2}`, ""} {
 		put(r, "a", row)
 		r.Add(0, `{"k":"a"}`)
@@ -67,7 +67,7 @@ func TestARecordSeesTheCurrentRow(t *testing.T) {
 }
 
 func TestMissingRowsAsDeadLetters(t *testing.T) {
-	r := newRig(t, "key: k, missing: dead_letter")
+	r := newHarness(t, "key: k, missing: dead_letter")
 	put(r, "user-1", `{}`)
 	r.Add(0, `{"k":1}`)
 	r.Add(0, `{}`)
@@ -99,7 +99,7 @@ func TestWrongFiles(t *testing.T) {
 }
 
 func FuzzRows(f *testing.F) {
-	r := newRig(f, "key: k")
+	r := newHarness(f, "key: k")
 	put(r, "a", `{"v":1}`)
 	f.Add(r.Row)
 	r.Add(0, `{"k":"a"}`)
@@ -107,7 +107,7 @@ func FuzzRows(f *testing.F) {
 	key := r.Key
 	record := r.Row
 	f.Fuzz(func(t *testing.T, row []byte) {
-		r := newRig(t, "key: k")
+		r := newHarness(t, "key: k")
 		if r.Receiver.Receive(key, row) == nil && r.Receiver.Receive(key, record) == nil && len(r.Out) == 0 {
 			t.Error("a record gave neither a result nor an error")
 		}

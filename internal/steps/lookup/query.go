@@ -13,7 +13,7 @@ func (sharded) Query(q *step.Query) error {
 	if stored == nil {
 		return err
 	}
-	row, _, err := record.ReadValue(stored[step.StampBytes:])
+	row, _, err := record.ReadValue(stored[step.OriginBytes:])
 	if err == nil {
 		q.Show(&record.Record{Meta: &record.Meta{Arena: &record.Arena{}}, Body: row})
 	}

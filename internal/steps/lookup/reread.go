@@ -53,10 +53,10 @@ func (rc *receiver) markOrSweep(slot, row []byte) error {
 	partition := int32(binary.BigEndian.Uint32(row[1:]))
 	from := int64(binary.BigEndian.Uint64(row[5:]))
 	rc.state.Scan(slot, nil, func(key, stored []byte) bool {
-		if len(stored) <= step.StampBytes {
+		if len(stored) <= step.OriginBytes {
 			return true // damage, which a lookup of this key reports
 		}
-		rowPartition, rowOffset := step.StampPosition(stored[1:])
+		rowPartition, rowOffset := step.OriginPosition(stored[1:])
 		switch {
 		case rowPartition != partition || rowOffset < from:
 		case row[0] == markTag && stored[0] == rowTag:

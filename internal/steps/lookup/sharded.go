@@ -14,15 +14,15 @@ import (
 // The first byte of a row in the shuffle. State has, under each key, a table's row as it was sent, so rowTag is also
 // the version of that.
 const (
-	rowTag      = 1 // and then a stamp and a stored value
-	deletionTag = 2 // and then a stamp
+	rowTag      = 1 // and then an origin and a stored value
+	deletionTag = 2 // and then an origin
 	recordTag   = 3 // and then a packed record
 	nullKeyTag  = 4 // likewise
 
 	// For a table that is read again: see step.TableSender.
 	markTag    = 5 // and then a partition and an offset
 	sweepTag   = 6 // likewise
-	confirmTag = 7 // and then a stamp
+	confirmTag = 7 // and then an origin
 	markedTag  = 8 // in state only, in place of rowTag
 )
 
@@ -83,7 +83,7 @@ func (s *sender) sendRow(r *record.Record) {
 		return
 	}
 	s.Flush()
-	s.row = step.AppendStamp(append(s.row[:0], deletionTag), r.Meta)
+	s.row = step.AppendOrigin(append(s.row[:0], deletionTag), r.Meta)
 	if r.Offset < s.confirmBelow {
 		s.row[0] = confirmTag
 	} else if !r.Tombstone {
@@ -190,12 +190,12 @@ func (rc *receiver) Receive(key, row []byte) error {
 	return rc.find(key, r)
 }
 
-// load returns the stamp and the value of a key's row, or nil.
+// load returns the origin and the value of a key's row, or nil.
 func (rc *receiver) load(key []byte) ([]byte, error) {
 	switch stored := rc.state.Get(key); {
 	case stored == nil:
 		return nil, nil
-	case len(stored) <= step.StampBytes:
+	case len(stored) <= step.OriginBytes:
 		return nil, codec.ErrBroken
 	case stored[0] != rowTag && stored[0] != markedTag:
 		return nil, fmt.Errorf("reading a row: %w", codec.CheckVersion(stored[0], rowTag))
@@ -209,7 +209,7 @@ func (rc *receiver) store(key, row []byte) error {
 	switch {
 	case err != nil:
 		return err
-	case len(row) <= step.StampBytes:
+	case len(row) <= step.OriginBytes:
 		return codec.ErrBroken
 	case stored != nil && !step.Replaces(row[1:], stored):
 	case row[0] == rowTag:
@@ -241,7 +241,7 @@ func (rc *receiver) find(key []byte, r *record.Record) error {
 		rc.emit(&rc.env, r, record.Value{})
 		return nil
 	}
-	row, _, err := record.ReadValue(stored[step.StampBytes:])
+	row, _, err := record.ReadValue(stored[step.OriginBytes:])
 	if err == nil {
 		rc.watch.found()
 		rc.emit(&rc.env, r, row)

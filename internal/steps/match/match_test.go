@@ -20,8 +20,8 @@ const (
 
 func match(options string) string { return "{id: m, match: {by: k, " + options + "}}" }
 
-// newRig describes a result as the v of each of its records, and its time.
-func newRig(t testing.TB, options string) *steptest.Rig {
+// newHarness describes a result as the v of each of its records, and its time.
+func newHarness(t testing.TB, options string) *steptest.Harness {
 	r := steptest.New(t, match(options))
 	r.Format = func(out *record.Record) string {
 		var vs []string
@@ -35,7 +35,7 @@ func newRig(t testing.TB, options string) *steptest.Rig {
 	return r
 }
 
-func add(r *steptest.Rig, time, v int) { r.Add(int64(time), fmt.Sprintf(`{"k":1,"v":%d}`, v)) }
+func add(r *steptest.Harness, time, v int) { r.Add(int64(time), fmt.Sprintf(`{"k":1,"v":%d}`, v)) }
 
 func TestSequences(t *testing.T) {
 	for _, c := range []struct {
@@ -52,7 +52,7 @@ func TestSequences(t *testing.T) {
 		{"sequence: [{as: a, when: v < 3}, {as: b, when: v == 5}, {as: c, when: v == a.v + b.v}]",
 			[][2]int{{0, 1}, {1, 2}, {2, 5}, {3, 7}, {4, 6}}, "2,5,7@3 1,5,6@4"},
 	} {
-		r := newRig(t, "within: 10ms, "+c.options)
+		r := newHarness(t, "within: 10ms, "+c.options)
 		for _, in := range c.input {
 			add(r, in[0], in[1])
 		}
@@ -62,7 +62,7 @@ func TestSequences(t *testing.T) {
 }
 
 func TestWhenItFiresAndWhatIsLate(t *testing.T) {
-	r := newRig(t, "within: 10ms, "+rising)
+	r := newHarness(t, "within: 10ms, "+rising)
 	add(r, 1, 1)
 	add(r, 2, 2)
 	r.Want(2, "")
@@ -74,7 +74,7 @@ func TestWhenItFiresAndWhatIsLate(t *testing.T) {
 	if got := r.Close(); strings.Count(got, "late: ") != 2 || !strings.HasSuffix(got, " 2,3@5") {
 		t.Error(got)
 	}
-	r = newRig(t, "within: 10ms, "+unmet)
+	r = newHarness(t, "within: 10ms, "+unmet)
 	add(r, 0, 1)
 	r.Want(9, "")
 	r.Want(10, "1@9")
@@ -89,7 +89,7 @@ func TestResultAndNames(t *testing.T) {
 }
 
 func TestFailedRecordTakesNoPart(t *testing.T) {
-	r := newRig(t, "within: 1s, sequence: [{as: a, when: v > 0}, {as: b, when: v / (a.v - 2) > 0}]")
+	r := newHarness(t, "within: 1s, sequence: [{as: a, when: v > 0}, {as: b, when: v / (a.v - 2) > 0}]")
 	r.Add(0, `{"k":1,"v":"text"}`)
 	add(r, 1, 2)
 	add(r, 2, 3) // would start an attempt that the next completes
@@ -102,7 +102,7 @@ func TestFailedRecordTakesNoPart(t *testing.T) {
 }
 
 func TestUnwantedRecordsAreNotSent(t *testing.T) {
-	r := newRig(t, "within: 1s, sequence: [{as: a, when: v == 1}, {as: b, when: v == 2}]")
+	r := newHarness(t, "within: 1s, sequence: [{as: a, when: v == 1}, {as: b, when: v == 2}]")
 	add(r, 0, 3)
 	r.WantNothingKept()
 	r.SenderFloor = 5
@@ -114,7 +114,7 @@ func TestUnwantedRecordsAreNotSent(t *testing.T) {
 }
 
 func TestLimitOnAttempts(t *testing.T) {
-	r := newRig(t, "within: 1s, sequence: [{as: a, when: v > 0}, {as: b, when: v == 2}]")
+	r := newHarness(t, "within: 1s, sequence: [{as: a, when: v > 0}, {as: b, when: v == 2}]")
 	for range 1002 {
 		add(r, 0, 1)
 	}
@@ -131,7 +131,7 @@ func TestBatchesAndRestartsChangeNothing(t *testing.T) {
 	for _, options := range []string{rising, unmet, rising + ", overlap: false", unmet + ", overlap: false"} {
 		var results []string
 		for _, batch := range []int{3, 40, 5000} {
-			r := newRig(t, "within: 30ms, "+options)
+			r := newHarness(t, "within: 30ms, "+options)
 			random := rand.New(rand.NewPCG(1, 2))
 			var out []string
 			for i := range 1500 {
@@ -152,7 +152,7 @@ func TestBatchesAndRestartsChangeNothing(t *testing.T) {
 
 func TestHotKeyIsLinear(t *testing.T) {
 	for _, rows := range []int{3000, 30_000} {
-		r := newRig(t, "within: 1d, "+rising)
+		r := newHarness(t, "within: 1d, "+rising)
 		for i := rows; i > 0; i-- {
 			add(r, i, i)
 		}
@@ -164,7 +164,7 @@ func TestHotKeyIsLinear(t *testing.T) {
 }
 
 func TestQuietKeysNeedNoScan(t *testing.T) {
-	r := newRig(t, "within: 1s, "+rising)
+	r := newHarness(t, "within: 1s, "+rising)
 	add(r, 0, 1)
 	add(r, 1, 2)
 	r.Want(5000, "1,2@1")
@@ -203,7 +203,7 @@ func FuzzDamage(f *testing.F) {
 		fields.Named(name)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, damaged []byte) {
-		r := newRig(t, "within: 10ms, "+rising)
+		r := newHarness(t, "within: 10ms, "+rising)
 		add(r, 0, 1)
 		r.Want(1, "")
 		for i := range 9 {

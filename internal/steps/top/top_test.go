@@ -12,7 +12,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/steptest"
 )
 
-func start(t testing.TB, options string, args ...any) *steptest.Rig {
+func start(t testing.TB, options string, args ...any) *steptest.Harness {
 	t.Helper()
 	return steptest.New(t, "{id: best, top: {"+fmt.Sprintf(options, args...)+"}}")
 }

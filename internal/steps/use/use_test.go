@@ -21,7 +21,7 @@ type (
 	rec = operator.Record
 )
 
-func newRig(t testing.TB, siblings string, op operator.Operator) *steptest.Rig {
+func newHarness(t testing.TB, siblings string, op operator.Operator) *steptest.Harness {
 	t.Helper()
 	definition := operator.Define("op", func(struct{}) (operator.Operator, error) { return op, nil })
 	plan, err := topology.Parse("t.yaml", steptest.File("{id: u, use: op, "+siblings+"}"), definition)
@@ -41,7 +41,7 @@ func does(f func(ctx, rec)) operator.Func {
 
 func TestReadsFields(t *testing.T) {
 	var got string
-	r := newRig(t, "", operator.Func(func(_ ctx, r rec) error {
+	r := newHarness(t, "", operator.Func(func(_ ctx, r rec) error {
 		for _, name := range []string{"big", "whole", "half", "huge", "s", "absent"} {
 			got += fmt.Sprintln(r.Int(name))
 		}
@@ -61,7 +61,7 @@ func TestReadsFields(t *testing.T) {
 }
 
 func TestChangesAndMakesRecords(t *testing.T) {
-	r := newRig(t, "", does(func(c ctx, r rec) {
+	r := newHarness(t, "", does(func(c ctx, r rec) {
 		key, _ := r.Key()
 		header, _ := r.Header("h")
 		r.Set("b", []string{key + "<" + header})
@@ -135,7 +135,7 @@ func TestFailedCallLeavesNoTrace(t *testing.T) {
 		"limit of 1000 fields":      repeat(1001, func(_ ctx, r rec, name string) { r.Drop(name) }),
 		"limit of 64 timers for on": repeat(64, func(c ctx, r rec, name string) { c.SetTimer(name, r.Time()) }),
 	} {
-		r := newRig(t, "by: k", timed{Func: func(c ctx, r rec) error {
+		r := newHarness(t, "by: k", timed{Func: func(c ctx, r rec) error {
 			c.Put("entry", []byte("x"))
 			c.SetTimer("timer", r.Time())
 			c.Emit(r)
@@ -152,7 +152,7 @@ func TestFailedCallLeavesNoTrace(t *testing.T) {
 func TestMisuse(t *testing.T) {
 	op := does(func(c ctx, r rec) { c.SetTimer("t", r.Time()) })
 	for siblings, want := range map[string]string{"": "only a step with `by`", "by: []": "need the method Timer"} {
-		r := newRig(t, siblings, op)
+		r := newHarness(t, siblings, op)
 		r.Add(0, "{}")
 		if !strings.Contains(r.Close(), want) {
 			t.Errorf("no %q", want)
@@ -181,7 +181,7 @@ var bursts = timed{
 
 func TestTimersDoNotDependOnBatches(t *testing.T) {
 	for _, batch := range []int{1, 2, 100} {
-		r := newRig(t, "by: k", bursts)
+		r := newHarness(t, "by: k", bursts)
 		var out []string
 		for i, at := range []int64{0, 5, 20, 21, 22, 40, 41} {
 			r.Add(at, fmt.Sprintf(`{"k":%q}`, "aabaaba"[i:i+1]))
@@ -202,7 +202,7 @@ func TestTimersDoNotDependOnBatches(t *testing.T) {
 }
 
 func TestTimerBehindTheWatermark(t *testing.T) {
-	r := newRig(t, "by: k", bursts)
+	r := newHarness(t, "by: k", bursts)
 	r.Carried = 100
 	r.Add(0, `{"k":1}`)
 	r.Want(99, "")
@@ -210,8 +210,8 @@ func TestTimerBehindTheWatermark(t *testing.T) {
 }
 
 func TestTimersThatSetTimers(t *testing.T) {
-	ticking := func(period time.Duration) *steptest.Rig {
-		r := newRig(t, "by: k", timed{does(func(c ctx, r rec) { c.SetTimer("tick", r.Time()) }), func(c ctx, name string, r rec) error {
+	ticking := func(period time.Duration) *steptest.Harness {
+		r := newHarness(t, "by: k", timed{does(func(c ctx, r rec) { c.SetTimer("tick", r.Time()) }), func(c ctx, name string, r rec) error {
 			c.SetTimer(name, r.Time().Add(period))
 			c.Emit(c.New(r.Time().UnixMilli()))
 			return nil
@@ -294,7 +294,7 @@ func FuzzDamage(f *testing.F) {
 	f.Add([]byte{1, 1, 0, 1, 'x', 2})
 	f.Add([]byte{'h', 0})
 	f.Fuzz(func(t *testing.T, damaged []byte) {
-		r := newRig(t, "by: k", bursts)
+		r := newHarness(t, "by: k", bursts)
 		r.Add(0, `{"k":1}`)
 		if err := r.Receiver.Receive(r.Key, damaged); err == nil && len(damaged) < 2 {
 			t.Error("a row that is cut short was taken")

@@ -95,7 +95,7 @@ func compare(path string, want, got any) (lines []string) {
 	if bytes.Equal(appendCanonical(nil, want), appendCanonical(nil, got)) && (want == absent{}) == (got == absent{}) {
 		return nil
 	}
-	return []string{differs(path, spell(want), spell(got))}
+	return []string{differs(path, formatValue(want), formatValue(got))}
 }
 
 func memberOf(object map[string]any, name string) any {
@@ -109,7 +109,7 @@ func differs(path string, want, got any) string {
 	return fmt.Sprintf("%s: expected %v, got %v", path, want, got)
 }
 
-func spell(tree any) string {
+func formatValue(tree any) string {
 	if tree == (absent{}) {
 		return "no such field"
 	}

@@ -80,10 +80,10 @@ func (e *Engine) EndBatch() error {
 
 // round gives a turn to each task of a segment that has work, and sends their progress behind their rows.
 func (e *Engine) round(gr *group) (worked bool, err error) {
-	outlook := task.Context{Run: e.closing, Close: e.closing != 0, AtEnd: e.closing != 0, CaughtUp: e.now.UnixMilli(), Tasks: e.tasks}
+	taskContext := task.Context{Run: e.closing, Close: e.closing != 0, AtEnd: e.closing != 0, CaughtUp: e.now.UnixMilli(), Tasks: e.tasks}
 	tx := &transaction{engine: e, news: map[*graph.Node][]shuffle.WatermarkMessage{}}
 	for _, r := range gr.runners {
-		if !r.task.Observe(outlook) && !r.dirty && len(r.queue) == 0 {
+		if !r.task.Observe(taskContext) && !r.dirty && len(r.queue) == 0 {
 			continue
 		}
 		if err := r.turn(tx); err != nil {

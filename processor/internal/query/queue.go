@@ -34,7 +34,7 @@ type request struct {
 	err   error
 }
 
-// Read implements live.Keeper.
+// Read implements live.Querier.
 func (rt *Router) Read(ctx context.Context, p live.Part) ([]live.Find, error) {
 	if own := rt.nameOf(rt.instance); p.Owner != own {
 		return nil, live.Refuse(live.Unavailable, "that address leads to %s; give each instance an --advertise at which the others reach it", own)

@@ -115,7 +115,7 @@ func (rt *Router) resolve(q live.Query) (*resolved, error) {
 	return nil, live.Refuse(live.Absent, "no step %.100q has state; those that do: %s", q.Step, cmp.Or(strings.Join(known, ", "), "none"))
 }
 
-// Query implements live.Keeper.
+// Query implements live.Querier.
 func (rt *Router) Query(ctx context.Context, q live.Query, forward live.Forward) (live.Answer, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTime)
 	defer cancel()

@@ -147,7 +147,7 @@ func (s *source) read(input []*message, partition int, fail failer) (rows []row,
 }
 
 func (s sink) write(r row, features tally) output {
-	out := output{topic: s.topic, key: r.key, value: spell(r.fields)}
+	out := output{topic: s.topic, key: r.key, value: formatValue(r.fields)}
 	if s.key != nil {
 		key, _ := s.key.eval(r) // none that can fail is generated
 		out.key = keyOf(key)
@@ -160,7 +160,7 @@ func (s sink) write(r row, features tally) output {
 		out.value = verbatim(nil)
 		features["tombstone"]++
 	}
-	if s.stamped {
+	if s.timestamped {
 		out.timestamp = r.time
 	}
 	out.headers = r.headers()
@@ -178,12 +178,12 @@ const deadLetters = jobName + ".dead-letters"
 
 // addLetter gives a dead letter the message's bytes, or for a step's result the row as the step saw it.
 func (o *outcome) addLetter(r row, s *step, reason string) {
-	out := output{topic: deadLetters, key: r.key, value: spell(r.fields), headers: append(r.headers(), "weir-reason="+reason, "weir-step="+s.id+r.inside)}
+	out := output{topic: deadLetters, key: r.key, value: formatValue(r.fields), headers: append(r.headers(), "weir-reason="+reason, "weir-step="+s.id+r.inside)}
 	o.features.add(tally{reason + " letter": 1, reason + " letter of " + s.label: 1})
 	if m := r.from; m != nil {
 		out.headers = append(out.headers, "weir-topic="+m.source.name, fmt.Sprint("weir-partition=", m.partition), fmt.Sprint("weir-offset=", m.offset))
 		if !r.result {
-			out.value = s.spellLetter(m.value)
+			out.value = s.formatDeadLetter(m.value)
 		}
 		if !r.result && r.shuffled {
 			o.features["original from behind a shuffle"]++
@@ -192,13 +192,13 @@ func (o *outcome) addLetter(r row, s *step, reason string) {
 	o.add(r, out.String(), false)
 }
 
-// spellLetter holds a letter to its very bytes, unless the step may have written them anew.
-func (s *step) spellLetter(value []byte) string {
+// formatDeadLetter holds a letter to its very bytes, unless the step may have written them anew.
+func (s *step) formatDeadLetter(value []byte) string {
 	if !s.behind && !s.shuffles {
 		return verbatim(value)
 	}
 	if fields, err := parseObject(value); err == nil {
-		return spell(fields)
+		return formatValue(fields)
 	}
 	return verbatim(value)
 }

@@ -53,7 +53,7 @@ func leaf(text string, eval func(row) any) expr {
 	return expr{text, func(r row) (any, error) { return eval(r), nil }}
 }
 
-func literal(v any) expr { return leaf(spell(v), func(row) any { return v }) }
+func literal(v any) expr { return leaf(formatValue(v), func(row) any { return v }) }
 
 func read(name string) expr { return leaf(name, func(r row) any { return r.fields.get(name) }) }
 

@@ -111,5 +111,5 @@ func keyText(key []expr, r row) (string, error) {
 	if err != nil || slices.Contains(parts, nil) {
 		return "", err
 	}
-	return spell(each(parts, func(v any) any { return string(keyOf(v)) })), nil
+	return formatValue(each(parts, func(v any) any { return string(keyOf(v)) })), nil
 }

@@ -136,17 +136,17 @@ func (j *job) linesOf(records []*kgo.Record) (lines []string) {
 		}
 		fields, err := parseObject(r.Value)
 		if err == nil && !original {
-			out.value = spell(fields)
+			out.value = formatValue(fields)
 		}
 		failedAt := func(s *step) bool { return strings.Contains(commas(out.headers), "weir-step="+s.id) }
 		if at := slices.IndexFunc(j.steps, failedAt); at >= 0 && original {
-			out.value = j.steps[at].spellLetter(r.Value)
+			out.value = j.steps[at].formatDeadLetter(r.Value)
 		}
-		if s.stamped {
+		if s.timestamped {
 			out.timestamp = r.Timestamp.UnixMilli()
 		}
 		if s.from.updating {
-			latest[r.Topic+spell(each(s.from.identity, fields.get))] = out.String()
+			latest[r.Topic+formatValue(each(s.from.identity, fields.get))] = out.String()
 		} else {
 			lines = append(lines, out.String())
 		}

@@ -65,10 +65,10 @@ type step struct {
 type failer func(r row, reason string)
 
 type sink struct {
-	topic   string
-	from    stream
-	key     *expr
-	stamped bool
+	topic       string
+	from        stream
+	key         *expr
+	timestamped bool
 }
 
 type generator struct {
@@ -192,7 +192,7 @@ func (g *generator) step(streams []stream) *step {
 
 // sink keys records by values that have one spelling. Updates keep their key, and so their order.
 func (g *generator) sink(topic string, from stream) sink {
-	s := sink{topic: topic, from: from, stamped: g.oneIn(2)}
+	s := sink{topic: topic, from: from, timestamped: g.oneIn(2)}
 	if from.updating || g.oneIn(2) {
 		return s
 	}
@@ -234,7 +234,7 @@ func (j *job) yaml() string {
 		if s.key != nil {
 			options = append(options, "key: "+s.key.yaml())
 		}
-		if s.stamped {
+		if s.timestamped {
 			options = append(options, "timestamp: $time")
 		}
 		lines = append(lines, "  - {"+commas(options)+"}")

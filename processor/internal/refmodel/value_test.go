@@ -42,8 +42,8 @@ func (o object) with(name string, value any) object {
 	return append(o, field{name, value})
 }
 
-// spell gives JSON in which equal values are equal text: 7.0 is 7.
-func spell(v any) string {
+// formatValue gives JSON in which equal values are equal text: 7.0 is 7.
+func formatValue(v any) string {
 	var parts []string
 	switch v := v.(type) {
 	case nil:
@@ -57,12 +57,12 @@ func spell(v any) string {
 		return strconv.Quote(v)
 	case []any:
 		for _, element := range v {
-			parts = append(parts, spell(element))
+			parts = append(parts, formatValue(element))
 		}
 		return "[" + strings.Join(parts, ",") + "]"
 	case object:
 		for _, f := range v {
-			parts = append(parts, spell(f.name)+":"+spell(f.value))
+			parts = append(parts, formatValue(f.name)+":"+formatValue(f.value))
 		}
 		return "{" + strings.Join(parts, ",") + "}"
 	}
@@ -70,14 +70,14 @@ func spell(v any) string {
 }
 
 // identity is the same for values that are equal: it spells 7 and "7" alike.
-func identity(v any) string { return spell(untyped(v)) }
+func identity(v any) string { return formatValue(untyped(v)) }
 
 // untyped replaces, at any depth, text that spells a number or a boolean just as a key would with that value.
 func untyped(v any) any {
 	switch v := v.(type) {
 	case string:
 		var parsed any
-		if json.Unmarshal([]byte(v), &parsed) == nil && rank(parsed) != 0 && spell(parsed) == v && v[0] != '"' {
+		if json.Unmarshal([]byte(v), &parsed) == nil && rank(parsed) != 0 && formatValue(parsed) == v && v[0] != '"' {
 			return parsed
 		}
 	case []any:
@@ -96,7 +96,7 @@ func keyOf(v any) []byte {
 	case string:
 		return []byte(v)
 	}
-	return []byte(spell(v))
+	return []byte(formatValue(v))
 }
 
 var errNoObject = errors.New("not a JSON object")

@@ -15,7 +15,7 @@ const (
 	Barrier    Kind = "marker"
 	Proposal   Kind = "stand"
 	Agreed     Kind = "agreed"
-	StateChunk Kind = "piece"
+	StateChunk Kind = "chunk"
 	Ack        Kind = "ack"
 )
 
@@ -36,7 +36,7 @@ type Message struct {
 	// Items are entries and timers of the step that Store names.
 	Store string `json:"store,omitempty"`
 	Items []byte `json:"-"`
-	// Expiry is the stamp under which the sender had set that step's timers.
+	// Expiry is the label under which the sender had set that step's timers.
 	Expiry string `json:"expiry,omitempty"`
 }
 

@@ -22,16 +22,16 @@ var names = [...]string{"in", "a", "b"}
 
 // scenario is all of a simulation but the order of its steps.
 type scenario struct {
-	counts  []int32   // of shards: the first, and the target of each reshard
-	order   []string  // of the shuffles' moves
-	scripts [][]input // of the source's partitions
-	added   int32     // how many of those are not there from the start
-	diamond bool      // the source feeds b too
-	chain   int       // steps in a
-	lag     int64     // of each step's results behind its watermark
-	gulp    int       // messages in a turn
-	pace    int       // timers, released rows and moved cells in a turn
-	weight  int       // bytes of a cell
+	counts      []int32   // of shards: the first, and the target of each reshard
+	order       []string  // of the shuffles' moves
+	scripts     [][]input // of the source's partitions
+	added       int32     // how many of those are not there from the start
+	diamond     bool      // the source feeds b too
+	chain       int       // steps in a
+	lag         int64     // of each step's results behind its watermark
+	gulp        int       // messages in a turn
+	flowControl int       // timers, released rows and moved cells in a turn
+	weight      int       // bytes of a cell
 	// whole makes one step of a turn and its transaction.
 	whole   bool
 	without rule
@@ -80,13 +80,13 @@ type mark struct {
 	partition int
 }
 
-// grant is what the group last agreed on.
-type grant struct {
+// assignment is what the group last agreed on.
+type assignment struct {
 	sharding Sharding
 	sources  int32
 }
 
-func (g grant) tasks(segment int) int32 {
+func (g assignment) tasks(segment int) int32 {
 	if segment == in {
 		return g.sources
 	}
@@ -96,18 +96,18 @@ func (g grant) tasks(segment int) int32 {
 // world is Kafka, the manifest, the group and the tasks. A task has the index of the partition that it reads.
 type world struct {
 	*scenario
-	manifest Sharding
-	reshards int // that have begun
-	sources  int32
-	grant    grant
-	grants   int
-	tasks    [3 * mostTasks]task
-	logs     [3 * mostTasks][]entry
-	unmarked []mark
-	idled    bool // a partition has been idle, or been added
-	oracle   oracle
-	err      error
-	seen     map[string]int // what has happened, if anyone asks
+	manifest    Sharding
+	reshards    int // that have begun
+	sources     int32
+	assignment  assignment
+	assignments int
+	tasks       [3 * mostTasks]task
+	logs        [3 * mostTasks][]entry
+	unmarked    []mark
+	idled       bool // a partition has been idle, or been added
+	oracle      oracle
+	err         error
+	seen        map[string]int // what has happened, if anyone asks
 }
 
 func newWorld(s *scenario) *world {
@@ -115,7 +115,7 @@ func newWorld(s *scenario) *world {
 	for i := range w.tasks {
 		w.tasks[i] = task{segment: i / mostTasks, number: int32(i % mostTasks), known: w.manifest, saved: newState()}
 	}
-	w.regrant(w.manifest)
+	w.reassign(w.manifest)
 	return w
 }
 
@@ -157,11 +157,11 @@ const (
 	commit
 	reveal // the end of a transaction in one partition
 	learn  // the manifest
-	join   // learn the grant
+	join   // learn the assignment
 	load
 	crash
-	regrant
-	relapse // a grant by a leader that is behind
+	reassign
+	relapse // a assignment by a leader that is behind
 	widen   // the source
 	publish // the next Sharding
 )
@@ -183,7 +183,7 @@ func (w *world) enabled(all []action) []action {
 	}
 	for i := range w.tasks {
 		t := &w.tasks[i]
-		offer(!t.running && w.granted(t), load, i, 0)
+		offer(!t.running && w.assigned(t), load, i, 0)
 		if !t.running {
 			continue
 		}
@@ -191,7 +191,7 @@ func (w *world) enabled(all []action) []action {
 		offer(!t.ending && t.dirty, end, i, 0)
 		offer(t.ending && len(t.outbox) == 0, commit, i, 0)
 		offer(!t.ending && t.known.Epoch < w.manifest.Epoch, learn, i, 0)
-		offer(!t.ending && t.segment != in && t.grants < w.grants, join, i, 0)
+		offer(!t.ending && t.segment != in && t.assignments < w.assignments, join, i, 0)
 		var offered [3 * mostTasks]bool
 		for at, e := range t.outbox {
 			offer(!offered[e.to], deliver, i, at)
@@ -201,14 +201,14 @@ func (w *world) enabled(all []action) []action {
 	for at, m := range w.unmarked {
 		offer(true, reveal, m.partition, at)
 	}
-	offer(w.grant.sharding.Epoch < w.manifest.Epoch || w.grant.sources < w.sources, regrant, nobody, 0)
+	offer(w.assignment.sharding.Epoch < w.manifest.Epoch || w.assignment.sources < w.sources, reassign, nobody, 0)
 	offer(int(w.sources) < len(w.scripts) && w.manifest.Epoch >= w.scripts[w.sources][0].epoch, widen, nobody, 0)
 	offer(w.mayPublish(), publish, nobody, 0)
 	return all
 }
 
-func (w *world) granted(t *task) bool {
-	return t.segment <= len(w.order) && t.number < w.grant.tasks(t.segment)
+func (w *world) assigned(t *task) bool {
+	return t.segment <= len(w.order) && t.number < w.assignment.tasks(t.segment)
 }
 
 func (w *world) mayPublish() bool {
@@ -248,17 +248,17 @@ func (w *world) do(act action) {
 	case learn:
 		t.known = w.manifest
 	case join:
-		t.grant = w.grant
-		t.grants = w.grants
+		t.assignment = w.assignment
+		t.assignments = w.assignments
 	case load:
 		w.load(t)
 	case crash:
 		w.note("crash of a moving shard", t.running && t.part.Moving != nil)
 		w.stop(t)
-	case regrant:
-		w.regrant(w.manifest)
+	case reassign:
+		w.reassign(w.manifest)
 	case relapse:
-		w.regrant(t.known)
+		w.reassign(t.known)
 	case widen:
 		w.sources = w.sources + 1
 		w.idled = true
@@ -282,12 +282,12 @@ func (w *world) transact(task int) {
 	}
 }
 
-// regrant fences the tasks that the group no longer has.
-func (w *world) regrant(s Sharding) {
-	w.grant = grant{s, w.sources}
-	w.grants = w.grants + 1
+// reassign fences the tasks that the group no longer has.
+func (w *world) reassign(s Sharding) {
+	w.assignment = assignment{s, w.sources}
+	w.assignments = w.assignments + 1
 	for i := range w.tasks {
-		if t := &w.tasks[i]; t.running && !w.granted(t) {
+		if t := &w.tasks[i]; t.running && !w.assigned(t) {
 			w.stop(t)
 		}
 	}

@@ -65,7 +65,7 @@ func (w *world) readShuffle(t *task, e entry) {
 			t.reports[r.segment*mostTasks+r.task] = r
 		}
 	case e.message.Kind == StateChunk:
-		t.pieces = append(t.pieces, e)
+		t.chunks = append(t.chunks, e)
 		t.changed = true
 	default:
 		w.note("marker after its move", e.message.Kind == Barrier && e.message.Epoch <= t.part.Epoch)
@@ -103,7 +103,7 @@ func (w *world) admit(t *task, r row) {
 
 func (w *world) advance(t *task) {
 	mv := t.part.Moving
-	for n := 0; mv != nil && n < w.pace && !t.firing; n++ {
+	for n := 0; mv != nil && n < w.flowControl && !t.firing; n++ {
 		if at, ok := mv.Release(); ok {
 			first, _ := w.steps(t.segment)
 			w.receive(t, first, t.waiting[at])
@@ -112,13 +112,13 @@ func (w *world) advance(t *task) {
 		}
 	}
 	w.sweep(t)
-	for _, e := range t.pieces {
+	for _, e := range t.chunks {
 		w.hear(t, *e.message)
 		if !e.message.Last {
 			t.cells[e.cell] = e.value
 		}
 	}
-	t.pieces = nil
+	t.chunks = nil
 	if mv != nil && mv.Room() > 0 {
 		w.extract(t, mv)
 	}
@@ -126,7 +126,7 @@ func (w *world) advance(t *task) {
 
 func (w *world) extract(t *task, mv *Moving) {
 	t.changed = true
-	for n, room := 0, mv.Room(); n < w.pace && room > 0; n, room = n+1, room-int64(w.weight) {
+	for n, room := 0, mv.Room(); n < w.flowControl && room > 0; n, room = n+1, room-int64(w.weight) {
 		c, ok := t.first(func(c cell) bool {
 			from, to := mv.Ends(c.slot)
 			return from == t.number && to != from
@@ -158,12 +158,12 @@ func (t *task) post(envelopes []Envelope, with entry) {
 }
 
 func (w *world) upstream(t *task) Upstream {
-	up := Upstream{Epoch: min(t.grant.sharding.Epoch, t.known.Epoch), Tasks: map[string]int32{}}
+	up := Upstream{Epoch: min(t.assignment.sharding.Epoch, t.known.Epoch), Tasks: map[string]int32{}}
 	if w.without == epochGate {
 		up.Epoch = math.MaxInt64
 	}
 	for _, segment := range w.feeders(t.segment) {
-		up.Tasks[names[segment]] = t.grant.tasks(segment)
+		up.Tasks[names[segment]] = t.assignment.tasks(segment)
 		if w.without == everyMarker {
 			up.Tasks[names[segment]] = 1
 		}
@@ -207,6 +207,6 @@ func (w *world) progress(t *task) watermark.Progress {
 	} else if t.part.Dormant() {
 		return watermark.Progress{Watermark: record.NoTime, Idle: true}
 	}
-	t.tracker.Expect(names[in], t.grant.sources)
+	t.tracker.Expect(names[in], t.assignment.sources)
 	return t.tracker.Merged(0)
 }

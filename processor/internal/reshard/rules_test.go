@@ -40,14 +40,14 @@ func (w *world) runBut(held func(action) bool) {
 func TestAnAddedPartitionIsNotOverlooked(t *testing.T) {
 	const added, shard = 1, a * mostTasks
 	for without, begin := range map[rule]func(*world){
-		epochGate: func(w *world) { // it runs before the move, but the shard has an older grant
+		epochGate: func(w *world) { // it runs before the move, but the shard has an older assignment
 			w.runBut(func(act action) bool { return act.verb != load })
-			for _, v := range []verb{widen, regrant, load} {
+			for _, v := range []verb{widen, reassign, load} {
 				w.do(action{verb: v, task: added})
 			}
 			w.runBut(func(act action) bool { return act.task == added || act.task == shard && act.verb == join })
 		},
-		newTaskReadsManifest: func(w *world) { // it is granted during the move, by a leader that has not heard of that
+		newTaskReadsManifest: func(w *world) { // it is assigned during the move, by a leader that has not heard of that
 			w.runBut(func(act action) bool { return act.verb == widen })
 			for _, v := range []verb{widen, relapse, load} {
 				w.do(action{verb: v, task: added})
@@ -59,7 +59,7 @@ func TestAnAddedPartitionIsNotOverlooked(t *testing.T) {
 				script := []input{{slot: 4, time: 100}, {time: endOfTime, tick: true}}
 				w := newWorld(&scenario{
 					counts: []int32{1, 2}, order: []string{"a"}, scripts: [][]input{script, script}, added: 1,
-					chain: 1, gulp: 1, pace: 1, weight: 1, without: left,
+					chain: 1, gulp: 1, flowControl: 1, weight: 1, without: left,
 				})
 				begin(w)
 				w.runBut(func(act action) bool { return act.task != added || act.verb == learn })

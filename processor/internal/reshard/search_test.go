@@ -30,7 +30,7 @@ func (s *search) fingerprint(w *world, i int) uint64 {
 	saved := t.saved
 	if t.segment != in {
 		saved.offset = 0
-		fmt.Fprint(&text, t.grant.sharding.Epoch, t.grant.sources, t.part.Moving != nil && t.part.Moving.settled)
+		fmt.Fprint(&text, t.assignment.sharding.Epoch, t.assignment.sources, t.part.Moving != nil && t.part.Moving.settled)
 	}
 	fmt.Fprint(&text, i, saved, t.known.Epoch, t.running, t.fresh, t.firing, t.reported, t.least, t.seen, t.sent)
 	return maphash.String(s.seed, text.String())
@@ -39,8 +39,8 @@ func (s *search) fingerprint(w *world, i int) uint64 {
 func (s *search) visit(w *world, p prints) error {
 	key := maphash.Comparable(s.seed, struct {
 		prints
-		manifest, grant int64
-	}{p, w.manifest.Epoch, w.grant.sharding.Epoch})
+		manifest, assignment int64
+	}{p, w.manifest.Epoch, w.assignment.sharding.Epoch})
 	if w.err != nil || s.visited[key] {
 		return w.err
 	}
@@ -66,7 +66,7 @@ func (s *search) visit(w *world, p prints) error {
 		for i := range next.tasks {
 			was := &w.tasks[i]
 			now := &next.tasks[i]
-			if i == act.task || len(next.logs[i]) != len(w.logs[i]) || was.running != now.running || was.grants != now.grants {
+			if i == act.task || len(next.logs[i]) != len(w.logs[i]) || was.running != now.running || was.assignments != now.assignments {
 				q[i] = s.fingerprint(next, i)
 			}
 		}
@@ -81,7 +81,7 @@ func (s *search) visit(w *world, p prints) error {
 func (w *world) catchUp() {
 	for {
 		all := w.enabled(nil)
-		at := slices.IndexFunc(all, func(act action) bool { return act.verb == regrant || act.verb == load || act.verb == join })
+		at := slices.IndexFunc(all, func(act action) bool { return act.verb == reassign || act.verb == load || act.verb == join })
 		if at < 0 {
 			return
 		}
@@ -107,7 +107,7 @@ func TestEveryOrderOfTheSmallestCases(t *testing.T) {
 			c.order = []string{"a"}
 			c.chain = 1
 			c.gulp = 1
-			c.pace = 50
+			c.flowControl = 50
 			c.weight = 1
 			c.whole = true
 			s := &search{seed: maphash.MakeSeed(), visited: map[uint64]bool{}}

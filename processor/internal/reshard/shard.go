@@ -36,8 +36,8 @@ type Moving struct {
 
 	// settled says that a batch has ended at the Watermarks with nothing due, so that no step holds anything in memory for a
 	// slot that moves. It is not stored, since one more batch finds it out again.
-	settled bool
-	pace    pace
+	settled     bool
+	flowControl flowControl
 }
 
 // Out is what has gone to another shard.

@@ -24,7 +24,7 @@ func draw(seed uint64, reshards int, shards int32, records int) *scenario {
 	r := rand.New(rand.NewPCG(seed, 1))
 	s := &scenario{
 		counts: []int32{1 + r.Int32N(shards)}, order: pick(r, []string{"a"}, []string{"a", "b"}, []string{"a", "b"}, []string{"b", "a"}),
-		chain: pick(r, 1, 2), lag: pick[int64](r, 0, 0, 7), gulp: pick(r, 1, 2, 8), pace: pick(r, 1, 1, 2, 50), weight: pick(r, 1, 1, len(filler)),
+		chain: pick(r, 1, 2), lag: pick[int64](r, 0, 0, 7), gulp: pick(r, 1, 2, 8), flowControl: pick(r, 1, 1, 2, 50), weight: pick(r, 1, 1, len(filler)),
 	}
 	for n := 1 + r.IntN(reshards); len(s.counts) <= n; {
 		if next := 1 + r.Int32N(shards); next != s.counts[len(s.counts)-1] {
@@ -89,9 +89,9 @@ func (s *schedule) choose(w *world, all []action) action {
 			chosen = act
 		}
 	}
-	if s.faults > 0 && chosen.verb == regrant && s.IntN(2) == 0 {
+	if s.faults > 0 && chosen.verb == reassign && s.IntN(2) == 0 {
 		for i := range w.tasks {
-			if t := &w.tasks[i]; t.running && t.known.Epoch+1 == w.grant.sharding.Epoch {
+			if t := &w.tasks[i]; t.running && t.known.Epoch+1 == w.assignment.sharding.Epoch {
 				s.faults--
 				return action{verb: relapse, task: i}
 			}

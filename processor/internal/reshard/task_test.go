@@ -45,13 +45,13 @@ type volatile struct {
 	running, fresh, dirty, ending bool
 	firing, changed, reported     bool
 	rests                         bool // it had no work when last asked, and has not acted since
-	grant                         grant
-	grants                        int
+	assignment                    assignment
+	assignments                   int
 	part                          Shard
 	tracker                       *watermark.Tracker
 	least                         [3]int64
 	seen, made, sent              watermark.Progress
-	pieces, outbox                []entry
+	chunks, outbox                []entry
 	events                        []event
 	txn                           *txn
 }
@@ -73,11 +73,11 @@ func (w *world) isAdded(t *task) bool {
 }
 
 func (w *world) load(t *task) {
-	if t.known.Epoch < max(w.grant.sharding.Epoch, t.saved.routed) || w.isAdded(t) && !t.saved.started && w.without != newTaskReadsManifest {
+	if t.known.Epoch < max(w.assignment.sharding.Epoch, t.saved.routed) || w.isAdded(t) && !t.saved.started && w.without != newTaskReadsManifest {
 		t.known = w.manifest
 	}
 	t.volatile = volatile{
-		state: t.saved.clone(), running: true, fresh: true, grant: w.grant, grants: w.grants,
+		state: t.saved.clone(), running: true, fresh: true, assignment: w.assignment, assignments: w.assignments,
 		seen: watermark.None, made: watermark.None, least: newState().watermarks,
 	}
 	if t.segment != in {
@@ -110,7 +110,7 @@ func (w *world) track(t *task) {
 	}
 }
 
-func (w *world) owesMarker(t *task) bool {
+func (w *world) owesBarrier(t *task) bool {
 	return slices.ContainsFunc(w.feeds(t.segment), func(to int) bool {
 		_, owed := t.known.Route(names[to], t.routed)
 		return owed
@@ -118,7 +118,7 @@ func (w *world) owesMarker(t *task) bool {
 }
 
 func (w *world) hasInput(t *task) bool {
-	if t.firing || t.fresh && w.owesMarker(t) && w.without != markerBeforeFirstInput {
+	if t.firing || t.fresh && w.owesBarrier(t) && w.without != markerBeforeFirstInput {
 		return false
 	}
 	if t.segment == in {
@@ -134,7 +134,7 @@ func (w *world) hasWork(t *task) bool {
 	if !t.rests {
 		mv := t.part.Moving
 		t.rests = !t.firing && w.progress(t) == t.seen && (mv == nil || !mv.Busy()) &&
-			(t.dirty || !t.fresh && !w.owesMarker(t) && (mv == nil || !mv.Due(w.upstream(t))))
+			(t.dirty || !t.fresh && !w.owesBarrier(t) && (mv == nil || !mv.Due(w.upstream(t))))
 	}
 	return !t.rests
 }
@@ -218,7 +218,7 @@ func (w *world) endBatch(t *task) {
 
 func (w *world) mark(t *task) {
 	for _, to := range w.feeds(t.segment) {
-		if move, moving := t.known.Move(names[to]); moving && w.owesMarker(t) {
+		if move, moving := t.known.Move(names[to]); moving && w.owesBarrier(t) {
 			t.broadcast(to, entry{message: &Message{Kind: Barrier, Move: move, Segment: names[t.segment], Tasks: []int32{t.number}}})
 		}
 	}
@@ -232,7 +232,7 @@ func (w *world) report(t *task) {
 		made.Epoch = 0
 		made.Shards = w.counts[0]
 	}
-	if !t.reported || made != t.sent || w.owesMarker(t) && w.without != reportWithMarker {
+	if !t.reported || made != t.sent || w.owesBarrier(t) && w.without != reportWithMarker {
 		for _, to := range w.feeds(t.segment) {
 			t.broadcast(to, entry{report: &report{t.segment, int(t.number), made}})
 		}
@@ -313,7 +313,7 @@ func (w *world) fire(t *task, step int) (passed int64, done bool) {
 		due, ok := t.first(func(c cell) bool { return c.kind == timer && c.step == step && c.end <= t.watermarks[step] })
 		if !ok {
 			return t.watermarks[step], true
-		} else if n == w.pace {
+		} else if n == w.flowControl {
 			return due.end - 1, false
 		}
 		c := cell{window, step, due.end, due.slot}

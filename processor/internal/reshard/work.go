@@ -22,8 +22,8 @@ func (mv *Moving) Room() int64 {
 		return 0
 	}
 	sent, acked := mv.totals()
-	room := mv.pace.size() - (sent - acked)
-	if room < mv.pace.size()/4 { // or state chunks would get ever smaller
+	room := mv.flowControl.size() - (sent - acked)
+	if room < mv.flowControl.size()/4 { // or state chunks would get ever smaller
 		return 0
 	}
 	return room

@@ -169,7 +169,7 @@ func (ld *loader) firstOffset(ctx context.Context, local *localTask, history top
 func (ld *loader) awaited(local *localTask) bool {
 	at := ld.partition(local)
 	return !slices.ContainsFunc(local.segment.Feeds, func(node *graph.Node) bool {
-		return at.Number >= ld.layout.Manifest.Stores[node.ID].Founders[at.Topic]
+		return at.Number >= ld.layout.Manifest.Stores[node.ID].InitialPartitions[at.Topic]
 	})
 }
 

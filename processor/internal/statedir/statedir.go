@@ -42,7 +42,7 @@ func Open(root, topology, instance string) (*Dir, error) {
 		if err := d.take(); err != nil {
 			return nil, err
 		}
-		if err := d.stamp(); err != nil {
+		if err := d.checkFormat(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
 	}
@@ -74,8 +74,8 @@ func (d *Dir) take() (err error) {
 	return nil
 }
 
-// stamp refuses the folder of a later weir, and marks any other as being of this format.
-func (d *Dir) stamp() error {
+// checkFormat refuses the folder of a later weir, and marks any other as being of this format.
+func (d *Dir) checkFormat() error {
 	switch found, _ := strconv.Atoi(d.read("format")); {
 	case found > format:
 		return fmt.Errorf("the state directory %s has format %d, not %d, so it was written by a later weir; "+

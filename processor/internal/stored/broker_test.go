@@ -60,7 +60,7 @@ func (b *broker) connect(options ...kgo.Opt) *kgo.Client {
 }
 
 // load returns a broker with the fixture's topics, under their ids and with every record at its offset, since the
-// manifest, checkpoints and bookmarks name both. Only from its own files does kfake take an id.
+// manifest, checkpoints and offset metadata name both. Only from its own files does kfake take an id.
 func load(t *testing.T, f *fixture) *broker {
 	var topics []map[string]any
 	for _, topic := range f.Topics {

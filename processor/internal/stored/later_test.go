@@ -17,7 +17,7 @@ import (
 	"github.com/weirstream/weir/processor"
 )
 
-// wantRefusal runs the job to its end, which must fail by naming the cause, the mend and a place.
+// wantRefusal runs the job to its end, which must fail by naming the cause, the fix and a place.
 func (b *broker) wantRefusal(f *fixture, place string) {
 	b.Helper()
 	b.config.Logger = nil
@@ -116,7 +116,7 @@ func TestLaterOffsetsAreRefused(t *testing.T) {
 	load(t, f).wantRefusalAtStart(f, "the group's offset")
 }
 
-func TestLaterClaimsAndGrantsAreRefused(t *testing.T) {
+func TestLaterSubscriptionsAndAssignmentsAreRefused(t *testing.T) {
 	t.Parallel()
 	for _, key := range []kmsg.Key{kmsg.JoinGroup, kmsg.SyncGroup} {
 		f := readFixture(t, current)

@@ -87,7 +87,7 @@ func without(lines, others []string) string {
 
 // Two releases can meet in a group, so they must read each other's claims and agree on the job. Only the version at the
 // end of the plan's digest may differ.
-func TestClaimsAndGrantsAgree(t *testing.T) {
+func TestSubscriptionsAndAssignmentsAgree(t *testing.T) {
 	t.Parallel()
 	for _, folder := range must(filepath.Glob("testdata/v[0-9]*"))(t) {
 		f := readFixture(t, folder)

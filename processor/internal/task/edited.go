@@ -10,21 +10,21 @@ import (
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
-// A store has stamps, which say under what file some of its entries were written. A task that finds others than its own
+// A store has labels, which say under what file some of its entries were written. A task that finds others than its own
 // brings the store in line. It does so in a turn and not while it is built, so that all of it is committed as one.
-const stampVersion = 1
+const labelVersion = 1
 
-// stamp returns the stored form of a value, which for an empty one is no entry.
-func stamp(value []byte) []byte {
+// label returns the stored form of a value, which for an empty one is no entry.
+func label(value []byte) []byte {
 	if len(value) == 0 {
 		return nil
 	}
-	return append([]byte{stampVersion}, value...)
+	return append([]byte{labelVersion}, value...)
 }
 
-func (s *store) hasStamp(key, want []byte) bool { return bytes.Equal(s.Get(key), want) }
+func (s *store) hasLabel(key, want []byte) bool { return bytes.Equal(s.Get(key), want) }
 
-func (s *store) setStamp(key, value []byte) {
+func (s *store) setLabel(key, value []byte) {
 	if value == nil {
 		s.Delete(key)
 	} else {
@@ -32,11 +32,11 @@ func (s *store) setStamp(key, value []byte) {
 	}
 }
 
-// checkStamps refuses those of a later format.
-func (s *store) checkStamps() error {
+// checkLabels refuses those of a later format.
+func (s *store) checkLabels() error {
 	for _, key := range [][]byte{movesKey, expiryKey} {
 		if stored := s.Get(key); len(stored) > 0 {
-			if err := codec.CheckVersion(stored[0], stampVersion); err != nil {
+			if err := codec.CheckVersion(stored[0], labelVersion); err != nil {
 				return s.damage(err)
 			}
 		}
@@ -61,16 +61,16 @@ func (t *Task) followEdits() {
 	}
 }
 
-func (s *shard) movesStamp() []byte {
+func (s *shard) movesLabel() []byte {
 	if moves := s.task.Graph.Stored(s.head.node).Moves; moves > 0 {
-		return stamp(binary.AppendUvarint(nil, uint64(moves)))
+		return label(binary.AppendUvarint(nil, uint64(moves)))
 	}
 	return nil
 }
 
 // arrived reports whether the head has yet to run behind this shuffle. Any progress and part in resharding that its
 // state has are then those of an earlier one.
-func (s *shard) arrived() bool { return !s.head.hasStamp(movesKey, s.movesStamp()) }
+func (s *shard) arrived() bool { return !s.head.hasLabel(movesKey, s.movesLabel()) }
 
 func (s *shard) fedBy(segment string) bool { return slices.Contains(s.topics, segment) }
 
@@ -86,17 +86,17 @@ func (s *shard) dropStale() {
 	})
 	if arrived {
 		s.head.Delete(partKey)
-		s.head.setStamp(movesKey, s.movesStamp())
+		s.head.setLabel(movesKey, s.movesLabel())
 	}
 }
 
 // rearm has the step set its timers anew, slot by slot, if they were set under another Traits.Expiry.
 func (s *store) rearm() {
-	want := stamp([]byte(s.node.Traits.Expiry))
-	if s.hasStamp(expiryKey, want) {
+	want := label([]byte(s.node.Traits.Expiry))
+	if s.hasLabel(expiryKey, want) {
 		return
 	}
-	s.setStamp(expiryKey, want)
+	s.setLabel(expiryKey, want)
 	rearmer, ok := s.receiver.(step.Rearmer)
 	for slot := uint16(0); ok && want != nil; slot++ {
 		var first []byte

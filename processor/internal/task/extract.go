@@ -23,7 +23,7 @@ type extraction struct {
 	slot     int  // those before it are done
 	timed    bool // the timers are done
 	store    int
-	expiries []string // the stamp of each store
+	expiries []string // the label of each store
 	deadline int64
 	from     []byte // the timer's key, or what follows the slot in the entry's
 
@@ -132,7 +132,7 @@ func (m *mover) sendItems(s *store) {
 }
 
 func (m *mover) sendStateChunk(s *store, to int32, items []byte) {
-	piece := m.part.Send(to, m.task.Graph.StoredName(s.node), items)
-	piece.Expiry = m.leaving.expiries[m.leaving.store]
-	m.send(piece)
+	chunk := m.part.Send(to, m.task.Graph.StoredName(s.node), items)
+	chunk.Expiry = m.leaving.expiries[m.leaving.store]
+	m.send(chunk)
 }

@@ -89,7 +89,7 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	}
 	s := g.lock(g.key)
 	defer s.Unlock()
-	g.value = step.AppendStamp(g.value[:0], r.Meta)
+	g.value = step.AppendOrigin(g.value[:0], r.Meta)
 	switch stored := s.shard.Get(g.key); {
 	case stored != nil && !step.Replaces(g.value, stored):
 	case !r.Tombstone:
@@ -127,7 +127,7 @@ func (g *Global) Row(dst, key []byte) []byte {
 	s := g.lock(key)
 	defer s.Unlock()
 	if stored := s.shard.Get(key); stored != nil {
-		dst = append(dst, stored[step.StampBytes:]...)
+		dst = append(dst, stored[step.OriginBytes:]...)
 	}
 	_ = s.spill() // the shard remembers a failure, for Err
 	return dst

@@ -30,7 +30,7 @@ type mover struct {
 	*shard
 	part    reshard.Shard
 	changed bool              // part has, in this batch
-	pieces  []reshard.Message // that have come in this turn
+	chunks  []reshard.Message // that have come in this turn
 	added   int               // rows that have begun to wait in this turn
 	leaving *extraction
 	key     []byte
@@ -60,7 +60,7 @@ func (m *mover) hear(encoded []byte) error {
 	m.changed = true
 	if message.Kind == reshard.StateChunk {
 		message.Items = slices.Clone(message.Items)
-		m.pieces = append(m.pieces, message)
+		m.chunks = append(m.chunks, message)
 		return nil
 	}
 	dormant := m.part.Dormant()
@@ -120,13 +120,13 @@ func (m *mover) release() error {
 
 // exchange stores the state chunks that have come, and sends those that there is room for.
 func (m *mover) exchange() error {
-	for _, piece := range m.pieces {
-		if err := m.install(piece); err != nil {
+	for _, chunk := range m.chunks {
+		if err := m.install(chunk); err != nil {
 			return fmt.Errorf("cannot use a record of %s, partition %d: %w; only weir may write to that topic",
 				m.task.Graph.InputTopic(m.task.segment), m.task.partition, err)
 		}
 	}
-	m.pieces = nil
+	m.chunks = nil
 	if mv := m.part.Moving; mv != nil {
 		mv.Clock(m.task.now)
 		if mv.Room() > 0 {
@@ -137,20 +137,20 @@ func (m *mover) exchange() error {
 	return nil
 }
 
-func (m *mover) install(piece reshard.Message) error {
-	if err := m.part.Hear(piece); err != nil || len(piece.Items) == 0 {
+func (m *mover) install(chunk reshard.Message) error {
+	if err := m.part.Hear(chunk); err != nil || len(chunk.Items) == 0 {
 		return err
 	}
 	t := m.task
-	at := slices.IndexFunc(t.stores, func(s *store) bool { return t.Graph.StoredName(s.node) == piece.Store })
+	at := slices.IndexFunc(t.stores, func(s *store) bool { return t.Graph.StoredName(s.node) == chunk.Store })
 	if at < 0 {
-		return fmt.Errorf("it has state of %.100q, which is no step of this segment", piece.Store)
+		return fmt.Errorf("it has state of %.100q, which is no step of this segment", chunk.Store)
 	}
-	if s := t.stores[at]; string(s.Get(expiryKey)) != piece.Expiry { // an edit has come between, so all are to be set anew
+	if s := t.stores[at]; string(s.Get(expiryKey)) != chunk.Expiry { // an edit has come between, so all are to be set anew
 		s.Delete(expiryKey)
 		t.followed = false
 	}
-	return reshard.ReadItems(piece.Items, func(item reshard.Item) {
+	return reshard.ReadItems(chunk.Items, func(item reshard.Item) {
 		if item.Timer {
 			t.stores[at].SetTimer(item.Deadline, item.Key)
 		} else {

@@ -12,7 +12,7 @@ import (
 var offsetKey = []byte{0xff, 0xff, 'o'}
 
 // offsetPrefix names the shuffle, since an edit may move the step to another.
-func offsetPrefix(shuffle string) []byte { return stamp([]byte(shuffle + "\x00")) }
+func offsetPrefix(shuffle string) []byte { return label([]byte(shuffle + "\x00")) }
 
 // StoreOffset puts the offset that is about to be committed in the state of a shard's task. It comes before EndBatch.
 func (t *Task) StoreOffset(offset int64) {
@@ -20,7 +20,7 @@ func (t *Task) StoreOffset(offset int64) {
 		return
 	}
 	value := binary.BigEndian.AppendUint64(offsetPrefix(t.Graph.InputTopic(t.segment)), uint64(offset))
-	if head := t.stores[0]; !head.hasStamp(offsetKey, value) {
+	if head := t.stores[0]; !head.hasLabel(offsetKey, value) {
 		head.Put(offsetKey, value)
 	}
 }
@@ -34,13 +34,13 @@ func StoredOffset(head *statestore.Shard, shuffle string) (offset int64, found b
 	return int64(binary.BigEndian.Uint64(encoded)), true
 }
 
-// originKey is that of a changelog's first record, which is never written again.
-var originKey = []byte{0xff, 0xff, '0'}
+// logStartKey is that of a changelog's first record, which is never written again.
+var logStartKey = []byte{0xff, 0xff, '0'}
 
 // pinLogStart gives a new changelog a first record that compaction cannot remove. A changelog that starts after offset
 // 0 is taken to have lost state, and some brokers, though not Apache Kafka, move the start to the first record left.
 func (s *store) pinLogStart() {
-	if s.Get(originKey) == nil {
-		s.Put(originKey, []byte{stampVersion})
+	if s.Get(logStartKey) == nil {
+		s.Put(logStartKey, []byte{labelVersion})
 	}
 }

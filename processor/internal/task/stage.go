@@ -37,7 +37,7 @@ type stage struct {
 	err         error
 
 	lasting []byte // the copy of the input that is being processed
-	offset  int64  // that lettered is about, in a later stage
+	offset  int64  // that deadLetterBytes is about, in a later stage
 	freezer record.Freezer
 	arena   record.Arena
 	full    atomic.Bool // as of its last chunk

@@ -21,8 +21,8 @@ var (
 	progressPrefix = []byte{0xff, 0xff, 'p'}
 	partKey        = []byte{0xff, 0xff, 'r'} // its part in resharding
 	waitingPrefix  = []byte{0xff, 0xff, 'q'} // rows that wait for their state
-	movesKey       = []byte{0xff, 0xff, 'm'} // the stamp of progress and part: graph.Stored.Moves
-	expiryKey      = []byte{0xff, 0xff, 'e'} // the stamp of timers: step.Traits.Expiry
+	movesKey       = []byte{0xff, 0xff, 'm'} // the label of progress and part: graph.Stored.Moves
+	expiryKey      = []byte{0xff, 0xff, 'e'} // the label of timers: step.Traits.Expiry
 )
 
 // One turn fires at most so many timers, and stops once it has written so many bytes, so that a transaction stays
@@ -59,7 +59,7 @@ func newStore(at *binding, node *graph.Node, shard *statestore.Shard) (s *store,
 	if at.segment.Source != nil {
 		s.keys = at.newKeyCheck(node.ID, at.partition)
 	}
-	return s, cmp.Or(err, s.checkStamps())
+	return s, cmp.Or(err, s.checkLabels())
 }
 
 func (s *store) Watermark() int64 { return s.watermark }

@@ -101,7 +101,7 @@ func (n *Warnings) Summarise() {
 		switch {
 		case c.n == 0:
 		case c.what == tombstones:
-			n.log.Info("tombstones were passed over", "step", c.step, "records", c.n)
+			n.log.Info("tombstones were skipped", "step", c.step, "records", c.n)
 		case n.graph.OnError == graph.Skip:
 			n.log.Warn("records were skipped", "step", c.step, "reason", c.what, "records", c.n)
 		default:

@@ -151,7 +151,7 @@ func TestAnEarlyReportDoesNotOvertakeAPartitionThatWakes(t *testing.T) {
 	r.turn(busy, 1000, 2500)
 	r.commit()
 	if busy.MarkedIdle() || quiet.MarkedIdle() {
-		t.Error("a task that has reported is unheeded")
+		t.Error("a task that has reported is marked idle")
 	}
 	r.turn(quiet, 2500, 2510)
 	r.commit()

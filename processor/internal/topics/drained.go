@@ -36,14 +36,14 @@ func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) erro
 		return fmt.Errorf("checking the shuffle of step %s: %w", node.ID, err)
 	}
 	why := "the file has the step share another's"
-	otherMend := ""
+	otherFix := ""
 	if !kept {
 		why = "the step has a new state_version"
-		otherMend = ", or give them up with `weir reset --step " + e.predecessors[node] + "`"
+		otherFix = ", or give them up with `weir reset --step " + e.predecessors[node] + "`"
 	}
 	if waiting {
 		return fmt.Errorf("records still wait in the shuffle of step %s, which would be deleted, since %s; run the earlier file "+
-			"once more and stop it with SIGTERM, which drains its shuffles%s", node.ID, why, otherMend)
+			"once more and stop it with SIGTERM, which drains its shuffles%s", node.ID, why, otherFix)
 	}
 	return nil
 }

@@ -134,13 +134,13 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 		delete(store.Topics, was.Input)
 	}
 	store.setParts(node.Traits.Parts)
-	if node.Shuffled { // a new shuffle before kept state has no founders, since that state has a watermark already
-		store.Founders = map[string]int32{}
+	if node.Shuffled { // a new shuffle before kept state has no initial partitions, since that state has a watermark already
+		store.InitialPartitions = map[string]int32{}
 		for _, upstream := range segment.Upstream {
 			topic := g.InputTopic(upstream)
-			store.Founders[topic] = was.Founders[topic]
+			store.InitialPartitions[topic] = was.InitialPartitions[topic]
 			if !kept {
-				store.Founders[topic] = e.tasks(upstream)
+				store.InitialPartitions[topic] = e.tasks(upstream)
 			}
 		}
 	}

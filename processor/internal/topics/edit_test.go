@@ -165,8 +165,8 @@ func TestAShuffleNameIsNeverUsedTwice(t *testing.T) {
 		if store.Input != "job."+step.input+".shuffle" || store.Moves != step.moves || strings.Join(m.RetiredShuffles, " ") != step.retired {
 			t.Fatalf("file %d gives %+v, and retires %q", i, store, m.RetiredShuffles)
 		}
-		if step.moves > 0 && (!e.mustStop() || store.Founders["job.s.shuffle"] != 0) {
-			t.Errorf("file %d rolls, or gives kept state the founders %v", i, store.Founders)
+		if step.moves > 0 && (!e.mustStop() || store.InitialPartitions["job.s.shuffle"] != 0) {
+			t.Errorf("file %d rolls, or gives kept state the initial partitions %v", i, store.InitialPartitions)
 		}
 		if again, err := deploy(t, m, step.file); err != nil || !reflect.DeepEqual(again.old, again.next) {
 			t.Fatalf("a second start of file %d gives %v, and makes %+v of %+v", i, err, again.next, again.old)

@@ -69,9 +69,9 @@ type Store struct {
 	Carries []string `json:"carries"`
 	// Topics has the id of the changelog and of the shuffle, by name.
 	Topics map[string]string `json:"topics"`
-	// Founders counts the partitions of each topic whose tasks have fed the shuffle from the start. Only those have
+	// InitialPartitions counts the partitions of each topic whose tasks have fed the shuffle from the start. Only those have
 	// held back its watermark all along.
-	Founders map[string]int32 `json:"founders,omitempty"`
+	InitialPartitions map[string]int32 `json:"founders,omitempty"`
 }
 
 func (m Manifest) shardsFixed() bool { return m.Reserved || len(m.Stores) > 0 }

@@ -82,12 +82,12 @@ type need struct {
 
 // check says how an existing topic would lose data in its role.
 func (n need) check(t Topic) error {
-	mend := func(setting string) error {
+	fix := func(setting string) error {
 		return fmt.Errorf("the topic %s needs %s=%s, or weir would lose data in it; set that with kafka-configs", n.name, setting, n.configs[setting])
 	}
 	switch {
 	case n.keyless && t.Compacted():
-		return mend("cleanup.policy")
+		return fix("cleanup.policy")
 	case n.ifCompacted != nil && t.Compacted():
 		return n.ifCompacted
 	case !n.own:
@@ -95,11 +95,11 @@ func (n need) check(t Topic) error {
 		return fmt.Errorf("the topic %s has %d partitions, and weir needs %d; if it was made by hand and holds nothing, delete it and weir will make it",
 			n.name, t.Partitions, n.partitions)
 	case t.Policy != n.configs["cleanup.policy"]:
-		return mend("cleanup.policy")
+		return fix("cleanup.policy")
 	case t.MaxBytes < ownMaxBytes:
-		return mend("max.message.bytes")
+		return fix("max.message.bytes")
 	case t.Expires && !t.Compacted():
-		return errors.Join(mend("retention.ms"), mend("retention.bytes"))
+		return errors.Join(fix("retention.ms"), fix("retention.bytes"))
 	}
 	return nil
 }

@@ -81,7 +81,7 @@ func TestExtend(t *testing.T) {
 		if !says(err, c.refusal) {
 			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
 		}
-		if err == nil && (next.Shards != 6 || next.Sources["in"] != 6 || next.Stores["counts"].Founders["in"] != 6) {
+		if err == nil && (next.Shards != 6 || next.Sources["in"] != 6 || next.Stores["counts"].InitialPartitions["in"] != 6) {
 			t.Errorf("%s: what the first start fixed has become %+v", name, next)
 		}
 		if rolls := !e.mustStop(); rolls != c.rolls {

@@ -68,7 +68,7 @@ func (p *Proxy) Close() {
 	p.workers.Wait()
 }
 
-// Cut closes every connection, and each new one until Mend. It returns how many there were.
+// Cut closes every connection, and each new one until Heal. It returns how many there were.
 func (p *Proxy) Cut() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -79,15 +79,15 @@ func (p *Proxy) Cut() int {
 	return len(p.links)
 }
 
-// Delay holds up every request and every answer by d, until Mend.
+// Delay holds up every request and every answer by d, until Heal.
 func (p *Proxy) Delay(d time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.delay, p.delayed = d, 0
 }
 
-// Mend undoes Cut and Delay, and returns how many messages the last Delay held up.
-func (p *Proxy) Mend() int {
+// Heal undoes Cut and Delay, and returns how many messages the last Delay held up.
+func (p *Proxy) Heal() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cut, p.delay = false, 0

@@ -7,7 +7,7 @@ import (
 )
 
 // Ask returns what the step holds under the exact readings of a sink's key, or under no key given nil.
-func (r *Rig) Ask(key []byte) (all step.Answer) {
+func (r *Harness) Ask(key []byte) (all step.Answer) {
 	r.Helper()
 	readings, err := step.Readings(r.Node.Traits, r.TypedKeys, key)
 	r.must(err)
@@ -24,13 +24,13 @@ func (r *Rig) Ask(key []byte) (all step.Answer) {
 }
 
 // Held describes the answer for a key as EndBatch does results.
-func (r *Rig) Held(key string) string {
+func (r *Harness) Held(key string) string {
 	r.Helper()
 	return string(bytes.Join(r.Ask([]byte(key)).Rows, []byte(" ")))
 }
 
 // WantHeld checks what Held returns.
-func (r *Rig) WantHeld(key, want string) {
+func (r *Harness) WantHeld(key, want string) {
 	r.Helper()
 	if got := r.Held(key); got != want {
 		r.Errorf("under %s:\n got %s\nwant %s", key, got, want)

@@ -18,8 +18,8 @@ import (
 	"github.com/weirstream/weir/topology"
 )
 
-// Rig is the first step of a topology, running.
-type Rig struct {
+// Harness is the first step of a topology, running.
+type Harness struct {
 	testing.TB
 	*State
 	Node *graph.Node
@@ -62,7 +62,7 @@ func WantOneError(t testing.TB, file []byte, want string) {
 }
 
 // New runs the first step of File(steps, sources...).
-func New(t testing.TB, steps string, sources ...string) *Rig {
+func New(t testing.TB, steps string, sources ...string) *Harness {
 	t.Helper()
 	plan, err := topology.Parse("job.yaml", File(steps, sources...))
 	if err != nil {
@@ -72,8 +72,8 @@ func New(t testing.TB, steps string, sources ...string) *Rig {
 }
 
 // Of runs the first step of a plan.
-func Of(t testing.TB, plan *topology.Plan) *Rig {
-	r := &Rig{TB: t, Carried: record.NoTime, SenderFloor: record.NoTime, Format: formatResult}
+func Of(t testing.TB, plan *topology.Plan) *Harness {
+	r := &Harness{TB: t, Carried: record.NoTime, SenderFloor: record.NoTime, Format: formatResult}
 	db, err := statestore.Open("", 64<<20, slog.New(slog.DiscardHandler))
 	r.must(err)
 	shard, err := db.Shard(statestore.ID{Step: "step"})
@@ -95,7 +95,7 @@ func formatResult(r *record.Record) string {
 }
 
 // Restart builds new operators on the same state, from another plan or, given nil, from the same.
-func (r *Rig) Restart(plan *topology.Plan) {
+func (r *Harness) Restart(plan *topology.Plan) {
 	if plan != nil {
 		r.graph = graph.Sealed(*plan).Open()
 	}
@@ -120,7 +120,7 @@ func (r *Rig) Restart(plan *topology.Plan) {
 	}
 }
 
-func (r *Rig) env(id string, output step.Emit) step.Env {
+func (r *Harness) env(id string, output step.Emit) step.Env {
 	return step.Env{
 		ID: id, Fields: r.graph.Fields, Reads: r.Node.Reads, Outputs: []step.Emit{output}, Inner: r.env, TypedKeys: r.TypedKeys,
 		Fail: func(_ *record.Record, reason step.Reason, err error) {
@@ -134,7 +134,7 @@ func (r *Rig) env(id string, output step.Emit) step.Env {
 	}
 }
 
-func (r *Rig) input(source *graph.Source, from, with step.Emit) func(int64, *record.Message) {
+func (r *Harness) input(source *graph.Source, from, with step.Emit) func(int64, *record.Message) {
 	reader := format.NewReader(format.Incoming{Values: source.Values, Keys: format.Input{Codec: format.Text}}, source.Reads, nil)
 	in := record.New(r.graph.Fields, &record.Meta{Topic: source.Topic, Origin: source.Name, Arena: &record.Arena{}})
 	return func(time int64, m *record.Message) {
@@ -157,32 +157,32 @@ func (r *Rig) input(source *graph.Source, from, with step.Emit) func(int64, *rec
 }
 
 // Add gives the source "in" a record.
-func (r *Rig) Add(time int64, value string) { r.AddTo("in", time, value) }
+func (r *Harness) Add(time int64, value string) { r.AddTo("in", time, value) }
 
 // AddTo gives a source a record, and overwrites its bytes afterwards as the next fetch would.
-func (r *Rig) AddTo(source string, time int64, value string) {
+func (r *Harness) AddTo(source string, time int64, value string) {
 	m := &record.Message{Value: append([]byte{}, value...)}
 	r.AddMessage(source, time, m)
 	clear(m.Value)
 }
 
 // AddMessage gives a source a record with a key or headers, or a tombstone.
-func (r *Rig) AddMessage(source string, time int64, m *record.Message) { r.inputs[source](time, m) }
+func (r *Harness) AddMessage(source string, time int64, m *record.Message) { r.inputs[source](time, m) }
 
 // Floor implements step.Shuffle.
-func (r *Rig) Floor() int64 { return r.SenderFloor }
+func (r *Harness) Floor() int64 { return r.SenderFloor }
 
 // Send implements step.Shuffle.
-func (r *Rig) Send(key, row []byte) { r.must(r.receive(key, row)) }
+func (r *Harness) Send(key, row []byte) { r.must(r.receive(key, row)) }
 
 // SendTraced implements step.Shuffle.
-func (r *Rig) SendTraced(key, row []byte, _ *record.Record) {
+func (r *Harness) SendTraced(key, row []byte, _ *record.Record) {
 	if err := r.receive(key, row); err != nil {
 		r.Out = append(r.Out, string(step.Late)+": "+err.Error())
 	}
 }
 
-func (r *Rig) receive(key, row []byte) error {
+func (r *Harness) receive(key, row []byte) error {
 	r.Key = append(binary.BigEndian.AppendUint16(nil, 0), key...)
 	r.Row = slices.Clone(row)
 	key = slices.Clone(r.Key)
@@ -193,9 +193,9 @@ func (r *Rig) receive(key, row []byte) error {
 }
 
 // Fire fires the first timer, if it is due.
-func (r *Rig) Fire() bool { return r.fire(false) }
+func (r *Harness) Fire() bool { return r.fire(false) }
 
-func (r *Rig) fire(closing bool) bool {
+func (r *Harness) fire(closing bool) bool {
 	deadline, key, ok := r.shard.NextTimer()
 	if !ok || deadline > r.watermark && !closing {
 		return false
@@ -208,12 +208,12 @@ func (r *Rig) fire(closing bool) bool {
 }
 
 // EndBatch raises the watermark, fires what is due, and returns what has come out since it was last called.
-func (r *Rig) EndBatch(watermark int64) string { return r.end(watermark, false) }
+func (r *Harness) EndBatch(watermark int64) string { return r.end(watermark, false) }
 
 // Close is EndBatch at the end of a run that closes every window.
-func (r *Rig) Close() string { return r.end(r.watermark, r.Node.Traits.Windowed) }
+func (r *Harness) Close() string { return r.end(r.watermark, r.Node.Traits.Windowed) }
 
-func (r *Rig) end(watermark int64, closing bool) string {
+func (r *Harness) end(watermark int64, closing bool) string {
 	for _, sender := range r.senders {
 		sender.Flush()
 	}
@@ -233,7 +233,7 @@ func (r *Rig) end(watermark int64, closing bool) string {
 }
 
 // Want checks what EndBatch returns.
-func (r *Rig) Want(watermark int64, want string) {
+func (r *Harness) Want(watermark int64, want string) {
 	r.Helper()
 	if got := r.EndBatch(watermark); got != want {
 		r.Errorf("at %d:\n got %s\nwant %s", watermark, got, want)
@@ -241,14 +241,14 @@ func (r *Rig) Want(watermark int64, want string) {
 }
 
 // WantNothingKept checks that no entry or timer is left.
-func (r *Rig) WantNothingKept() {
+func (r *Harness) WantNothingKept() {
 	r.Helper()
 	if _, _, timer := r.shard.NextTimer(); timer || r.Entries() > 0 {
 		r.Errorf("%d entries are left, and a timer: %v", r.Entries(), timer)
 	}
 }
 
-func (r *Rig) must(err error) {
+func (r *Harness) must(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)

@@ -59,7 +59,7 @@ func runMember(t *testing.T, broker *kfake.Cluster) error {
 		t.Fatal(err)
 	}
 	defer c.Close()
-	m, err := Join(c, Options{Group: "g", Timeout: time.Minute, Subscription: func(bool) Subscription { return claimOf("x", 0) }, Joined: func(string) {}})
+	m, err := Join(c, Options{Group: "g", Timeout: time.Minute, Subscription: func(bool) Subscription { return subscriptionOf("x", 0) }, Joined: func(string) {}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func TestAFileMustShareASourceAndASinkWithAllThatRun(t *testing.T) {
 		var newcomer string
 		for i, f := range c.files {
 			newcomer = string(rune('a' + i))
-			subscription := claimOf(newcomer, int64(i))
+			subscription := subscriptionOf(newcomer, int64(i))
 			subscription.File = f
 			subscriptions[newcomer] = subscription
 		}

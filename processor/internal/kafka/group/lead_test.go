@@ -9,7 +9,7 @@ import (
 	"github.com/weirstream/weir/rebalance"
 )
 
-func claimOf(instance string, started int64) Subscription {
+func subscriptionOf(instance string, started int64) Subscription {
 	return Subscription{Started: started, Plan: "plan", Member: rebalance.Member{Instance: instance}, Segments: []Segment{{"in", "topic", 4, false, 0}}}
 }
 
@@ -20,13 +20,13 @@ func TestInAConflictTheSeniorStays(t *testing.T) {
 	}{
 		"one id":       {func(_, newer *Subscription) { newer.Member.Instance = "x" }, "newer", `has the id "x"`},
 		"another plan": {func(_, newer *Subscription) { newer.Plan = "other" }, "newer", "instance x runs this topology with other"},
-		"a seat beats a clock": {func(_, newer *Subscription) {
+		"admission beats a clock": {func(_, newer *Subscription) {
 			newer.Plan = "other"
 			newer.Admitted = true
 		}, "older", "instance y runs"},
 	} {
-		older := claimOf("x", 1)
-		newer := claimOf("y", 2)
+		older := subscriptionOf("x", 1)
+		newer := subscriptionOf("y", 2)
 		c.change(&older, &newer)
 		assignments := lead(map[string]Subscription{"older": older, "newer": newer}, 1)
 		if len(assignments) != 2 {
@@ -41,10 +41,10 @@ func TestInAConflictTheSeniorStays(t *testing.T) {
 	}
 }
 
-func TestOnlySegmentsThatAllCanRunAreGranted(t *testing.T) {
-	x := claimOf("x", 1)
-	y := claimOf("y", 2)
-	z := claimOf("z", 3)
+func TestOnlySegmentsThatAllCanRunAreAssigned(t *testing.T) {
+	x := subscriptionOf("x", 1)
+	y := subscriptionOf("y", 2)
+	z := subscriptionOf("z", 3)
 	x.Segments = []Segment{{"removed", "r", 1, false, 0}, {"moved", "old", 1, false, 0}, {"in", "topic", 2, false, 0}}
 	y.Segments = []Segment{{"in", "topic", 6, false, 0}, {"moved", "new", 1, false, 0}, {"added", "a", 1, false, 0}}
 	z.Segments = x.Segments

@@ -11,7 +11,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
-func TestTheClaimOfADeadProcessRefusesNobody(t *testing.T) {
+func TestTheSubscriptionOfADeadProcessRefusesNobody(t *testing.T) {
 	broker, err := fake.NewCluster(kfake.NumBrokers(1))
 	if err != nil {
 		t.Fatal(err)
@@ -24,7 +24,7 @@ func TestTheClaimOfADeadProcessRefusesNobody(t *testing.T) {
 	t.Cleanup(c.Client.Close)
 	var members []*Member
 	join := func(instance string) *Member {
-		subscription := claimOf(instance, int64(len(members)))
+		subscription := subscriptionOf(instance, int64(len(members)))
 		m, err := Join(c, Options{Group: "g", Timeout: time.Minute, Subscription: func(bool) Subscription { return subscription }, Joined: func(string) {}})
 		if err != nil {
 			t.Fatal(err)

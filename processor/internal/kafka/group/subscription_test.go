@@ -34,7 +34,7 @@ func samples(t testing.TB) (c Subscription, g Assignment, subscription, assignme
 	return c, g, subscription, assignment
 }
 
-func TestClaimsAndGrantsReadBack(t *testing.T) {
+func TestSubscriptionsAndAssignmentsReadBack(t *testing.T) {
 	wantClaim, wantGrant, subscription, assignment := samples(t)
 	c, err := ReadSubscription(subscription)
 	c.Packed = nil

@@ -101,7 +101,7 @@ func (p *Producer) send(broker int32, load []parcel) error {
 	size := 0
 	for _, item := range load {
 		size += len(item.batch.Sealed) + 512
-		item.batch.Stamp(p.number, p.epoch, item.sequence)
+		item.batch.SetProducer(p.number, p.epoch, item.sequence)
 		at := slices.IndexFunc(request.Topics, func(t kmsg.ProduceRequestTopic) bool { return t.Topic == item.topic.Name })
 		if at < 0 {
 			at = len(request.Topics)

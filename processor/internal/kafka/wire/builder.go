@@ -82,7 +82,7 @@ func (b *Builder) Fill(s Staged, limit int) Staged {
 
 func varintSize(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 
-// Sealed is a whole transactional batch, but for what Stamp adds.
+// Sealed is a whole transactional batch, but for what SetProducer adds.
 type Sealed []byte
 
 // Seal compresses the batch with snappy where that makes it smaller, and empties the Builder. scratch is kept
@@ -118,8 +118,8 @@ func (b *Builder) Seal(scratch *[]byte) Sealed {
 // Count returns the number of records.
 func (s Sealed) Count() int32 { return int32(be.Uint32(s[countAt:])) }
 
-// Stamp signs the batch as a producer's, with the sequence number by which a broker knows a repeat.
-func (s Sealed) Stamp(producer int64, epoch int16, sequence int32) {
+// SetProducer signs the batch as a producer's, with the sequence number by which a broker knows a repeat.
+func (s Sealed) SetProducer(producer int64, epoch int16, sequence int32) {
 	be.PutUint64(s[producerAt:], uint64(producer))
 	be.PutUint16(s[generationAt:], uint16(epoch))
 	be.PutUint32(s[sequenceAt:], uint32(sequence))

@@ -19,8 +19,8 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-// spell tells null from empty.
-func spell(m *record.Message) string {
+// formatMessage tells null from empty.
+func formatMessage(m *record.Message) string {
 	text := fmt.Sprintf("%d at %d: %#v %#v", m.Offset, m.Timestamp, m.Key, m.Value)
 	for _, h := range m.Headers {
 		text += fmt.Sprintf(" %q=%#v", h.Name, h.Value)
@@ -34,7 +34,7 @@ func readAll(r *Reader, data []byte, aborted []Aborted, from int64) (records []s
 	for _, b := range batches {
 		next = max(next, b.Next)
 		err = errors.Join(err, r.Read(b, from, math.MaxInt64, func(m *record.Message) error {
-			records = append(records, spell(m))
+			records = append(records, formatMessage(m))
 			return nil
 		}))
 	}
@@ -53,7 +53,7 @@ func clientReads(t *testing.T, data []byte, aborted []Aborted, from int64) (reco
 		for _, h := range r.Headers {
 			m.Headers = append(m.Headers, record.Header{Name: h.Key, Value: h.Value})
 		}
-		records = append(records, spell(&m))
+		records = append(records, formatMessage(&m))
 	}
 	return records, next
 }
@@ -87,12 +87,12 @@ func TestBuiltBatchesReadBack(t *testing.T) {
 		for offset := range int64(150) {
 			m := someMessage(random)
 			m.Offset = offset
-			staged, want, bounds = staged.Append(m), append(want, spell(m)), append(bounds, m.Size())
+			staged, want, bounds = staged.Append(m), append(want, formatMessage(m)), append(bounds, m.Size())
 		}
 		for offset := int32(0); len(staged) > 0; {
 			staged = builder.Fill(staged, limit)
 			sealed := builder.Seal(&scratch)
-			sealed.Stamp(7, 3, offset)
+			sealed.SetProducer(7, 3, offset)
 			be.PutUint64(sealed, uint64(offset)) // as the broker does
 			var header kmsg.RecordBatch
 			if err := header.ReadFrom(sealed); err != nil || header.ProducerID != 7 || header.ProducerEpoch != 3 ||

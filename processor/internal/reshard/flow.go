@@ -11,20 +11,20 @@ const leastRate, slowWindow = 512, 1 << 20
 // slack is how much longer than at best, in milliseconds, a state chunk may take to be acknowledged.
 const slack = 60
 
-// pace finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
+// flowControl finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
 // same way as a state chunk and its Ack, through two transactions, and share the cores and brokers with them. So the window
 // grows while that way takes about as long as it ever has, and shrinks to a floor when it takes longer. It is not stored.
-type pace struct {
+type flowControl struct {
 	window int64
 	best   int64 // the shortest way so far, or zero
 	// The state chunk that is being timed: when it was sent, and the bytes sent up to its end.
 	sentAt, upTo int64
 }
 
-func (p *pace) size() int64 { return max(p.window, leastWindow) }
+func (p *flowControl) size() int64 { return max(p.window, leastWindow) }
 
 // observe takes the time and the totals so far.
-func (p *pace) observe(now, sent, acked int64) {
+func (p *flowControl) observe(now, sent, acked int64) {
 	if p.window == 0 {
 		p.window = firstWindow
 	}
@@ -50,7 +50,7 @@ func (p *pace) observe(now, sent, acked int64) {
 // Clock tells a sender the time, in milliseconds, when it has heard an Ack or sent state chunks.
 func (mv *Moving) Clock(now int64) {
 	sent, acked := mv.totals()
-	mv.pace.observe(now, sent, acked)
+	mv.flowControl.observe(now, sent, acked)
 }
 
 func (mv *Moving) totals() (sent, acked int64) {

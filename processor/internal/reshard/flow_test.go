@@ -12,7 +12,7 @@ func TestTheWindowFindsWhatTheWayCarriesWithoutDelay(t *testing.T) {
 		"slow commits": {2000, 5 << 10, 2 << 20, 8 << 20},
 		"no capacity":  {80, 100, leastWindow, 4 * firstWindow},
 	} {
-		var p pace
+		var p flowControl
 		var now, sent int64
 		for range 100 {
 			acked := sent
@@ -28,7 +28,7 @@ func TestTheWindowFindsWhatTheWayCarriesWithoutDelay(t *testing.T) {
 }
 
 func TestAMoveGoesOnWhenCommitsAreSlowAndUneven(t *testing.T) {
-	var p pace
+	var p flowControl
 	var now, sent int64
 	for round := range int64(100) {
 		acked := sent
