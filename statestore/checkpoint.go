@@ -28,10 +28,10 @@ func (s *Shard) Flushed() Checkpoint { return s.flushed }
 func (s *Shard) Flush(at Checkpoint) error {
 	s.awaitFlush()
 	s.flushInBackground(at)
-	if s.err == nil {
+	if s.disk.err == nil {
 		s.awaitFlush()
 	}
-	return s.err
+	return s.disk.err
 }
 
 // StartFlush is Flush, but waits for the disk only if the cache is full of what is not yet there. It does nothing while an
@@ -40,14 +40,14 @@ func (s *Shard) StartFlush(at Checkpoint) error {
 	if len(s.flushing) > 0 {
 		s.awaitFlush()
 	}
-	s.evict()
+	s.cache.evict()
 	if s.OverBudget() {
 		return s.Flush(at)
 	}
 	if s.flushing == nil {
 		s.flushInBackground(at)
 	}
-	return s.err
+	return s.disk.err
 }
 
 func (s *Shard) flushInBackground(at Checkpoint) {
@@ -58,21 +58,22 @@ func (s *Shard) flushInBackground(at Checkpoint) {
 
 // prepareFlush copies the unflushed entries into a batch, which any goroutine may write. It returns nil if it fails.
 func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
-	s.fail(s.db.fs.err())
+	s.disk.fail(s.db.fs.err())
 	if cause := s.db.damage.Load(); cause != nil {
-		s.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
+		s.disk.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
 	}
-	if len(s.entries.changed)+len(s.timers.changed) > 0 {
-		s.fail(errors.New("flushing state that has uncommitted changes"))
+	if len(s.cache.entries.changed)+len(s.cache.timers.changed) > 0 {
+		s.disk.fail(errors.New("flushing state that has uncommitted changes"))
 	}
-	s.closeReader()
-	if s.err != nil {
+	s.disk.closeReader()
+	if s.disk.err != nil {
 		return nil
 	}
-	batch := s.db.pebble.NewBatchWithSize(s.entries.stagedBytes(len(s.prefix)) + s.timers.stagedBytes(len(s.prefix)) + 1<<10)
+	batch := s.db.pebble.NewBatchWithSize(s.cache.entries.stagedBytes(len(s.disk.prefix)) + s.cache.timers.stagedBytes(len(s.disk.prefix)) + 1<<10)
 	encoded, err := binary.Append(nil, binary.BigEndian, at)
-	s.fail(errors.Join(err, s.stage(batch, []byte{checkpointTag}, encoded), s.stageTable(batch, &s.entries), s.stageTable(batch, &s.timers)))
-	if s.err != nil {
+	s.disk.fail(errors.Join(err, s.disk.stage(batch, []byte{checkpointTag}, encoded),
+		s.disk.stageTable(batch, &s.cache.entries), s.disk.stageTable(batch, &s.cache.timers)))
+	if s.disk.err != nil {
 		return nil
 	}
 	flushing := make(chan error, 1)
@@ -90,9 +91,9 @@ func (s *Shard) awaitFlush() {
 	if s.flushing == nil {
 		return
 	}
-	s.fail(<-s.flushing)
+	s.disk.fail(<-s.flushing)
 	s.flushing = nil
-	for _, t := range []*table{&s.entries, &s.timers} {
+	for _, t := range []*table{&s.cache.entries, &s.cache.timers} {
 		for _, r := range t.flushing {
 			e := t.at(r)
 			e.mark(flushing, false)
@@ -103,8 +104,8 @@ func (s *Shard) awaitFlush() {
 		t.flushing = t.flushing[:0]
 		t.order = order{}
 	}
-	s.evict()
-	s.measure()
+	s.cache.evict()
+	s.disk.measure()
 }
 
 // stagedBytes bounds what stageTable adds to a batch.
@@ -118,7 +119,7 @@ func (t *table) stagedBytes(prefix int) (size int) {
 }
 
 // stageTable sorts first, since Pebble takes keys in order several times as fast.
-func (s *Shard) stageTable(batch *pebble.Batch, t *table) error {
+func (d *diskShard) stageTable(batch *pebble.Batch, t *table) error {
 	var writes []ranked
 	for _, r := range t.unflushed {
 		e := t.at(r)
@@ -141,45 +142,45 @@ func (s *Shard) stageTable(batch *pebble.Batch, t *table) error {
 	slices.SortFunc(writes, t.compare)
 	for _, w := range writes {
 		e := t.at(w.ref)
-		if err := s.stage(batch, e.key(), e.value()); err != nil {
+		if err := d.stage(batch, e.key(), e.value()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *Shard) stage(batch *pebble.Batch, key, value []byte) error {
-	s.diskKey = append(append(s.diskKey[:0], s.prefix...), key...)
+func (d *diskShard) stage(batch *pebble.Batch, key, value []byte) error {
+	d.diskKey = append(append(d.diskKey[:0], d.prefix...), key...)
 	if value == nil {
-		return batch.Delete(s.diskKey, nil)
+		return batch.Delete(d.diskKey, nil)
 	}
-	return batch.Set(s.diskKey, value, nil)
+	return batch.Set(d.diskKey, value, nil)
 }
 
-func (s *Shard) readCheckpoint() (found bool, err error) {
-	defer s.closeReader()
-	encoded := s.read([]byte{checkpointTag})
-	if encoded == nil || s.err != nil {
-		return false, s.err
+func (d *diskShard) readCheckpoint(into *Checkpoint) (found bool, err error) {
+	defer d.closeReader()
+	encoded := d.read([]byte{checkpointTag})
+	if encoded == nil || d.err != nil {
+		return false, d.err
 	}
-	if _, err := binary.Decode(encoded, binary.BigEndian, &s.flushed); err != nil {
-		return false, fmt.Errorf("%w: reading a checkpoint in %s: %w", ErrDamaged, s.db.dir, err)
+	if _, err := binary.Decode(encoded, binary.BigEndian, into); err != nil {
+		return false, fmt.Errorf("%w: reading a checkpoint in %s: %w", ErrDamaged, d.db.dir, err)
 	}
-	s.measure()
-	return true, s.err
+	d.measure()
+	return true, d.err
 }
 
-func (s *Shard) measure() {
-	size, err := s.db.pebble.EstimateDiskUsage(s.prefix, successor(bytes.Clone(s.prefix)))
-	s.fail(err)
-	s.diskBytes = int64(size)
+func (d *diskShard) measure() {
+	size, err := d.db.pebble.EstimateDiskUsage(d.prefix, successor(bytes.Clone(d.prefix)))
+	d.fail(err)
+	d.diskBytes = int64(size)
 }
 
 // Size estimates the bytes that the shard took on disk when it was last flushed, or takes in the cache if that is more.
 func (s *Shard) Size() int64 {
 	var cached int64
-	for _, t := range []*table{&s.entries, &s.timers} {
+	for _, t := range []*table{&s.cache.entries, &s.cache.timers} {
 		cached += t.filled - t.garbage - headerBytes*int64(t.count)
 	}
-	return max(s.diskBytes, cached)
+	return max(s.disk.diskBytes, cached)
 }

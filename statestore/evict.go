@@ -8,35 +8,47 @@ import (
 // minShare keeps batches from shrinking to nothing where thousands of shards are open.
 const minShare = 128 << 10
 
-func (s *Shard) bytes() int64 { return s.entries.bytes + s.timers.bytes }
+// cache is the part of a shard that is in memory. It keeps to its share of the database's budget.
+type cache struct {
+	db   *DB
+	disk *diskShard
+
+	entries, timers table
+	due             timerPage
+	scanning        bool
+}
+
+func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes }
 
 // share is the memory that the shard can count on, and limit adds what the others leave unused.
-func (s *Shard) share() int64 { return max(s.db.cache/s.db.shards.Load(), minShare) }
+func (c *cache) share() int64 { return max(c.db.cache/c.db.shards.Load(), minShare) }
 
-func (s *Shard) limit() int64 { return max(s.share(), s.db.cache-s.db.cached.Load()+s.bytes()) }
+func (c *cache) limit() int64 { return max(c.share(), c.db.cache-c.db.cached.Load()+c.bytes()) }
 
 // OverBudget reports whether the cache has used up its memory, so that it is time to commit and Flush.
-func (s *Shard) OverBudget() bool {
-	return s.bytes() > minShare && (s.bytes() > s.limit() || len(s.entries.chunks)+len(s.timers.chunks) > manyChunks)
+func (s *Shard) OverBudget() bool { return s.cache.overBudget() }
+
+func (c *cache) overBudget() bool {
+	return c.bytes() > minShare && (c.bytes() > c.limit() || len(c.entries.chunks)+len(c.timers.chunks) > manyChunks)
 }
 
 // ShouldFlush reports whether so much is unflushed that a StartFlush now would spare the shard from becoming OverBudget.
 func (s *Shard) ShouldFlush() bool {
-	return s.flushing == nil && s.entries.dirty+s.timers.dirty > s.share()/3 && s.underPressure() || len(s.flushing) > 0 && s.underPressure()
+	return (s.flushing == nil && s.cache.entries.dirty+s.cache.timers.dirty > s.cache.share()/3 || len(s.flushing) > 0) && s.cache.underPressure()
 }
 
-func (s *Shard) underPressure() bool {
-	return s.bytes() > s.share()/4*3 && s.db.cached.Load() > s.db.cache/4*3 || s.OverBudget()
+func (c *cache) underPressure() bool {
+	return c.bytes() > c.share()/4*3 && c.db.cached.Load() > c.db.cache/4*3 || c.overBudget()
 }
 
 // evict halves a cache that is short of memory, as far as Pebble has its entries.
-func (s *Shard) evict() {
-	underPressure := s.underPressure()
-	for _, t := range []*table{&s.timers, &s.entries} {
-		if underPressure && t.filled-t.dirty >= t.filled/8 && t.bytes > s.bytes()/8 {
-			s.compact(t, t.filled/2)
+func (c *cache) evict() {
+	underPressure := c.underPressure()
+	for _, t := range []*table{&c.timers, &c.entries} {
+		if underPressure && t.filled-t.dirty >= t.filled/8 && t.bytes > c.bytes()/8 {
+			c.compact(t, t.filled/2)
 		}
-		s.tidy(t)
+		c.tidy(t)
 	}
 }
 
@@ -45,19 +57,19 @@ const leastGarbage = 32 << 10
 
 // tidy clears away garbage once it is most of a table, or sooner where memory is short. It does so within a batch too,
 // so that state which comes and goes does not fill the cache. What Get has returned stays as it is, in the old chunks.
-func (s *Shard) tidy(t *table) {
-	if t.garbage > max(t.filled/4, leastGarbage) && !s.scanning && (t.garbage > t.filled/3*2 || s.underPressure()) {
-		s.compact(t, t.filled)
+func (c *cache) tidy(t *table) {
+	if t.garbage > max(t.filled/4, leastGarbage) && !c.scanning && (t.garbage > t.filled/3*2 || c.underPressure()) {
+		c.compact(t, t.filled)
 	}
 }
 
-func (s *Shard) compact(t *table, keep int64) {
-	t.compact(keep, s.share())
-	if t == &s.timers { // or the page would keep the old chunks alive
-		for i, key := range s.due.keys {
-			s.due.keys[i] = bytes.Clone(key)
+func (c *cache) compact(t *table, keep int64) {
+	t.compact(keep, c.share())
+	if t == &c.timers { // or the page would keep the old chunks alive
+		for i, key := range c.due.keys {
+			c.due.keys[i] = bytes.Clone(key)
 		}
-		s.due.end = bytes.Clone(s.due.end)
+		c.due.end = bytes.Clone(c.due.end)
 	}
 }
 

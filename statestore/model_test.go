@@ -126,7 +126,7 @@ func runAgainstModels(t *testing.T, random *rand.Rand, met map[string]bool) {
 		r.audit()
 		var sum int64
 		for _, r := range trials {
-			sum += r.s.bytes()
+			sum += r.s.cache.bytes()
 		}
 		if sum != db.cached.Load() {
 			t.Fatalf("the shards have %d bytes, and the database counts %d", sum, db.cached.Load())
@@ -159,10 +159,10 @@ func (r *trial) put(key string) {
 }
 
 func (r *trial) remove(key string) {
-	before := r.s.entries.filled
+	before := r.s.cache.entries.filled
 	r.s.Delete([]byte(key))
 	delete(r.model.entries, key)
-	if r.s.entries.filled < before {
+	if r.s.cache.entries.filled < before {
 		r.met["compaction in a batch"] = true
 		r.meet("compaction in a flush", r.held != nil)
 	}
@@ -253,7 +253,7 @@ func (r *trial) scan(prefix, from string) {
 	if !slices.Equal(got, want) {
 		r.Fatalf("Scan(%q, %q) gave %.30q, want %.30q", prefix, from, got, want)
 	}
-	r.meet("waiting", slices.ContainsFunc(r.s.entries.order.waiting, func(refs []ref) bool { return len(refs) > 0 }))
+	r.meet("waiting", slices.ContainsFunc(r.s.cache.entries.order.waiting, func(refs []ref) bool { return len(refs) > 0 }))
 }
 
 func (r *trial) scanTimers(first timer) {
@@ -275,7 +275,7 @@ func (r *trial) scanTimers(first timer) {
 
 // audit works out again what the tables keep count of.
 func (r *trial) audit() {
-	for _, t := range []*table{&r.s.entries, &r.s.timers} {
+	for _, t := range []*table{&r.s.cache.entries, &r.s.cache.timers} {
 		size := 16*len(t.slots) + 8*len(t.evicted)
 		filled := 0
 		garbage := 0
@@ -376,7 +376,7 @@ func (r *trial) reopen() {
 	var err error
 	r.s, err = r.db.Shard(r.id)
 	must(r, err)
-	r.meet("preload", r.s.entries.complete && r.s.entries.count > 0)
+	r.meet("preload", r.s.cache.entries.complete && r.s.cache.entries.count > 0)
 	state := r.flushed.clone()
 	for offset := r.s.Flushed().Offset; offset < int64(len(r.log)); offset++ {
 		change := r.log[offset]

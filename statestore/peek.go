@@ -6,14 +6,14 @@ import "bytes"
 func (s *Shard) Peek(key []byte) []byte {
 	s.key = append(append(s.key[:0], entryTag), key...)
 	hash := hashOf(s.key)
-	if _, e := s.entries.find(s.key, hash); e != nil {
+	if _, e := s.cache.entries.find(s.key, hash); e != nil {
 		return e.value()
 	}
-	if s.entries.absent(hash) {
+	if s.cache.entries.absent(hash) {
 		return nil
 	}
-	return bytes.Clone(s.read(s.key))
+	return bytes.Clone(s.disk.read(s.key))
 }
 
 // Release lets go of the memory and files that reads have pinned. Changes does so too, so it is for reads outside a batch.
-func (s *Shard) Release() { s.closeReader() }
+func (s *Shard) Release() { s.disk.closeReader() }

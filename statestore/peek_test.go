@@ -28,12 +28,12 @@ func TestPeekLeavesNoTrace(t *testing.T) {
 	}
 	defer s.Close()
 	s.Delete([]byte("deleted"))
-	before := s.bytes()
+	before := s.cache.bytes()
 	flushed := s.Peek([]byte("flushed"))
 	deleted := s.Peek([]byte("deleted"))
 	absent := s.Peek([]byte("absent"))
 	s.Release()
-	if string(flushed) != "1" || deleted != nil || absent != nil || s.bytes() != before || s.reader.it != nil {
-		t.Errorf("got %q, %q and %q, and the cache grew by %d bytes", flushed, deleted, absent, s.bytes()-before)
+	if string(flushed) != "1" || deleted != nil || absent != nil || s.cache.bytes() != before || s.disk.reader.it != nil {
+		t.Errorf("got %q, %q and %q, and the cache grew by %d bytes", flushed, deleted, absent, s.cache.bytes()-before)
 	}
 }

@@ -22,22 +22,16 @@ const (
 //
 // A failed read is remembered and answers as if nothing were there. Check Err before committing.
 type Shard struct {
-	db       *DB
-	prefix   []byte
+	db    *DB
+	cache cache
+	disk  diskShard
+
 	flushed  Checkpoint
 	flushing chan error // of the flush that is under way
-	err      error
 	logged   Logged
 
-	entries, timers table
-	due             timerPage
-	scanning        bool
-	diskBytes       int64
-
-	reader, scanner view
-
 	// Scratch.
-	key, diskKey, first []byte
+	key, first []byte
 }
 
 // Shard opens a shard, which is empty if it has never been flushed. It must not be open already.
@@ -45,20 +39,21 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 	if err := db.fs.err(); err != nil {
 		return nil, err
 	}
-	s := &Shard{db: db, prefix: id.prefix()}
-	found, err := s.readCheckpoint()
+	s := &Shard{db: db, disk: diskShard{db: db, prefix: id.prefix()}}
+	s.cache = cache{db: db, disk: &s.disk}
+	found, err := s.disk.readCheckpoint(&s.flushed)
 	if err != nil {
 		return nil, err
 	}
-	s.entries = table{complete: !found, total: &db.cached}
-	s.timers = table{complete: !found, total: &db.cached}
+	s.cache.entries = table{complete: !found, total: &db.cached}
+	s.cache.timers = table{complete: !found, total: &db.cached}
 	db.shards.Add(1)
 	if found {
-		s.preload()
+		s.cache.preload()
 	}
-	if s.err != nil {
+	if s.disk.err != nil {
 		s.Close()
-		return nil, s.err
+		return nil, s.disk.err
 	}
 	return s, nil
 }
@@ -66,18 +61,18 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 // Close forgets all that is not flushed.
 func (s *Shard) Close() {
 	if s.flushing != nil {
-		s.fail(<-s.flushing)
+		s.disk.fail(<-s.flushing)
 	}
-	s.closeReader()
-	s.db.cached.Add(-s.bytes())
+	s.disk.closeReader()
+	s.db.cached.Add(-s.cache.bytes())
 	s.db.shards.Add(-1)
 }
 
 // Err returns the shard's first failure to read or to flush, or else the database's failure to write. After either, the
 // shard can only be closed.
 func (s *Shard) Err() error {
-	if s.err != nil {
-		return s.err
+	if s.disk.err != nil {
+		return s.disk.err
 	}
 	return s.db.fs.err()
 }
@@ -85,7 +80,7 @@ func (s *Shard) Err() error {
 // Get returns the value of key, or nil. The value is valid until the key is next written.
 func (s *Shard) Get(key []byte) []byte {
 	s.key = append(append(s.key[:0], entryTag), key...)
-	t := &s.entries
+	t := &s.cache.entries
 	hash := hashOf(s.key)
 	if _, e := t.find(s.key, hash); e != nil {
 		e[0] |= used
@@ -94,14 +89,14 @@ func (s *Shard) Get(key []byte) []byte {
 	if t.absent(hash) {
 		return nil
 	}
-	return t.remember(s.key, hash, s.read(s.key)).value()
+	return t.remember(s.key, hash, s.disk.read(s.key)).value()
 }
 
 // Put sets key to a copy of value, which must not be nil. A key has less than 16 MiB.
 func (s *Shard) Put(key, value []byte) {
 	s.key = append(append(s.key[:0], entryTag), key...)
-	s.entries.change(s.key, value)
-	s.tidy(&s.entries)
+	s.cache.entries.change(s.key, value)
+	s.cache.tidy(&s.cache.entries)
 }
 
 // Delete removes key.
@@ -111,7 +106,7 @@ func (s *Shard) Delete(key []byte) { s.Put(key, nil) }
 // valid until visit returns.
 func (s *Shard) Changes(visit func(key, value []byte)) {
 	var last entry
-	for _, t := range []*table{&s.entries, &s.timers} {
+	for _, t := range []*table{&s.cache.entries, &s.cache.timers} {
 		for _, r := range t.changed {
 			e := t.at(r)
 			if e.is(exists | inLog) { // else it has moved, or came and went unseen
@@ -131,7 +126,7 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 		s.logged.LastChecksum = Checksum(last.key(), last.value())
 		s.logged.LastDeleted = last.value() == nil
 	}
-	s.closeReader() // it pins memory and files, so it does not outlive a batch
+	s.disk.closeReader() // it pins memory and files, so it does not outlive a batch
 }
 
 // Apply takes in a committed changelog record.
@@ -141,10 +136,10 @@ func (s *Shard) Apply(key, value []byte) error {
 	case len(key) > maxKeyBytes:
 		return fmt.Errorf("a key of %d bytes is longer than any that weir writes", len(key))
 	case len(key) > 0 && key[0] == entryTag:
-		t = &s.entries
+		t = &s.cache.entries
 	case len(key) > timeBytes && key[0] == timerTag:
-		t = &s.timers
-		s.due = timerPage{}
+		t = &s.cache.timers
+		s.cache.due = timerPage{}
 	default:
 		return fmt.Errorf("a key of %d bytes is not in a format that this version of weir knows: it is foreign, or was written by a later weir; upgrade", len(key))
 	}

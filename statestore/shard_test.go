@@ -37,7 +37,7 @@ func TestDeletionHidesTheDiskUntilItIsFlushed(t *testing.T) {
 	s.Put(key, []byte("stale"))
 	s.Changes(func(_, _ []byte) {})
 	must(t, s.Flush(Checkpoint{Offset: 1}))
-	s.compact(&s.entries, 0)
+	s.cache.compact(&s.cache.entries, 0)
 	s.Delete(key)
 	s.Changes(func(_, _ []byte) {})
 	defer s.prepareFlush(Checkpoint{Offset: 2})()
@@ -124,11 +124,11 @@ func fill(t *testing.T, s *Shard, from, to int) {
 
 // reads counts the keys in a range whose Get went to Pebble, which leaves an entry in the cache.
 func reads(s *Shard, from, to int) int {
-	before := s.entries.count
+	before := s.cache.entries.count
 	for n := from; n < to; n++ {
 		s.Get(fmt.Append(nil, n))
 	}
-	return s.entries.count - before
+	return s.cache.entries.count - before
 }
 
 func TestNewKeysNeedNoRead(t *testing.T) {
@@ -141,7 +141,7 @@ func TestNewKeysNeedNoRead(t *testing.T) {
 			s.Close()
 			s, err = db.Shard(ID{"step", 0})
 			must(t, err)
-		} else if s.entries.complete {
+		} else if s.cache.entries.complete {
 			t.Errorf("%s: nothing was evicted", name)
 		}
 		if n := reads(s, keys, keys+1000); n > 20 {
@@ -167,8 +167,8 @@ func TestShardsLendAndTakeBackMemory(t *testing.T) {
 		shards[i] = s
 	}
 	fill(t, shards[0], 0, 14_000)
-	if !shards[0].entries.complete || shards[0].bytes() <= shards[0].share() {
-		t.Fatalf("beside idle shards, one has %d bytes of %d, and has evicted: %v", shards[0].bytes(), db.cache, !shards[0].entries.complete)
+	if !shards[0].cache.entries.complete || shards[0].cache.bytes() <= shards[0].cache.share() {
+		t.Fatalf("beside idle shards, one has %d bytes of %d, and has evicted: %v", shards[0].cache.bytes(), db.cache, !shards[0].cache.entries.complete)
 	}
 	for range 2 {
 		for _, s := range slices.Backward(shards[:]) {

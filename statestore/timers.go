@@ -21,8 +21,8 @@ type timerPage struct {
 // SetTimer sets a timer. Setting it twice is the same as once.
 func (s *Shard) SetTimer(deadline int64, key []byte) {
 	name := s.timerKey(deadline, key)
-	e := s.timers.change(name, []byte{})
-	page := &s.due
+	e := s.cache.timers.change(name, []byte{})
+	page := &s.cache.due
 	if bytes.Compare(name, page.end) >= 0 {
 		return
 	}
@@ -38,9 +38,9 @@ func (s *Shard) SetTimer(deadline int64, key []byte) {
 // ClearTimer removes a timer, if it is set.
 func (s *Shard) ClearTimer(deadline int64, key []byte) {
 	name := s.timerKey(deadline, key)
-	s.timers.change(name, nil)
-	s.tidy(&s.timers)
-	page := &s.due
+	s.cache.timers.change(name, nil)
+	s.cache.tidy(&s.cache.timers)
+	page := &s.cache.due
 	if len(page.keys) > 0 && bytes.Equal(page.keys[0], name) {
 		page.keys = page.keys[1:]
 	} else if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); found {
@@ -50,9 +50,9 @@ func (s *Shard) ClearTimer(deadline int64, key []byte) {
 
 // NextTimer returns the earliest timer, and among those the one with the least key. The key must not be changed.
 func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
-	page := &s.due
+	page := &s.cache.due
 	if len(page.keys) == 0 && (page.end == nil || page.end[0] == timerTag) {
-		s.turnPage()
+		s.cache.turnPage()
 	}
 	if len(page.keys) == 0 {
 		return 0, nil, false
@@ -61,16 +61,16 @@ func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
 	return deadline, key, true
 }
 
-func (s *Shard) turnPage() {
+func (c *cache) turnPage() {
 	all := []byte{timerTag}
-	page := &s.due
+	page := &c.due
 	from := page.end
 	if from == nil {
 		from = all
 	}
 	*page = timerPage{keys: make([][]byte, 0, pageSize), end: []byte{timerTag + 1}}
 	var names []byte
-	s.scan(&s.timers, from, all, func(name, _ []byte) bool {
+	c.scan(&c.timers, from, all, func(name, _ []byte) bool {
 		if len(page.keys) == pageSize {
 			page.end = bytes.Clone(name)
 			return false
@@ -93,7 +93,7 @@ func (s *Shard) timerKey(deadline int64, key []byte) []byte {
 // false. visit may clear them. Its key is valid until it returns.
 func (s *Shard) ScanTimers(deadline int64, key []byte, visit func(deadline int64, key []byte) bool) {
 	s.first = append(s.first[:0], s.timerKey(deadline, key)...)
-	s.scan(&s.timers, s.first, s.first[:1], func(name, _ []byte) bool { return visit(splitTimer(name)) })
+	s.cache.scan(&s.cache.timers, s.first, s.first[:1], func(name, _ []byte) bool { return visit(splitTimer(name)) })
 }
 
 func splitTimer(name []byte) (deadline int64, key []byte) {
