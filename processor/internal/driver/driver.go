@@ -81,7 +81,7 @@ func Commit(tasks []*task.Task, out task.Writer, tx Transaction) error {
 	}
 	for i, t := range tasks {
 		t.Committed()
-		tx.Committed(i, t.SeeksFloor())
+		tx.Committed(i, t.Watermarks.SeeksFloor())
 	}
 	return nil
 }
@@ -90,8 +90,8 @@ func progressOf(tasks []*task.Task) Progress {
 	progress := Progress{Barriers: map[*graph.Segment][]int32{}, Watermarks: map[*graph.Node][]shuffle.WatermarkMessage{}}
 	for _, t := range tasks {
 		segment := t.Segment()
-		message, news := t.WatermarkMessage()
-		if t.OwesBarrier() {
+		message, news := t.Watermarks.Message()
+		if t.Resharding.OwesBarrier() {
 			progress.Barriers[segment] = append(progress.Barriers[segment], message.Partition)
 		}
 		if news {

@@ -175,7 +175,7 @@ func (e *Engine) setFloors(gr *group) {
 				floor = max(floor, receiver.task.Position().Watermark)
 			}
 		}
-		r.task.SetFloor(floor)
+		r.task.Watermarks.SetFloor(floor)
 		r.seeksFloor = false
 	}
 }

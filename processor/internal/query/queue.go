@@ -128,7 +128,7 @@ func (q *request) read(tasks []*task.Task) (finds []live.Find, err error) {
 		slot := shuffle.Slot(reading.Key)
 		held := false
 		for _, t := range tasks {
-			if !t.Holds(slot) || all.Truncated {
+			if !t.Resharding.Holds(slot) || all.Truncated {
 				continue
 			}
 			answer, err := t.Query(q.node, reading.Key)

@@ -94,7 +94,7 @@ func (al *aligner) align(ready []*activeTask, now time.Time) []*activeTask {
 		}
 	}
 	return slices.DeleteFunc(ready, func(r *activeTask) bool {
-		return r.task.Position().Watermark > r.ahead && !r.task.Pending()
+		return r.task.Position().Watermark > r.ahead && !r.task.Resharding.Pending()
 	})
 }
 

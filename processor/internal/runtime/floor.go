@@ -53,7 +53,7 @@ func (ff *floorFinder) findFloors() asyncCall {
 	return ff.withView(segments, func(view groupview.View) {
 		for r, search := range searches {
 			if floor, found := view.Floor(search.told); found && r.floor == search {
-				r.task.SetFloor(floor)
+				r.task.Watermarks.SetFloor(floor)
 				r.floor = nil
 			}
 		}

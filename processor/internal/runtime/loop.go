@@ -147,7 +147,7 @@ func (in *instance) apply(change group.Change) error {
 	transitions := in.tasks.roles.Assign(roles)
 	in.tasks.execute(transitions...)
 	for _, r := range in.tasks.running {
-		r.task.RepeatIdleness()
+		r.task.Watermarks.RepeatIdleness()
 	}
 	in.membership.settle(previous, slices.ContainsFunc(transitions, assignment.Transition.Gains))
 	in.queries.reroute()

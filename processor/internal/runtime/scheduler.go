@@ -53,7 +53,7 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 	batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
 	err = sc.outputs.pool.each(len(ready), func(w *worker, i int) error {
 		now := sc.edge.Now()
-		noRoom := room.full(0) && !ready[i].task.MarkedIdle() // the rows of a partition that was idle must not be overtaken
+		noRoom := room.full(0) && !ready[i].task.Watermarks.MarkedIdle() // the rows of a partition that was idle must not be overtaken
 		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(batch.limit)) {
 			return nil
 		}
@@ -69,7 +69,7 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 		r.wrote = 0
 		if r.task.OverBudget() || batch.bytes >= maxBatchBytes {
 			batch.endBy(now)
-		} else if r.task.Moves() || r.task.OwesBarrier() {
+		} else if r.task.Resharding.Moves() || r.task.Resharding.OwesBarrier() {
 			batch.endBy(began.Add(movingBatchTime))
 		}
 	}
@@ -107,11 +107,11 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	}
 	paused := !r.paused.IsZero() && sc.edge.Now().Before(r.paused)
 	waits := !ready || sc.sampleGate.Holds(r.segment.Source, r.queue) || paused
-	r.holdInput(waits || r.offset >= r.limit || r.fresh && r.task.OwesBarrier())
+	r.holdInput(waits || r.offset >= r.limit || r.fresh && r.task.Resharding.OwesBarrier())
 	if !r.admitRows() {
 		return false, nil
 	}
-	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Pending()), nil
+	return r.observe() || len(r.queue) > 0 || !r.dirty && (r.fresh && !r.status.Asked.IsZero() || r.task.Resharding.Pending()), nil
 }
 
 // skipMissingInput moves a task past a loss in its partition where the user has allowed that, and otherwise says why
@@ -139,7 +139,7 @@ func (sc *scheduler) skipMissingInput(r *activeTask) error {
 // noteWaking keeps early watermark messages from overtaking the rows of a partition that was idle, which would make them late.
 func (sc *scheduler) noteWaking(ready []*activeTask) {
 	waking := slices.ContainsFunc(sc.tasks.running, func(r *activeTask) bool {
-		return r.task.MarkedIdle() && (len(r.queue) > 0 || r.offset > r.committed)
+		return r.task.Watermarks.MarkedIdle() && (len(r.queue) > 0 || r.offset > r.committed)
 	})
 	for _, r := range ready {
 		r.context.Waking = waking

@@ -108,7 +108,7 @@ func (r *activeTask) admitRows() bool {
 		gap = gap || b.HasGapFrom(offset)
 		offset = b.Next
 	}
-	r.missedDeletes = !r.task.AdmitRows(gap, r.clock.Now())
+	r.missedDeletes = !r.task.Table.AdmitRows(gap, r.clock.Now())
 	return !r.missedDeletes
 }
 
@@ -116,7 +116,7 @@ func (r *activeTask) admitRows() bool {
 func (r *activeTask) endTableBatch() {
 	draining := r.limit == 0
 	if readsShardedTable(r.segment) && !r.status.Asked.IsZero() && !draining && !r.behind() {
-		r.task.TableCaughtUp(r.offset)
+		r.task.Table.CaughtUp(r.offset)
 	}
 }
 

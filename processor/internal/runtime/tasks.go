@@ -176,7 +176,7 @@ func (ts *taskSet) run(local *localTask, from fetch.Position, at task.Position) 
 		return err
 	}
 	if ts.roles.Started(local.id) {
-		t.DoubtIdleness()
+		t.Watermarks.DoubtIdleness()
 	}
 	r := &activeTask{
 		localTask: local, clock: ts.edge, task: t, checkBytes: checkBytes(local.segment), taskStats: taskStats{since: ts.edge.Now()},

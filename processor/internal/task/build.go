@@ -20,11 +20,12 @@ type target struct {
 // builder makes an operator of each step of a segment, last first, and hands each the next ones' functions.
 type builder struct {
 	*Task
-	inputs map[graph.Edge]step.Emit // by reader, and which of its inputs
+	inputs       map[graph.Edge]step.Emit // by reader, and which of its inputs
+	updateRanges uint64                   // see numberUpdates
 }
 
-func (t *Task) build(shards []*statestore.Shard) (err error) {
-	b := builder{t, map[graph.Edge]step.Emit{}}
+func (b *builder) build(shards []*statestore.Shard) (err error) {
+	t := b.Task
 	t.bindings = map[target]*binding{}
 	t.stages = []*stage{{Task: t}}
 	t.first.stage = t.stages[0]
@@ -47,18 +48,19 @@ func (t *Task) build(shards []*statestore.Shard) (err error) {
 			return err
 		}
 	case source.Updates():
-		t.input = newSource(t, source, t.numberUpdates(b.readers(&t.first, source.Readers), true))
+		t.input = newSource(t, source, b.numberUpdates(b.readers(&t.first, source.Readers), true))
 	case source.Table == graph.Stream:
 		t.input = newSource(t, source, b.readers(&t.first, source.Readers))
 	default:
 		t.input = newTable(t, source, b.readers(&t.first, source.Readers))
 	}
-	t.watermarkInterval = t.findWatermarkInterval()
+	t.Watermarks.interval = b.findWatermarkInterval()
+	t.Table = TableReader{partition: t.partition, position: &t.position, writers: t.shuffleWriters}
 	t.Restage(nil)
 	return t.failure()
 }
 
-func (b builder) stateless(node *graph.Node) step.Emit {
+func (b *builder) stateless(node *graph.Node) step.Emit {
 	stateless := node.Step.(step.Stateless)
 	env := b.env(target{node: node})
 	if node.PassesUpdates {
@@ -67,7 +69,7 @@ func (b builder) stateless(node *graph.Node) step.Emit {
 	return stateless.Build(env)
 }
 
-func (b builder) shuffleWriter(node *graph.Node) {
+func (b *builder) shuffleWriter(node *graph.Node) {
 	at := target{node: node, shuffleWriter: true}
 	f := newShuffleWriter(b.binding(at), node)
 	keyed := node.Step.(step.Keyed)
@@ -82,7 +84,7 @@ func (b builder) shuffleWriter(node *graph.Node) {
 	}
 }
 
-func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
+func (b *builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
 	keyed := node.Step.(step.Keyed)
 	env := b.env(target{node: node})
 	if node.Traits.Updates || node.PassesUpdates {
@@ -98,14 +100,14 @@ func (b builder) store(node *graph.Node, shard *statestore.Shard) (*store, error
 	return s, err
 }
 
-func (b builder) binding(at target) *binding {
+func (b *builder) binding(at target) *binding {
 	if b.bindings[at] == nil {
 		b.bindings[at] = &binding{b.first.stage}
 	}
 	return b.bindings[at]
 }
 
-func (b builder) env(at target) step.Env {
+func (b *builder) env(at target) step.Env {
 	node := at.node
 	binding := b.binding(at)
 	env := b.envOf(node.ID, node.Reads, binding)
@@ -123,7 +125,7 @@ func (b builder) env(at target) step.Env {
 	return env
 }
 
-func (b builder) envOf(id string, reads []*record.Field, at *binding) step.Env {
+func (b *builder) envOf(id string, reads []*record.Field, at *binding) step.Env {
 	return step.Env{
 		ID:               id,
 		Fields:           b.Graph.Fields,
@@ -145,7 +147,7 @@ func (b builder) envOf(id string, reads []*record.Field, at *binding) step.Env {
 	}
 }
 
-func (b builder) input(node *graph.Node, sender step.Sender) step.Emit {
+func (b *builder) input(node *graph.Node, sender step.Sender) step.Emit {
 	emit := withDelay(sender.Record, b.segment.Delays[node])
 	if b.Optimize {
 		return emit
@@ -156,7 +158,7 @@ func (b builder) input(node *graph.Node, sender step.Sender) step.Emit {
 	}
 }
 
-func (b builder) readers(from *binding, edges []graph.Edge) step.Emit {
+func (b *builder) readers(from *binding, edges []graph.Edge) step.Emit {
 	all := make([]*edge, len(edges))
 	for i, e := range edges {
 		to := target{node: e.Node, shuffleWriter: e.Node != nil && e.Node.Shuffled}
@@ -176,7 +178,7 @@ func (b builder) readers(from *binding, edges []graph.Edge) step.Emit {
 	}
 }
 
-func (b builder) tombstoneBuffer(at *binding, topic string) *tombstoneBuffer {
+func (b *builder) tombstoneBuffer(at *binding, topic string) *tombstoneBuffer {
 	for _, buffer := range b.tombstoneBuffers {
 		if buffer.at == at {
 			return buffer
@@ -187,7 +189,7 @@ func (b builder) tombstoneBuffer(at *binding, topic string) *tombstoneBuffer {
 	return buffer
 }
 
-func (b builder) reader(e graph.Edge, at *binding) step.Emit {
+func (b *builder) reader(e graph.Edge, at *binding) step.Emit {
 	input := graph.Edge{Node: e.Node, Sink: e.Sink, With: e.With}
 	if e.Sink != nil && b.inputs[input] == nil {
 		b.inputs[input] = newSink(at, e.Sink, b.tombstoneBuffer(at, e.Sink.Topic)).write

@@ -130,7 +130,7 @@ func (s *stage) post(l *deadLetter, f fault) {
 		return
 	}
 	if l.changed {
-		s.awaitOriginal(l, f)
+		s.waiting.add(s.Task, l, f)
 		return
 	}
 	s.write(s.completeDeadLetter(l, f, f.err.Error(), &s.deadLetterBytes), byKey, &l.Message)

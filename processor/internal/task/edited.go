@@ -49,12 +49,12 @@ func (t *Task) followEdits() {
 	for _, s := range t.stores {
 		s.pinLogStart()
 	}
-	if t.Moves() { // timers that were set now could stay behind when their keys leave
+	if t.Resharding.Moves() { // timers that were set now could stay behind when their keys leave
 		return
 	}
 	t.followed = true
-	if t.mover != nil {
-		t.mover.dropStale()
+	if t.Resharding.mover != nil {
+		t.Resharding.mover.dropStale()
 	}
 	for _, s := range t.stores {
 		s.rearm()

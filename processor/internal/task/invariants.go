@@ -35,14 +35,14 @@ func CheckBatch(t *Task) {
 func (s *shard) checkRow(row shuffle.Row) {
 	t := s.task
 	slot := binary.BigEndian.Uint16(row.Key)
-	if !t.Holds(slot) && !s.hasReceived(slot) {
+	if !t.Resharding.Holds(slot) && !s.hasReceived(slot) {
 		invariant.RowsReachTheirShard.Fail("%s/%d takes a row of slot %d, whose state it does not have", t.segment.Name, t.partition, slot)
 	}
 }
 
 // hasReceived reports whether a slot's state has come whole in the reshard under way. Rows may still wait for it.
 func (s *shard) hasReceived(slot uint16) bool {
-	mv := s.task.moving()
+	mv := s.task.Resharding.moving()
 	if mv == nil {
 		return false
 	}

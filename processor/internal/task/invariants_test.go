@@ -21,7 +21,7 @@ func violated(do func()) (rule invariant.Rule) {
 // The source routes by one shard, and the shard believes that there are 64. A normal build does not notice.
 func TestARowInTheWrongShardIsAViolation(t *testing.T) {
 	r := newRelay(t, 1)
-	r.shard.mover.part.Shards = 64
+	r.shard.Resharding.mover.part.Shards = 64
 	r.turn(r.sources[0], 0, 100)
 	var want invariant.Rule
 	if invariant.Enabled {

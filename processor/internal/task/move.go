@@ -253,28 +253,3 @@ func (m *mover) note(at *Position) {
 		at.Moving.Slots = len(mv.Slots(m.part.Number))
 	}
 }
-
-func (t *Task) moving() *reshard.Moving {
-	if t.mover == nil {
-		return nil
-	}
-	return t.mover.part.Moving
-}
-
-// Moves reports whether the task is a shard in a reshard, whose steps each wait for a commit.
-func (t *Task) Moves() bool { return t.moving() != nil }
-
-// OwesBarrier reports whether the task's next batch ends with a barrier. A task that has yet to commit must be given no
-// input until then, since the shards may not be waiting for it.
-func (t *Task) OwesBarrier() bool {
-	return t.routed < t.Sharding.Epoch && slices.ContainsFunc(t.shuffleWriters, func(f *shuffleWriter) bool {
-		_, owed := t.Sharding.Route(f.name, t.routed)
-		return owed
-	})
-}
-
-// Pending reports whether a reshard waits for the task to end a batch.
-func (t *Task) Pending() bool {
-	mv := t.moving()
-	return t.OwesBarrier() || mv != nil && mv.Due(t.mover.feeders())
-}

@@ -45,7 +45,7 @@ type pendingDeadLetter struct {
 
 func (w *pendingDeadLetters) full() bool { return w.bytes.Load() >= maxWaitingBytes }
 
-func (t *Task) awaitOriginal(l *deadLetter, f fault) {
+func (w *pendingDeadLetters) add(t *Task, l *deadLetter, f fault) {
 	waiting := pendingDeadLetter{deadLetter: *l, fault: f, message: f.err.Error(), task: t}
 	waiting.topic = strings.Clone(l.topic)
 	waiting.Key = bytes.Clone(l.Key)
@@ -54,10 +54,10 @@ func (t *Task) awaitOriginal(l *deadLetter, f fault) {
 	for _, h := range l.Headers {
 		waiting.Headers = append(waiting.Headers, record.Header{Name: strings.Clone(h.Name), Value: bytes.Clone(h.Value)})
 	}
-	t.waiting.bytes.Add(int64(l.Size()) + cmp.Or(t.originalBytes.Load(), assumedOriginalBytes))
-	t.waiting.mu.Lock()
-	defer t.waiting.mu.Unlock()
-	t.waiting.deadLetters = append(t.waiting.deadLetters, waiting)
+	w.bytes.Add(int64(l.Size()) + cmp.Or(t.originalBytes.Load(), assumedOriginalBytes))
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.deadLetters = append(w.deadLetters, waiting)
 }
 
 // Originals visits, in order, those of a source partition's records at the offsets that it still has. The offsets are

@@ -10,11 +10,6 @@ import (
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
-// Holds reports whether the task is, at present, where a slot's state would be. Any of a source's tasks may be.
-func (t *Task) Holds(slot uint16) bool {
-	return t.mover == nil || t.mover.part.Holds(slot)
-}
-
 // Query returns what a step.Queryable of the task's segment holds under a sender's key. It is called between turns, and
 // sees all that they have written, committed or not.
 func (t *Task) Query(node *graph.Node, key []byte) (step.Answer, error) {

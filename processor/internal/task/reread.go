@@ -32,17 +32,24 @@ func (p *Position) ReadAgain(offset, start int64, newLookup bool, now time.Time)
 	p.Table = TableRead{Pass: compaction.FirstPass(now), MarkDue: true, Start: start, Sent: sent}
 }
 
+// TableReader keeps the TableRead of a sharded table's task, and has the lookups mark and sweep their rows.
+type TableReader struct {
+	partition int32
+	position  *Position
+	writers   []*shuffleWriter // one for each lookup
+}
+
 // AdmitRows is called before each turn in which a sharded table's task has input. gap says that offsets are missing
 // from that input. If it returns false, the task may have missed a tombstone, and must read its partition again.
-func (t *Task) AdmitRows(gap bool, now time.Time) bool {
-	read := &t.position.Table
+func (r *TableReader) AdmitRows(gap bool, now time.Time) bool {
+	read := &r.position.Table
 	if !read.Read(gap, now) {
 		return false
 	}
-	for _, sender := range t.tableSenders() {
+	for _, sender := range r.senders() {
 		sender.ConfirmBelow(read.Sent)
 		if read.MarkDue {
-			sender.Mark(t.partition, read.Start)
+			sender.Mark(r.partition, read.Start)
 		}
 	}
 	read.SweepDue = read.SweepDue || read.MarkDue
@@ -50,23 +57,23 @@ func (t *Task) AdmitRows(gap bool, now time.Time) bool {
 	return true
 }
 
-// TableCaughtUp tells a sharded table's task that it has read its partition up to offset, which is the end. It comes
+// CaughtUp tells a sharded table's task that it has read its partition up to offset, which is the end. It comes
 // before EndBatch.
-func (t *Task) TableCaughtUp(offset int64) {
-	read := &t.position.Table
+func (r *TableReader) CaughtUp(offset int64) {
+	read := &r.position.Table
 	read.CaughtUp()
-	if !read.SweepDue || offset < t.position.Reread {
+	if !read.SweepDue || offset < r.position.Reread {
 		return
 	}
-	for _, sender := range t.tableSenders() {
-		sender.Sweep(t.partition)
+	for _, sender := range r.senders() {
+		sender.Sweep(r.partition)
 	}
 	*read = TableRead{}
 }
 
-func (t *Task) tableSenders() []step.TableSender {
+func (r *TableReader) senders() []step.TableSender {
 	var senders []step.TableSender
-	for _, f := range t.shuffleWriters {
+	for _, f := range r.writers {
 		senders = append(senders, f.senders[1].(step.TableSender)) // a table is its lookup's second input
 	}
 	return senders

@@ -32,11 +32,11 @@ func newShard(t *Task) (*shard, error) {
 	s := &shard{task: t, head: t.stores[0], reader: shuffle.ReaderOf(t.segment.Head), topics: names}
 	s.track()
 	var err error
-	t.mover, err = s.newMover()
+	t.Resharding.mover, err = s.newMover()
 	if err != nil {
 		return nil, s.head.damage(err)
 	}
-	s.reader.OnMove = t.mover.hear
+	s.reader.OnMove = t.Resharding.mover.hear
 	if s.arrived() {
 		return s, nil
 	}
@@ -73,7 +73,7 @@ func (s *shard) forgetProgress() {
 
 func (s *shard) process(m *record.Message) error {
 	receive := s.receive
-	if mover := s.task.mover; mover.part.Moving != nil || mover.part.Epoch > 0 || mover.part.Dormant() {
+	if mover := s.task.Resharding.mover; mover.part.Moving != nil || mover.part.Epoch > 0 || mover.part.Dormant() {
 		receive = mover.admit
 	}
 	if err := s.reader.Read(m.Value, receive, s.hear); err != nil {
@@ -99,7 +99,7 @@ func (s *shard) receive(row shuffle.Row) error {
 }
 
 func (s *shard) hear(report shuffle.WatermarkMessage) {
-	if s.task.mover.part.Dormant() || !s.fedBy(report.Segment) {
+	if s.task.Resharding.mover.part.Dormant() || !s.fedBy(report.Segment) {
 		return
 	}
 	s.upstream.Hear(report.Segment, report.Partition, report.Progress)
@@ -109,7 +109,7 @@ func (s *shard) hear(report shuffle.WatermarkMessage) {
 }
 
 func (s *shard) progress(o Context) watermark.Progress {
-	switch mover := s.task.mover; {
+	switch mover := s.task.Resharding.mover; {
 	case mover.part.Moving != nil:
 		return mover.frozen()
 	case mover.part.Dormant():

@@ -52,7 +52,7 @@ func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
 // route follows the shard count. That changes only for a task that holds no block: once its barrier is committed, or
 // before it has had input.
 func (f *shuffleWriter) route() {
-	if shards, _ := f.at.Sharding.Route(f.name, f.at.routed); f.slots == nil || shards != f.slots.Shards {
+	if shards, _ := f.at.Sharding.Route(f.name, f.at.Resharding.routed); f.slots == nil || shards != f.slots.Shards {
 		if invariant.Enabled {
 			invariant.RowsReachTheirShard.Check(f.bytes == 0, "the shard count of %s changes while rows for it are held", f.name)
 		}

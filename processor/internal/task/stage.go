@@ -142,7 +142,7 @@ func (s *stage) passBarrier(w *flushBarrier) {
 func (s *stage) advance(w *flushBarrier) {
 	for _, st := range s.stores {
 		closing := w.made.Ended != 0 && s.context.Close
-		to := max(st.due(s.seen.Watermark), st.least)
+		to := max(st.due(s.Watermarks.seen.Watermark), st.least)
 		if w.firing { // an earlier step has yet to emit what lies before that
 			to = st.due(w.made.Watermark)
 		}

@@ -103,7 +103,7 @@ func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done 
 		s.sender.Flush()
 	}
 	if closing && traits.Expiry != "" { // nothing older is to come, so neither grace nor a quiet partition keeps a key
-		to = max(to, t.seen.Latest)
+		to = max(to, t.Watermarks.seen.Latest)
 	}
 	passed = to
 	done = true
@@ -114,9 +114,9 @@ func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done 
 			passed -= traits.Lag
 		}
 	}
-	if closing && done && traits.Windowed && t.seen.Latest != record.NoTime {
+	if closing && done && traits.Windowed && t.Watermarks.seen.Latest != record.NoTime {
 		// Every shard shuts the same windows, whether or not it had them open.
-		s.watermark = max(s.watermark, t.seen.Latest+traits.Span)
+		s.watermark = max(s.watermark, t.Watermarks.seen.Latest+traits.Span)
 	}
 	if endOfBatch {
 		t.fail(s.damage(s.receiver.Flush()))
@@ -133,7 +133,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 			break
 		}
 		if deadline > s.watermark && !closing {
-			if t.seen.Idle && s.node.Traits.Windowed {
+			if t.Watermarks.seen.Idle && s.node.Traits.Windowed {
 				t.Warnings.waiting(s.node.ID)
 			}
 			break
@@ -141,7 +141,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.OverBudget() || t.OutputFull != nil && t.OutputFull()) {
 			return max(deadline, step.Now+1) - 1, false
 		}
-		s.early = closing && deadline > watermark.Delayed(t.seen.Watermark, s.delay)
+		s.early = closing && deadline > watermark.Delayed(t.Watermarks.seen.Watermark, s.delay)
 		s.watermark = max(s.watermark, deadline) // a window that is closed early is closed for good
 		s.ClearTimer(deadline, key)
 		t.fail(s.damage(s.receiver.Fire(deadline, key)))

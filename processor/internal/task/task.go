@@ -13,8 +13,8 @@ import (
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/reshard"
-	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
 	"github.com/weirstream/weir/statestore"
 )
@@ -118,20 +118,19 @@ type input interface {
 // is given up has Abandon. Package driver makes these calls.
 type Task struct {
 	*Setup
-	segment           *graph.Segment
-	partition         int32
-	input             input
-	stores            []*store // in the order of the graph
-	shuffleWriters    []*shuffleWriter
-	watermarkInterval int64  // of event time, after which it reports within a batch; zero for never
-	unreported        int64  // bytes of input
-	mover             *mover // nil in a source's task
-	routed            int64  // Position.Epoch, as committed
-	followed          bool   // see followEdits
+	Watermarks Watermarks
+	Resharding Resharding
+	Table      TableReader // of use only in a sharded table's task
+
+	segment        *graph.Segment
+	partition      int32
+	input          input
+	stores         []*store // in the order of the graph
+	shuffleWriters []*shuffleWriter
+	followed       bool // see followEdits
 
 	waiting          pendingDeadLetters
 	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
-	updateRanges     uint64             // see numberUpdates
 
 	first     binding // the input's
 	bindings  map[target]*binding
@@ -150,16 +149,16 @@ type Task struct {
 
 	position Position
 	context  Context
-	seen     watermark.Progress // of the input, when the steps were last advanced
-	made     watermark.Progress // of the output, likewise
-	sent     *watermark.Progress
 	checks   checks
 }
 
 // New builds a task on the shards of its segment's stores, in their order.
 func New(setup *Setup, segment *graph.Segment, partition int32, shards []*statestore.Shard, at Position) (*Task, error) {
-	t := &Task{Setup: setup, segment: segment, partition: partition, position: at, routed: at.Epoch, seen: watermark.None, made: watermark.None}
-	return t, t.build(shards)
+	t := &Task{Setup: setup, segment: segment, partition: partition, position: at}
+	t.Watermarks = Watermarks{task: t, seen: watermark.None, made: watermark.None}
+	t.Resharding = Resharding{task: t, routed: at.Epoch}
+	b := &builder{Task: t, inputs: map[graph.Edge]step.Emit{}}
+	return t, b.build(shards)
 }
 
 // Segment returns what the task runs.
@@ -224,33 +223,8 @@ func (t *Task) Abandon() { t.first.passBarrier(&flushBarrier{}) }
 // Observe tells the task how things stand, and reports whether that gives it work to do without a message.
 func (t *Task) Observe(o Context) bool {
 	t.context = o
-	mv := t.moving()
-	return t.firing.Load() || t.inputProgress() != t.seen || mv != nil && mv.Busy()
-}
-
-// DoubtIdleness is for a task that the instance has just been given. The group may have been down, and the partitions
-// that were idle may be full by now, so it waits for them until they say otherwise: see RepeatIdleness.
-func (t *Task) DoubtIdleness() {
-	if s, ok := t.input.(*shard); ok {
-		s.upstream.Doubt()
-	}
-}
-
-// RepeatIdleness has an idle task report so again. It is called whenever tasks may have changed hands.
-func (t *Task) RepeatIdleness() {
-	if t.seen.Idle && len(t.shuffleWriters) > 0 {
-		t.seen = watermark.Progress{Watermark: math.MaxInt64}
-		t.sent = nil // no input's progress is that
-	}
-}
-
-// inputProgress leaves out time where nothing needs it, so that it is no cause for a transaction.
-func (t *Task) inputProgress() watermark.Progress {
-	p := t.input.progress(t.context)
-	if !t.segment.Timed {
-		return watermark.Progress{Watermark: record.NoTime, Ended: p.Ended}
-	}
-	return p
+	mv := t.Resharding.moving()
+	return t.firing.Load() || t.Watermarks.ofInput() != t.Watermarks.seen || mv != nil && mv.Busy()
 }
 
 // Firing reports whether timers are due that the last turn had no room for. Such a task should get no input.
@@ -271,43 +245,43 @@ func (t *Task) OverBudget() bool {
 
 // Advance brings the steps up to the input's watermark, as far as one turn allows.
 func (t *Task) Advance() error {
-	if t.Moves() {
-		t.first.fail(t.mover.release())
+	if t.Resharding.Moves() {
+		t.first.fail(t.Resharding.mover.release())
 	}
 	if err := t.advance(false); err != nil {
 		return err
 	}
-	t.unreported += t.taken
-	if t.watermarkDue() {
-		t.sendWatermarkEarly()
+	t.Watermarks.unreported += t.taken
+	if t.Watermarks.due() {
+		t.Watermarks.sendEarly()
 	}
-	if t.mover != nil {
-		t.first.fail(t.mover.exchange())
+	if t.Resharding.mover != nil {
+		t.first.fail(t.Resharding.mover.exchange())
 	}
 	return t.failure()
 }
 
 // EndBatch is Advance, after which all that is held back and every change of state is written.
 func (t *Task) EndBatch() error {
-	if t.mover != nil && (t.Moves() || t.mover.changed) {
+	if t.Resharding.mover != nil && (t.Resharding.Moves() || t.Resharding.mover.changed) {
 		if err := t.Advance(); err != nil {
 			return err
 		}
-		t.first.fail(t.mover.endBatch())
+		t.first.fail(t.Resharding.mover.endBatch())
 	}
 	if err := t.advance(true); err != nil {
 		return err
 	}
-	if t.OwesBarrier() { // the shards that it wakes need a watermark message
-		t.sent = nil
+	if t.Resharding.OwesBarrier() { // the shards that it wakes need a watermark message
+		t.Watermarks.sent = nil
 	}
 	t.position.Epoch = t.Sharding.Epoch
-	if t.mover != nil {
-		t.mover.note(&t.position)
+	if t.Resharding.mover != nil {
+		t.Resharding.mover.note(&t.position)
 	}
-	t.position.Passed = max(t.position.Passed, t.made.Watermark)
-	t.position.Ended = t.made.Ended
-	if t.released() {
+	t.position.Passed = max(t.position.Passed, t.Watermarks.made.Watermark)
+	t.position.Ended = t.Watermarks.made.Ended
+	if t.Watermarks.released() {
 		t.position.Floor = UnknownFloor
 	}
 	t.checks.ended = true
@@ -315,10 +289,10 @@ func (t *Task) EndBatch() error {
 }
 
 func (t *Task) advance(endOfBatch bool) error {
-	t.seen = t.inputProgress()
-	t.ending = flushBarrier{advance: true, endOfBatch: endOfBatch, made: t.seen}
+	t.Watermarks.seen = t.Watermarks.ofInput()
+	t.ending = flushBarrier{advance: true, endOfBatch: endOfBatch, made: t.Watermarks.seen}
 	t.first.passBarrier(&t.ending)
-	t.made = t.ending.made
+	t.Watermarks.made = t.ending.made
 	t.firing.Store(t.ending.firing)
 	if t.segment.Head != nil {
 		t.position.Watermark = t.stores[0].watermark
@@ -333,26 +307,12 @@ func (t *Task) failure() (err error) {
 	return err
 }
 
-// WatermarkMessage returns the task's progress as of EndBatch, if it is news. It must reach every shard of every shuffle that it feeds, behind
-// the batch's rows and in its transaction.
-func (t *Task) WatermarkMessage() (report shuffle.WatermarkMessage, news bool) {
-	made := t.made
-	t.unreported = 0
-	if t.mover != nil {
-		made.Epoch = t.mover.part.Epoch
-		made.Shards = t.mover.part.Shards
-	}
-	news = t.sent == nil || *t.sent != made
-	t.sent = &made
-	return shuffle.WatermarkMessage{Segment: t.Graph.InputTopic(t.segment), Partition: t.partition, Progress: made}, news
-}
-
 // Position returns what to commit with the batch that has ended.
 func (t *Task) Position() Position { return t.position }
 
 // Committed tells the task that its batch has been committed.
 func (t *Task) Committed() {
-	t.routed = t.position.Epoch
+	t.Resharding.routed = t.position.Epoch
 	if t.Meter != nil {
 		t.Meter.take(t)
 	}
@@ -360,15 +320,3 @@ func (t *Task) Committed() {
 		t.Warnings.count(&s.tally)
 	}
 }
-
-// released reports whether the task has told its receivers not to wait for it.
-func (t *Task) released() bool { return t.made.Idle || t.made.Ended != 0 && t.context.Close }
-
-// SeeksFloor reports whether the task, as of EndBatch, is waited for again but does not know how far its receivers
-// went meanwhile. Until SetFloor says so, it sends every record as a row of its own, which is slow.
-func (t *Task) SeeksFloor() bool {
-	return t.position.Floor == UnknownFloor && t.segment.Timed && len(t.shuffleWriters) > 0 && !t.released()
-}
-
-// SetFloor takes the greatest watermark among the receivers, each as of some time after it heard of the task's return.
-func (t *Task) SetFloor(floor int64) { t.position.Floor = floor }

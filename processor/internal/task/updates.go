@@ -10,9 +10,9 @@ import (
 // numberUpdates returns an Emit that gives each update a record.Change.Number of its own. With all, every record is an
 // update; otherwise only those that are marked so. Each caller counts in a range of its own, since they may be in
 // different stages.
-func (t *Task) numberUpdates(emit step.Emit, all bool) step.Emit {
-	t.updateRanges++
-	number := t.updateRanges << 48
+func (b *builder) numberUpdates(emit step.Emit, all bool) step.Emit {
+	b.updateRanges++
+	number := b.updateRanges << 48
 	return func(r *record.Record) {
 		if all || r.IsUpdate() {
 			number++

@@ -12,11 +12,11 @@ import (
 // window further, and the shard closes windows as it reads.
 
 // findWatermarkInterval returns zero for a task that holds updates back until its batch ends, since a watermark message must follow them.
-func (t *Task) findWatermarkInterval() (watermarkInterval int64) {
-	if slices.ContainsFunc(t.segment.Stores, func(n *graph.Node) bool { return n.Traits.Updates }) {
+func (b *builder) findWatermarkInterval() (watermarkInterval int64) {
+	if slices.ContainsFunc(b.segment.Stores, func(n *graph.Node) bool { return n.Traits.Updates }) {
 		return 0
 	}
-	for _, f := range t.shuffleWriters {
+	for _, f := range b.shuffleWriters {
 		if step := (f.reader.Span() + 1) / 2; step > 0 && (watermarkInterval == 0 || step < watermarkInterval) {
 			watermarkInterval = step
 		}
@@ -29,27 +29,28 @@ const watermarkBytes = 4 << 10
 
 // MarkedIdle reports whether this task last told downstream tasks not to wait for it. They may ignore its watermark, so
 // its rows must arrive before any other task's watermark in this transaction: see Context.Waking.
-func (t *Task) MarkedIdle() bool {
-	return len(t.shuffleWriters) > 0 && t.position.Floor == UnknownFloor && (t.sent == nil || t.sent.Idle || t.sent.Ended != 0)
+func (w *Watermarks) MarkedIdle() bool {
+	return len(w.task.shuffleWriters) > 0 && w.task.position.Floor == UnknownFloor && (w.sent == nil || w.sent.Idle || w.sent.Ended != 0)
 }
 
-// watermarkDue reports whether the task has come a watermark interval further than it last said.
-func (t *Task) watermarkDue() bool {
-	made := t.made
-	return t.watermarkInterval > 0 && t.unreported >= watermarkBytes*int64(t.Sharding.Shards) &&
-		made.Watermark != record.NoTime && !made.Idle && made.Ended == 0 && !t.Moves() && !t.MarkedIdle() && !t.context.Waking &&
-		made.Watermark-t.watermarkInterval >= t.position.Passed
+// due reports whether the task has come a watermark interval further than it last said.
+func (w *Watermarks) due() bool {
+	made := w.made
+	return w.interval > 0 && w.unreported >= watermarkBytes*int64(w.task.Sharding.Shards) &&
+		made.Watermark != record.NoTime && !made.Idle && made.Ended == 0 &&
+		!w.task.Resharding.Moves() && !w.MarkedIdle() && !w.task.context.Waking &&
+		made.Watermark-w.interval >= w.task.position.Passed
 }
 
-// sendWatermarkEarly sends all rows that are held back, and behind them the task's progress. It is called after a flush barrier.
-func (t *Task) sendWatermarkEarly() {
-	t.first.passBarrier(&flushBarrier{flush: true})
-	t.position.Passed = t.made.Watermark
-	report, _ := t.WatermarkMessage()
-	for _, f := range t.shuffleWriters {
-		m := record.Message{Value: f.format.AppendWatermark(nil, report), Timestamp: t.now}
-		for shard := range t.Sharding.Width(f.name) {
-			t.out.Write(f.topic, shard, &m)
+// sendEarly sends all rows that are held back, and behind them the task's progress. It is called after a flush barrier.
+func (w *Watermarks) sendEarly() {
+	w.task.first.passBarrier(&flushBarrier{flush: true})
+	w.task.position.Passed = w.made.Watermark
+	report, _ := w.Message()
+	for _, f := range w.task.shuffleWriters {
+		m := record.Message{Value: f.format.AppendWatermark(nil, report), Timestamp: w.task.now}
+		for shard := range w.task.Sharding.Width(f.name) {
+			w.task.out.Write(f.topic, shard, &m)
 		}
 	}
 }

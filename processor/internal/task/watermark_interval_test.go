@@ -83,7 +83,7 @@ func (r *relay) commit() {
 	for _, source := range r.sources {
 		source.Begin(r, time.UnixMilli(relayClock))
 		r.must(source.EndBatch())
-		if report, news := source.WatermarkMessage(); news {
+		if report, news := source.Watermarks.Message(); news {
 			message = shuffle.FormatOf(r.shard.segment.Head).AppendWatermark(message, report)
 		}
 	}
@@ -110,7 +110,7 @@ func TestWindowsCloseWithinABatchBehindTheirRows(t *testing.T) {
 			r.turn(r.Task, at, at+700)
 		}
 		r.expect(100, 100, 100)
-		if _, news := r.WatermarkMessage(); news {
+		if _, news := r.Watermarks.Message(); news {
 			t.Error("what was reported early is news again")
 		}
 	}
@@ -146,11 +146,11 @@ func TestAnEarlyReportDoesNotOvertakeAPartitionThatWakes(t *testing.T) {
 	r.turn(quiet, 0, 10)
 	quiet.Observe(Context{CaughtUp: relayClock + 1000})
 	r.commit()
-	r.waking = quiet.MarkedIdle()
+	r.waking = quiet.Watermarks.MarkedIdle()
 	r.turn(quiet, 1000, 1010)
 	r.turn(busy, 1000, 2500)
 	r.commit()
-	if busy.MarkedIdle() || quiet.MarkedIdle() {
+	if busy.Watermarks.MarkedIdle() || quiet.Watermarks.MarkedIdle() {
 		t.Error("a task that has reported is marked idle")
 	}
 	r.turn(quiet, 2500, 2510)
