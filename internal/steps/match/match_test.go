@@ -101,6 +101,15 @@ func TestFailedRecordTakesNoPart(t *testing.T) {
 	r.WantNothingKept()
 }
 
+func TestLateRecordIsLateEvenIfItsKeyFails(t *testing.T) {
+	r := steptest.New(t, "{id: m, match: {by: {k: 1 / v}, within: 10ms, "+rising+"}}")
+	r.Carried = 5
+	add(r, 4, 0)
+	if got := r.Close(); !strings.HasPrefix(got, "late: ") {
+		t.Error(got)
+	}
+}
+
 func TestUnwantedRecordsAreNotSent(t *testing.T) {
 	r := newHarness(t, "within: 1s, sequence: [{as: a, when: v == 1}, {as: b, when: v == 2}]")
 	add(r, 0, 3)

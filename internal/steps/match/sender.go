@@ -29,13 +29,14 @@ func (s *sender) Record(r *record.Record) {
 		s.env.Skip()
 		return
 	}
+	if r.Watermark > r.Time {
+		s.env.Fail(r, step.Late, lateness(r.Time, r.Watermark))
+		return
+	}
 	var null, ok bool
 	s.key, null, ok = s.by.Key(s.key, r, &s.env)
 	switch {
-	case !ok:
-	case r.Watermark > r.Time:
-		s.env.Fail(r, step.Late, lateness(r.Time, r.Watermark))
-	case null:
+	case !ok, null:
 	case s.sifts && r.Time >= s.shuffle.Floor() && s.unwanted(r): // below the floor, the receiver may find it late
 	default:
 		s.row, ok = s.env.Pack(append(s.row[:0], version), r)
