@@ -1,5 +1,6 @@
-// Package refmodel holds only tests, which run random topologies on the engine, under faults, and compare what it commits
-// with a naive evaluator that has all input in memory and follows the manual.
+// Package refmodel is the reference model: it makes random topologies and input, and says what they must give, by a naive
+// evaluator that has all input in memory and follows the manual. Only tests use it. Its own run the topologies on the
+// engine under faults, and package simulation takes them through [Case].
 //
 // The evaluator may import nothing of weir. The harness around it imports processor, topology and operator, as a
 // user would.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -57,13 +56,7 @@ func (tr *trial) load(ctx context.Context, input []*message) error {
 		return err
 	}
 	defer client.Close()
-	records := each(input, func(m *message) *kgo.Record {
-		r := &kgo.Record{Topic: m.source.name, Partition: int32(m.partition), Key: m.key, Value: m.value, Timestamp: time.UnixMilli(m.timestamp)}
-		if m.header != "" {
-			r.Headers = []kgo.RecordHeader{{Key: "h", Value: []byte(m.header)}}
-		}
-		return r
-	})
+	records := each(input, (*message).record)
 	for batch := range slices.Chunk(records, 1+len(records)/pick(tr.generator, 2, 15, 60)) {
 		if err := client.ProduceSync(ctx, batch...).FirstErr(); err != nil {
 			return fmt.Errorf("loading input: %w", err)
@@ -116,40 +109,4 @@ func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted 
 		}
 	}
 	return records, aborted, nil
-}
-
-// linesOf spells records as the evaluator does, and keeps of updates the last for each group and window.
-func (j *job) linesOf(records []*kgo.Record) (lines []string) {
-	latest := map[string]string{}
-	for _, r := range records {
-		var s sink
-		if at := slices.IndexFunc(j.sinks, func(s sink) bool { return s.topic == r.Topic }); at >= 0 {
-			s = j.sinks[at]
-		}
-		out := output{topic: r.Topic, key: r.Key, value: verbatim(r.Value)}
-		original := false
-		for _, h := range r.Headers {
-			if len(h.Value) > 0 && h.Key != "weir-error" {
-				out.headers = append(out.headers, h.Key+"="+string(h.Value))
-				original = original || h.Key == "weir-offset"
-			}
-		}
-		fields, err := parseObject(r.Value)
-		if err == nil && !original {
-			out.value = formatValue(fields)
-		}
-		failedAt := func(s *step) bool { return strings.Contains(commas(out.headers), "weir-step="+s.id) }
-		if at := slices.IndexFunc(j.steps, failedAt); at >= 0 && original {
-			out.value = j.steps[at].formatDeadLetter(r.Value)
-		}
-		if s.timestamped {
-			out.timestamp = r.Timestamp.UnixMilli()
-		}
-		if s.from.updating {
-			latest[r.Topic+formatValue(each(s.from.identity, fields.get))] = out.String()
-		} else {
-			lines = append(lines, out.String())
-		}
-	}
-	return slices.AppendSeq(lines, maps.Values(latest))
 }

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 )
@@ -19,10 +18,11 @@ var (
 	first         = flag.Uint64("first", 1, "the first seed")
 	seeds         = flag.Uint64("seeds", defaultSeeds, "how many seeds to try")
 	everyReshards = flag.Bool("reshard", false, "reshard in every seed")
-	leftOut       = flag.String("without", "", "kinds of step and of window to leave out, with commas")
 )
 
-func unwanted(kind string) bool { return slices.Contains(strings.Split(*leftOut, ","), kind) }
+func init() {
+	flag.StringVar(&leftOut, "without", "", "kinds of step and of window to leave out, with commas")
+}
 
 func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 	var mu sync.Mutex
@@ -65,7 +65,7 @@ func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 		}
 	})
 	waiting.Wait()
-	if passed < defaultSeeds || *leftOut != "" {
+	if passed < defaultSeeds || leftOut != "" {
 		return
 	}
 	for _, name := range required() {

@@ -54,16 +54,12 @@ func (j *journal) Write(p []byte) (int, error) {
 func (tr *trial) logf(format string, args ...any) { _, _ = fmt.Fprintf(&tr.log, format+"\n", args...) }
 
 func newTrial(seed uint64, dir string) (*trial, error) {
-	tr := &trial{generator: &generator{Rand: rand.New(rand.NewPCG(seed, 1)), bulky: seed%8 == 0, scale: 1, origin: epoch}, dir: dir, seed: seed}
-	if seed%4 == 1 {
-		if err := tr.calendar(); err != nil {
-			return nil, err
-		}
+	g, err := newGenerator(seed, seed%8 == 0)
+	if err != nil {
+		return nil, err
 	}
-	for tr.job == nil || tr.job.evaluate(tr.input) == nil {
-		tr.job = tr.generator.job()
-		tr.input = tr.generator.input(tr.job.sources)
-	}
+	tr := &trial{generator: g, dir: dir, seed: seed}
+	tr.job, tr.input = g.jobAndInput()
 	tr.faults = &faults{dice: &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, stops: map[string]func(){}, seen: tally{}}
 	tr.faults.joined = make(signal, 1)
 	tr.faults.committing = make(signal, 1)
@@ -188,32 +184,4 @@ func (tr *trial) runToEnd(ctx context.Context, config processor.Config, dice *ge
 		tr.logf("%s restarts after: %v", config.Instance, err)
 		tr.faults.note("restart")
 	}
-}
-
-// without subtracts lines, each as often as it occurs.
-func without(lines, others []string) (rest []string) {
-	counts := tally{}
-	for _, line := range others {
-		counts[line]++
-	}
-	for _, line := range lines {
-		counts[line]--
-		if counts[line] < 0 {
-			rest = append(rest, line)
-		}
-	}
-	return rest
-}
-
-// differences sorts both sides together, which mostly puts a wrong record next to the right one.
-func differences(missing, extra []string) error {
-	const shown = 16
-	lines := slices.Concat(
-		each(missing, func(line string) string { return "- " + line }), each(extra, func(line string) string { return "+ " + line }))
-	if len(lines) == 0 {
-		return nil
-	}
-	slices.SortFunc(lines, func(a, b string) int { return strings.Compare(a[1:], b[1:]) })
-	return fmt.Errorf("the engine lacks %d records (-) and has %d others (+):\n%s",
-		len(missing), len(extra), strings.ReplaceAll(strings.Join(lines[:min(len(lines), shown)], "\n"), padding, "..."))
 }

@@ -54,6 +54,9 @@ func required() []string {
 	for _, fault := range faults {
 		names = append(names, fault.name)
 	}
+	for _, job := range jobs {
+		names = append(names, job.name)
+	}
 	return names
 }
 

@@ -135,6 +135,7 @@ func scratchDir(t *testing.T) string {
 func playAndExit(t *testing.T, seed uint64) {
 	cryptotest.SetGlobalRandom(t, seed)
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))) // past the times of all input
 		w := newWorld(seed)
 		go func() { w.finish(w.play(t.Context())) }()
 		var result outcome

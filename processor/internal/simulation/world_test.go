@@ -2,12 +2,13 @@ package simulation
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -39,10 +40,9 @@ type world struct {
 	assigned chan struct{}
 
 	plan       *topology.Plan
-	sinks      []string
+	job        job
 	changelogs []string
 	standbys   int
-	events     []event
 
 	instances  []*instance // all that have been started
 	staying    []*instance // those that are neither dead nor leaving
@@ -73,9 +73,17 @@ func (w *world) play(ctx context.Context) error {
 	if err := w.setUp(); err != nil {
 		return err
 	}
+	producer, err := w.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+	if err := producer.ProduceSync(ctx, w.job.tables...).FirstErr(); err != nil {
+		return fmt.Errorf("writing the tables: %w", err)
+	}
 	enough := make(chan struct{})
 	fed := make(chan error)
-	go func() { fed <- w.feed(ctx, enough) }()
+	go func() { fed <- w.feed(ctx, producer, enough) }()
 	w.join(ctx)
 	w.join(ctx)
 	for range faultsPerSeed {
@@ -93,18 +101,18 @@ func (w *world) play(ctx context.Context) error {
 	last := w.start(ctx, w.takeSpareDisk(), true)
 	<-last.stopped
 	w.noteEffects(last)
-	for _, sink := range w.sinks {
-		if err := w.check(ctx, sink); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.check(ctx)
 }
 
 func (w *world) setUp() (err error) {
-	job := pick(w, jobs...)
-	w.sinks = job.sinks
-	w.plan, err = topology.Parse("sim.yaml", topologyFile(job.steps, job.sinks))
+	choice := pick(w, jobs...)
+	w.seen[choice.name]++
+	w.job, err = choice.make(w)
+	if err != nil {
+		return err
+	}
+	_, _ = os.Stderr.Write(w.job.file)
+	w.plan, err = topology.Parse("sim.yaml", w.job.file, w.job.operators...)
 	if err != nil {
 		return err
 	}
@@ -120,15 +128,17 @@ func (w *world) setUp() (err error) {
 	if protocol == sawOldProtocol {
 		options = append(options, kfake.MaxVersions(kversion.V3_9_0()))
 	}
-	w.log.Info("SET UP", "sinks", w.sinks, "standbys", w.standbys, "brokers", protocol)
+	w.log.Info("SET UP", "job", choice.name, "standbys", w.standbys, "brokers", protocol)
 	w.kafka, err = fake.NewCluster(options...)
 	if err != nil {
 		return err
 	}
 	shortenRounds(w.kafka)
-	err = w.kafka.CreateTopic(source, sourcePartitions, nil)
-	for _, sink := range w.sinks {
-		err = errors.Join(err, w.kafka.CreateTopic(sink, 1, nil))
+	for _, topic := range slices.Sorted(maps.Keys(w.job.partitions)) {
+		err = errors.Join(err, w.kafka.CreateTopic(topic, w.job.partitions[topic], map[string]string{"retention.ms": "-1"}))
+	}
+	for _, topic := range w.job.outputs {
+		err = errors.Join(err, w.kafka.CreateTopic(topic, 1, nil))
 	}
 	return err
 }
@@ -147,32 +157,18 @@ func (w *world) connect(options ...kgo.Opt) (*kgo.Client, error) {
 }
 
 // feed writes a few events at a time, until there are enough.
-func (w *world) feed(ctx context.Context, enough <-chan struct{}) error {
-	client, err := w.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression()))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	for {
-		var records []*kgo.Record
-		for range 1 + w.dice.IntN(12) {
-			e := newEvent(w.dice, int64(len(w.events)))
-			value, err := json.Marshal(e)
-			if err != nil {
-				return err
-			}
-			w.events = append(w.events, e)
-			records = append(records, &kgo.Record{Topic: source, Partition: w.dice.Int32N(sourcePartitions), Value: value})
-		}
-		if err := client.ProduceSync(ctx, records...).FirstErr(); err != nil {
-			return fmt.Errorf("writing input: %w", err)
-		}
+func (w *world) feed(ctx context.Context, producer *kgo.Client, enough <-chan struct{}) error {
+	for last := false; !last; {
 		select {
 		case <-enough:
-			return nil
+			last = true
 		case <-time.After(between(w.dice, 10*time.Millisecond, 200*time.Millisecond)):
 		}
+		if err := producer.ProduceSync(ctx, w.job.next(last)...).FirstErr(); err != nil {
+			return fmt.Errorf("writing input: %w", err)
+		}
 	}
+	return nil
 }
 
 // noteEffects reads the instances' last snapshots.
@@ -188,25 +184,26 @@ func (w *world) noteEffects(last *instance) {
 		note(sawHandoff, totals.TasksReleased > 0)
 		note(sawRollback, totals.FailedTransactions > 0)
 	}
-	shards := last.board.Snapshot().Shards
-	note(sawMoreShards, shards > firstShards)
-	note(sawFewerShards, shards < firstShards)
+	before := int(w.openGraph().Shards)
+	after := int(last.board.Snapshot().Shards)
+	note(sawMoreShards, after > before)
+	note(sawFewerShards, after > 0 && after < before)
 }
 
-// check lets every instance that is still cut off come back and do its worst, and then compares a sink with the model.
-func (w *world) check(ctx context.Context, sink string) error {
+// check lets every instance that is still cut off come back and do its worst, and then checks the outputs.
+func (w *world) check(ctx context.Context) error {
 	for _, in := range w.instances {
 		time.Sleep(time.Until(in.cutUntil.Add(groupTimeout)))
 	}
-	records, err := w.readCommitted(ctx, sink)
-	if err != nil {
-		return err
+	var committed []*kgo.Record
+	for _, topic := range w.job.outputs {
+		records, err := w.readCommitted(ctx, topic)
+		if err != nil {
+			return err
+		}
+		committed = append(committed, records...)
 	}
-	got, err := results(sink, records)
-	if err != nil {
-		return err
-	}
-	return compare(sink, got, model(sink, w.events))
+	return w.job.check(committed)
 }
 
 // readCommitted reads a sink to its present end, and so waits for any transaction that is open there.
