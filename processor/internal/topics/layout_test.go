@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -53,5 +54,38 @@ func TestAFirstStartThatIsOvertakenAcceptsAReshardsPartitions(t *testing.T) {
 	}
 	if got := layout.Written[shuffle].Partitions; got != 4 {
 		t.Errorf("the start found %d partitions, want the 4 of the reshard", got)
+	}
+}
+
+func TestARefusalToRecordGivesWayToANewerManifest(t *testing.T) {
+	brokers, err := fake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(2, "in"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer brokers.Close()
+	c, err := cluster.Connect(t.Context(), cluster.Access{Brokers: brokers.ListenAddrs()}, slog.New(slog.DiscardHandler))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	g := edited(t, "name: job", "name: job\nshards: 2")
+	if err := brokers.CreateTopic(g.MetaTopic(), 1, map[string]string{"cleanup.policy": "compact", "max.message.bytes": "8388608"}); err != nil {
+		t.Fatal(err)
+	}
+	slow := &ledger{cluster: c, graph: g, meta: Meta{}}
+	if err := slow.find(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+
+	err = slow.record(t.Context(), Manifest{}, func(context.Context) error { return errRunning })
+	if !errors.Is(err, errRunning) {
+		t.Errorf("with no other start: got %v, want the refusal", err)
+	}
+	err = slow.record(t.Context(), Manifest{}, func(ctx context.Context) error {
+		_, err := Prepare(ctx, c, g, 0, false)
+		return errors.Join(err, errRunning)
+	})
+	if !errors.Is(err, errOvertaken) {
+		t.Errorf("after another start: got %v, want %v", err, errOvertaken)
 	}
 }

@@ -2,6 +2,7 @@ package topics
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,7 +82,7 @@ func (l *ledger) record(ctx context.Context, next Manifest, lastCheck func(conte
 		return err
 	}
 	if err := lastCheck(ctx); err != nil {
-		return err
+		return cmp.Or(l.unchanged(ctx), err) // it may have seen an instance that has just recorded the same file
 	}
 	w := producer.NewWriter()
 	w.Write(0, 0, &record.Message{Key: []byte(manifestKey), Value: encoded, Timestamp: time.Now().UnixMilli()})
