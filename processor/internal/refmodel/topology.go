@@ -101,8 +101,14 @@ func commas(all []string) string { return strings.Join(all, ", ") }
 
 const mostSteps = 8
 
-// graceInSteps reports whether the file gives its source no grace, and gives that to each timed step. The results are the same.
-func (j *job) graceInSteps() bool { return len(j.sources) == 1 && j.shards%2 == 0 }
+// graceInSteps reports whether the file gives its source no grace, and gives that to each timed step. The results are the same,
+// unless records that have passed a timed step merge with others that have not: the next step then adds its grace for both.
+func (j *job) graceInSteps() bool {
+	passesRecords := func(s *step) bool { return s.timed() && (s.kind == "dedupe" || s.kind == "use") }
+	merges := func(s *step) bool { return len(s.from) > 1 || s.with != nil }
+	mixes := slices.ContainsFunc(j.steps, passesRecords) && slices.ContainsFunc(j.steps, merges)
+	return len(j.sources) == 1 && j.shards%2 == 0 && !mixes
+}
 
 func (s *step) timed() bool {
 	switch s.kind {
