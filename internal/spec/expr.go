@@ -10,43 +10,43 @@ import (
 	"github.com/weirstream/weir/internal/expr"
 )
 
-// Expr compiles an expression. It returns nil where the node is absent or wrong.
-func (n Node) Expr() *expr.Expr {
-	source, ok := n.source()
+// ReadExpr compiles an expression. It returns nil where the node is absent or wrong.
+func ReadExpr(n Node) *expr.Expr {
+	source, ok := exprSource(n)
 	if !ok {
 		return nil
 	}
-	e, _, err := n.compile(source, nil)
+	e, _, err := compileExpr(n, source, nil)
 	if err != nil {
-		n.compileError(err)
+		reportCompileError(n, err)
 		return nil
 	}
-	n.file.Spans[e] = n.span()
+	n.file.Spans[e] = spanIn(n)
 	return e
 }
 
-// Aggregate compiles an expression over aggregate calls. It returns nil where the node is absent or wrong.
-func (n Node) Aggregate(isAggregate func(name string) bool) (*expr.Expr, []expr.Call) {
-	source, ok := n.source()
+// ReadAggregate compiles an expression over aggregate calls. It returns nil where the node is absent or wrong.
+func ReadAggregate(n Node, isAggregate func(name string) bool) (*expr.Expr, []expr.Call) {
+	source, ok := exprSource(n)
 	if !ok {
 		return nil, nil
 	}
-	e, calls, err := n.compile(source, isAggregate)
+	e, calls, err := compileExpr(n, source, isAggregate)
 	if err != nil {
-		n.compileError(err)
+		reportCompileError(n, err)
 		return nil, nil
 	}
-	n.file.Spans[e] = n.span()
+	n.file.Spans[e] = spanIn(n)
 	for _, call := range calls {
 		for _, arg := range call.Args {
-			n.file.Spans[arg] = n.span()
+			n.file.Spans[arg] = spanIn(n)
 		}
 	}
 	return e, calls
 }
 
-// compile only warns of a secret that cannot be read, so that a file can be checked where its secrets are not.
-func (n Node) compile(source string, isAggregate func(name string) bool) (*expr.Expr, []expr.Call, error) {
+// compileExpr only warns of a secret that cannot be read, so that a file can be checked where its secrets are not.
+func compileExpr(n Node, source string, isAggregate func(name string) bool) (*expr.Expr, []expr.Call, error) {
 	secrets := n.file.Secrets
 	before := len(secrets.Missing())
 	e, calls, err := secrets.Compile(source, n.file.Fields, isAggregate)
@@ -56,13 +56,13 @@ func (n Node) compile(source string, isAggregate func(name string) bool) (*expr.
 	return e, calls, err
 }
 
-// ErrorAt reports an error at an offset, in code points, inside the expression that n holds.
-func (n Node) ErrorAt(offset int, format string, args ...any) {
-	n.file.errorf(n.span().At(offset), format, args...)
+// ErrorInExpr reports an error at an offset, in code points, inside the expression that n holds.
+func ErrorInExpr(n Node, offset int, format string, args ...any) {
+	n.file.errorf(spanIn(n).At(offset), format, args...)
 }
 
-// span returns where the characters of n are written.
-func (n Node) span() *diag.Span {
+// spanIn returns where the characters of n are written.
+func spanIn(n Node) *diag.Span {
 	if !n.is(yaml.ScalarNode) {
 		return &diag.Span{Start: n.at}
 	}
@@ -76,7 +76,7 @@ func (n Node) span() *diag.Span {
 	return n.file.spanOf[n.yaml]
 }
 
-func (n Node) compileError(err error) {
+func reportCompileError(n Node, err error) {
 	offset := 0
 	message := err.Error()
 	if e, ok := errors.AsType[*expr.Error](err); ok {
@@ -86,11 +86,11 @@ func (n Node) compileError(err error) {
 	if n.file.text.endsInComment(n.yaml) {
 		message += `; YAML takes " #" for the start of a comment, so if that is part of it, ` + quoteIt
 	}
-	n.ErrorAt(offset, "%s", message)
+	ErrorInExpr(n, offset, "%s", message)
 }
 
-// source returns the text of an expression, unless YAML has made something else of it.
-func (n Node) source() (string, bool) {
+// exprSource returns the text of an expression, unless YAML has made something else of it.
+func exprSource(n Node) (string, bool) {
 	if !n.readable() {
 		return "", false
 	}
@@ -119,20 +119,20 @@ func (n Node) source() (string, bool) {
 	return "", false
 }
 
-// Value compiles an expression that gives a field its value. There a quoted word is refused: it looks like text,
+// ReadValue compiles an expression that gives a field its value. There a quoted word is refused: it looks like text,
 // but YAML removes the quotes and leaves a field or a subtraction.
-func (n Node) Value() *expr.Expr {
+func ReadValue(n Node) *expr.Expr {
 	if n.readable() && isQuoted(n.yaml) && identifier.MatchString(n.yaml.Value) {
 		n.Errorf(`YAML removes the quotes of %q, which leaves an expression; for text, write '%[1]q', or else drop the quotes`,
 			brief(n.yaml.Value))
 		return nil
 	}
-	return n.Expr()
+	return ReadExpr(n)
 }
 
-// Tuple compiles an expression, or a list of several as one expression whose value is a list. It also returns the
+// ReadTuple compiles an expression, or a list of several as one expression whose value is a list. It also returns the
 // expressions as they were written. The first result is nil where the node is absent or wrong.
-func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
+func ReadTuple(n Node) (*expr.Expr, []*expr.Expr) {
 	if n.IsEmpty() && n.IsList() {
 		n.Errorf("%s is an empty list; write at least one expression, or remove it", n.name)
 	}
@@ -140,8 +140,8 @@ func (n Node) Tuple() (*expr.Expr, []*expr.Expr) {
 	var sources []string
 	items := n.OneOrList()
 	for _, item := range items {
-		if e := item.Expr(); e != nil {
-			source, _ := item.source()
+		if e := ReadExpr(item); e != nil {
+			source, _ := exprSource(item)
 			parts = append(parts, e)
 			sources = append(sources, "("+source+"\n)") // the break ends any // comment
 		}

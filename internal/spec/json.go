@@ -11,18 +11,18 @@ var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
 
 // AppendJSON appends n as compact JSON, with members in the order written and numbers digit for digit. What is absent
 // or wrong gives null. A date is text.
-func (n Node) AppendJSON(dst []byte) []byte {
+func AppendJSON(n Node, dst []byte) []byte {
 	switch y := n.yaml; {
 	case !n.readable() || n.isNull():
 	case n.IsMapping():
-		return n.appendMembers(dst)
+		return appendMembers(n, dst)
 	case n.IsList():
 		dst = append(dst, '[')
 		for i, item := range n.List("") {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = item.AppendJSON(dst)
+			dst = AppendJSON(item, dst)
 		}
 		return append(dst, ']')
 	case isPlain(y) && jsonNumber.MatchString(y.Value):
@@ -37,7 +37,7 @@ func (n Node) AppendJSON(dst []byte) []byte {
 	return append(dst, "null"...)
 }
 
-func (n Node) appendMembers(dst []byte) []byte {
+func appendMembers(n Node, dst []byte) []byte {
 	dst = append(dst, '{')
 	for i, p := range n.Pairs("") {
 		if isPlain(p.Key.yaml) && isBlank(p.Value.yaml) && strings.Contains(p.Name, ":") {
@@ -46,7 +46,7 @@ func (n Node) appendMembers(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = p.Value.AppendJSON(append(appendQuoted(dst, p.Name), ':'))
+		dst = AppendJSON(p.Value, append(appendQuoted(dst, p.Name), ':'))
 	}
 	return append(dst, '}')
 }

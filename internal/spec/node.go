@@ -8,7 +8,8 @@ import (
 	"github.com/weirstream/weir/internal/diag"
 )
 
-// Node is a value in a file, or the absence of one.
+// Node is a value in a file, or the absence of one. Its methods walk the file and report errors. The Read functions
+// give a node its meaning: a scalar (scalar.go), an expression (expr.go) or fields (field.go).
 type Node struct {
 	file *File
 	yaml *yaml.Node // nil where absent; never an alias

@@ -15,8 +15,8 @@ import (
 
 // Every reader of a scalar returns false where the node is absent or wrong.
 
-// Scalar returns a scalar as it was spelled. want says what to write in place of anything else.
-func (n Node) Scalar(want string) (string, bool) {
+// ReadScalar returns a scalar as it was spelled. want says what to write in place of anything else.
+func ReadScalar(n Node, want string) (string, bool) {
 	if !n.readable() {
 		return "", false
 	}
@@ -27,19 +27,19 @@ func (n Node) Scalar(want string) (string, bool) {
 	return n.yaml.Value, true
 }
 
-// Text returns a scalar as it was spelled.
-func (n Node) Text() (string, bool) { return n.Scalar("text") }
+// ReadText returns a scalar as it was spelled.
+func ReadText(n Node) (string, bool) { return ReadScalar(n, "text") }
 
-// Bool reads true or false.
-func (n Node) Bool() (value, ok bool) {
-	s, ok := n.Enum("true", "false")
+// ReadBool reads true or false.
+func ReadBool(n Node) (value, ok bool) {
+	s, ok := ReadEnum(n, "true", "false")
 	return s == "true", ok
 }
 
-// Int reads a whole number from least to most.
-func (n Node) Int(least, most int) (int, bool) {
+// ReadInt reads a whole number from least to most.
+func ReadInt(n Node, least, most int) (int, bool) {
 	want := fmt.Sprintf("a whole number from %d to %d", least, most)
-	s, ok := n.Scalar(want)
+	s, ok := ReadScalar(n, want)
 	if !ok {
 		return 0, false
 	}
@@ -51,10 +51,10 @@ func (n Node) Int(least, most int) (int, bool) {
 	return i, true
 }
 
-// Enum reads one of values in any letter case, and returns it as values spells it.
-func (n Node) Enum(values ...string) (string, bool) {
+// ReadEnum reads one of values in any letter case, and returns it as values spells it.
+func ReadEnum(n Node, values ...string) (string, bool) {
 	want := diag.Join(values, "or")
-	s, ok := n.Scalar(want)
+	s, ok := ReadScalar(n, want)
 	if !ok {
 		return "", false
 	}
@@ -72,11 +72,11 @@ var identifier = regexp.MustCompile(`^[\pL\pM\pN_-]+$`)
 // IsID reports whether s can name a source, a step or a branch.
 func IsID(s string) bool { return identifier.MatchString(s) }
 
-// ID reads the name of a source, a step or a branch. A misspelt one is still returned, so that what refers to it
+// ReadID reads the name of a source, a step or a branch. A misspelt one is still returned, so that what refers to it
 // gets no error of its own.
-func (n Node) ID() (string, bool) {
+func ReadID(n Node) (string, bool) {
 	const want = "a name of letters, digits, - and _"
-	s, ok := n.Scalar(want)
+	s, ok := ReadScalar(n, want)
 	if ok && !IsID(s) {
 		n.mismatch(want)
 		return s, false
@@ -99,10 +99,10 @@ var (
 	bareNumber    = regexp.MustCompile(`^\d+(\.\d+)?$`)
 )
 
-// Duration reads a duration of zero or more whole milliseconds, such as 10s, 1.5h or 1h30m.
-func (n Node) Duration() (time.Duration, bool) {
+// ReadDuration reads a duration of zero or more whole milliseconds, such as 10s, 1.5h or 1h30m.
+func ReadDuration(n Node) (time.Duration, bool) {
 	const want = "a duration in ms, s, m, h or d, such as 10s or 1h30m"
-	s, ok := n.Scalar(want)
+	s, ok := ReadScalar(n, want)
 	switch {
 	case !ok:
 		return 0, false
@@ -131,9 +131,9 @@ func (n Node) Duration() (time.Duration, bool) {
 	return 0, false
 }
 
-// PositiveDuration reads a duration of at least a millisecond.
-func (n Node) PositiveDuration() (time.Duration, bool) {
-	d, ok := n.Duration()
+// ReadPositiveDuration reads a duration of at least a millisecond.
+func ReadPositiveDuration(n Node) (time.Duration, bool) {
+	d, ok := ReadDuration(n)
 	if ok && d == 0 {
 		n.mismatch("a duration of at least 1ms")
 		return 0, false

@@ -79,8 +79,8 @@ func TestOffsetsBecomePositions(t *testing.T) {
 		"# \u2028\n{v: \"a +\\\n   b + X\"}": "4:8:",
 	} {
 		n := value(text)
-		source, _ := n.Text()
-		n.ErrorAt(slices.Index([]rune(source), 'X'), "here")
+		source, _ := spec.ReadText(n)
+		spec.ErrorInExpr(n, slices.Index([]rune(source), 'X'), "here")
 		wantOne(t, n.File(), at, "here")
 	}
 }
@@ -88,7 +88,7 @@ func TestOffsetsBecomePositions(t *testing.T) {
 func TestExpressions(t *testing.T) {
 	for text, want := range map[string]string{"v: 7": "7", "v: True": "true", "v: ~": "null", "v: a # note": "a"} {
 		n := value(text)
-		if e := n.Expr(); e == nil || e.String() != want {
+		if e := spec.ReadExpr(n); e == nil || e.String() != want {
 			t.Errorf("%q: got %v %s, want %s", text, e, messages(n.File()), want)
 		}
 	}
@@ -106,7 +106,7 @@ func TestExpressions(t *testing.T) {
 		"v: 'größe'":      `'"größe"'`,
 	} {
 		n := value(text)
-		if n.Value() != nil {
+		if spec.ReadValue(n) != nil {
 			t.Errorf("%q compiled", text)
 		}
 		wantOne(t, n.File(), "", part)
@@ -117,7 +117,7 @@ func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "0s": 0, "5ms": 5 * time.Millisecond, "1h30m": 90 * time.Minute, "1.1s": 1100 * time.Millisecond, "7d": 168 * time.Hour,
 	} {
-		if got, ok := value("v: " + text).Duration(); !ok || got != want {
+		if got, ok := spec.ReadDuration(value("v: " + text)); !ok || got != want {
 			t.Errorf("%s: got %v, want %v", text, got, want)
 		}
 	}
@@ -126,20 +126,20 @@ func TestDurations(t *testing.T) {
 		"36501d": "at most", strings.Repeat("9", 400) + "s": "at most",
 	} {
 		n := value("v: " + text)
-		n.Duration()
+		spec.ReadDuration(n)
 		wantOne(t, n.File(), "1:4:", part)
 	}
 }
 
 func TestScalars(t *testing.T) {
-	if got, ok := value("v: JSON").Enum("text", "json"); !ok || got != "json" {
+	if got, ok := spec.ReadEnum(value("v: JSON"), "text", "json"); !ok || got != "json" {
 		t.Errorf("Enum: got %q", got)
 	}
-	if got, ok := value("v: True").Bool(); !ok || !got {
+	if got, ok := spec.ReadBool(value("v: True")); !ok || !got {
 		t.Error("Bool: got false")
 	}
 	n := value("v: 1.5")
-	n.Int(1, 9)
+	spec.ReadInt(n, 1, 9)
 	wantOne(t, n.File(), "1:4:", "from 1 to 9")
 }
 
@@ -157,11 +157,11 @@ func TestMappings(t *testing.T) {
 		{"topic: a\n\"x\\ny\": 1", "2:1:", `x\ny`},
 	} {
 		f := spec.Read([]byte(c.text))
-		f.Root().Mapping(options).Get("topic").Text()
+		spec.ReadText(f.Root().Mapping(options).Get("topic"))
 		wantOne(t, f, c.at, c.part)
 	}
 	m := spec.Read([]byte("topic: a")).Root().Mapping(options)
-	if d, _ := m.Get("grace").Duration(); d != 5*time.Second || m.Has("grace") {
+	if d, _ := spec.ReadDuration(m.Get("grace")); d != 5*time.Second || m.Has("grace") {
 		t.Errorf("default: got %v, written %v", d, m.Has("grace"))
 	}
 }
@@ -170,7 +170,7 @@ func TestMergeKeys(t *testing.T) {
 	f := spec.Read([]byte("- &x {a: 1, b: 1}\n- &y {b: 2, c: 2, d: 2}\n- {z: 3, <<: [*x, *y], d: 3}\n"))
 	var got string
 	for _, p := range f.Root().List("")[2].Pairs("") {
-		text, _ := p.Value.Text()
+		text, _ := spec.ReadText(p.Value)
 		got += p.Name + text
 	}
 	if want := "z3a1b1c2d3"; got+messages(f) != want {
@@ -184,7 +184,7 @@ func TestBy(t *testing.T) {
 	} {
 		n := value(text)
 		var names []string
-		for _, named := range n.By() {
+		for _, named := range spec.ReadBy(n) {
 			names = append(names, named.Field.Name)
 		}
 		if got := strings.Join(names, ",") + messages(n.File()); got != want {
@@ -195,7 +195,7 @@ func TestBy(t *testing.T) {
 		"v: a.b": "{name: EXPRESSION}", "v: $key": "{name: EXPRESSION}", "v: [a, a]": "twice", "v:": "no value", "v: [[a]]": "is a list",
 	} {
 		n := value(text)
-		n.By()
+		spec.ReadBy(n)
 		wantOne(t, n.File(), "1:", part)
 	}
 }

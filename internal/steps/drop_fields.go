@@ -23,7 +23,7 @@ var dropFieldsKind = step.Kind{
 			return dropFields{}
 		}
 		var fields []*record.Field
-		for _, named := range n.Fields() {
+		for _, named := range spec.ReadFields(n) {
 			fields = append(fields, named.Field)
 		}
 		return DropFields(fields)

@@ -35,7 +35,7 @@ func parseExplode(n spec.Node, _ step.Scope) step.Step {
 		n.Errorf("explode is empty; write explode: {name: LIST}")
 		return explode{}
 	}
-	named := n.NamedExprs(spec.Node.Expr)
+	named := spec.ReadNamedExprs(n, spec.ReadExpr)
 	if len(named) == 0 {
 		return explode{}
 	}

@@ -17,7 +17,7 @@ var filterKind = step.Kind{
 	Example: "- filter: amount > 10 and country != \"NO\"",
 	Notes:   "False and null both drop the record. In a stream of events, a tombstone is tested with every field null. " + updatesNote,
 	Type:    spec.Expr,
-	Parse:   func(n spec.Node, _ step.Scope) step.Step { return Filter(n.Expr()) },
+	Parse:   func(n spec.Node, _ step.Scope) step.Step { return Filter(spec.ReadExpr(n)) },
 }
 
 type filter struct{ keep *expr.Expr }

@@ -48,8 +48,8 @@ func parseRoute(n spec.Node, _ step.Scope) step.Step {
 	}
 	var branches []Branch
 	for _, p := range n.Pairs("{branch: EXPRESSION}") {
-		name, _ := p.Key.ID()
-		branches = append(branches, Branch{name, p.Value.Expr()})
+		name, _ := spec.ReadID(p.Key)
+		branches = append(branches, Branch{name, spec.ReadExpr(p.Value)})
 	}
 	return Route(branches)
 }

@@ -18,7 +18,7 @@ var selectKind = step.Kind{
 			n.Errorf("select is empty; write a list of fields, or {name: EXPRESSION}")
 			return selection{}
 		}
-		return Select(step.Assignments(n.Projections(spec.Node.Value)))
+		return Select(step.Assignments(spec.ReadProjections(n, spec.ReadValue)))
 	},
 }
 

@@ -20,7 +20,7 @@ var setKind = step.Kind{
 			n.Errorf("set is empty; write set: {name: EXPRESSION}")
 			return set{}
 		}
-		return Set(step.Assignments(n.NamedExprs(spec.Node.Value)))
+		return Set(step.Assignments(spec.ReadNamedExprs(n, spec.ReadValue)))
 	},
 }
 

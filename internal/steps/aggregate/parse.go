@@ -12,7 +12,7 @@ import (
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	by := m.Get("by").By()
+	by := spec.ReadBy(m.Get("by"))
 	windowed := m.Has("window")
 	c := Config{By: step.Assignments(by), Updates: !windowed, Secrets: n.File().Secrets}
 	var unaligned bool
@@ -21,7 +21,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 		c.Start = n.File().Fields.Named("window_start")
 		c.End = n.File().Fields.Named("window_end")
 	}
-	if emit, ok := m.Get("emit").Enum("final", "updates"); ok {
+	if emit, ok := spec.ReadEnum(m.Get("emit"), "final", "updates"); ok {
 		c.Updates = emit == "updates"
 		if !c.Updates && !windowed {
 			m.Get("emit").Errorf("a running aggregate has no final result; add a window, or remove `emit`")
@@ -29,7 +29,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 			m.Get("emit").Errorf("only tumbling and hopping windows have updates, since the bounds of no other are known before it closes; remove `emit`")
 		}
 	}
-	if ttl, ok := m.Get("ttl").PositiveDuration(); ok {
+	if ttl, ok := spec.ReadPositiveDuration(m.Get("ttl")); ok {
 		c.TTL = ttl
 		if windowed {
 			m.Key("ttl").Errorf("`ttl` is for running aggregates, since a window is forgotten when it closes; remove one of them")
@@ -60,11 +60,11 @@ func (c *Config) parseWindow(m spec.Mapping) (unaligned bool) {
 		unaligned = true
 		switch name {
 		case "session":
-			c.Session, _ = m.Get(name).PositiveDuration()
+			c.Session, _ = spec.ReadPositiveDuration(m.Get(name))
 		case "sliding":
-			c.Sliding, _ = m.Get(name).PositiveDuration()
+			c.Sliding, _ = spec.ReadPositiveDuration(m.Get(name))
 		case "count":
-			c.Count, _ = m.Get(name).Int(1, maxCount)
+			c.Count, _ = spec.ReadInt(m.Get(name), 1, maxCount)
 		}
 	}
 	if c.Window == nil && !unaligned && m.Sound && !m.Has("every") {
@@ -83,15 +83,15 @@ func parseFromNow(m spec.Mapping) []spec.Named {
 			"and whole in later ones; remove it")
 		return nil
 	}
-	return m.Get("from_now").Fields()
+	return spec.ReadFields(m.Get("from_now"))
 }
 
 func (c *Config) parseFields(n spec.Node, fromNow []spec.Named) {
 	faults := n.File().Faults()
 	callsOf := map[*expr.Expr][]expr.Call{}
 	nodeOf := map[*expr.Expr]spec.Node{}
-	fields := n.NamedExprs(func(value spec.Node) *expr.Expr {
-		outer, calls := value.Aggregate(IsFunction)
+	fields := spec.ReadNamedExprs(n, func(value spec.Node) *expr.Expr {
+		outer, calls := spec.ReadAggregate(value, IsFunction)
 		if outer != nil {
 			callsOf[outer] = calls
 			nodeOf[outer] = value
@@ -127,12 +127,12 @@ func hasField(all []spec.Named, f *record.Field) bool {
 func check(value spec.Node, outer *expr.Expr, calls []expr.Call, given []*record.Field, sound bool) {
 	for _, c := range calls {
 		if f := functions[c.Name]; len(c.Args) < f.least || len(c.Args) > f.most {
-			value.ErrorAt(c.Offset, "wrong number of arguments for %s; write %s", c.Name, f.usage)
+			spec.ErrorInExpr(value, c.Offset, "wrong number of arguments for %s; write %s", c.Name, f.usage)
 		}
 	}
 	for _, use := range outer.Fields() {
 		if name := use.Field.Name; sound && !slices.Contains(given, use.Field) {
-			value.ErrorAt(use.Offset, "%q has many values in a group; put it in `by`, or in a function such as last(%s)", name, name)
+			spec.ErrorInExpr(value, use.Offset, "%q has many values in a group; put it in `by`, or in a function such as last(%s)", name, name)
 		}
 	}
 	if outer.Whole() {

@@ -51,8 +51,8 @@ func New(c Config) step.Step { return &dedupe{by: c.By, within: c.Within.Millise
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	within, _ := m.Get("within").PositiveDuration()
-	return New(Config{By: step.Assignments(m.Get("by").By()), Within: within})
+	within, _ := spec.ReadPositiveDuration(m.Get("within"))
+	return New(Config{By: step.Assignments(spec.ReadBy(m.Get("by"))), Within: within})
 }
 
 func (d *dedupe) Traits() step.Traits {

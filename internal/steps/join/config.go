@@ -44,13 +44,13 @@ func New(c Config) step.Step {
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	c := Config{As: m.Get("as").Field()}
-	c.With.Name, _ = m.Get("with").Text()
+	c := Config{As: spec.ReadField(m.Get("as"))}
+	c.With.Name, _ = spec.ReadText(m.Get("with"))
 	c.With.At = m.Get("with").At()
-	c.Key.Whole, c.Key.Parts = m.Get("key").Tuple()
+	c.Key.Whole, c.Key.Parts = spec.ReadTuple(m.Get("key"))
 	c.WithKey = c.Key
 	if m.Has("with_key") {
-		c.WithKey.Whole, c.WithKey.Parts = m.Get("with_key").Tuple()
+		c.WithKey.Whole, c.WithKey.Parts = spec.ReadTuple(m.Get("with_key"))
 	}
 	// A single expression may itself give a list, so only two written lists can be known to differ.
 	a := len(c.Key.Parts)
@@ -58,7 +58,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 	if c.Key.Whole != nil && c.WithKey.Whole != nil && a > 1 && b > 1 && a != b {
 		m.Get("with_key").Errorf("`key` has %d parts and `with_key` has %d, so nothing would match; give both the same number", a, b)
 	}
-	c.Within, _ = m.Get("within").Duration()
-	c.Type, _ = m.Get("type").Enum(Inner, Left, Outer)
+	c.Within, _ = spec.ReadDuration(m.Get("within"))
+	c.Type, _ = spec.ReadEnum(m.Get("type"), Inner, Left, Outer)
 	return New(c)
 }

@@ -37,9 +37,9 @@ func New(c Config) step.Step {
 
 func parse(n spec.Node, scope step.Scope) step.Step {
 	m := n.Mapping(options)
-	c := Config{TableAt: m.Get("table").At(), As: m.Get("as").Field()}
-	c.Key.Whole, c.Key.Parts = m.Get("key").Tuple()
-	c.Missing, _ = m.Get("missing").Enum(policies...)
+	c := Config{TableAt: m.Get("table").At(), As: spec.ReadField(m.Get("as"))}
+	c.Key.Whole, c.Key.Parts = spec.ReadTuple(m.Get("key"))
+	c.Missing, _ = spec.ReadEnum(m.Get("missing"), policies...)
 	var known bool
 	c.Table, known = scope.Table(m.Get("table"))
 	if !known {

@@ -62,8 +62,8 @@ func parse(n spec.Node, scope step.Scope) step.Step {
 	if steps := m.Get("steps"); steps.IsEmpty() {
 		steps.Errorf("the loop has no steps, so nothing could end it; write - set: {name: EXPRESSION}")
 	}
-	c := Config{While: m.Get("while").Expr(), Body: scope.Body(m.Get("steps"))}
-	c.Max, _ = m.Get("max").Int(1, maxRounds)
+	c := Config{While: spec.ReadExpr(m.Get("while")), Body: scope.Body(m.Get("steps"))}
+	c.Max, _ = spec.ReadInt(m.Get("max"), 1, maxRounds)
 	return New(c)
 }
 

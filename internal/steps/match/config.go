@@ -62,9 +62,9 @@ func (c *Config) indexOf(name *record.Field) int {
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	o := n.Mapping(options)
-	c := Config{By: step.Assignments(o.Get("by").By())}
-	c.Within, _ = o.Get("within").PositiveDuration()
-	c.Overlap, _ = o.Get("overlap").Bool()
+	c := Config{By: step.Assignments(spec.ReadBy(o.Get("by")))}
+	c.Within, _ = spec.ReadPositiveDuration(o.Get("within"))
+	c.Overlap, _ = spec.ReadBool(o.Get("overlap"))
 
 	sequence := o.Get("sequence")
 	if sequence.IsEmpty() {
@@ -90,7 +90,7 @@ func (c *Config) parseElement(e spec.Mapping) {
 	if e.Sound && (!e.Has("as") || !e.Has("when")) {
 		e.Errorf("an element needs both `as` and `when`; write {as: NAME, when: EXPRESSION}")
 	}
-	name := e.Get("as").Field()
+	name := spec.ReadField(e.Get("as"))
 	switch {
 	case name == nil:
 	case c.indexOf(name) >= 0:
@@ -98,7 +98,7 @@ func (c *Config) parseElement(e spec.Mapping) {
 	case slices.ContainsFunc(c.By, func(part step.Assignment) bool { return part.Field == name }):
 		e.Get("as").Errorf("the result has a field %q already, from `by`; choose another name", name.Name)
 	}
-	c.Sequence = append(c.Sequence, Element{As: name, When: e.Get("when").Expr()})
+	c.Sequence = append(c.Sequence, Element{As: name, When: spec.ReadExpr(e.Get("when"))})
 }
 
 func (c *Config) parseAbsent(e spec.Mapping, index, count int) {
@@ -110,7 +110,7 @@ func (c *Config) parseAbsent(e spec.Mapping, index, count int) {
 	case index < count-1:
 		e.Key("absent").Errorf("only the last element may be `absent`; move it to the end")
 	}
-	c.Sequence = append(c.Sequence, Element{Absent: true, When: e.Get("absent").Expr()})
+	c.Sequence = append(c.Sequence, Element{Absent: true, When: spec.ReadExpr(e.Get("absent"))})
 }
 
 // warnOfLaterNames warns where an element reads its own name, or that of a later one.

@@ -27,9 +27,9 @@ func New(c Config) step.Step {
 
 func parse(n spec.Node, _ step.Scope) step.Step {
 	m := n.Mapping(options)
-	c := Config{By: step.Assignments(m.Get("by").By()), Rank: n.File().Fields.Named("rank")}
-	c.N, _ = m.Get("n").Int(1, maxN)
-	_, c.Highest = m.Get("highest").Tuple()
+	c := Config{By: step.Assignments(spec.ReadBy(m.Get("by"))), Rank: n.File().Fields.Named("rank")}
+	c.N, _ = spec.ReadInt(m.Get("n"), 1, maxN)
+	_, c.Highest = spec.ReadTuple(m.Get("highest"))
 	windows := m.Get("window").Mapping(window.Options)
 	var given bool
 	c.Window, given = window.Parse(windows)

@@ -32,21 +32,21 @@ func readValue(n spec.Node, t reflect.Type) filler {
 	case !n.Exists():
 		return leaveZero
 	case t == reflect.TypeFor[time.Duration]():
-		d, _ := n.Duration()
+		d, _ := spec.ReadDuration(n)
 		return constant(d)
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
 		return readText(n, t)
 	}
 	switch zero := reflect.Zero(t); {
 	case t.Kind() == reflect.String:
-		s, _ := n.Text()
+		s, _ := spec.ReadText(n)
 		return constant(s)
 	case t.Kind() == reflect.Bool:
-		b, _ := n.Bool()
+		b, _ := spec.ReadBool(n)
 		return constant(b)
 	case zero.CanInt():
 		most := math.MaxInt64 >> (64 - t.Bits())
-		i, _ := n.Int(-most-1, most)
+		i, _ := spec.ReadInt(n, -most-1, most)
 		return constant(i)
 	case zero.CanUint():
 		return readUint(n, t)
@@ -66,7 +66,7 @@ func readValue(n spec.Node, t reflect.Type) filler {
 }
 
 func readText(n spec.Node, t reflect.Type) filler {
-	s, ok := n.Text()
+	s, ok := spec.ReadText(n)
 	if !ok {
 		return leaveZero
 	}
@@ -81,7 +81,7 @@ func readText(n spec.Node, t reflect.Type) filler {
 
 func readUint(n spec.Node, t reflect.Type) filler {
 	want := fmt.Sprintf("a whole number from 0 to %d", uint64(math.MaxUint64)>>(64-t.Bits()))
-	s, ok := n.Scalar(want)
+	s, ok := spec.ReadScalar(n, want)
 	u, err := strconv.ParseUint(s, 10, t.Bits())
 	if ok && err != nil {
 		n.Errorf("%.60q does not fit here; write %s", s, want)
@@ -90,7 +90,7 @@ func readUint(n spec.Node, t reflect.Type) filler {
 }
 
 func readFloat(n spec.Node, t reflect.Type) filler {
-	s, ok := n.Scalar("a number")
+	s, ok := spec.ReadScalar(n, "a number")
 	f, err := strconv.ParseFloat(s, t.Bits())
 	if ok && (err != nil || math.IsNaN(f) || math.IsInf(f, 0)) {
 		n.Errorf("%.60q does not fit here; write a number", s)

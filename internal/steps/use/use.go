@@ -47,13 +47,13 @@ func parse(n spec.Node, m spec.Mapping, operators []operator.Definition) step.St
 		u.readParams(n, m)
 	}
 	if m.Has("by") {
-		return &keyed{u, step.Assignments(m.Get("by").By())}
+		return &keyed{u, step.Assignments(spec.ReadBy(m.Get("by")))}
 	}
 	return stateless{u}
 }
 
 func find(n spec.Node, operators []operator.Definition) (found operator.Definition, ok bool) {
-	name, ok := n.Scalar("the name of an operator, with `params` and `by` beside `use`")
+	name, ok := spec.ReadScalar(n, "the name of an operator, with `params` and `by` beside `use`")
 	if !ok {
 		return found, false
 	}

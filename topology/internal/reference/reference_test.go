@@ -56,7 +56,7 @@ func validator(t *testing.T) func(text string) error {
 	compiled := must(compiler.Compile("topology.schema.json"))(t)
 	return func(text string) error {
 		file := spec.Read([]byte(text))
-		asJSON := file.Root().AppendJSON(nil)
+		asJSON := spec.AppendJSON(file.Root(), nil)
 		if wrong := file.Report.Errors(); len(wrong) > 0 {
 			t.Fatal(wrong)
 		}

@@ -23,7 +23,7 @@ func (sc scope) Body(n spec.Node) (body []step.Inner) {
 		m := item.Called("a step").Mapping(options)
 		pt := sc.readStep(m, fmt.Sprintf("%s.%d", sc.place, i+1))
 		node := pt.Node
-		if id, ok := m.Get("id").ID(); ok {
+		if id, ok := spec.ReadID(m.Get("id")); ok {
 			if err := sc.draft.DeclareInner(id); err != nil {
 				m.Get("id").Errorf("%v", err)
 			}

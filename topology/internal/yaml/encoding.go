@@ -31,7 +31,7 @@ type schemaFile struct {
 
 // readSchema returns the schema in the file that n names, or nil where n is absent or wrong.
 func (p *parser) readSchema(n spec.Node, codec format.SchemaCodec) format.Schema {
-	path, ok := n.Scalar("the path of an " + codec.Title() + " schema file, from this file's folder")
+	path, ok := spec.ReadScalar(n, "the path of an "+codec.Title()+" schema file, from this file's folder")
 	if !ok {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (p *parser) loadSchema(path string, codec format.SchemaCodec) schemaFile {
 
 // readCodec reads the format of keys or values. It gives JSON for one that is wrong.
 func readCodec(m spec.Mapping, part format.Part) (_ format.Codec, ok bool) {
-	name, ok := m.Get(string(part) + "format").Enum(codecs.Names()...)
+	name, ok := spec.ReadEnum(m.Get(string(part)+"format"), codecs.Names()...)
 	if !ok {
 		return format.JSON, false
 	}
@@ -111,8 +111,8 @@ func (p *parser) readEncoding(pt *check.Part, m spec.Mapping) {
 	s := pt.Source
 	s.Values = p.readSourcePart(m, format.Values)
 	s.Keys = p.readSourcePart(m, format.Keys)
-	_, s.Debezium = m.Get("unwrap").Enum(unwrappers...)
-	s.AsEvents, _ = m.Get("as_events").Bool()
+	_, s.Debezium = spec.ReadEnum(m.Get("unwrap"), unwrappers...)
+	s.AsEvents, _ = spec.ReadBool(m.Get("as_events"))
 	switch {
 	case s.Debezium && !s.Values.Codec.Structured():
 		m.Key("unwrap").Errorf("text has no change event to unwrap; set format: json or avro, or remove `unwrap`")
@@ -138,7 +138,7 @@ func (p *parser) readSinkPart(pt *check.Part, m spec.Mapping, part format.Part) 
 	}
 	prefix := string(part)
 	out.Schema = p.readSchema(m.Get(prefix+"schema"), withSchemas)
-	framing, _ := m.Get("framing").Enum(framings...)
+	framing, _ := spec.ReadEnum(m.Get("framing"), framings...)
 	switch subject := prefix + "subject"; {
 	case framing == "none" && m.Has(subject):
 		m.Key(subject).Errorf("with framing: none there is no registry, and so no subject; remove one of the two")

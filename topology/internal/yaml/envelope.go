@@ -101,10 +101,10 @@ func (e *ends) readOutput(m spec.Mapping) graph.Envelope {
 
 func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 	e := graph.Envelope{Line: m.Line(), Topic: topic}
-	partition, named := m.Get("partition").Int(0, maxTestPartition)
+	partition, named := spec.ReadInt(m.Get("partition"), 0, maxTestPartition)
 	e.Partition = int32(partition)
 	e.Has.Partition = named
-	key := m.Get("key").AppendJSON(nil)
+	key := spec.AppendJSON(m.Get("key"), nil)
 	e.Key = content(key)
 	e.Has.Key = m.Has("key")
 	e.QuotedKey = key[0] == '"'
@@ -115,9 +115,9 @@ func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 	}
 	e.Timestamp, e.Has.Timestamp = readTimestamp(m.Get("timestamp"))
 	for _, h := range m.Get("headers").Pairs("a mapping, as in {source: web}") {
-		e.Headers = append(e.Headers, record.Header{Name: h.Name, Value: content(h.Value.AppendJSON(nil))})
+		e.Headers = append(e.Headers, record.Header{Name: h.Name, Value: content(spec.AppendJSON(h.Value, nil))})
 	}
-	switch value := m.Get("value").AppendJSON(nil); {
+	switch value := spec.AppendJSON(m.Get("value"), nil); {
 	case m.Has("raw") && m.Has("value"):
 		m.Key("raw").Errorf("both `value` and `raw` are given; keep `value` for JSON, or `raw` for exact bytes")
 	case m.Has("raw_base64") && m.Has("value"):
@@ -126,7 +126,7 @@ func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 		e.Value = readBase64(m.Get("raw_base64"))
 		e.Has.Raw = true
 	case m.Has("raw"):
-		text, _ := m.Get("raw").Scalar("text, in single quotes if it looks like JSON")
+		text, _ := spec.ReadScalar(m.Get("raw"), "text, in single quotes if it looks like JSON")
 		e.Value = append([]byte{}, text...)
 		e.Has.Raw = true
 	case string(value) == "null":
@@ -143,7 +143,7 @@ func readEnvelope(m spec.Mapping, topic string, isText bool) graph.Envelope {
 
 func readBase64(n spec.Node) []byte {
 	const want = "padded standard Base64, as in AAAAAAE="
-	text, _ := n.Scalar(want)
+	text, _ := spec.ReadScalar(n, want)
 	exact, err := base64.StdEncoding.AppendDecode([]byte{}, []byte(text))
 	if err != nil {
 		n.Errorf("%.60q is not Base64; write %s", text, want)
@@ -165,7 +165,7 @@ func content(value []byte) []byte {
 
 func readTimestamp(n spec.Node) (int64, bool) {
 	const want = "a time from 1970 to 2262, as 2024-01-15T08:00:00Z or in epoch milliseconds"
-	text, ok := n.Scalar(want)
+	text, ok := spec.ReadScalar(n, want)
 	if !ok {
 		return 0, false
 	}

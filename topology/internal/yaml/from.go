@@ -29,7 +29,7 @@ func (p *parser) readFrom(pt *check.Part, n spec.Node) {
 	pt.LostInput = len(items) == 0
 	seen := map[string]bool{}
 	for _, item := range items {
-		name, readable := item.Scalar("the name of a source, a step or a branch")
+		name, readable := spec.ReadScalar(item, "the name of a source, a step or a branch")
 		switch {
 		case !readable:
 			pt.LostInput = true

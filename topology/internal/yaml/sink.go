@@ -42,14 +42,14 @@ func (p *parser) readSink(m spec.Mapping) *check.Part {
 	s.Topic = p.readTopic(m.Get("topic"))
 	s.ID = s.Topic
 	p.readSinkEncoding(pt, m)
-	s.Key, pt.Reads = m.Get("key").Tuple()
-	s.Timestamp = m.Get("timestamp").Expr()
+	s.Key, pt.Reads = spec.ReadTuple(m.Get("key"))
+	s.Timestamp = spec.ReadExpr(m.Get("timestamp"))
 	pt.Reads = append(pt.Reads, s.Timestamp)
 	for _, pair := range m.Get("headers").Pairs("{name: EXPRESSION}") {
 		if pair.Name == "" {
 			pair.Key.Errorf("a header has no name; give it one")
 		}
-		h := graph.Header{Name: pair.Name, Value: pair.Value.Expr()}
+		h := graph.Header{Name: pair.Name, Value: spec.ReadExpr(pair.Value)}
 		s.Headers = append(s.Headers, h)
 		pt.Reads = append(pt.Reads, h.Value)
 	}

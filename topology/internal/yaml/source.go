@@ -78,7 +78,7 @@ func (p *parser) readSource(pair spec.Pair) *check.Part {
 	s.EventTime = readEventTime(m)
 	s.KeyedBy = readKeyedBy(m.Get("keyed_by"))
 	for _, item := range m.Get("rare_fields").OneOrList() {
-		name, _ := item.Scalar("the name of a field, or a path such as user.nickname")
+		name, _ := spec.ReadScalar(item, "the name of a field, or a path such as user.nickname")
 		s.RareFields = append(s.RareFields, name)
 	}
 	pt.Reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
@@ -94,11 +94,11 @@ func readKeyedBy(n spec.Node) []*expr.Expr {
 	}
 	var keys []*expr.Expr
 	for _, item := range n.OneOrList() {
-		if !item.LooksLikeExpr() {
-			if item.Field() != nil {
-				keys = append(keys, item.Fields()[0].Expr)
+		if !spec.LooksLikeExpr(item) {
+			if spec.ReadField(item) != nil {
+				keys = append(keys, spec.ReadFields(item)[0].Expr)
 			}
-		} else if e := item.Expr(); e != nil {
+		} else if e := spec.ReadExpr(item); e != nil {
 			if _, isPath := e.Path(); !isPath && !e.IsKey() {
 				item.Errorf("keyed_by cannot compute; write a field, a path such as user.id, or $key")
 			}

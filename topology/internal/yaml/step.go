@@ -88,7 +88,7 @@ func (p *parser) checkSiblings(m spec.Mapping, kind step.Kind) {
 
 func (p *parser) nameStep(pt *check.Part, m spec.Mapping) {
 	node := pt.Node
-	switch id, _ := m.Get("id").ID(); {
+	switch id, _ := spec.ReadID(m.Get("id")); {
 	case id != "":
 		node.ID = id
 		pt.Label = fmt.Sprintf("step %q", id)

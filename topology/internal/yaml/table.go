@@ -15,7 +15,7 @@ var (
 // readTable reads the keys that make a source a table.
 func readTable(pt *check.Part, m spec.Mapping) {
 	s := pt.Source
-	kind, ok := m.Get("table").Enum(tableKinds...)
+	kind, ok := spec.ReadEnum(m.Get("table"), tableKinds...)
 	pt.Unknown = pt.Unknown || !ok
 	s.Table = tables[kind]
 	if s.Table == graph.Stream {
@@ -24,7 +24,7 @@ func readTable(pt *check.Part, m spec.Mapping) {
 		}
 		return
 	}
-	key, parts := m.Get("key").Tuple()
+	key, parts := spec.ReadTuple(m.Get("key"))
 	if key != nil && !key.IsKey() {
 		s.Key = key
 		s.NamesDeleted = s.KeyInValue()
@@ -44,7 +44,7 @@ func readTable(pt *check.Part, m spec.Mapping) {
 }
 
 func (sc scope) Table(n spec.Node) (step.Table, bool) {
-	name, ok := n.Scalar("the name of a source that has table: true")
+	name, ok := spec.ReadScalar(n, "the name of a source that has table: true")
 	if !ok {
 		return step.Table{}, false
 	}

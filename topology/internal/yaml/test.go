@@ -32,7 +32,7 @@ func (p *parser) readTests(n spec.Node) {
 	ends := p.ends()
 	for _, item := range n.List("a list, each entry after a dash, as in - name: drops bots") {
 		m := item.Called("a test").Mapping(testOptions)
-		name, named := m.Get("name").Text()
+		name, named := spec.ReadText(m.Get("name"))
 		switch first, taken := lines[name]; {
 		case !named:
 		case strings.TrimSpace(name) == "":
@@ -62,7 +62,7 @@ func (e *ends) readGiven(test *graph.Test, n spec.Node) {
 		given := graph.Given{Line: m.Line()}
 		switch move := moveOf(m); move {
 		case "advance":
-			by, _ := m.Get(move).Duration()
+			by, _ := spec.ReadDuration(m.Get(move))
 			now += by.Milliseconds()
 			if now > maxTimestamp {
 				m.Get(move).Errorf("this takes the clock past the year 2262; advance it less")
@@ -81,7 +81,7 @@ func (e *ends) readGiven(test *graph.Test, n spec.Node) {
 				now = to
 			}
 		case "close":
-			_, given.Close = m.Get(move).Enum("windows")
+			_, given.Close = spec.ReadEnum(m.Get(move), "windows")
 		default:
 			given.Source, given.Record = e.readInput(m)
 		}

@@ -27,10 +27,10 @@ var graceOption = spec.Option{Name: "grace", Type: spec.Duration, Doc: "the diso
 
 // readEventTime reads the keys of a source that concern event time.
 func readEventTime(m spec.Mapping) graph.EventTime {
-	t := graph.EventTime{Time: m.Get("time").Expr(), GraceStated: m.Has("grace")}
-	t.Grace, _ = m.Get("grace").Duration()
-	t.MaxFuture, _ = m.Get("max_future").Duration()
-	unit, _ := m.Get("time_unit").Enum(timeUnitNames...)
+	t := graph.EventTime{Time: spec.ReadExpr(m.Get("time")), GraceStated: m.Has("grace")}
+	t.Grace, _ = spec.ReadDuration(m.Get("grace"))
+	t.MaxFuture, _ = spec.ReadDuration(m.Get("max_future"))
+	unit, _ := spec.ReadEnum(m.Get("time_unit"), timeUnitNames...)
 	t.TimeUnit = timeUnits[unit]
 	t.Zone = readZone(m.Get("zone"))
 	if t.Time != nil {
@@ -51,7 +51,7 @@ func readEventTime(m spec.Mapping) graph.EventTime {
 }
 
 func readZone(n spec.Node) *time.Location {
-	name, ok := n.Text()
+	name, ok := spec.ReadText(n)
 	if !ok {
 		return nil
 	}
@@ -63,13 +63,13 @@ func readZone(n spec.Node) *time.Location {
 }
 
 func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
-	policy, _ := m.Get("when_idle").Enum(idlePolicies...)
+	policy, _ := spec.ReadEnum(m.Get("when_idle"), idlePolicies...)
 	advance = policy == "advance"
 	n := m.Get("idle_after")
-	switch text, ok := n.Scalar("a duration, or never"); {
+	switch text, ok := spec.ReadScalar(n, "a duration, or never"); {
 	case !ok:
 	case !strings.EqualFold(text, "never"):
-		idleAfter, _ = n.PositiveDuration()
+		idleAfter, _ = spec.ReadPositiveDuration(n)
 	case advance:
 		m.Get("when_idle").Errorf("time cannot advance when idle, since idle_after is never; remove one of the two")
 	}
@@ -78,7 +78,7 @@ func readIdleness(m spec.Mapping) (idleAfter time.Duration, advance bool) {
 
 func readStart(n spec.Node) graph.Start {
 	const want = "earliest, latest, or a time from 1970 on, as 2024-01-15T08:00:00Z or in epoch seconds or milliseconds"
-	text, ok := n.Scalar(want)
+	text, ok := spec.ReadScalar(n, want)
 	switch {
 	case !ok, strings.EqualFold(text, "earliest"):
 		return graph.Earliest
@@ -95,7 +95,7 @@ func readStart(n spec.Node) graph.Start {
 
 // readGrace reads a step's own grace.
 func readGrace(pt *check.Part, m spec.Mapping) {
-	grace, ok := m.Get("grace").Duration()
+	grace, ok := spec.ReadDuration(m.Get("grace"))
 	switch {
 	case !ok || pt.Unknown:
 	case pt.Node.Traits.Timed:

@@ -17,7 +17,7 @@ var (
 
 // expand reads text in which ${VAR} and ${VAR:-default} stand for the environment. A value is not expanded again.
 func (p *parser) expand(n spec.Node) (string, bool) {
-	text, ok := n.Text()
+	text, ok := spec.ReadText(n)
 	text = variable.ReplaceAllStringFunc(text, func(reference string) string {
 		match := variable.FindStringSubmatch(reference)
 		name := match[1]

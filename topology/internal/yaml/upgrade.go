@@ -25,14 +25,14 @@ func (p *parser) readUpgrade(pt *check.Part, m spec.Mapping) {
 		return
 	}
 	node.StateVersion = graph.FirstStateVersion
-	if version, ok := m.Get("state_version").Int(graph.FirstStateVersion, maxStateVersion); ok {
+	if version, ok := spec.ReadInt(m.Get("state_version"), graph.FirstStateVersion, maxStateVersion); ok {
 		node.StateVersion = version
 	}
-	was, ok := m.Get("was").ID()
+	was, ok := spec.ReadID(m.Get("was"))
 	if !ok || was == "" {
 		return
 	}
-	if id, _ := m.Get("id").ID(); id == was {
+	if id, _ := spec.ReadID(m.Get("id")); id == was {
 		m.Get("was").Errorf("`was` names the step's own id; name the id that it had before, or remove it")
 	}
 	for _, other := range p.draft.Steps {

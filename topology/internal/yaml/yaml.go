@@ -71,13 +71,13 @@ func Read(text []byte, kinds []step.Kind, world World) (*check.Draft, *diag.List
 }
 
 func (p *parser) readSettings(top spec.Mapping) {
-	top.Get("version").Enum("1")
+	spec.ReadEnum(top.Get("version"), "1")
 	p.graph.Name = p.readName(top.Get("name"))
 	p.draft.NameAt = top.Get("name").At()
 	p.file.Secrets.Salt = p.graph.Name
 	p.file.Secrets.Read = p.ReadSecret
-	p.graph.Shards, _ = top.Get("shards").Int(1, graph.MostShards)
-	policy, _ := top.Get("on_error").Enum(errorPolicies...)
+	p.graph.Shards, _ = spec.ReadInt(top.Get("shards"), 1, graph.MostShards)
+	policy, _ := spec.ReadEnum(top.Get("on_error"), errorPolicies...)
 	p.graph.OnError = onError[policy]
 }
 

@@ -39,7 +39,7 @@ func Parse(m spec.Mapping) (w step.Window, given bool) {
 	case m.Has("every") && (m.Sound || m.Has("tumbling")):
 		m.Key("every").Errorf("`every` is for hopping windows; write {hopping: LENGTH, every: STEP}, or remove it")
 	case m.Has("tumbling"):
-		if length, ok := m.Get("tumbling").PositiveDuration(); ok {
+		if length, ok := spec.ReadPositiveDuration(m.Get("tumbling")); ok {
 			w.Length = length
 			w.Every = length
 		}
@@ -57,8 +57,8 @@ func parseHopping(w *step.Window, m spec.Mapping) {
 	if !m.Has("every") && m.Sound {
 		m.Key("hopping").Errorf("a hopping window needs `every`; add the time from one window's start to the next, as in {hopping: 1h, every: 10m}")
 	}
-	length, hasLength := m.Get("hopping").PositiveDuration()
-	every, hasEvery := m.Get("every").PositiveDuration()
+	length, hasLength := spec.ReadPositiveDuration(m.Get("hopping"))
+	every, hasEvery := spec.ReadPositiveDuration(m.Get("every"))
 	switch {
 	case !hasLength || !hasEvery:
 	case every > length:
@@ -73,7 +73,7 @@ func parseHopping(w *step.Window, m spec.Mapping) {
 }
 
 func parseZone(n spec.Node) *time.Location {
-	name, ok := n.Text()
+	name, ok := spec.ReadText(n)
 	if !ok {
 		return nil
 	}
