@@ -65,7 +65,7 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, target int
 
 // Begin records the reshard, which the instances then carry out.
 func (cmd *Command) Begin(ctx context.Context) error {
-	return topics.BeginReshard(ctx, cmd.cluster, cmd.Deployed, cmd.target)
+	return begin(ctx, cmd.cluster, cmd.Deployed, cmd.target)
 }
 
 func (cmd *Command) inspect(ctx context.Context, g *graph.Graph) (err error) {
@@ -73,7 +73,7 @@ func (cmd *Command) inspect(ctx context.Context, g *graph.Graph) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := cmd.CheckReshard(cmd.target); err != nil {
+	if err := checkTarget(cmd.Deployed, cmd.target); err != nil {
 		return err
 	}
 	cmd.sharding = cmd.Manifest.Sharding

@@ -2,6 +2,8 @@ package resharder
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
@@ -19,7 +21,7 @@ func BeginAuto(ctx context.Context, c *cluster.Cluster, g *graph.Graph, epoch in
 	if err != nil || deployed.Manifest.Epoch != epoch {
 		return err
 	}
-	return topics.BeginReshard(ctx, c, deployed, target)
+	return begin(ctx, c, deployed, target)
 }
 
 // FinishMove returns the sharding that follows once every shard has finished the move under way, and until then a zero one.
@@ -34,5 +36,41 @@ func FinishMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cl
 		retired.AddOffset(topic, n, view.At(topic, n).Offset, -1)
 	}
 	_ = c.DeleteRecords(ctx, retired) // it only saves room, and the job that purges shuffles reports a refusal
-	return topics.FinishMove(ctx, c, g, meta, sharding.Epoch)
+	return recordMove(ctx, c, g, meta, sharding.Epoch)
+}
+
+// recordMove records that every shard has finished the move of an epoch, unless that is recorded already.
+func recordMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, epoch int64) (now reshard.Sharding, err error) {
+	err = topics.UpdateManifest(ctx, c, g, meta, func(m topics.Manifest, record topics.Recorder) error {
+		now = m.Sharding
+		if m.Epoch != epoch || m.Target == 0 {
+			return nil
+		}
+		m = afterMove(m, g)
+		now = m.Sharding
+		return record(ctx, m, func(context.Context) error { return nil })
+	})
+	if err != nil {
+		return reshard.Sharding{}, err
+	}
+	return now, nil
+}
+
+func afterMove(m topics.Manifest, g *graph.Graph) topics.Manifest {
+	m.Stores = maps.Clone(m.Stores)
+	for _, segment := range topics.Shuffles(g) {
+		if _, moving := m.Move(g.InputTopic(segment)); !moving {
+			continue
+		}
+		for _, node := range segment.Stores {
+			store := m.Stores[node.ID]
+			store.Partitions = m.Target
+			m.Stores[node.ID] = store
+		}
+	}
+	if len(m.Left) == 1 && !slices.Contains(m.Former, m.Shards) {
+		m.Former = append(slices.Clip(m.Former), m.Shards)
+	}
+	m.Sharding = m.Next()
+	return m
 }

@@ -34,7 +34,7 @@ func TestAFirstStartThatIsOvertakenAcceptsAReshardsPartitions(t *testing.T) {
 	shuffle := g.InputTopic(Shuffles(g)[0])
 	overtake := func() error {
 		_, err := Prepare(t.Context(), fast, g, 0, false)
-		return errors.Join(err, widen(t.Context(), fast, []string{shuffle}, 4, func() error { return nil }))
+		return errors.Join(err, Widen(t.Context(), fast, []string{shuffle}, 4, func() error { return nil }))
 	}
 	var overtaken atomic.Bool
 	brokers.ControlKey(kmsg.CreateTopics.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
