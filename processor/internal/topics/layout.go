@@ -76,7 +76,7 @@ func Prepare(ctx context.Context, c *cluster.Cluster, g *graph.Graph, replicatio
 	}
 	p.deleteUnused(ctx)
 	if m := p.layout.Manifest; g.Shards != 0 && int32(g.Shards) != cmp.Or(m.Target, m.Shards) {
-		c.Log.Info("the file's `shards` is out of date, and is passed over", "file", g.Shards, "resharded_to", cmp.Or(m.Target, m.Shards))
+		c.Log.Info("the file's `shards` is out of date, and is ignored", "file", g.Shards, "resharded_to", cmp.Or(m.Target, m.Shards))
 	}
 	return &p.layout, nil
 }
