@@ -1,7 +1,7 @@
 package simulation
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,7 +18,7 @@ import (
 // No edit adds or removes a line or a symbol. That keeps the runtime's export data as it is, which build relies on.
 var runtimeEdits = []struct{ file, old, edited string }{
 	// No goroutine is preempted, and the order of the run queue does not depend on what ran before the test.
-	{"proc.go", "\t\tusleep(delay)\n", "for delay > 0 { usleep(1 << 30) }\n"},
+	{"proc.go", "\t\tusleep(delay)\n", "for delay > 0 { usleep(1e9) }\n"},
 	{"proc.go", "if !haveSysmon && next {", "if next {"},
 	{"proc.go", "pp.schedtick%61 == 0 &&", "pp.schedtick%61 == 61 &&"},
 	// Hash functions are the same in every process.
@@ -36,8 +36,8 @@ var runtimeEdits = []struct{ file, old, edited string }{
 
 // build returns a binary of this package's tests, with runtimeEdits and the checks of invariants.
 //
-// An overlay on the whole build would compile every dependency again. So only the runtime is compiled with it, and the
-// linker is given that in place of the usual one. The linker refuses it if its export data differs.
+// A whole build on another runtime would compile every dependency again. So only the runtime is compiled, and the
+// linker is given it in place of the usual one. The linker refuses it if its export data differs.
 func build(dir string) (string, error) {
 	editedRuntime, err := compileRuntime(dir)
 	if err != nil {
@@ -63,15 +63,20 @@ func build(dir string) (string, error) {
 
 // compileRuntime returns the archive of the edited runtime, in Go's build cache.
 func compileRuntime(dir string) (string, error) {
-	root, err := linkGoRoot(dir)
+	installed, err := runGo(nil, "env", "GOROOT")
 	if err != nil {
 		return "", err
 	}
-	overlay, err := writeOverlay(dir, root)
-	if err != nil {
+	root := filepath.Join(dir, "goroot")
+	if err := mirror(installed, root, "src", "runtime"); err != nil {
 		return "", err
 	}
-	return runGo([]string{"GOROOT=" + root}, "list", "-race=false", "-overlay", overlay, "-export", "-f={{.Export}}", "runtime")
+	for _, edit := range runtimeEdits {
+		if err := replaceOnce(filepath.Join(root, "src", "runtime", edit.file), edit.old, edit.edited); err != nil {
+			return "", err
+		}
+	}
+	return runGo([]string{"GOROOT=" + root}, "list", "-race=false", "-export", "-f={{.Export}}", "runtime")
 }
 
 // runGo returns what the go command prints.
@@ -87,43 +92,38 @@ func runGo(env []string, args ...string) (string, error) {
 	return strings.TrimSpace(string(printed)), nil
 }
 
-// linkGoRoot gives the Go installation another path. One that the go command has downloaded lies in the module cache,
-// whose files no overlay may replace.
-func linkGoRoot(dir string) (string, error) {
-	root, err := runGo(nil, "env", "GOROOT")
+// mirror fills a new directory with links to the entries of another. The directories along path are mirrored in turn.
+// That serves better than `go build -overlay`, which changes the file names in the export data, and refuses a Go
+// installation that lies in the module cache.
+func mirror(from, to string, path ...string) error {
+	entries, err := os.ReadDir(from)
 	if err != nil {
-		return "", err
+		return err
 	}
-	link := filepath.Join(dir, "goroot")
-	return link, os.Symlink(root, link)
+	err = os.Mkdir(to, 0o700)
+	for _, entry := range entries {
+		original := filepath.Join(from, entry.Name())
+		mirrored := filepath.Join(to, entry.Name())
+		if len(path) > 0 && entry.Name() == path[0] {
+			err = errors.Join(err, mirror(original, mirrored, path[1:]...))
+		} else {
+			err = errors.Join(err, os.Symlink(original, mirrored))
+		}
+	}
+	return err
 }
 
-// writeOverlay writes the edited files, and returns the file that lists them for `go build -overlay`.
-func writeOverlay(dir, root string) (string, error) {
-	copies := map[string]string{}
-	for _, edit := range runtimeEdits {
-		original := filepath.Join(root, "src", "runtime", edit.file)
-		source := original
-		if copies[original] != "" {
-			source = copies[original]
-		}
-		text, err := os.ReadFile(source)
-		if err != nil {
-			return "", err
-		}
-		if strings.Count(string(text), edit.old) != 1 {
-			return "", fmt.Errorf("%s does not have %q exactly once; adapt runtimeEdits to this Go release", original, edit.old)
-		}
-		copies[original] = filepath.Join(dir, edit.file)
-		err = os.WriteFile(copies[original], []byte(strings.Replace(string(text), edit.old, edit.edited, 1)), 0o600)
-		if err != nil {
-			return "", err
-		}
-	}
-	listing, err := json.Marshal(map[string]any{"Replace": copies})
+// replaceOnce puts an edited copy in the place of a file, or of a link to one. It never writes through the link.
+func replaceOnce(file, old, edited string) error {
+	text, err := os.ReadFile(file)
 	if err != nil {
-		return "", err
+		return err
 	}
-	overlay := filepath.Join(dir, "overlay.json")
-	return overlay, os.WriteFile(overlay, listing, 0o600)
+	if strings.Count(string(text), old) != 1 {
+		return fmt.Errorf("%s does not have %q exactly once; adapt runtimeEdits to this Go release", filepath.Base(file), old)
+	}
+	if err := os.Remove(file); err != nil {
+		return err
+	}
+	return os.WriteFile(file, []byte(strings.Replace(string(text), old, edited, 1)), 0o600)
 }
