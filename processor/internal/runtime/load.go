@@ -71,7 +71,8 @@ func (ld *loader) restore(ctx context.Context, req loadRequest) (then func() err
 		return nil, err
 	}
 	err = local.replica.Load(ctx, start.metadata.Commit)
-	if errors.Is(err, topics.ErrStateLost) && hasNewerCommit(ctx, ld.offsets(), req.at, start.committed) {
+	doubtful := errors.Is(err, topics.ErrStateLost) || err == nil && stateIsAhead(req, start.offset)
+	if doubtful && hasNewerCommit(ctx, ld.offsets(), req.at, start.committed) {
 		return func() error {
 			ld.tasks.execute(ld.tasks.roles.Reload(local.id))
 			return nil
@@ -146,8 +147,18 @@ func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPo
 	return start, nil
 }
 
-// hasNewerCommit reports whether another owner has committed since read was. That happens while an instance is frozen,
-// and compaction may then have rightly removed the changelog record that the older commit names.
+// stateIsAhead reports whether a shard's loaded state has taken rows past the offset that it is to go on from.
+func stateIsAhead(req loadRequest, offset int64) bool {
+	if req.task.segment.Head == nil {
+		return false
+	}
+	taken, stored := task.StoredOffset(req.task.replica.Shards()[0], req.at.Topic)
+	return stored && taken > offset
+}
+
+// hasNewerCommit reports whether another owner has committed since read was. That happens when the group drops an instance
+// during a load. Compaction may then have rightly removed the changelog record that the older commit names. Or the restore
+// has applied the newer commit, and the shard would take a repeated message of a reshard for a damaged shuffle.
 func hasNewerCommit(ctx context.Context, offsets groupview.Reader, at group.Partition, read group.Committed) bool {
 	found, err := offsets.ReadStable(ctx, at)
 	return err == nil && found[at].Metadata != read.Metadata
