@@ -30,8 +30,8 @@ func (r *activeTask) checkOrder(process func(*record.Message) error) func(*recor
 	}
 }
 
-// noteLoadedState compares a shard's state with the offset that it starts from. They may differ on an instance that
-// froze during the load, so only a commit that succeeds makes that a violation.
+// noteLoadedState compares a shard's state with the offset that it starts from. They may differ where the offset was
+// moved by hand, so only a commit of new input makes that a violation.
 func (r *activeTask) noteLoadedState() {
 	if r.segment.Head == nil {
 		return
