@@ -129,7 +129,7 @@ func (m *mover) exchange() error {
 	m.chunks = nil
 	if mv := m.part.Moving; mv != nil {
 		mv.Clock(m.task.now)
-		if mv.Room() > 0 {
+		if m.maySend() && mv.Room() > 0 {
 			m.extract()
 			mv.Clock(m.task.now)
 		}
@@ -158,6 +158,10 @@ func (m *mover) install(chunk reshard.Message) error {
 		}
 	})
 }
+
+// maySend reports whether the instance knows of the move, and so of the partitions that it has added. One that the group
+// has dropped may not, and yet hear the shard's new owner take the protocol further.
+func (m *mover) maySend() bool { return m.part.Moving.Epoch <= m.task.Sharding.Epoch }
 
 func (m *mover) send(envelopes ...reshard.Envelope) {
 	t := m.task
@@ -190,7 +194,7 @@ func (m *mover) feeders() reshard.Upstream {
 // endBatch takes the protocol as far as this batch can, and stores it. It comes before the batch's last flush barrier.
 func (m *mover) endBatch() error {
 	t := m.task
-	if mv := m.part.Moving; mv != nil && mv.Due(m.feeders()) {
+	if mv := m.part.Moving; mv != nil && m.maySend() && mv.Due(m.feeders()) {
 		own := reshard.Watermarks{Passed: t.position.Passed, Stores: map[string]int64{}}
 		for _, s := range t.stores {
 			own.Stores[t.Graph.StoredName(s.node)] = s.watermark
