@@ -14,7 +14,8 @@ import (
 // BuildWeir builds, in dir, the binary that has the topology's operator, and returns its path.
 func BuildWeir(ctx context.Context, dir string) (string, error) {
 	path := filepath.Join(dir, "weir-orders")
-	_, err := harness.Output(exec.CommandContext(ctx, "go", "build", "-o", path, "github.com/weirstream/weir/integration/internal/orders/weir"))
+	_, err := harness.Output(exec.CommandContext(ctx, "go", "build", "-tags", "weir_invariants", "-o", path,
+		"github.com/weirstream/weir/integration/internal/orders/weir"))
 	return path, err
 }
 
