@@ -34,6 +34,7 @@ var layers = map[string]string{
 	"internal/codec":                "",
 	"internal/diag":                 "",
 	"topology/internal/check":       "internal/diag internal/expr internal/format internal/graph internal/record internal/step",
+	"topology/internal/updating":    "internal/expr internal/graph internal/record internal/step internal/steps",
 	"internal/record":               "",
 	"internal/redact":               "",
 	"internal/expr":                 "internal/redact internal/record",

@@ -20,6 +20,7 @@ import (
 	"github.com/weirstream/weir/topology/internal/decompose"
 	"github.com/weirstream/weir/topology/internal/render"
 	"github.com/weirstream/weir/topology/internal/rewrite"
+	"github.com/weirstream/weir/topology/internal/updating"
 	"github.com/weirstream/weir/topology/internal/yaml"
 	"github.com/weirstream/weir/topology/operator"
 )
@@ -71,6 +72,7 @@ func newPlan(name string, textDigest [32]byte, draft *check.Draft, report *diag.
 		decompose.Plan(again)
 		return again
 	}
+	updating.Plan(g)
 	rewrite.Plan(g)
 	decompose.Plan(g)
 	plan := Plan(graph.Seal(g))

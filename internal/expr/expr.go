@@ -54,6 +54,12 @@ func OfField(f *record.Field) *Expr {
 	return &Expr{tree: n, eval: c.eval, test: c.condition(conditionOfStep), uses: []Use{{Field: f}}}
 }
 
+// OfKey returns the expression $key.
+func OfKey() *Expr {
+	e, _ := compileTree(&node{op: opMeta, name: "$key"}, new(int)) // it has nothing that can fail
+	return e
+}
+
 // Eval returns the value of the expression, which is valid until r's Arena is reset.
 func (e *Expr) Eval(r *record.Record) (record.Value, error) { return e.eval(r) }
 

@@ -96,7 +96,6 @@ func (d *Reader) readChange(value []byte, r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	r.Change.Insert = d.unwrapper.Inserted
 	r.Tombstone = deleted
 	if !deleted || d.in.NamesDeleted {
 		r.Body = row

@@ -76,8 +76,8 @@ type Source struct {
 	Readers []Edge
 }
 
-// Updates reports whether the source is an updating stream.
-func (s *Source) Updates() bool { return s.Debezium && !s.AsEvents && s.Table == Stream }
+// Updates reports whether the steps and sinks that read the source get an updating stream.
+func (s *Source) Updates() bool { return (s.Debezium || s.Table != Stream) && !s.AsEvents }
 
 // KeyInValue reports whether a table's key is read from its rows, so that a tombstone has only its Kafka key to go by.
 func (s *Source) KeyInValue() bool { return s.Key != nil && (len(s.Key.Fields()) > 0 || s.Key.Whole()) }
@@ -120,8 +120,9 @@ type Node struct {
 	Grace *time.Duration
 	// Outputs has the readers of each branch, or a single list where there are no branches.
 	Outputs [][]Edge
-	// PassesUpdates says that the step's input has updates, and that it hands them on as updates.
-	PassesUpdates bool
+	Modes   step.Modes
+	// Added says why the planner has added the step, and is empty for one that the file has.
+	Added string
 	// Shuffled says that the step is keyed and its input is not yet partitioned by the key, so it heads a segment.
 	Shuffled bool
 	// Reads lists the fields that the step, or anything after it, may read.
@@ -134,6 +135,11 @@ type Node struct {
 	PushedFilters []*expr.Expr
 	// Subgraph is its index in Graph.Subgraphs.
 	Subgraph int
+}
+
+// TakesRetractions reports whether an input of the step has them. The rows of a table that it looks up do not count.
+func (n *Node) TakesRetractions() bool {
+	return n.Modes.In == step.Retractions || n.Modes.With == step.Retractions && !n.Traits.With.Table
 }
 
 // ProjectedNames returns the names of Projection, sorted. It is nil where that is.
@@ -162,6 +168,9 @@ type Edge struct {
 	With bool
 }
 
+// ToLookup reports whether the edge takes a table's rows to a lookup.
+func (e Edge) ToLookup() bool { return e.With && e.Node.Traits.With.Table }
+
 // Sink is a topic that is written. Several sinks may write one topic.
 type Sink struct {
 	ID             string // what a dead letter names as its step: the topic
@@ -169,10 +178,14 @@ type Sink struct {
 	Values, Keys   format.Output
 	Key, Timestamp *expr.Expr // nil for the default
 	Headers        []Header
+	// KeyParts has the expressions of a Key that is written as a list, or else just Key.
+	KeyParts []*expr.Expr
 	// KeyIdentifies says that Key has one value for all updates of a row.
 	KeyIdentifies bool
-	// Compact says that all that is written to the topic is one keyed updating stream, without windows and under
-	// the default key, so a topic that weir creates is compacted.
+	// Mode is that of its input.
+	Mode step.Mode
+	// Compact says that each record of the topic replaces the one before it with the same key, so a topic that weir
+	// creates is compacted.
 	Compact bool
 }
 
@@ -199,10 +212,18 @@ type Segment struct {
 	Tables   []*Source  // the sharded tables that must be loaded before it sends to a lookup
 	// Timed says that a step in this segment, or anywhere downstream of it, needs watermarks.
 	Timed bool
+	// WaitsFor lists those of Upstream whose rows wait, before Head, until their epoch is complete. Where it is empty,
+	// rows are applied as they come.
+	WaitsFor []*Segment
+	// Awaited says that the segment is in the WaitsFor of another.
+	Awaited bool
 	// Delays has the milliseconds by which each of Feeds, and each of Nodes but Head, holds back the watermarks that
 	// reach it from this segment, to have a longer grace than they were made with.
 	Delays map[*Node]int64
 }
+
+// Waits reports whether the segment applies its rows an epoch at a time.
+func (s *Segment) Waits() bool { return len(s.WaitsFor) > 0 }
 
 // Unbounded reports whether one record may take the segment any time, in a Go operator or a loop.
 func (s *Segment) Unbounded() bool {

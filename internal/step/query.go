@@ -64,8 +64,9 @@ func Ask(s Queryable, env Env, stored Stored, key []byte) (Answer, error) {
 	q.State = q.sandbox
 	q.Env = Env{
 		ID: env.ID, Fields: env.Fields, FieldGenerations: env.FieldGenerations, Reads: env.Reads,
-		Outputs: []Emit{func(r *record.Record) { q.Show(r) }},
-		Fail:    func(r *record.Record, _ Reason, err error) { q.Show(r, Member{"$error", record.OfText(err.Error())}) },
+		Outputs:  []Emit{func(r *record.Record) { q.Show(r) }},
+		TurnOver: func() bool { return false },
+		Fail:     func(r *record.Record, _ Reason, err error) { q.Show(r, Member{"$error", record.OfText(err.Error())}) },
 	}
 	err := s.Query(q)
 	return q.answer, err

@@ -59,6 +59,8 @@ type Env struct {
 	HeuristicCheck func(message string) HeuristicCheck
 	// Took tells the planner how long one record took, in a step whose cost only running can tell.
 	Took func(time.Duration)
+	// TurnOver reports whether the task has written or pinned so much that long work should stop, and go on later.
+	TurnOver func() bool
 	// Global returns one of the global tables in Traits.Globals.
 	Global func(name string) Global
 	// Inner returns the Env for a step of Traits.Body.

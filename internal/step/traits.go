@@ -65,12 +65,26 @@ type Traits struct {
 	Parts []string
 	// CreatesRecords says that the output is made of new records, keyed by the group and without the input's Meta.
 	CreatesRecords bool
-	// NeedsInserts says that an updating stream would give wrong results.
+	// NeedsInserts says that an updating stream would give wrong results. Instead, if set, is the advice that the error
+	// gives before the general one.
 	NeedsInserts bool
-	// Updates says that the output is an updating stream: each record replaces the previous one for its row (see Identity).
-	Updates bool
-	// Identity lists the fields of an updating output that say which row it is, and that its tombstones have too.
-	Identity []*record.Field
+	Instead      string
+	// Updates says that the output is an updating stream whatever the input is. Without it, the output is one where an
+	// input is, unless EndsUpdates says that it is made of events.
+	Updates, EndsUpdates bool
+	// Identity lists the fields that together say which row of an updating output a record is. A step that
+	// CreatesRecords and lists none has one row. KeyIsIdentity says that $key is the same in all versions of a row.
+	Identity      []*record.Field
+	KeyIsIdentity bool
+	// PairsChanges says that all versions of an output row come from one task, under a RowKey that no other row has,
+	// and that each follows the retraction of the one before within one call. A sink can write such rows as they come.
+	PairsChanges bool
+	// PassesUpserts says that the step takes the upserts and tombstones among retractions. Any other never sees them.
+	PassesUpserts bool
+	// OneRowAtATime says that no row may be received while a timer at Now is set. Its rows then always wait for their epoch.
+	OneRowAtATime bool
+	// Yields says that the step sets timers at Now, even if it is not Timed.
+	Yields bool
 	// Timed says that the step sets timers, and so needs watermarks.
 	Timed bool
 	// Expiry describes what the deadlines of timers depend on, beyond Definition. An edit may change it: see Rearmer.

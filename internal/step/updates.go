@@ -2,11 +2,12 @@ package step
 
 import "github.com/weirstream/weir/internal/record"
 
-// BuildForUpdates builds a stateless step whose input has updates. It applies one rule to every kind of step: an
-// output either gets the row's new value, or a tombstone that deletes whatever it got before.
+// BuildForUpdates builds a stateless step whose input is an updating stream. The rule is the same for every kind of
+// step, and the step itself sees only rows.
 //
-// So the step itself sees only rows. A delete goes round it to every output, and where the step sends a row nothing,
-// because a test is false, a list is empty or an expression has failed, that output gets a tombstone in its place.
+// Insertions and retractions go through the step alike. A tombstone goes round it to every output. Where the step sends
+// an upsert nothing, because a test is false, a list is empty or an expression has failed, that output gets a tombstone
+// in its place.
 func BuildForUpdates(s Stateless, env Env) Emit {
 	u := &updateFilter{outputs: env.Outputs, traits: s.Traits()}
 	u.reached = make([]bool, len(u.outputs))
@@ -27,21 +28,23 @@ type updateFilter struct {
 
 	change  record.Change // of the record that the step is working on
 	reached []bool        // the outputs that have had something of that record
+	made    int64         // the rows that it has made of that record
 	values  []record.Value
 }
 
 func (u *updateFilter) take(r *record.Record) {
 	u.change = r.Change
-	if !r.IsUpdate() {
+	u.made = 0
+	if !r.IsUpdate() || !r.Tombstone && !r.Change.Upsert {
 		u.step(r)
 		return
 	}
 	clear(u.reached)
 	if !r.Tombstone {
 		u.step(r)
-		if r.Change.Insert {
-			return
-		}
+	}
+	if u.traits.Multiplies && !r.Change.Upsert { // the keys of the rows that were made of the deleted one are not known
+		return
 	}
 	for i, reached := range u.reached {
 		if !reached {
@@ -54,7 +57,17 @@ func (u *updateFilter) take(r *record.Record) {
 func (u *updateFilter) forward(output int, r *record.Record) {
 	u.reached[output] = true
 	r.Change = u.change
+	if !u.traits.Multiplies || !r.IsUpdate() || r.Change.Upsert {
+		u.outputs[output](r)
+		return
+	}
+	group := r.Group
+	rawKey := r.RawKey
+	SetRowKey(r.Meta, RowKey(r.Meta), record.OfInt(u.made))
+	u.made++
 	u.outputs[output](r)
+	r.Group = group
+	r.RawKey = rawKey
 }
 
 // emitTombstone sends r as a tombstone. Its fields go through the step's assignments, since a sink's key or a lookup's

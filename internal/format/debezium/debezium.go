@@ -17,8 +17,6 @@ import (
 type Unwrapper struct {
 	rows, keys schemas
 	converter  converter
-	// Inserted says that the last event that Row read made a new row. A snapshot's may have been read before.
-	Inserted bool
 }
 
 // parts are the members of an event, or of its wrapper, that matter.
@@ -64,7 +62,6 @@ func (u *Unwrapper) Row(event record.Value, a *record.Arena) (row record.Value, 
 		event = p.payload
 		p = partsOf(event, a)
 	}
-	u.Inserted = p.op.Text() == "c"
 	if event.IsNull() {
 		return row, true, nil
 	}

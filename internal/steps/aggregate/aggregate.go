@@ -84,6 +84,8 @@ func (a *aggregate) Traits() step.Traits {
 		CreatesRecords: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
 	}
 	t.Identity = groupFields(a.by, a.start, a.end)
+	t.KeyIsIdentity = true
+	t.PairsChanges = true
 	if a.ttl > 0 {
 		t.Expiry = fmt.Sprintf("ttl of %d ms", a.ttl)
 	}

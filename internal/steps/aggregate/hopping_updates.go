@@ -1,6 +1,9 @@
 package aggregate
 
-import "github.com/weirstream/weir/internal/step"
+import (
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/keyset"
+)
 
 // maxChanges bounds the updates of hopping windows that wait for the end of a batch, where all are emitted in one call.
 // Further ones are left to timers.
@@ -8,17 +11,17 @@ const maxChanges = 100_000
 
 // changes holds the windows that have an update to emit.
 type changes struct {
-	groups  keySet
+	groups  keyset.Set
 	windows []spans // by group
 	count   int64
 }
 
 // take forgets a window that is closing, and reports whether it had changed. No earlier one is left by then.
 func (c *changes) take(group []byte, number int64) bool {
-	if !c.groups.has(group) {
+	if !c.groups.Has(group) {
 		return false
 	}
-	n, _ := c.groups.add(group)
+	n, _ := c.groups.Add(group)
 	set := c.windows[n]
 	if len(set) == 0 || set[0].from != number {
 		return false
@@ -33,7 +36,7 @@ func (c *changes) take(group []byte, number int64) bool {
 // change notes that some windows have changed, and sees to it that they close.
 func (k *hopping) change(group []byte, s span) {
 	c := &k.changes
-	n, fresh := c.groups.add(group)
+	n, fresh := c.groups.Add(group)
 	if fresh {
 		c.windows = extend(c.windows, 1)
 		c.windows[n] = c.windows[n][:0]
@@ -71,11 +74,11 @@ func (k *hopping) flush() {
 	for n, set := range c.windows {
 		for _, s := range set {
 			for number := s.from; number <= s.to; number++ {
-				k.emitUpdate(c.groups.key(n), number)
+				k.emitUpdate(c.groups.Key(n), number)
 			}
 		}
 	}
-	c.groups.clear()
+	c.groups.Clear()
 	c.windows = c.windows[:0]
 	c.count = 0
 }

@@ -1,13 +1,16 @@
 package aggregate
 
-import "github.com/weirstream/weir/internal/step"
+import (
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/keyset"
+)
 
 // running keeps an aggregate without a window: one entry for each group, under the group's own key, as is its timer.
 // Each life of a key under ttl has a set of its own, so the key can come again while its old items are being deleted.
 type running struct {
 	*store
 	entry   *entry
-	changed keySet // groups that have an update to emit
+	changed keyset.Set // groups that have an update to emit
 }
 
 func (k *running) add(group []byte, r *row) bool {
@@ -28,7 +31,7 @@ func (k *running) add(group []byte, r *row) bool {
 		e.flags |= armed
 	}
 	k.save(e, group)
-	k.changed.add(group)
+	k.changed.Add(group)
 	return true
 }
 
@@ -57,7 +60,7 @@ func (k *running) fire(group []byte, t timer) {
 	case e.last+k.ttl > t.deadline: // a timer is moved only when it fires, not by every record
 		k.state.SetTimer(e.last+k.ttl, group)
 	default:
-		if k.changed.has(group) {
+		if k.changed.Has(group) {
 			k.emit(group, k.result())
 		}
 		k.fail(k.out.emitTombstone(group, e.accumulators, t.deadline-1))
@@ -66,10 +69,10 @@ func (k *running) fire(group []byte, t timer) {
 }
 
 func (k *running) flush() {
-	for n := range k.changed.len() {
-		if group := k.changed.key(n); k.load(k.entry, group) {
+	for n := range k.changed.Len() {
+		if group := k.changed.Key(n); k.load(k.entry, group) {
 			k.emit(group, k.result())
 		}
 	}
-	k.changed.clear()
+	k.changed.Clear()
 }

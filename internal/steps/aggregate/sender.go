@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/keyset"
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
@@ -38,10 +39,10 @@ type sender struct {
 	key, order, scratch []byte
 	currentTypedKey     []byte
 
-	groups       keySet // by key and span
+	groups       keyset.Set // by key and span
 	partials     []heldRow
 	accumulators []accumulator // len(calls) for each group
-	distinct     keySet        // by group, id and value
+	distinct     keyset.Set    // by group, id and value
 	held         int           // bytes of keys, items and kept values
 }
 
@@ -130,10 +131,10 @@ func (s *sender) lateness(r *record.Record, lateAt int64) error {
 // merge adds the record at hand to its row, and returns how many items that has.
 func (s *sender) merge() int {
 	s.key = binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint64(s.key, uint64(s.one.from)), uint16(s.one.to-s.one.from))
-	n, fresh := s.groups.add(s.key)
+	n, fresh := s.groups.Add(s.key)
 	if !fresh && s.ttl > 0 && s.one.first >= s.partials[n].last+s.ttl { // the key has lapsed, which the receiver must see
 		s.Flush()
-		n, fresh = s.groups.add(s.key)
+		n, fresh = s.groups.Add(s.key)
 	}
 	width := len(s.calls)
 	if fresh {
@@ -158,7 +159,7 @@ func (s *sender) merge() int {
 		start = end.at
 		if end.distinct { // a row needs it only once
 			s.scratch = append(binary.AppendUvarint(s.scratch[:0], uint64(n)), whole...)
-			if _, unseen := s.distinct.add(s.scratch); !unseen {
+			if _, unseen := s.distinct.Add(s.scratch); !unseen {
 				continue
 			}
 		}
@@ -186,7 +187,7 @@ func (s *sender) Flush() {
 	const keptBuffer = 512 // larger buffers are let go, or in time every group would have one
 	width := len(s.calls)
 	for n := range s.partials {
-		key := s.groups.key(n)
+		key := s.groups.Key(n)
 		p := &s.partials[n]
 		accumulators := s.accumulators[n*width:][:width]
 		s.shuffle.Send(key[:len(key)-spanBytes], s.encode(&p.partial, accumulators))
@@ -199,8 +200,8 @@ func (s *sender) Flush() {
 			}
 		}
 	}
-	s.groups.clear()
-	s.distinct.clear()
+	s.groups.Clear()
+	s.distinct.Clear()
 	s.partials = s.partials[:0]
 	s.accumulators = s.accumulators[:0]
 	s.held = 0

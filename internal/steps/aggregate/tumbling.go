@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/steps/internal/keyset"
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
@@ -9,7 +10,7 @@ import (
 type tumbling struct {
 	*store
 	entry   *entry
-	changed keySet      // entries that have an update to emit
+	changed keyset.Set  // entries that have an update to emit
 	pane    window.Pane // the last window whose bounds were needed
 }
 
@@ -37,7 +38,7 @@ func (k *tumbling) add(group []byte, r *row) bool {
 	}
 	k.save(e, key)
 	if k.updates {
-		k.changed.add(key)
+		k.changed.Add(key)
 	}
 	return true
 }
@@ -57,7 +58,7 @@ func (k *tumbling) fire(group []byte, t timer) {
 	if !k.load(k.entry, key) {
 		return
 	}
-	if !k.updates || k.changed.has(key) {
+	if !k.updates || k.changed.Has(key) {
 		k.emit(group, k.result(t.number))
 	}
 	k.state.Delete(key)
@@ -67,11 +68,11 @@ func (k *tumbling) fire(group []byte, t timer) {
 }
 
 func (k *tumbling) flush() {
-	for n := range k.changed.len() {
-		if key := k.changed.key(n); k.load(k.entry, key) {
+	for n := range k.changed.Len() {
+		if key := k.changed.Key(n); k.load(k.entry, key) {
 			at := len(key) - timeBytes
 			k.emit(key[:at-1], k.result(record.ReadTime(key[at:])))
 		}
 	}
-	k.changed.clear()
+	k.changed.Clear()
 }

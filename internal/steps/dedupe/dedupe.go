@@ -57,7 +57,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 
 func (d *dedupe) Traits() step.Traits {
 	return step.Traits{
-		Reads: d.by.Exprs(), Key: d.by.Exprs(), Cost: 650, PassesThrough: true, Timed: true,
+		Reads: d.by.Exprs(), Key: d.by.Exprs(), Cost: 650, PassesThrough: true, Timed: true, NeedsInserts: true,
 		Definition: fmt.Sprintf("%s within %d ms", d.by, d.within),
 	}
 }

@@ -41,6 +41,7 @@ func (s sharded) Traits() step.Traits {
 	t := s.traits()
 	t.Key = s.parts
 	t.ByText = true
+	t.PassesUpserts = true
 	t.Cost = 600
 	t.With = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}
 	t.Definition = s.table.Definition

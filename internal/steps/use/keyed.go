@@ -20,6 +20,7 @@ func (k *keyed) Traits() step.Traits {
 	t.Reads = k.by.Exprs()
 	t.Definition = k.definition.Name() + " " + k.by.String()
 	t.Stores = true
+	t.NeedsInserts = true
 	t.Timed = true
 	t.Windowed = true
 	return t

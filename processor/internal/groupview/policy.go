@@ -30,6 +30,14 @@ func (v View) Floor(offsets map[group.Partition]int64) (floor int64, found bool)
 	return floor, true
 }
 
+// LatestEpoch returns the last epoch in which any task has had rows.
+func (v View) LatestEpoch() (latest int64) {
+	for _, c := range v {
+		latest = max(latest, c.Epochs.Latest)
+	}
+	return latest
+}
+
 // MoveFinished reports whether every shard of the moving shuffle has committed the end of its move.
 func (v View) MoveFinished(sharding reshard.Sharding) bool {
 	topic := sharding.Left[0]

@@ -50,13 +50,16 @@ type Watermarks struct {
 	// Passed is the watermark that it has passed on, and Stores has that of each step with state.
 	Passed int64            `json:"passed"`
 	Stores map[string]int64 `json:"stores"`
+	// Epoch is the one of updating streams that it has begun, if it has a part in those.
+	Epoch int64 `json:"epoch,omitempty"`
 }
 
 func (c *Watermarks) raise(other Watermarks) *Watermarks {
 	if c == nil {
-		return &Watermarks{other.Passed, maps.Clone(other.Stores)}
+		return &Watermarks{other.Passed, maps.Clone(other.Stores), other.Epoch}
 	}
 	c.Passed = max(c.Passed, other.Passed)
+	c.Epoch = max(c.Epoch, other.Epoch)
 	for name, watermark := range c.Stores {
 		if theirs, ok := other.Stores[name]; ok {
 			c.Stores[name] = max(watermark, theirs)

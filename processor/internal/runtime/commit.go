@@ -48,6 +48,7 @@ func (cm *committer) commit() error {
 	var dirty []*activeTask
 	var tasks []*task.Task
 	for _, r := range cm.tasks.running {
+		r.dirty = r.dirty || !r.fresh && r.task.Epochs.Owed() // or its epoch would take another transaction
 		if r.dirty {
 			dirty = append(dirty, r)
 			tasks = append(tasks, r.task)

@@ -30,6 +30,7 @@ func (in *instance) listJobs() []*periodicJob {
 	return []*periodicJob{
 		{name: "finding out whether the run has ended", plan: in.checkEnd},
 		{name: "reading the shards' watermarks", every: tickInterval, plan: in.floors.findFloors},
+		{name: "reading the epochs that tasks wait for", every: tickInterval / 2, plan: in.scheduler.watchEpochs},
 		{name: "finding out whether tables are loaded", plan: in.tables.checkTables},
 		{name: "checking the topology against a sample", timeout: jobTimeout + in.scheduler.sampleGate.MaxReadTime(), plan: in.scheduler.takeSample},
 		{name: "comparing the partitions' watermarks", every: skewInterval, plan: in.aligner.checkSkew},

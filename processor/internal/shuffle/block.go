@@ -16,6 +16,7 @@ const version = 1
 // What a record holds, after its version.
 const (
 	rowsTag     = 'r'
+	epochTag    = 'e' // rows of one epoch
 	progressTag = 'p'
 	moveTag     = 'm'
 )
@@ -51,6 +52,20 @@ func (f Format) AppendRow(block []byte, fields Fields, row Row) []byte {
 		block = codec.AppendBytes(f.header(block, rowsTag), string(fields))
 	}
 	return row.Append(block)
+}
+
+// EpochBlock is rows of one epoch.
+type EpochBlock struct {
+	Epoch int64
+	// Forwarded is zero, or the reshard.Move.Epoch in which a shard has sent on these rows of slots that it lost.
+	Forwarded int64
+	Rows      []byte
+}
+
+// StartEpochBlock appends what stands before the rows of an EpochBlock.
+func (f Format) StartEpochBlock(dst []byte, fields Fields, epoch, forwarded int64) []byte {
+	dst = codec.AppendBytes(f.header(dst, epochTag), string(fields))
+	return binary.AppendVarint(binary.AppendVarint(dst, epoch), forwarded)
 }
 
 // Append appends the row alone, as state keeps one that waits.
@@ -97,7 +112,8 @@ func (f Format) Watermarks(reports []WatermarkMessage) (message []byte) {
 // The flags of a report. Version 1 had only the first.
 const (
 	reportIdle   = 1 << iota
-	reportNewest // Progress.AfterNewest ends the report
+	reportNewest // Progress.AfterNewest follows
+	reportEpochs // Progress.Epochs ends the report
 )
 
 // Append appends the report alone, as state keeps it.
@@ -109,6 +125,9 @@ func (r WatermarkMessage) Append(dst []byte) []byte {
 	if r.AfterNewest != 0 {
 		flags |= reportNewest
 	}
+	if r.Epochs != (watermark.Epochs{}) {
+		flags |= reportEpochs
+	}
 	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
 	dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), flags), r.Ended)
 	if r.Ended != 0 {
@@ -117,6 +136,9 @@ func (r WatermarkMessage) Append(dst []byte) []byte {
 	dst = binary.AppendUvarint(binary.AppendVarint(dst, r.Epoch), uint64(r.Shards))
 	if r.AfterNewest != 0 {
 		dst = binary.AppendVarint(dst, r.AfterNewest)
+	}
+	if flags&reportEpochs != 0 {
+		dst = binary.AppendVarint(binary.AppendVarint(dst, r.Epochs.Closed), r.Epochs.Closed-r.Epochs.Latest)
 	}
 	return dst
 }
@@ -147,6 +169,10 @@ func ReadReport(in *codec.Reader) WatermarkMessage {
 	if flags&reportNewest != 0 {
 		p.AfterNewest = in.Varint()
 	}
+	if flags&reportEpochs != 0 {
+		p.Epochs.Closed = in.Varint()
+		p.Epochs.Latest = p.Epochs.Closed - in.Varint()
+	}
 	return WatermarkMessage{segment, int32(partition), p}
 }
 
@@ -159,6 +185,8 @@ type Reader struct {
 	Needs Fields
 	// OnMove is given each message of package reshard, unless it is nil.
 	OnMove func([]byte) error
+	// OnEpoch is given each EpochBlock. Where it is nil, their rows are read like any others.
+	OnEpoch func(EpochBlock)
 }
 
 // ReaderOf returns the Reader of the shuffle that feeds a step.
@@ -175,7 +203,7 @@ func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(Waterm
 	switch {
 	case written != version && !errors.Is(codec.CheckVersion(written, version), codec.ErrBroken):
 		return codec.Later(int(written), version)
-	case in.Err() != nil || written != version || tag != rowsTag && tag != progressTag && tag != moveTag:
+	case in.Err() != nil || written != version || tag != rowsTag && tag != epochTag && tag != progressTag && tag != moveTag:
 		return errors.New("it is not a record that weir writes")
 	case format != r.Format && format != r.earlier:
 		return errors.New("it was not written for this step as it is now defined")
@@ -184,8 +212,16 @@ func (r Reader) Read(message []byte, onRow func(Row) error, onReport func(Waterm
 	case tag == moveTag:
 		return nil
 	}
-	if tag == rowsTag {
+	if tag != progressTag {
 		in.Fail(r.Needs.within(in.Bytes()))
+	}
+	if tag == epochTag {
+		block := EpochBlock{Epoch: in.Varint(), Forwarded: in.Varint()}
+		if r.OnEpoch != nil && in.Err() == nil && in.More() {
+			block.Rows = in.Rest()
+			r.OnEpoch(block)
+			return nil
+		}
 	}
 	for in.More() && in.Err() == nil {
 		if tag == progressTag {

@@ -47,8 +47,6 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 		if err != nil {
 			return err
 		}
-	case source.Updates():
-		t.input = newSource(t, source, b.numberUpdates(b.readers(&t.first, source.Readers), true))
 	case source.Table == graph.Stream:
 		t.input = newSource(t, source, b.readers(&t.first, source.Readers))
 	default:
@@ -63,7 +61,7 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 func (b *builder) stateless(node *graph.Node) step.Emit {
 	stateless := node.Step.(step.Stateless)
 	env := b.env(target{node: node})
-	if node.PassesUpdates {
+	if node.Modes.In != step.AppendOnly {
 		return step.BuildForUpdates(stateless, env)
 	}
 	return stateless.Build(env)
@@ -76,26 +74,29 @@ func (b *builder) shuffleWriter(node *graph.Node) {
 	env := explainLateness(b.env(at), lateInPartition)
 	b.shuffleWriters = append(b.shuffleWriters, f)
 	f.senders = []step.Sender{keyed.Sender(env, f)}
-	b.inputs[graph.Edge{Node: node}] = b.input(node, f.senders[0])
+	b.inputs[graph.Edge{Node: node}] = b.input(node, node.Modes.In, env, f.senders[0])
 	env.With = true
 	if node.Traits.With != nil {
 		f.senders = append(f.senders, keyed.Sender(env, f))
-		b.inputs[graph.Edge{Node: node, With: true}] = b.input(node, f.senders[1])
+		b.inputs[graph.Edge{Node: node, With: true}] = b.input(node, node.Modes.With, env, f.senders[1])
 	}
 }
 
 func (b *builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
 	keyed := node.Step.(step.Keyed)
 	env := b.env(target{node: node})
-	if node.Traits.Updates || node.PassesUpdates {
-		env.Outputs[0] = b.numberUpdates(env.Outputs[0], node.Traits.Updates)
+	if node.Modes.Out != step.AppendOnly {
+		b.numberUpdates(node, env.Outputs)
 	}
 	s, err := newStore(b.binding(target{node: node}), node, shard)
 	lateAtStep := func(_ *record.Record, err error) error { return b.lateAtStep(node, err) }
 	s.receiver = keyed.Receiver(explainLateness(env, lateAtStep), s)
+	if _, ok := s.receiver.(step.EpochEnder); ok {
+		b.endsEpochs = true
+	}
 	if !node.Shuffled {
 		s.sender = keyed.Sender(explainLateness(env, lateInPartition), s)
-		b.inputs[graph.Edge{Node: node}] = b.input(node, s.sender)
+		b.inputs[graph.Edge{Node: node}] = b.input(node, node.Modes.In, env, s.sender)
 	}
 	return s, err
 }
@@ -137,6 +138,7 @@ func (b *builder) envOf(id string, reads []*record.Field, at *binding) step.Env 
 		Skip:           func() { at.tally.add(id, tombstones) },
 		Warn:           func(message string, args ...any) { b.Warnings.warn(id, message, args...) },
 		HeuristicCheck: func(message string) step.HeuristicCheck { return b.Warnings.heuristicCheck(id, message) },
+		TurnOver:       func() bool { return at.turnOver() },
 		Took:           b.Timings.of(id),
 		Global:         func(name string) step.Global { return b.Globals[name] },
 		Inner: func(id string, output step.Emit) step.Env {
@@ -147,9 +149,12 @@ func (b *builder) envOf(id string, reads []*record.Field, at *binding) step.Env 
 	}
 }
 
-func (b *builder) input(node *graph.Node, sender step.Sender) step.Emit {
+func (b *builder) input(node *graph.Node, mode step.Mode, env step.Env, sender step.Sender) step.Emit {
 	emit := withDelay(sender.Record, b.segment.Delays[node])
-	if b.Optimize {
+	if mode == step.Retractions && !node.Traits.PassesUpserts {
+		emit = onlyRetractions(emit, env)
+	}
+	if b.Optimize || mode == step.Retractions { // a flush must not part a change
 		return emit
 	}
 	return func(r *record.Record) {

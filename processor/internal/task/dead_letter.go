@@ -97,7 +97,7 @@ func (l *deadLetter) cut() {
 }
 
 func (s *stage) reject(r *record.Record, f fault) {
-	if !s.repeating {
+	if !s.repeating && !r.Change.Retract { // a retraction fails where its insertion did, which had the dead letter
 		s.post(s.describe(r), f)
 	}
 }

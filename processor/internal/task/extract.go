@@ -19,6 +19,7 @@ const (
 // order of time, and then each slot's entries. It is not stored. What has been sent is deleted, so after a crash a new
 // one passes quickly over what is done.
 type extraction struct {
+	blocks   []blockKey // that wait for their epoch, and have yet to be forwarded
 	slots    []uint16
 	slot     int  // those before it are done
 	timed    bool // the timers are done
@@ -36,6 +37,9 @@ func (m *mover) extract() {
 	mv := m.part.Moving
 	if m.leaving == nil {
 		m.leaving = &extraction{slots: mv.Slots(m.part.Number), deadline: math.MinInt64, items: map[int32][]byte{}}
+		if buffer := m.task.Epochs.buffer; buffer != nil {
+			m.leaving.blocks = buffer.keys()
+		}
 		for _, s := range m.task.stores {
 			m.leaving.expiries = append(m.leaving.expiries, string(s.Get(expiryKey)))
 		}
@@ -45,6 +49,10 @@ func (m *mover) extract() {
 	x.bytes = min(mv.Room(), extractBytes)
 	x.steps = extractSteps
 	m.changed = true
+	m.task.first.fail(m.head.damage(m.forwardBlocks()))
+	if len(x.blocks) > 0 {
+		return
+	}
 	for x.slot < len(x.slots) && x.bytes > 0 && x.steps > 0 {
 		s := stores[x.store]
 		extract := m.extractTimers

@@ -195,7 +195,7 @@ func (m *mover) feeders() reshard.Upstream {
 func (m *mover) endBatch() error {
 	t := m.task
 	if mv := m.part.Moving; mv != nil && m.maySend() && mv.Due(m.feeders()) {
-		own := reshard.Watermarks{Passed: t.position.Passed, Stores: map[string]int64{}}
+		own := reshard.Watermarks{Passed: t.position.Passed, Stores: map[string]int64{}, Epoch: t.Epochs.proposal()}
 		for _, s := range t.stores {
 			own.Stores[t.Graph.StoredName(s.node)] = s.watermark
 		}

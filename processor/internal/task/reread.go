@@ -74,7 +74,9 @@ func (r *TableReader) CaughtUp(offset int64) {
 func (r *TableReader) senders() []step.TableSender {
 	var senders []step.TableSender
 	for _, f := range r.writers {
-		senders = append(senders, f.senders[1].(step.TableSender)) // a table is its lookup's second input
+		if sender, ok := f.senders[len(f.senders)-1].(step.TableSender); ok { // a table is its lookup's second input
+			senders = append(senders, sender)
+		}
 	}
 	return senders
 }
@@ -85,7 +87,7 @@ func (f *shuffleWriter) SendToEverySlot(row []byte) {
 		f.key = binary.BigEndian.AppendUint16(f.key[:0], slot)
 		shard := f.slots.Shard(slot)
 		f.bytes -= len(f.blocks[shard])
-		f.blocks[shard] = f.format.AppendRow(f.blocks[shard], f.fields, shuffle.Row{Key: f.key, Data: row})
+		f.blocks[shard] = f.appendRow(f.blocks[shard], shuffle.Row{Key: f.key, Data: row})
 		f.bytes += len(f.blocks[shard])
 		f.writeBlock(shard)
 	}

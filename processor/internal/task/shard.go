@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
@@ -22,6 +23,7 @@ type shard struct {
 	upstream *watermark.Tracker
 	topics   []string // the upstream segments, as their reports name them
 	key      []byte
+	offset   int64 // of the message that is being read
 }
 
 func newShard(t *Task) (*shard, error) {
@@ -37,6 +39,14 @@ func newShard(t *Task) (*shard, error) {
 		return nil, s.head.damage(err)
 	}
 	s.reader.OnMove = t.Resharding.mover.hear
+	if t.segment.Waits() {
+		t.Epochs.buffer, err = newEpochBuffer(s)
+		if err != nil {
+			return nil, s.head.damage(err)
+		}
+		s.reader.OnEpoch = func(block shuffle.EpochBlock) { t.Epochs.buffer.add(block, s.offset) }
+		t.firing.Store(true) // the last commit may have been in the middle of a row's work
+	}
 	if s.arrived() {
 		return s, nil
 	}
@@ -59,6 +69,9 @@ func (s *shard) track() {
 		if segment.Head != nil {
 			s.upstream.Bind(s.topics[i])
 		}
+		if slices.Contains(s.task.segment.WaitsFor, segment) {
+			s.upstream.Await(s.topics[i])
+		}
 	}
 }
 
@@ -72,6 +85,7 @@ func (s *shard) forgetProgress() {
 }
 
 func (s *shard) process(m *record.Message) error {
+	s.offset = m.Offset
 	receive := s.receive
 	if mover := s.task.Resharding.mover; mover.part.Moving != nil || mover.part.Epoch > 0 || mover.part.Dormant() {
 		receive = mover.admit
@@ -84,6 +98,9 @@ func (s *shard) process(m *record.Message) error {
 		return fmt.Errorf("cannot use the record at offset %d of %s, partition %d: %w; only weir may write to that topic",
 			m.Offset, t.Graph.ShuffleTopic(t.segment.Head), t.partition, err)
 	}
+	if buffer := s.task.Epochs.buffer; buffer != nil && !shuffle.HoldsRows(m.Value) && buffer.ready() {
+		s.task.firing.Store(true) // so that they are applied before more are read
+	}
 	return nil
 }
 
@@ -91,6 +108,10 @@ func (s *shard) receive(row shuffle.Row) error {
 	if invariant.Enabled {
 		s.checkRow(row)
 	}
+	return s.apply(row)
+}
+
+func (s *shard) apply(row shuffle.Row) error {
 	err := s.head.receiver.Receive(row.Key, row.Data)
 	if errors.Is(err, step.ErrLate) {
 		return s.task.first.rejectTraced(row.Trace, fault{step: s.head.node.ID, reason: step.Late, err: s.task.lateAtStep(s.head.node, err)})
@@ -103,6 +124,7 @@ func (s *shard) hear(report shuffle.WatermarkMessage) {
 		return
 	}
 	s.upstream.Hear(report.Segment, report.Partition, report.Progress)
+	s.task.EpochClock.Want(report.Epochs.Latest)
 	s.key = codec.AppendBytes(append(s.key[:0], progressPrefix...), report.Segment)
 	s.key = binary.BigEndian.AppendUint32(s.key, uint32(report.Partition))
 	s.head.Put(s.key, report.Append(nil))

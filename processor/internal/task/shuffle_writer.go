@@ -30,6 +30,8 @@ type shuffleWriter struct {
 	name    string // of the topic
 	topic   int
 	slots   *shuffle.Distribution
+	// inEpochs says that the reader waits for this segment's epochs, and sentInEpoch that a block has been started.
+	inEpochs, sentInEpoch bool
 
 	blocks     [][]byte // by shard
 	rows       []int    // likewise, and nil where there is no limit
@@ -42,6 +44,7 @@ func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
 	f := &shuffleWriter{at: at, format: shuffle.FormatOf(node), name: at.Graph.ShuffleTopic(node)}
 	f.topic = at.Topics[f.name].Index
 	f.reader = at.Graph.Segments[slices.IndexFunc(at.Graph.Segments, func(s *graph.Segment) bool { return s.Head == node })]
+	f.inEpochs = slices.Contains(f.reader.WaitsFor, at.segment)
 	f.route()
 	if at.Optimize {
 		f.fields = shuffle.FieldsOf(node)
@@ -87,7 +90,7 @@ func (f *shuffleWriter) add(key, data, trace []byte) {
 	shard := f.slots.Shard(slot)
 	block := &f.blocks[shard]
 	f.bytes -= len(*block)
-	*block = f.format.AppendRow(*block, f.fields, shuffle.Row{Key: f.key, Data: data, Trace: trace})
+	*block = f.appendRow(*block, shuffle.Row{Key: f.key, Data: data, Trace: trace})
 	if f.rows != nil {
 		f.rows[shard]++
 	}
@@ -97,6 +100,14 @@ func (f *shuffleWriter) add(key, data, trace []byte) {
 	} else if len(*block) >= blockBytes || f.rows != nil && f.rows[shard] >= slowRows {
 		f.writeBlock(shard)
 	}
+}
+
+func (f *shuffleWriter) appendRow(block []byte, row shuffle.Row) []byte {
+	if len(block) == 0 && f.inEpochs {
+		block = f.format.StartEpochBlock(block, f.fields, f.at.Epochs.output, 0)
+		f.sentInEpoch = true
+	}
+	return f.format.AppendRow(block, f.fields, row)
 }
 
 func (f *shuffleWriter) flush() {

@@ -60,12 +60,12 @@ func (s *sink) write(r *record.Record) {
 func (s *sink) send(r *record.Record) {
 	reason, err := s.encodeKey(r)
 	switch {
-	case r.Change.Filtered && (err != nil || !s.hasKeyOfRow(r)):
+	case r.Change.Filtered && (err != nil || !s.hasKeyOfRow(r)), r.Change.Retract && (err != nil || s.message.Key == nil):
 		return
 	case err != nil:
 		err = fmt.Errorf("key: %w", err)
-	case r.Change.Filtered:
-		reason, err = s.encode(s.withoutContent(r))
+	case r.Change.Filtered || r.Change.Retract:
+		s.encodeTombstone(r)
 	default:
 		reason, err = s.encode(r)
 	}
@@ -107,14 +107,18 @@ func onlyField(e *expr.Expr) *expr.Expr {
 	return expr.OfField(field)
 }
 
-func (s *sink) withoutContent(r *record.Record) *record.Record {
+// encodeTombstone completes the message that deletes r's row. The row must go even if a header or the timestamp cannot
+// be computed without it.
+func (s *sink) encodeTombstone(r *record.Record) {
 	if s.blank == nil {
 		s.blank = record.New(s.at.Graph.Fields, &record.Meta{})
 		s.blank.Tombstone = true
 	}
 	*s.blank.Meta = *r.Meta
 	s.blank.Headers = nil
-	return s.blank
+	if _, err := s.encode(s.blank); err != nil {
+		s.message = record.Message{Key: s.message.Key, Timestamp: s.at.now}
+	}
 }
 
 // encode completes the message, which has its key.
@@ -159,7 +163,7 @@ func (s *sink) encode(r *record.Record) (step.Reason, error) {
 
 func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 	m := &s.message
-	key := r.Key
+	key := step.RowKey(r.Meta)
 	switch {
 	case s.Key != nil && !s.keepsGroupKey(r):
 		key, err = s.Key.Eval(r)
@@ -169,8 +173,6 @@ func (s *sink) encodeKey(r *record.Record) (_ step.Reason, err error) {
 	case s.textKeys && !s.nullKeys.replaces(r, key) && !s.nullKeys.quotes(r, key):
 		m.Key = r.RawKey
 		return "", nil
-	case !r.Group.IsNull():
-		key = r.Group
 	}
 	if s.nullKeys.quotes(r, key) {
 		quoted := append(append(r.Arena.Buffer(), '"'), key.Text()...)

@@ -121,6 +121,7 @@ func (t *Task) sizeChunks() {
 type flushBarrier struct {
 	// advance is false where the turn has failed, and the stages only stop.
 	advance, endOfBatch bool
+	endOfEpoch          bool               // the steps have seen only whole changes
 	flush               bool               // only the shuffle writers
 	made                watermark.Progress // by the steps that it has passed
 	firing              bool
@@ -146,7 +147,8 @@ func (s *stage) advance(w *flushBarrier) {
 		if w.firing { // an earlier step has yet to emit what lies before that
 			to = st.due(w.made.Watermark)
 		}
-		passed, done := st.advance(to, closing, w.endOfBatch)
+		passed, done := st.advance(to, closing)
+		done = st.flush(w, done)
 		st.passed = passed
 		if st.reported || !done {
 			w.made.Watermark = min(w.made.Watermark, passed)
@@ -161,15 +163,23 @@ func (s *stage) advance(w *flushBarrier) {
 			buffer.flush()
 		}
 	}
-	if !w.endOfBatch || s.failure() != nil {
+	if !w.endOfBatch && !w.endOfEpoch || s.failure() != nil {
 		return
 	}
 	for _, f := range s.shuffleWriters {
 		f.flush()
 	}
+	if !w.endOfBatch {
+		return
+	}
 	for _, st := range s.stores {
 		st.logChanges()
 	}
+}
+
+// turnOver reports whether work that can wait should leave the rest for another turn.
+func (s *stage) turnOver() bool {
+	return s.written > bytesPerTurn || s.isOverBudget() || s.OutputFull != nil && s.OutputFull()
 }
 
 func (s *stage) isOverBudget() bool {

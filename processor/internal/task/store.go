@@ -96,7 +96,7 @@ func (s *store) receive(key, row []byte) error {
 
 // advance fires the timers up to a watermark, or with closing all that close windows. It returns the watermark that
 // the step can pass on, and whether it got through them.
-func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done bool) {
+func (s *store) advance(to int64, closing bool) (passed int64, done bool) {
 	t := s.at.stage
 	traits := &s.node.Traits
 	if s.sender != nil {
@@ -113,15 +113,30 @@ func (s *store) advance(to int64, closing, endOfBatch bool) (passed int64, done 
 		if passed != record.NoTime {
 			passed -= traits.Lag
 		}
+	} else if traits.Yields {
+		_, done = s.fire(false)
 	}
 	if closing && done && traits.Windowed && t.Watermarks.seen.Latest != record.NoTime {
 		// Every shard shuts the same windows, whether or not it had them open.
 		s.watermark = max(s.watermark, t.Watermarks.seen.Latest+traits.Span)
 	}
-	if endOfBatch {
-		t.fail(s.damage(s.receiver.Flush()))
-	}
 	return passed, done
+}
+
+// flush has the step emit what it holds back until an epoch or a batch ends. fired says that its timers are done, and
+// so does the result of all its work.
+func (s *store) flush(w *flushBarrier, fired bool) (done bool) {
+	done = fired
+	ends := w.endOfEpoch && fired && !w.firing
+	if ender, ok := s.receiver.(step.EpochEnder); ok && ends {
+		var err error
+		done, err = ender.EndEpoch()
+		s.at.fail(s.damage(err))
+	}
+	if w.endOfBatch || ends && done {
+		s.at.fail(s.damage(s.receiver.Flush()))
+	}
+	return done
 }
 
 func (s *store) fire(closing bool) (passed int64, done bool) {
@@ -138,7 +153,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 			}
 			break
 		}
-		if fired == timersPerTurn || fired > 0 && (t.written > bytesPerTurn || s.OverBudget() || t.OutputFull != nil && t.OutputFull()) {
+		if fired == timersPerTurn || fired > 0 && t.turnOver() {
 			return max(deadline, step.Now+1) - 1, false
 		}
 		s.early = closing && deadline > watermark.Delayed(t.Watermarks.seen.Watermark, s.delay)

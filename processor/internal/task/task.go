@@ -15,6 +15,7 @@ import (
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/reshard"
+	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
 	"github.com/weirstream/weir/statestore"
 )
@@ -43,6 +44,7 @@ type Setup struct {
 	// originalBytes is the usual size of the records that were last read for dead letters, or zero.
 	originalBytes atomic.Int64
 	keyWitnesses  sync.Map // by step
+	EpochClock    EpochClock
 	// Chunks counts those that have gone from one goroutine to another.
 	Chunks atomic.Int64
 }
@@ -83,6 +85,8 @@ type Position struct {
 	Epoch    int64  `json:"epoch,omitempty"`
 	Finished int64  `json:"finished,omitempty"`
 	Moving   Moving `json:"moving,omitzero"`
+	// Epochs is for a task that has a part in the epochs of updating streams.
+	Epochs EpochPosition `json:"epochs,omitzero"`
 }
 
 // Unstarted is the position of a task that has never run, and for which its receivers have always waited.
@@ -120,6 +124,7 @@ type Task struct {
 	*Setup
 	Watermarks Watermarks
 	Resharding Resharding
+	Epochs     Epochs
 	Table      TableReader // of use only in a sharded table's task
 
 	segment        *graph.Segment
@@ -128,6 +133,7 @@ type Task struct {
 	stores         []*store // in the order of the graph
 	shuffleWriters []*shuffleWriter
 	followed       bool // see followEdits
+	endsEpochs     bool // a store is a step.EpochEnder
 
 	waiting          pendingDeadLetters
 	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
@@ -157,6 +163,7 @@ func New(setup *Setup, segment *graph.Segment, partition int32, shards []*states
 	t := &Task{Setup: setup, segment: segment, partition: partition, position: at}
 	t.Watermarks = Watermarks{task: t, seen: watermark.None, made: watermark.None}
 	t.Resharding = Resharding{task: t, routed: at.Epoch}
+	t.Epochs = Epochs{task: t, at: &t.position.Epochs, starts: segment.Awaited && !segment.Waits()}
 	b := &builder{Task: t, inputs: map[graph.Edge]step.Emit{}}
 	return t, b.build(shards)
 }
@@ -177,6 +184,7 @@ func (t *Task) Begin(out Writer, now time.Time) {
 	if len(t.stages) > 1 {
 		t.sizeChunks()
 	}
+	t.Epochs.open()
 	if !t.followed {
 		t.followEdits()
 	}
@@ -203,6 +211,7 @@ func (t *Task) Process(m *record.Message) error {
 		return err
 	}
 	t.read++
+	t.Epochs.tookRows = t.Epochs.tookRows || t.segment.Source != nil || shuffle.HoldsRows(m.Value)
 	s.fail(err)
 	if t.failed.Load() {
 		t.Abandon()
@@ -224,10 +233,10 @@ func (t *Task) Abandon() { t.first.passBarrier(&flushBarrier{}) }
 func (t *Task) Observe(o Context) bool {
 	t.context = o
 	mv := t.Resharding.moving()
-	return t.firing.Load() || t.Watermarks.ofInput() != t.Watermarks.seen || mv != nil && mv.Busy()
+	return t.firing.Load() || t.Watermarks.ofInput() != t.Watermarks.seen || mv != nil && mv.Busy() || t.Epochs.hasWork()
 }
 
-// Firing reports whether timers are due that the last turn had no room for. Such a task should get no input.
+// Firing reports whether timers or epochs are due that the last turn had no room for. Such a task should get no input.
 func (t *Task) Firing() bool { return t.firing.Load() }
 
 // OverBudget reports whether the batch should end, for the state or the dead letters that it has pinned.
@@ -289,15 +298,20 @@ func (t *Task) EndBatch() error {
 }
 
 func (t *Task) advance(endOfBatch bool) error {
+	t.Epochs.advance(endOfBatch)
+	return t.failure()
+}
+
+// passBarrier brings the steps up to the input's watermark, and sends what is due.
+func (t *Task) passBarrier(endOfEpoch, endOfBatch bool) {
 	t.Watermarks.seen = t.Watermarks.ofInput()
-	t.ending = flushBarrier{advance: true, endOfBatch: endOfBatch, made: t.Watermarks.seen}
+	t.ending = flushBarrier{advance: true, endOfEpoch: endOfEpoch, endOfBatch: endOfBatch, made: t.Watermarks.seen}
 	t.first.passBarrier(&t.ending)
 	t.Watermarks.made = t.ending.made
 	t.firing.Store(t.ending.firing)
 	if t.segment.Head != nil {
 		t.position.Watermark = t.stores[0].watermark
 	}
-	return t.failure()
 }
 
 func (t *Task) failure() (err error) {

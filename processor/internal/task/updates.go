@@ -2,23 +2,50 @@ package task
 
 import (
 	"bytes"
+	"errors"
 
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 )
 
-// numberUpdates returns an Emit that gives each update a record.Change.Number of its own. With all, every record is an
-// update; otherwise only those that are marked so. Each caller counts in a range of its own, since they may be in
-// different stages.
-func (b *builder) numberUpdates(emit step.Emit, all bool) step.Emit {
+// numberUpdates has a keyed step's outputs give each change a record.Change.Number of its own. Where the step passes
+// events on too, only the records that are marked as updates get one. Each step counts in a range of its own, since
+// they may be in different stages.
+func (b *builder) numberUpdates(node *graph.Node, outputs []step.Emit) {
 	b.updateRanges++
 	number := b.updateRanges << 48
-	return func(r *record.Record) {
-		if all || r.IsUpdate() {
-			number++
-			r.Change.Number = number
+	all := !node.Traits.PassesUpserts
+	upserts := node.Modes.Out == step.Upserts
+	for i, emit := range outputs {
+		outputs[i] = func(r *record.Record) {
+			if all || r.IsUpdate() {
+				if !r.Change.Replaces {
+					number++
+				}
+				r.Change.Number = number
+				r.Change.Upsert = r.Change.Upsert || upserts
+			}
+			emit(r)
 		}
-		emit(r)
+	}
+}
+
+var errNoRowIdentity = errors.New("the change has no Kafka key, so nothing says which row it replaces; " +
+	"give the source a `key`, or as_events: true")
+
+// onlyRetractions keeps upserts and tombstones from a step that cannot take them. A tombstone is for a row that the step
+// never had. An upsert comes from a source's record without a key.
+func onlyRetractions(emit step.Emit, env step.Env) step.Emit {
+	return func(r *record.Record) {
+		switch {
+		case r.Change.Upsert && !r.Change.Filtered:
+			env.Fail(r, step.Eval, errNoRowIdentity)
+		case !r.Tombstone:
+			emit(r)
+		case !r.IsUpdate():
+			env.Skip()
+		}
 	}
 }
 

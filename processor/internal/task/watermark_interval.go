@@ -5,6 +5,8 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
 // Under a backlog one batch can cover many windows. Were progress sent only at its end, a shard would hold all of them
@@ -13,12 +15,12 @@ import (
 
 // findWatermarkInterval returns zero for a task that holds updates back until its batch ends, since a watermark message must follow them.
 func (b *builder) findWatermarkInterval() (watermarkInterval int64) {
-	if slices.ContainsFunc(b.segment.Stores, func(n *graph.Node) bool { return n.Traits.Updates }) {
+	if slices.ContainsFunc(b.segment.Stores, func(n *graph.Node) bool { return n.Modes.Out != step.AppendOnly || n.TakesRetractions() }) {
 		return 0
 	}
 	for _, f := range b.shuffleWriters {
-		if step := (f.reader.Span() + 1) / 2; step > 0 && (watermarkInterval == 0 || step < watermarkInterval) {
-			watermarkInterval = step
+		if half := (f.reader.Span() + 1) / 2; half > 0 && (watermarkInterval == 0 || half < watermarkInterval) {
+			watermarkInterval = half
 		}
 	}
 	return watermarkInterval
@@ -47,6 +49,21 @@ func (w *Watermarks) sendEarly() {
 	w.task.first.passBarrier(&flushBarrier{flush: true})
 	w.task.position.Passed = w.made.Watermark
 	report, _ := w.Message()
+	w.broadcast(report)
+}
+
+// sendEpochsEarly repeats the task's last progress with the epochs that it has closed since. A shard that has been
+// through a reshard since must first say so, or the shards that have its slots would not be waited for.
+func (w *Watermarks) sendEpochsEarly() {
+	mover := w.task.Resharding.mover
+	if w.sent == nil || mover != nil && mover.part.Epoch != w.sent.Epoch {
+		return
+	}
+	w.sent.Epochs = w.task.Epochs.progress()
+	w.broadcast(shuffle.WatermarkMessage{Segment: w.task.Graph.InputTopic(w.task.segment), Partition: w.task.partition, Progress: *w.sent})
+}
+
+func (w *Watermarks) broadcast(report shuffle.WatermarkMessage) {
 	for _, f := range w.task.shuffleWriters {
 		m := record.Message{Value: f.format.AppendWatermark(nil, report), Timestamp: w.task.now}
 		for shard := range w.task.Sharding.Width(f.name) {

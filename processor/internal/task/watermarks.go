@@ -40,8 +40,11 @@ func (w *Watermarks) RepeatIdleness() {
 // ofInput leaves out time where nothing needs it, so that it is no cause for a transaction.
 func (w *Watermarks) ofInput() watermark.Progress {
 	p := w.task.input.progress(w.task.context)
+	if buffer := w.task.Epochs.buffer; buffer != nil && !w.task.Resharding.Moves() {
+		p = buffer.hold(p)
+	}
 	if !w.task.segment.Timed {
-		return watermark.Progress{Watermark: record.NoTime, Ended: p.Ended}
+		return watermark.Progress{Watermark: record.NoTime, Ended: p.Ended, Epochs: p.Epochs}
 	}
 	return p
 }
@@ -50,6 +53,7 @@ func (w *Watermarks) ofInput() watermark.Progress {
 // that it feeds, behind the batch's rows and in its transaction.
 func (w *Watermarks) Message() (report shuffle.WatermarkMessage, news bool) {
 	made := w.made
+	made.Epochs = w.task.Epochs.progress()
 	w.unreported = 0
 	if w.task.Resharding.mover != nil {
 		made.Epoch = w.task.Resharding.mover.part.Epoch

@@ -24,6 +24,14 @@ type Progress struct {
 	// orders. One that is not among them has retired, or has yet to start.
 	Epoch  int64
 	Shards int32
+	// Epochs is set only by a task that a step over an updating stream waits for.
+	Epochs Epochs
+}
+
+// Epochs is how far a task has come in the epochs of updating streams.
+type Epochs struct {
+	// Closed is the epoch up to which it has sent all its rows, and Latest the last in which it has had any.
+	Closed, Latest int64
 }
 
 // None is the progress of a task that has not been heard from. It holds time back.
@@ -33,6 +41,7 @@ var None = Progress{Watermark: record.NoTime}
 type Tracker struct {
 	segments map[string][]Progress
 	bound    map[string]bool
+	awaited  map[string]bool
 	delays   map[string]int64
 	limits   map[string]int
 
@@ -44,7 +53,7 @@ type Tracker struct {
 
 // NewTracker returns a Tracker of the named segments, none of whose tasks it expects yet.
 func NewTracker(segments ...string) *Tracker {
-	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}, limits: map[string]int{}, delays: map[string]int64{}}
+	t := &Tracker{segments: map[string][]Progress{}, bound: map[string]bool{}, awaited: map[string]bool{}, limits: map[string]int{}, delays: map[string]int64{}}
 	for _, name := range segments {
 		t.segments[name] = nil
 	}
@@ -113,6 +122,12 @@ func (t *Tracker) Bind(segment string) {
 	t.current = false
 }
 
+// Await notes that Merged is to have the least epoch that a segment's tasks have closed, be they idle or not.
+func (t *Tracker) Await(segment string) {
+	t.awaited[segment] = true
+	t.current = false
+}
+
 // Doubt waits again for every idle task, until it says anew that it is idle.
 func (t *Tracker) Doubt() {
 	for _, tasks := range t.segments {
@@ -139,6 +154,9 @@ func (t *Tracker) Merged(run uint64) Progress {
 func (t *Tracker) merge(run uint64) Progress {
 	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run, Latest: record.NoTime}
 	greatest := int64(record.NoTime)
+	if len(t.awaited) > 0 {
+		all.Epochs.Closed = math.MaxInt64
+	}
 	for name, tasks := range t.segments {
 		if len(tasks) == 0 {
 			return None
@@ -156,6 +174,9 @@ func (t *Tracker) merge(run uint64) Progress {
 				all.Idle = false
 			}
 			all.Latest = max(all.Latest, p.Latest)
+			if t.awaited[name] {
+				all.Epochs.Closed = min(all.Epochs.Closed, p.Epochs.Closed)
+			}
 			if p.Ended != run {
 				all.Ended = 0
 			}
@@ -187,6 +208,7 @@ func slowest(tasks []Progress) Progress {
 		if n < int(p.Shards) {
 			all.Watermark = min(all.Watermark, p.Watermark)
 			all.Idle = all.Idle && p.Idle
+			all.Epochs.Closed = min(all.Epochs.Closed, p.Epochs.Closed)
 			if p.Ended != all.Ended {
 				all.Ended = 0
 			}

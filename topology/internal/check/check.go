@@ -18,8 +18,6 @@ type part struct {
 	output *stream
 	row    *expr.Type // of a source's records, where a schema gives it
 
-	// These go to the fields of the same names in graph.Node and graph.Sink.
-	passesUpdates, keyIdentifies, compact bool
 }
 
 // checker is one run of the checks. It changes nothing in the draft.
@@ -83,15 +81,12 @@ func (c *checker) build() *graph.Graph {
 		g.Sources = append(g.Sources, pt.Source)
 	}
 	for _, pt := range c.ordered {
-		pt.Node.PassesUpdates = pt.passesUpdates
 		pt.Node.Outputs = make([][]graph.Edge, max(1, len(pt.Node.Traits.Branches)))
 		pt.Node.RevealedDefinition = g.Secrets.Revealed(pt.Node.Traits.Definition)
 		g.Nodes = append(g.Nodes, pt.Node)
 		connect(pt)
 	}
 	for _, pt := range c.sinks {
-		pt.Sink.KeyIdentifies = pt.keyIdentifies
-		pt.Sink.Compact = pt.compact
 		g.Sinks = append(g.Sinks, pt.Sink)
 		connect(pt)
 	}

@@ -67,7 +67,7 @@ type Part struct {
 	lookedUp bool   // a lookup names it as its table
 }
 
-// IsTable reports whether the part is a source that only lookups can read.
+// IsTable reports whether the part is a source that has `table`.
 func (pt *Part) IsTable() bool { return pt.Source != nil && pt.Source.Table != graph.Stream }
 
 // IsKeyed reports whether the part is a step that keeps state.

@@ -30,7 +30,7 @@ func (c *checker) link() {
 		switch {
 		case pt.read:
 		case pt.IsTable():
-			c.report.Warnf(pt.At, "nothing reads %s; name it as the table of a lookup, or remove it", pt.Label)
+			c.report.Warnf(pt.At, "nothing reads %s; name it in a from or as the table of a lookup, or remove it", pt.Label)
 		case pt.name == "":
 			c.report.Warnf(pt.At, "nothing reads this step; give it an id and name that in a from, or remove it")
 		default:
@@ -73,15 +73,19 @@ func (c *checker) linkDefault(reader, previous *part) bool {
 	return true
 }
 
-// onlyStream returns the one source that is no table.
+// onlyStream returns the one source that is no table. Where all are, it returns the one that no lookup names.
 func (c *checker) onlyStream(reader *part) *part {
 	streams := slices.DeleteFunc(slices.Clone(c.sources), (*part).IsTable)
+	if len(streams) == 0 {
+		streams = slices.DeleteFunc(slices.Clone(c.sources), func(pt *part) bool { return pt.lookedUp })
+	}
+	if len(streams) == 0 {
+		streams = c.sources
+	}
 	switch {
 	case len(streams) == 1:
 		return streams[0]
 	case len(c.sources) == 0 || reader.Unknown || slices.ContainsFunc(c.sources, isUnknown):
-	case len(streams) == 0:
-		c.report.Errorf(reader.At, "every source is a table, which only a lookup can read; add a source without `table`")
 	default:
 		var names []string
 		for _, pt := range streams {
@@ -144,11 +148,6 @@ func (c *checker) resolve(key, reference string, at diag.Position) (input, bool)
 		} else if !c.draft.LostName {
 			c.report.Errorf(at, "%s names %q, which is no source or step; %s", key, name, c.report.Suggest(name, c.draft.names))
 		}
-		return input{}, false
-	}
-	if from.IsTable() {
-		from.read = true
-		c.report.Errorf(at, "%s is a table, which only a lookup can read; write lookup: {table: %s, ...}, or remove `table` from it", from.Label, name)
 		return input{}, false
 	}
 	branches := from.branches()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
@@ -19,9 +20,6 @@ type stream struct {
 	known
 	// updates is a step, or a source, whose updates are among the records, if there is one.
 	updates *part
-	changes changes
-	// compactable says that every record replaces the one before it with the same key, and that a sink writes one.
-	compactable bool
 }
 
 func anyRecords() *stream { return &stream{fields: big.NewInt(-1)} }
@@ -39,10 +37,7 @@ func (c *checker) follow() {
 			pt.output.fields, pt.output.known = c.start(pt.row)
 		}
 		if s.Updates() {
-			pt.output.changes = changesOf(pt, new(big.Int))
-			// A table without a primary key has no Kafka keys, so only a key_format vouches for them.
 			pt.output.updates = pt
-			pt.output.compactable = s.Keys.Codec.Structured()
 		}
 		c.checkNames(pt, pt.output)
 	}
@@ -51,58 +46,50 @@ func (c *checker) follow() {
 			continue
 		}
 		in := merged(pt.inputs)
-		in.changes = c.mergeChanges(pt, pt.inputs)
-		pt.passesUpdates = in.changes.any() && passesUpdates(pt)
 		if t := pt.Node.Traits; len(t.Body) > 0 { // a round sees what the round before has set
 			in.widen(t)
 			in.known = in.without(t)
 		}
 		c.checkNames(pt, in)
-		c.checkInserts(pt, in)
-		c.checkOrder(pt, in)
 		if pt.with != nil {
 			with := &part{Part: &Part{At: pt.At, Reads: pt.Node.Traits.With.Reads}, inputs: []input{*pt.with}}
 			c.checkNames(with, merged(with.inputs))
-			if in.updates == nil {
-				c.checkInserts(pt, merged(with.inputs))
+			if in.updates == nil && !pt.Node.Traits.With.Table {
+				in.updates = merged(with.inputs).updates
 			}
 		}
+		c.checkInserts(pt, in)
 		after := in.after(pt.Node.Traits, c.tableRow(pt))
-		changes := in.changes.through(pt)
 		pt.output = through(pt, in)
-		pt.output.changes = changes
 		pt.output.known = after
 	}
 
-	// Like a merge, two sinks of one topic can each hold a key, and compaction would keep only one's record.
-	written := map[string]bool{}
-	appended := map[string]bool{}
-	c.checkSinkUpdates()
 	for _, pt := range c.sinks {
 		in := merged(pt.inputs)
 		c.checkNames(pt, in)
 		c.checkRequired(pt, in)
-		defaultKey := pt.Sink.Key == nil || pt.Sink.Key.IsKey()
-		if !in.compactable || !defaultKey || written[pt.Sink.Topic] {
-			appended[pt.Sink.Topic] = true
-		}
-		written[pt.Sink.Topic] = true
-	}
-	for _, pt := range c.sinks {
-		pt.compact = !appended[pt.Sink.Topic]
 	}
 }
 
+// checkInserts refuses an updating stream where a step has no way to take a row back.
 func (c *checker) checkInserts(pt *part, in *stream) {
-	switch {
-	case !pt.Node.Traits.NeedsInserts || in.updates == nil:
-	case in.updates.Source != nil:
-		c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would count a row and its updates alike; "+
-			"to take each change for an event of its own, give that source as_events: true", pt.Node.Kind, in.updates.Label)
-	default:
-		c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would count a result and its updates alike; "+
-			"give that step a window, and let it emit final results", pt.Node.Kind, in.updates.Label)
+	t := pt.Node.Traits
+	if !t.NeedsInserts || in.updates == nil {
+		return
 	}
+	var advice []string
+	if t.Instead != "" {
+		advice = append(advice, t.Instead)
+	}
+	advice = append(advice, "put a `changes` step before it, which makes an event of each change")
+	switch origin := in.updates; {
+	case origin.Source != nil:
+		advice = append(advice, "give that source as_events: true")
+	case origin.Node.Traits.CreatesRecords:
+		advice = append(advice, "give that step a window, and let it emit final results")
+	}
+	c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would take each version of a row for another record; %s",
+		pt.Node.Kind, in.updates.Label, strings.Join(advice, "; or "))
 }
 
 // widen adds the fields that a step may set.
@@ -114,7 +101,7 @@ func (s *stream) widen(t step.Traits) {
 }
 
 func merged(inputs []input) *stream {
-	all := &stream{fields: new(big.Int), compactable: len(inputs) == 1}
+	all := &stream{fields: new(big.Int)}
 	for i, in := range inputs {
 		s := in.part.output
 		if s == nil || in.part.Unknown { // nil in a cycle
@@ -129,7 +116,6 @@ func merged(inputs []input) *stream {
 		if all.updates == nil {
 			all.updates = s.updates
 		}
-		all.compactable = all.compactable && s.compactable
 	}
 	return all
 }
@@ -138,10 +124,10 @@ func merged(inputs []input) *stream {
 func through(pt *part, s *stream) *stream {
 	t := pt.Node.Traits
 	if t.CreatesRecords {
-		s = &stream{fields: s.fields, compactable: t.Updates && !t.Windowed}
+		s = &stream{fields: s.fields}
 	}
-	if t.Multiplies || t.Opaque || !t.CreatesRecords && !passesUpdates(pt) { // the last kind of step drops deletes
-		s.compactable = false
+	if t.EndsUpdates || t.NeedsInserts { // an error has been reported for the second
+		s.updates = nil
 	}
 	if t.Updates {
 		s.updates = pt

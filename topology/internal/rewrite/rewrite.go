@@ -15,4 +15,5 @@ func plan(g *graph.Graph, typedKeys map[string]bool) {
 	pushDownFilters(g)
 	cutSegments(g)
 	placeDelays(g)
+	placeEpochs(g)
 }

@@ -41,6 +41,9 @@ func cutSegments(g *graph.Graph) {
 			continue
 		}
 		for _, lookup := range table.Feeds {
+			if with := lookup.Traits.With; with == nil || !with.Table {
+				continue
+			}
 			for _, s := range headed[lookup].Upstream {
 				if s != table && !slices.Contains(s.Tables, table.Source) {
 					s.Tables = append(s.Tables, table.Source)

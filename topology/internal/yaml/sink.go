@@ -5,6 +5,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/topology/internal/check"
+	"slices"
 )
 
 var sinkOptions = []spec.Option{
@@ -42,7 +43,8 @@ func (p *parser) readSink(m spec.Mapping) *check.Part {
 	s.Topic = p.readTopic(m.Get("topic"))
 	s.ID = s.Topic
 	p.readSinkEncoding(pt, m)
-	s.Key, pt.Reads = spec.ReadTuple(m.Get("key"))
+	s.Key, s.KeyParts = spec.ReadTuple(m.Get("key"))
+	pt.Reads = slices.Clone(s.KeyParts)
 	s.Timestamp = spec.ReadExpr(m.Get("timestamp"))
 	pt.Reads = append(pt.Reads, s.Timestamp)
 	for _, pair := range m.Get("headers").Pairs("{name: EXPRESSION}") {

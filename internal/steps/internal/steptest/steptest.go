@@ -129,6 +129,7 @@ func (r *Harness) env(id string, output step.Emit) step.Env {
 		Skip:           func() { r.Skipped++ },
 		Warn:           func(message string, _ ...any) { r.Warnings = append(r.Warnings, message) },
 		HeuristicCheck: func(string) step.HeuristicCheck { return &r.HeuristicCheck },
+		TurnOver:       func() bool { return false },
 		Took:           func(time.Duration) {},
 		Global:         func(name string) step.Global { return r.Globals[name] },
 	}
@@ -221,6 +222,10 @@ func (r *Harness) end(watermark int64, closing bool) string {
 	if r.Receiver != nil {
 		for r.fire(closing) {
 			continue
+		}
+		if ender, ok := r.Receiver.(step.EpochEnder); ok {
+			_, err := ender.EndEpoch()
+			r.must(err)
 		}
 		r.must(r.Receiver.Flush())
 	}

@@ -1,0 +1,37 @@
+package step
+
+// Mode is what the records on an edge of the graph mean. See record.Change.
+type Mode uint8
+
+// The modes. Where streams are merged, the greatest holds.
+const (
+	// AppendOnly records are events.
+	AppendOnly Mode = iota
+	// Upserts each replace the earlier row of their key. The planner uses them where nothing needs that earlier row.
+	Upserts
+	// Retractions are insertions and retractions of rows. Events that are merged with them count as insertions.
+	Retractions
+)
+
+func (m Mode) String() string { return [...]string{"append-only", "upserts", "retractions"}[m] }
+
+// Modes has those of a step's two inputs and of its output.
+type Modes struct{ In, With, Out Mode }
+
+// Adaptive is a step whose operators or traits depend on its Modes. The planner calls WithModes, unless all three are
+// AppendOnly, and runs the step that it returns.
+type Adaptive interface {
+	Step
+	WithModes(Modes) Step
+}
+
+// EpochEnder is a Receiver that holds its results back while it may have seen only part of a change.
+//
+// An epoch is a set of whole input changes. All of an epoch's rows are received, and all timers at Now have fired,
+// before the epoch ends. A batch can end anywhere in an epoch, so Flush must then put in state whatever the receiver
+// keeps in memory, and must not emit it. A reshard moves state only between epochs.
+type EpochEnder interface {
+	// EndEpoch emits the net changes since it was last done. It stops once Env.TurnOver says so, and is then called
+	// again before any further row is received.
+	EndEpoch() (done bool, err error)
+}

@@ -1,0 +1,143 @@
+// Package changed remembers which keys of a step have changed in the open epoch, for a step.EpochEnder.
+package changed
+
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/keyset"
+)
+
+// prefix is that of the keys that are saved in state. No key has its slot, so a reshard would not move them, but there
+// are none between epochs.
+var prefix = []byte{0xff, 0xff, 'c'}
+
+const (
+	// maxMemory is the size of keys and notes past which they are moved to state.
+	maxMemory = 4 << 20
+	// pageKeys is how many saved keys are read back at a time.
+	pageKeys = 256
+	// keysPerCall bounds a Drain whose results are combined, and so write nothing.
+	keysPerCall = 16 << 10
+	// checkEvery is the number of keys between two looks at whether the turn is over.
+	checkEvery = 16
+)
+
+// Keys holds each changed key with a note, which is usually its result as it was last emitted. They are in memory, and
+// go to state only if a batch ends before the epoch does.
+type Keys struct {
+	state    step.State
+	turnOver func() bool
+
+	keys     keyset.Set
+	notes    []byte
+	noteEnds []int
+	drained  int // keys that have been visited
+
+	saved    bool   // state may have keys
+	from     []byte // the least of those, or less
+	stateKey []byte
+}
+
+// New returns the keys that a step's state has.
+func New(env *step.Env, state step.State) *Keys {
+	k := &Keys{state: state, turnOver: env.TurnOver}
+	state.Scan(prefix, nil, func(_, _ []byte) bool {
+		k.saved = true
+		return false
+	})
+	return k
+}
+
+// Has reports whether a key has been added, and not yet drained.
+func (k *Keys) Has(key []byte) bool {
+	if k.drained > 0 {
+		k.Save()
+	}
+	return k.keys.Has(key) || k.saved && k.state.Get(k.savedKey(key)) != nil
+}
+
+// Add copies a key and its note, unless it Has the key. The first note of an epoch thus stays.
+func (k *Keys) Add(key, note []byte) {
+	if k.Has(key) {
+		return
+	}
+	k.add(key, note)
+	if k.keys.Bytes()+len(k.notes) > maxMemory {
+		k.Save()
+	}
+}
+
+func (k *Keys) add(key, note []byte) {
+	k.keys.Add(key)
+	k.notes = append(k.notes, note...)
+	k.noteEnds = append(k.noteEnds, len(k.notes))
+}
+
+func (k *Keys) note(n int) []byte {
+	start := 0
+	if n > 0 {
+		start = k.noteEnds[n-1]
+	}
+	return k.notes[start:k.noteEnds[n]:k.noteEnds[n]]
+}
+
+func (k *Keys) savedKey(key []byte) []byte {
+	k.stateKey = append(append(k.stateKey[:0], prefix...), key...)
+	return k.stateKey
+}
+
+// Save moves the keys to state. A Receiver calls it from Flush.
+func (k *Keys) Save() {
+	for n := k.drained; n < k.keys.Len(); n++ {
+		k.state.Put(k.savedKey(k.keys.Key(n)), append([]byte{}, k.note(n)...))
+		k.saved = true
+		if bytes.Compare(k.keys.Key(n), k.from) < 0 {
+			k.from = append(k.from[:0], k.keys.Key(n)...)
+		}
+	}
+	k.clear()
+}
+
+func (k *Keys) clear() {
+	k.keys.Clear()
+	k.notes = k.notes[:0]
+	k.noteEnds = k.noteEnds[:0]
+	k.drained = 0
+}
+
+// Drain visits and removes keys until there are none, which it reports, or the turn is over. visit may use the state
+// in any way, but must not call k.
+func (k *Keys) Drain(visit func(key, note []byte) error) (done bool, err error) {
+	for visited := 1; ; visited++ {
+		if k.drained == k.keys.Len() && !k.load() {
+			return true, nil
+		}
+		if visited > keysPerCall || visited%checkEvery == 0 && k.turnOver() {
+			return false, nil
+		}
+		k.drained++
+		if err := visit(k.keys.Key(k.drained-1), k.note(k.drained-1)); err != nil {
+			return false, err
+		}
+	}
+}
+
+// load moves a page of keys from state to memory, and reports whether there were any.
+func (k *Keys) load() bool {
+	k.clear()
+	if !k.saved {
+		return false
+	}
+	k.state.Scan(prefix, k.from, func(key, note []byte) bool {
+		k.add(key[len(prefix):], note)
+		k.state.Delete(key)
+		return k.keys.Len() < pageKeys && len(k.notes) < maxMemory
+	})
+	k.saved = k.keys.Len() > 0
+	k.from = k.from[:0]
+	if k.saved {
+		k.from = append(k.from, k.keys.Key(k.keys.Len()-1)...)
+	}
+	return k.saved
+}
