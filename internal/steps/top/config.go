@@ -10,7 +10,8 @@ import (
 
 // Config describes a top step.
 type Config struct {
-	By     step.By
+	By step.By
+	// Window is zero for the current best of all rows.
 	Window step.Window
 	// N is from 1 to maxN.
 	N int
@@ -22,7 +23,11 @@ type Config struct {
 
 // New returns the step that c describes.
 func New(c Config) step.Step {
-	return &top{by: c.By, windows: window.New(c.Window), n: c.N, highest: c.Highest, rank: c.Rank}
+	k := ranking{by: c.By, n: c.N, highest: c.Highest, rank: c.Rank}
+	if c.Window == (step.Window{}) {
+		return current{ranking: k}
+	}
+	return &top{ranking: k, windows: window.New(c.Window)}
 }
 
 func parse(n spec.Node, _ step.Scope) step.Step {
@@ -30,10 +35,13 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 	c := Config{By: step.Assignments(spec.ReadBy(m.Get("by"))), Rank: n.File().Fields.Named("rank")}
 	c.N, _ = spec.ReadInt(m.Get("n"), 1, maxN)
 	_, c.Highest = spec.ReadTuple(m.Get("highest"))
+	if !m.Has("window") {
+		return New(c)
+	}
 	windows := m.Get("window").Mapping(window.Options)
 	var given bool
 	c.Window, given = window.Parse(windows)
-	if !given && m.Has("window") && windows.Sound {
+	if !given && windows.Sound {
 		windows.Errorf("the window has no length; write {tumbling: 1h}, or {hopping: 1h, every: 10m}")
 	}
 	return New(c)

@@ -1,7 +1,6 @@
 package top
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 
@@ -38,7 +37,11 @@ func (s *sender) Record(r *record.Record) {
 		return
 	}
 	s.key, _, ok = s.by.Key(s.key, r, &s.env)
-	if !ok || !s.evalRank(r) {
+	if !ok {
+		return
+	}
+	s.rank, ok = s.rankOf(s.rank, r, &s.env)
+	if !ok {
 		return
 	}
 	// One that may be late must then become a dead letter, and so must one that is too large, whatever else its batch has.
@@ -64,27 +67,3 @@ func (s *sender) Record(r *record.Record) {
 }
 
 func (s *sender) Flush() { s.held.drain(s.shuffle) }
-
-// evalRank sets s.rank to bytes that are less for a better record, or else fails r.
-func (s *sender) evalRank(r *record.Record) bool {
-	s.rank = s.rank[:0]
-	for _, e := range s.highest {
-		v, err := e.Eval(r)
-		if err != nil {
-			s.env.Fail(r, step.Eval, fmt.Errorf("highest: %w", err))
-			return false
-		}
-		s.rank = record.AppendSortKey(s.rank, v)
-	}
-	if len(s.rank) > step.MaxKeyBytes {
-		s.env.Fail(r, step.TooLarge, fmt.Errorf("`highest` has %d bytes, and the limit is %d", len(s.rank), step.MaxKeyBytes))
-		return false
-	}
-	for i, b := range s.rank {
-		s.rank[i] = ^b
-	}
-	s.rank = r.AppendOrder(s.rank)
-	return true
-}
-
-func better(rank, than []byte) bool { return bytes.Compare(rank, than) < 0 }

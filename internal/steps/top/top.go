@@ -1,5 +1,5 @@
-// Package top is the step that ranks the records of each group and window. It imports step, spec, expr, record, codec
-// and window.
+// Package top is the step that ranks the records of each group. It imports step, spec, expr, record, codec, changed and
+// window. The rest of this comment is about windows; see [current] for a top without them.
 //
 // A record counts in a run of windows: those that hold it, less those that it was late for. The records of a group
 // with the same run make a bucket, and only a bucket's best n can ever be emitted, so the sender and the receiver both drop
@@ -13,10 +13,7 @@ package top
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/weirstream/weir/internal/expr"
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/internal/window"
@@ -27,15 +24,15 @@ const maxN = 1000
 
 var options = []spec.Option{
 	step.ByOption,
-	{Name: "window", Type: spec.Keys, Options: window.Options, Required: true, Doc: "the tumbling or hopping windows to rank in"},
-	{Name: "n", Type: spec.Int, Required: true, Doc: "how many records of each group and window to emit, from 1 to 1000"},
+	{Name: "window", Type: spec.Keys, Options: window.Options, Doc: "the tumbling or hopping windows to rank in; without it, the current best are kept up to date"},
+	{Name: "n", Type: spec.Int, Required: true, Doc: "how many records of each group to emit, from 1 to 1000"},
 	{Name: "highest", Type: spec.Exprs, Required: true, Doc: "the value to rank by; in a list, later values break ties"},
 }
 
 // Kind declares the step.
 var Kind = step.Kind{
 	Name:    "top",
-	Doc:     "emits the records of each group and window that have the highest value",
+	Doc:     "emits the records of each group that have the highest value",
 	Type:    spec.Keys,
 	Options: options,
 	Parse:   parse,
@@ -45,24 +42,28 @@ var Kind = step.Kind{
 		"To get the lowest numbers, negate them.\n\n" +
 		"Mixed types rank, from lowest to highest, as null, false, true, numbers, text, lists and objects.\n\n" +
 		"Windows and lateness work as in [`aggregate`](#aggregate). The state is `n` whole records per group and window. " +
-		"Hopping windows share them, with `n` for each interval between two window bounds.",
+		"Hopping windows share them, with `n` for each interval between two window bounds.\n\n" +
+		"Without a window, the output is an updating stream with a row for each group and rank. A sink's default key is the list " +
+		"of the `by` values and the rank, or the rank alone. Rows keep their own time. The state is `n` records per group, " +
+		"or every row where the input is an updating stream.",
 }
 
+// top ranks in windows.
 type top struct {
-	by      step.By
+	ranking
 	windows window.Windows
-	n       int
-	highest []*expr.Expr
-	rank    *record.Field
 }
 
 func (t *top) Traits() step.Traits {
-	return step.Traits{
-		Reads: slices.Concat(t.by.Exprs(), t.highest), Key: t.by.Exprs(), Sets: []*record.Field{t.rank}, Multiplies: t.windows.Overlap(),
-		Cost: 1100, Stores: true, NeedsInserts: true, Timed: true, Windowed: true, Span: t.windows.Span(),
-		Orders:     t.highest[:1], // the others only break ties
-		Definition: fmt.Sprintf("the %d highest %v %s in %s", t.n, t.highest, t.by, t.windows),
-	}
+	traits := t.traits()
+	traits.Multiplies = t.windows.Overlap()
+	traits.NeedsInserts = true
+	traits.Instead = "leave out `window`, to rank the current rows"
+	traits.Timed = true
+	traits.Windowed = true
+	traits.Span = t.windows.Span()
+	traits.Definition = fmt.Sprintf("the %d highest %v %s in %s", t.n, t.highest, t.by, t.windows)
+	return traits
 }
 
 // run is the numbers of the first and last window that a record counts in.
