@@ -60,6 +60,12 @@ func OfKey() *Expr {
 	return e
 }
 
+// OfValue returns the expression $value.
+func OfValue() *Expr {
+	e, _ := compileTree(&node{op: opMeta, name: "$value"}, new(int)) // it has nothing that can fail
+	return e
+}
+
 // Eval returns the value of the expression, which is valid until r's Arena is reset.
 func (e *Expr) Eval(r *record.Record) (record.Value, error) { return e.eval(r) }
 

@@ -123,6 +123,9 @@ type Node struct {
 	Modes   step.Modes
 	// Added says why the planner has added the step, and is empty for one that the file has.
 	Added string
+	// Blame, unless it is empty, is the source, step or sink of the file that the step's dead letters name, since the
+	// planner has made up its ID.
+	Blame string
 	// Shuffled says that the step is keyed and its input is not yet partitioned by the key, so it heads a segment.
 	Shuffled bool
 	// Reads lists the fields that the step, or anything after it, may read.

@@ -12,7 +12,9 @@ package record
 //   - a tombstone, which deletes such a row.
 type Change struct {
 	// Number is the same for all records that stem from one change, and differs from that of the change before.
-	Number  uint64
+	Number uint64
+	// Time is the event time of the change, or zero if that is not known. A retraction's own time is that of its row.
+	Time    int64
 	Retract bool
 	// Replaces marks an insertion that belongs to the same change as the retraction just before it.
 	Replaces bool
@@ -24,6 +26,15 @@ type Change struct {
 
 // IsUpdate reports whether the record is part of an updating stream.
 func (m *Meta) IsUpdate() bool { return m.Change.Number != 0 }
+
+// ChangeTime returns the event time at which the record was inserted or retracted, as far as that is known. It is never
+// before the record's own.
+func (m *Meta) ChangeTime() int64 {
+	if m.Change.Time == 0 {
+		return m.Time
+	}
+	return max(m.Time, m.Change.Time)
+}
 
 // Weight is -1 for a retraction, and otherwise 1.
 func (c Change) Weight() int64 {

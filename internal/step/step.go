@@ -61,6 +61,15 @@ type Env struct {
 	Took func(time.Duration)
 	// TurnOver reports whether the task has written or pinned so much that long work should stop, and go on later.
 	TurnOver func() bool
+	// The next three are for a step that EndsUpdates.
+	//
+	// BetweenChanges takes a function that the task calls where no change is under way, at the latest before its
+	// watermark moves or its batch ends. A stateless step emits there what it has held back.
+	BetweenChanges func(flush func())
+	// Watermark returns the greatest that the task's steps have been brought to, or record.NoTime if none needs one.
+	Watermark func() int64
+	// Sequence returns a number that is greater at each call. It follows the clock, and so rises over restarts too.
+	Sequence func() uint64
 	// Global returns one of the global tables in Traits.Globals.
 	Global func(name string) Global
 	// Inner returns the Env for a step of Traits.Body.

@@ -69,6 +69,8 @@ type Traits struct {
 	// gives before the general one.
 	NeedsInserts bool
 	Instead      string
+	// NeedsUpdates says that the step has nothing to do on an append-only stream.
+	NeedsUpdates bool
 	// Updates says that the output is an updating stream whatever the input is. Without it, the output is one where an
 	// input is, unless EndsUpdates says that it is made of events.
 	Updates, EndsUpdates bool

@@ -8,6 +8,7 @@ package steps
 import (
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/aggregate"
+	"github.com/weirstream/weir/internal/steps/changes"
 	"github.com/weirstream/weir/internal/steps/dedupe"
 	"github.com/weirstream/weir/internal/steps/join"
 	"github.com/weirstream/weir/internal/steps/lookup"
@@ -20,5 +21,8 @@ import (
 
 // Kinds returns every kind of step, in the order of docs/steps.md. operators are the Go operators that a `use` step may name.
 func Kinds(operators ...operator.Definition) []step.Kind {
-	return []step.Kind{filterKind, selectKind, setKind, dropFieldsKind, explodeKind, routeKind, loop.Kind, lookup.Kind, aggregate.Kind, dedupe.Kind, top.Kind, join.Kind, match.Kind, use.Kind(operators)}
+	return []step.Kind{
+		filterKind, selectKind, setKind, dropFieldsKind, explodeKind, routeKind, loop.Kind, lookup.Kind,
+		aggregate.Kind, dedupe.Kind, top.Kind, join.Kind, changes.Kind, match.Kind, use.Kind(operators),
+	}
 }

@@ -179,7 +179,7 @@ func TestLargeRows(t *testing.T) {
 
 func TestFileErrors(t *testing.T) {
 	for options, want := range map[string]string{
-		"n: 1, highest: v":                             "window",
+		"highest: v":                                   `lacks the key "n"`,
 		"window: {}, n: 1, highest: v":                 "has no length",
 		"window: {session: 1s}, n: 1, highest: v":      "session",
 		"window: {tumbling: 1s}, n: 1001, highest: v":  "1000",

@@ -41,6 +41,9 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 		}
 	}
 	linkStores(t.segment, t.stores)
+	for _, s := range t.stores {
+		t.Watermarks.reached = max(t.Watermarks.reached, s.watermark)
+	}
 	switch source := t.segment.Source; {
 	case source == nil:
 		t.input, err = newShard(t)
@@ -61,7 +64,10 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 func (b *builder) stateless(node *graph.Node) step.Emit {
 	stateless := node.Step.(step.Stateless)
 	env := b.env(target{node: node})
-	if node.Modes.In != step.AppendOnly {
+	switch {
+	case node.Traits.EndsUpdates:
+		return onlyRetractions(stateless.Build(env), env)
+	case node.Modes.In != step.AppendOnly:
 		return step.BuildForUpdates(stateless, env)
 	}
 	return stateless.Build(env)
@@ -113,6 +119,14 @@ func (b *builder) env(at target) step.Env {
 	binding := b.binding(at)
 	env := b.envOf(node.ID, node.Reads, binding)
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
+	if node.Traits.EndsUpdates {
+		b.equipForEvents(&env, binding)
+	}
+	if node.Blame != "" {
+		env.Fail = func(r *record.Record, reason step.Reason, err error) {
+			binding.reject(r, fault{step: node.Blame, reason: reason, err: err, counted: node.ID})
+		}
+	}
 	if at.shuffleWriter {
 		if b.Optimize {
 			env.Projection = node.Projection

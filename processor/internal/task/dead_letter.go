@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -31,6 +32,8 @@ type fault struct {
 	reason step.Reason
 	err    error
 	sink   bool // step is a sink's topic, which may also be the id of a step
+	// counted, unless it is empty, is the step whose count the record goes in. See graph.Node.Blame.
+	counted string
 }
 
 // deadLetter is a record on its way to the dead-deadLetter topic.
@@ -123,7 +126,7 @@ func (s *stage) post(l *deadLetter, f fault) {
 			f.step, l.where(), f.reason, s.Warnings.stopping(f.err)))
 		return
 	}
-	if s.tally.addCount(count{step: f.step, what: string(f.reason), sink: f.sink, n: 1}) {
+	if s.tally.addCount(count{step: cmp.Or(f.counted, f.step), what: string(f.reason), sink: f.sink, n: 1}) {
 		s.Warnings.rejected(f, l.where())
 	}
 	if s.Graph.OnError == graph.Skip {

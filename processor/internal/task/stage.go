@@ -141,6 +141,7 @@ func (s *stage) passBarrier(w *flushBarrier) {
 }
 
 func (s *stage) advance(w *flushBarrier) {
+	s.endChange()
 	for _, st := range s.stores {
 		closing := w.made.Ended != 0 && s.context.Close
 		to := max(st.due(s.Watermarks.seen.Watermark), st.least)
@@ -149,6 +150,7 @@ func (s *stage) advance(w *flushBarrier) {
 		}
 		passed, done := st.advance(to, closing)
 		done = st.flush(w, done)
+		s.endChange()
 		st.passed = passed
 		if st.reported || !done {
 			w.made.Watermark = min(w.made.Watermark, passed)

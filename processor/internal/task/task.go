@@ -137,6 +137,7 @@ type Task struct {
 
 	waiting          pendingDeadLetters
 	tombstoneBuffers []*tombstoneBuffer // one for each topic that its sinks write
+	changeHolders    []changeHolder     // in the order of the graph
 
 	first     binding // the input's
 	bindings  map[target]*binding
@@ -161,7 +162,7 @@ type Task struct {
 // New builds a task on the shards of its segment's stores, in their order.
 func New(setup *Setup, segment *graph.Segment, partition int32, shards []*statestore.Shard, at Position) (*Task, error) {
 	t := &Task{Setup: setup, segment: segment, partition: partition, position: at}
-	t.Watermarks = Watermarks{task: t, seen: watermark.None, made: watermark.None}
+	t.Watermarks = Watermarks{task: t, seen: watermark.None, made: watermark.None, reached: at.Passed}
 	t.Resharding = Resharding{task: t, routed: at.Epoch}
 	t.Epochs = Epochs{task: t, at: &t.position.Epochs, starts: segment.Awaited && !segment.Waits()}
 	b := &builder{Task: t, inputs: map[graph.Edge]step.Emit{}}
@@ -308,6 +309,7 @@ func (t *Task) passBarrier(endOfEpoch, endOfBatch bool) {
 	t.ending = flushBarrier{advance: true, endOfEpoch: endOfEpoch, endOfBatch: endOfBatch, made: t.Watermarks.seen}
 	t.first.passBarrier(&t.ending)
 	t.Watermarks.made = t.ending.made
+	t.Watermarks.reached = max(t.Watermarks.reached, t.Watermarks.seen.Watermark)
 	t.firing.Store(t.ending.firing)
 	if t.segment.Head != nil {
 		t.position.Watermark = t.stores[0].watermark

@@ -16,6 +16,8 @@ type Watermarks struct {
 	seen watermark.Progress // of the input, when the steps were last advanced
 	made watermark.Progress // of the output, likewise
 	sent *watermark.Progress
+	// reached is the greatest watermark that the steps have been advanced to. It changes only after a flush barrier.
+	reached int64
 
 	interval   int64 // of event time, after which it reports within a batch; zero for never
 	unreported int64 // bytes of input

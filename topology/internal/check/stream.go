@@ -20,6 +20,8 @@ type stream struct {
 	known
 	// updates is a step, or a source, whose updates are among the records, if there is one.
 	updates *part
+	// unknown says that an earlier error hides whether there is one.
+	unknown bool
 }
 
 func anyRecords() *stream { return &stream{fields: big.NewInt(-1)} }
@@ -74,6 +76,10 @@ func (c *checker) follow() {
 // checkInserts refuses an updating stream where a step has no way to take a row back.
 func (c *checker) checkInserts(pt *part, in *stream) {
 	t := pt.Node.Traits
+	if t.NeedsUpdates && in.updates == nil && !in.unknown {
+		c.report.Errorf(pt.KindAt, "%s reads an append-only stream, whose records are events already; remove the step, or let it read "+
+			"an updating stream, such as a source with `table` or `unwrap: debezium`, and without as_events", pt.Node.Kind)
+	}
 	if !t.NeedsInserts || in.updates == nil {
 		return
 	}
@@ -106,7 +112,9 @@ func merged(inputs []input) *stream {
 		s := in.part.output
 		if s == nil || in.part.Unknown { // nil in a cycle
 			s = anyRecords()
+			s.unknown = true
 		}
+		all.unknown = all.unknown || s.unknown
 		all.fields.Or(all.fields, s.fields)
 		if i == 0 {
 			all.known = s.known
@@ -124,9 +132,10 @@ func merged(inputs []input) *stream {
 func through(pt *part, s *stream) *stream {
 	t := pt.Node.Traits
 	if t.CreatesRecords {
-		s = &stream{fields: s.fields}
+		s = &stream{fields: s.fields, unknown: s.unknown}
 	}
 	if t.EndsUpdates || t.NeedsInserts { // an error has been reported for the second
+		s.unknown = s.unknown || t.NeedsInserts && s.updates != nil
 		s.updates = nil
 	}
 	if t.Updates {

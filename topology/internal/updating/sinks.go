@@ -62,6 +62,7 @@ func (p *planner) addUpserts(sinks []*graph.Sink) {
 	}
 	n := newNode(p.graph, upsertsID(sinks[0].Topic), upsert.Kind, upsert.New(upsert.Config{Keys: keys, Metadata: slices.ContainsFunc(sinks, readsMetadata)}))
 	n.Added = "stores the live rows under each key of " + sinks[0].Topic + ", since a row may change its key or share it"
+	n.Blame = sinks[0].ID
 	n.Modes = step.Modes{In: step.Retractions, Out: step.Retractions}
 	for i, sink := range sinks {
 		input := n

@@ -39,6 +39,7 @@ func addRows(g *graph.Graph) {
 		}
 		n := newNode(g, source.Name+".rows", rows.Kind, rows.New(rows.Config{Topic: source.Topic, Key: source.Key}))
 		n.Added = "stores the rows of " + source.Name + ", so that a change can take back the row before it"
+		n.Blame = source.Name
 		n.Outputs[0] = readers
 		source.Readers = slices.DeleteFunc(source.Readers, func(e graph.Edge) bool { return !e.ToLookup() })
 		source.Readers = append(source.Readers, graph.Edge{Node: n})
@@ -77,6 +78,7 @@ func (p *planner) planStep(n *graph.Node) {
 	n.Modes = step.Modes{In: in.mode, With: p.arriving[graph.Edge{Node: n, With: true}].mode}
 	switch t := n.Traits; {
 	case t.EndsUpdates:
+		p.planChanges(n, in)
 	case n.TakesRetractions():
 		n.Modes.Out = step.Retractions
 	case t.Updates && t.CreatesRecords && upsertsWillDo(startOf(n, step.Upserts), n.Readers()):

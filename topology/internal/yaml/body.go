@@ -37,6 +37,8 @@ func (sc scope) Body(n spec.Node) (body []step.Inner) {
 		case !ok:
 			m.Key(node.Kind).Errorf("this %s keeps state by key, which a step inside a loop cannot; a loop takes stateless steps, "+
 				"`use` without `by`, and lookups in a table with table: global", node.Kind)
+		case node.Traits.EndsUpdates:
+			m.Key(node.Kind).Errorf("a step inside a loop sees one record at a time, and no changes; put the %s before or after the loop", node.Kind)
 		case len(node.Traits.Branches) > 0:
 			m.Key(node.Kind).Errorf("a step inside a loop cannot have branches; put the %s after the loop", node.Kind)
 		default:

@@ -16,7 +16,7 @@ var upgradeOptions = []spec.Option{
 // readUpgrade reads what ties a step to the state of an earlier version of the file.
 func (p *parser) readUpgrade(pt *check.Part, m spec.Mapping) {
 	node := pt.Node
-	if !pt.IsKeyed() {
+	if !pt.IsKeyed() && !node.Traits.EndsUpdates { // the planner may give that one state
 		for _, o := range upgradeOptions {
 			if m.Has(o.Name) && !pt.Unknown {
 				m.Key(o.Name).Errorf("`%s` is about stored state, and this %s keeps none; remove it", o.Name, node.Kind)
