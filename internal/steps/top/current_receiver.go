@@ -2,6 +2,7 @@ package top
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -162,6 +163,30 @@ func (c *currentReceiver) emit(slot uint16, position int, change record.Change) 
 	r.Set(c.rank, rank)
 	c.env.Outputs[0](r)
 	return len(packed)
+}
+
+// Replay emits a group's ranks again, given its head, for an edit that rebuilds what follows the step. from and next are
+// positions among them.
+func (c *currentReceiver) Replay(key, _, from []byte) (next []byte, err error) {
+	if key == nil {
+		return nil, nil
+	}
+	rest, err := c.group.Read(key)
+	if err != nil || len(rest) > 0 {
+		return nil, err
+	}
+	l := &c.leaders
+	l.open(key)
+	shown := l.emitted()
+	first, _ := binary.Uvarint(from)
+	size := 0
+	for position := int(first); position < len(shown) && l.err == nil; position++ {
+		if size >= bytesPerCall {
+			return binary.AppendUvarint(nil, uint64(position)), nil
+		}
+		size += c.emit(shown[position], position, record.Change{Number: 1})
+	}
+	return nil, l.err
 }
 
 // Fire is never called, since the step sets no timers.

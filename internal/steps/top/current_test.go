@@ -222,3 +222,23 @@ func TestCurrentAnswersQueries(t *testing.T) {
 		t.Errorf("got %s, %v", got, err)
 	}
 }
+
+func TestCurrentReplaysWhatItHasEmitted(t *testing.T) {
+	tb := newTable(t, 3, step.Retractions)
+	for id := range 8 {
+		tb.give(row{id: id, group: id % 2, value: id, padding: bytesPerCall / 2}, false)
+	}
+	tb.endEpoch()
+	emitted := tb.packed
+	tb.packed = map[string]string{}
+	for key, value := range tb.state.entries {
+		for from := []byte{}; from != nil; {
+			var err error
+			from, err = tb.receiver.(*currentReceiver).Replay([]byte(key), value, from)
+			tb.must(err)
+		}
+	}
+	if len(emitted) != 6 || !maps.Equal(tb.packed, emitted) {
+		t.Errorf("%d rows are replayed, which are not the %d that were emitted", len(tb.packed), len(emitted))
+	}
+}
