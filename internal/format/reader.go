@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/format/debezium"
@@ -16,8 +17,10 @@ type Incoming struct {
 	// NamesDeleted gives a tombstone the fields that are still known of its row, from a change event or else from a key
 	// that is an object. A table finds the row to delete by them.
 	NamesDeleted bool
-	// KeyColumns gives a tombstone the columns of its Debezium key as fields, for a sink's key to be computed from.
+	// KeyColumns gives a tombstone the columns of its key as fields, for a sink's key to be computed from.
 	KeyColumns bool
+	// Captures has each record's Capture filled.
+	Captures bool
 }
 
 // Reader fills records from the messages of one source. Each task has its own.
@@ -61,6 +64,9 @@ func (d *Reader) Read(m *record.Message, r *record.Record) error {
 	default:
 		err = d.values.Decode(m.Value, r)
 	}
+	if d.in.Captures {
+		d.capture(m, r, err)
+	}
 	if err != nil {
 		d.clear(r)
 		return err
@@ -68,10 +74,40 @@ func (d *Reader) Read(m *record.Message, r *record.Record) error {
 	if err := d.readKey(m.Key, r); err != nil {
 		return fmt.Errorf("the key: %w", err)
 	}
-	if r.Tombstone && d.in.NamesDeleted && r.Body.IsNull() {
+	if r.Tombstone && (d.in.NamesDeleted || d.in.KeyColumns && !d.in.Debezium) && r.Body.IsNull() {
 		d.fill(r.Key, r)
 	}
 	return nil
+}
+
+// capture is given the fault of the message's value, if it has one.
+func (d *Reader) capture(m *record.Message, r *record.Record, err error) {
+	r.Capture = record.Capture{Millis: m.Timestamp}
+	switch {
+	case err != nil && !errors.Is(err, debezium.ErrTruncate):
+		r.Capture.Op = record.Unreadable
+	case !d.in.Debezium:
+	case m.Value == nil:
+		r.Capture.Op = record.Deleted
+	default:
+		r.Capture = d.unwrapper.Capture(m.Timestamp, r.Arena)
+	}
+}
+
+// ReadKey makes r the tombstone of a message whose value cannot be used. The error may be, or wrap, a Pending.
+func (d *Reader) ReadKey(m *record.Message, r *record.Record) error {
+	r.RawKey = m.Key
+	err := d.Read(&record.Message{Key: m.Key, Timestamp: m.Timestamp}, r)
+	r.Capture.Op = record.Unreadable
+	return err
+}
+
+// ReadBefore gives r what the update that was last read tells of the row before it, and reports whether it tells anything.
+func (d *Reader) ReadBefore(r *record.Record) bool {
+	d.clear(r)
+	r.Body = d.unwrapper.Before(r.Arena)
+	d.fill(r.Body, r)
+	return !r.Body.IsNull()
 }
 
 func (d *Reader) clear(r *record.Record) {

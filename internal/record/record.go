@@ -46,7 +46,8 @@ type Meta struct {
 	// Result says that Origin is a step. A result is never late, and its offset has no say in its order.
 	Result bool
 
-	Change Change
+	Change  Change
+	Capture Capture
 
 	Arena  *Arena
 	Memo   *Memo   // nil, unless a step is emitting a long record over and over

@@ -17,13 +17,19 @@ import (
 type Unwrapper struct {
 	rows, keys schemas
 	converter  converter
+	// The event that Row has last read, and the schema in its wrapper.
+	last   parts
+	schema record.Value
 }
+
+// ErrTruncate is what Row returns for a truncate, which only a reader that stores the rows can apply.
+var ErrTruncate = errors.New(`the Debezium event is a truncate (op "t"), which names no row; leave these out with the connector's skipped.operations`)
 
 // parts are the members of an event, or of its wrapper, that matter.
 type parts struct {
-	op, after, schema, payload record.Value
+	op, before, after, source, time record.Value
+	schema, payload                 record.Value
 
-	before     record.Value
 	members    int
 	hasPayload bool
 	hasSchema  bool
@@ -42,6 +48,10 @@ func partsOf(v record.Value, a *record.Arena) (p parts) {
 			p.before = member
 		case "after":
 			p.after = member
+		case "source":
+			p.source = member
+		case "ts_ms":
+			p.time = member
 		case "schema":
 			p.schema = member
 			p.hasSchema = member.IsNull() || member.Kind() == record.Object
@@ -62,6 +72,8 @@ func (u *Unwrapper) Row(event record.Value, a *record.Arena) (row record.Value, 
 		event = p.payload
 		p = partsOf(event, a)
 	}
+	u.last = p
+	u.schema = schema
 	if event.IsNull() {
 		return row, true, nil
 	}
@@ -73,7 +85,7 @@ func (u *Unwrapper) Row(event record.Value, a *record.Arena) (row record.Value, 
 	case "d":
 		return u.lastRow(p.before, schema, a), true, nil
 	case "t":
-		return row, false, errors.New(`the Debezium event is a truncate (op "t"), which names no row; leave these out with the connector's skipped.operations`)
+		return row, false, ErrTruncate
 	case "m":
 		return row, false, errors.New(`the Debezium event is a logical decoding message (op "m"), not a change to a row; read its topic without unwrap`)
 	default:
