@@ -166,6 +166,32 @@ func (n *integer) add(other *integer, places int) {
 	large.value.Add(&large.value, &large.term)
 }
 
+func (n *integer) negate() {
+	if !n.isLarge && n.small.high != math.MinInt64 {
+		n.small = n.small.negated()
+		return
+	}
+	value := &n.enlarge().value
+	value.Neg(value)
+}
+
+// dropZero divides n by ten, if that leaves no remainder.
+func (n *integer) dropZero() bool {
+	if small, ok := n.int64(); ok {
+		if small%10 == 0 {
+			n.set(int128Of(small / 10))
+		}
+		return small%10 == 0
+	}
+	large := n.enlarge()
+	var remainder big.Int
+	large.term.QuoRem(&large.value, large.factor.SetUint64(10), &remainder)
+	if remainder.Sign() == 0 {
+		large.value.Set(&large.term)
+	}
+	return remainder.Sign() == 0
+}
+
 func (n *integer) int64() (int64, bool) {
 	if n.isLarge {
 		return n.large.value.Int64(), n.large.value.IsInt64()

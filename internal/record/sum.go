@@ -148,6 +148,37 @@ func (s *Sum) Add(other *Sum) {
 	s.coefficient.add(&other.coefficient, s.scale-other.scale)
 }
 
+// Negate makes s the sum that takes s out of another again.
+func (s *Sum) Negate() {
+	s.floats = -s.floats
+	s.decimals = -s.decimals
+	s.coefficient.negate()
+}
+
+// IsZero reports whether adding s to another sum would change neither its value nor its kind.
+func (s *Sum) IsZero() bool {
+	n, ok := s.coefficient.int64()
+	return ok && n == 0 && s.floats == 0 && s.decimals == 0
+}
+
+// Scale returns the number of places after the point.
+func (s *Sum) Scale() int { return s.scale }
+
+// Rescale gives s that many places, or as few more as its value needs. Taking a number out leaves its places behind, so
+// whoever does that must know the scale of the numbers that are left.
+func (s *Sum) Rescale(scale int) {
+	if scale = min(scale, maxSumDigits); scale > s.scale {
+		s.coefficient.shift(scale - s.scale)
+		s.scale = scale
+	}
+	for s.scale > scale && s.coefficient.dropZero() {
+		s.scale--
+	}
+	if n, ok := s.coefficient.int64(); ok {
+		s.coefficient.set(int128Of(n))
+	}
+}
+
 // Total returns the sum. It is a Float if any number was one, or else a Decimal if any was one, or else an Int.
 // Like a float that was read from JSON, a Float keeps all its digits in its spelling.
 func (s *Sum) Total(a *Arena) (Value, error) {

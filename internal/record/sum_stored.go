@@ -23,7 +23,7 @@ var errDamagedSum = errors.New("damaged stored sum")
 // Integer returns the two halves of a sum of nothing but integers. It reports false for any other sum.
 func (s *Sum) Integer() (high int64, low uint64, ok bool) {
 	n := &s.coefficient
-	return n.small.high, n.small.low, s.floats == 0 && s.decimals == 0 && !n.isLarge
+	return n.small.high, n.small.low, s.floats == 0 && s.decimals == 0 && s.scale == 0 && !n.isLarge
 }
 
 // SetInteger is the inverse of Integer.

@@ -7,6 +7,7 @@
 // integer overflow, or a minimum over values of two types, is judged on the result and not on one record.
 //
 // Each kind of window has a window operator, which says how accumulators are laid out in state and when they become results.
+// Over an updating stream the step has another sender and receiver, which rows.go describes.
 package aggregate
 
 import (
@@ -74,6 +75,8 @@ type aggregate struct {
 	size    int64          // a session's gap or a sliding window's length in milliseconds, or a count window's records
 	ttl     int64
 	updates bool
+	// retracts says that updates are emitted as retractions and insertions, and takesRows that the input is made of those.
+	retracts, takesRows bool
 }
 
 func (a *aggregate) Traits() step.Traits {
@@ -81,9 +84,11 @@ func (a *aggregate) Traits() step.Traits {
 	t := step.Traits{
 		Key: a.by.Exprs(), Reads: a.by.Exprs(), Sets: groupFields(a.by, a.start, a.end), Replaces: true, Copies: map[*record.Field]*expr.Expr{},
 		Cost: 1200 + min(20*len(a.calls), 250), Definition: a.by.String(), Combines: a.shape != countWindow,
-		CreatesRecords: true, NeedsInserts: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
+		CreatesRecords: true, Updates: a.updates, Timed: windowed || a.ttl > 0, Windowed: windowed,
 	}
 	t.Identity = groupFields(a.by, a.start, a.end)
+	t.Instead = a.insteadOfRows()
+	t.NeedsInserts = t.Instead != ""
 	t.KeyIsIdentity = true
 	t.PairsChanges = true
 	if a.ttl > 0 {

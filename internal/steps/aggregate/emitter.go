@@ -23,6 +23,8 @@ type result struct {
 	times       span
 	// place tells apart the results of one group and time.
 	place []byte
+	// hasLists says that its collected values are in its accumulators instead: see attachLists.
+	hasLists bool
 }
 
 // emitter turns results into records. It only reads state.
@@ -31,7 +33,7 @@ type emitter struct {
 	env   step.Env
 	state step.State
 
-	arena        record.Arena
+	arena, lists record.Arena
 	record       *record.Record
 	group        step.Group
 	results      []record.Value
@@ -76,14 +78,29 @@ func (e *emitter) emitTombstone(group []byte, accumulators []accumulator, time i
 	return nil
 }
 
-// emit returns how many values it read. Where a field fails, the dead letter holds all the others.
+// emit returns how many values it read.
 func (e *emitter) emit(group []byte, r *result) (listed int, damage error) {
+	built, damage := e.build(group, r)
+	if damage == nil {
+		e.deliver(record.Change{}, built.failure)
+	}
+	return e.listed, damage
+}
+
+// build makes the record of a result. Where a field fails, the record holds all the others.
+func (e *emitter) build(group []byte, r *result) (_ outcome, damage error) {
 	if err := e.begin(group, r.accumulators, r.time); err != nil {
-		return 0, err
+		return outcome{}, err
 	}
 	e.record.Nanos = r.nanos
-	switch failure := e.fill(group, r); {
-	case e.damage != nil:
+	failure := e.fill(group, r)
+	return outcome{exists: true, failure: failure}, e.damage
+}
+
+// deliver emits the record that was built, or makes a dead letter of it.
+func (e *emitter) deliver(change record.Change, failure error) {
+	e.record.Change = change
+	switch {
 	case failure == nil:
 		e.env.Outputs[0](e.record)
 	case errors.Is(failure, errTooLong):
@@ -91,7 +108,6 @@ func (e *emitter) emit(group []byte, r *result) (listed int, damage error) {
 	default:
 		e.env.Fail(e.record, step.Eval, failure)
 	}
-	return e.listed, e.damage
 }
 
 // fill sets the fields of the record that was begun, and returns the error of the first that has no value.
@@ -144,8 +160,12 @@ func (e *emitter) evaluate(out *output, group []byte, r *result) (v record.Value
 			v, err = c.result(&r.accumulators[i], &e.arena)
 		case r.accumulators[i].count == 0:
 			v = record.OfList("[]")
+		case !r.hasLists:
+			v, err = e.list(group, r, i, record.MaxBytes, &e.arena)
+		case r.accumulators[i].has&hasKept == 0:
+			err = errTooLong
 		default:
-			v, err = e.list(group, r, c)
+			v = r.accumulators[i].kept.value
 		}
 		if err != nil {
 			return v, err
@@ -159,27 +179,73 @@ func (e *emitter) evaluate(out *output, group []byte, r *result) (v record.Value
 	return v, err
 }
 
-func (e *emitter) list(group []byte, r *result, c *call) (record.Value, error) {
-	list := append(e.arena.Buffer(), '[')
+// attachLists reads a result's lists into its accumulators, so that it no longer depends on state. So that it fits in an
+// entry, they share the room of one value, and those that do not fit are left out.
+func (e *emitter) attachLists(group []byte, r *result) error {
+	if r.hasLists {
+		return nil
+	}
+	r.hasLists = true
+	e.damage = nil
+	e.lists.Reset()
+	room := record.MaxBytes
+	for i := range r.accumulators {
+		if c := &r.accumulators[i]; c.has&hasKept != 0 {
+			room -= len(c.kept.value.Text()) + len(c.kept.by.Text()) + len(c.kept.order)
+		}
+	}
+	for i := range e.calls {
+		c := &r.accumulators[i]
+		if e.calls[i].items != orderedItems || c.count == 0 {
+			continue
+		}
+		if list, err := e.list(group, r, i, room, &e.lists); err == nil {
+			c.refer(list, record.Value{}, nil)
+			room -= len(list.Text())
+		}
+	}
+	return e.damage
+}
+
+func (e *emitter) list(group []byte, r *result, call, room int, arena *record.Arena) (record.Value, error) {
+	c := &e.calls[call]
+	list := append(arena.Buffer(), '[')
 	add := func(_, value []byte) bool {
 		e.listed++
 		if len(list) > 1 {
 			list = append(list, ',')
 		}
 		list = append(list, value...)
-		return len(list) < record.MaxBytes
+		return len(list) < room
 	}
-	switch e.shape {
-	case hoppingWindow, sessionWindow, slidingWindow:
+	switch {
+	case e.takesRows:
+		e.scanBag(group, call, add)
+	case e.shape == hoppingWindow || e.shape == sessionWindow || e.shape == slidingWindow:
 		e.scanList(group, r, c, add)
 	default:
 		e.prefix = append(appendKey(e.prefix[:0], group, setTag, r.set), c.id[:]...)
 		e.state.Scan(e.prefix, nil, add)
 	}
-	if len(list) >= record.MaxBytes {
+	if len(list) >= room {
 		return record.Value{}, errTooLong
 	}
-	return record.OfList(e.arena.Keep(append(list, ']'))), nil
+	return record.OfList(arena.Keep(append(list, ']'))), nil
+}
+
+// scanBag visits each copy of each item.
+func (e *emitter) scanBag(group []byte, call int, visit func(key, value []byte) bool) {
+	e.prefix = appendBagPrefix(e.prefix[:0], group, call)
+	e.state.Scan(e.prefix, nil, func(key, stored []byte) bool {
+		var copies int64
+		var value []byte
+		copies, value, e.damage = readBagEntry(stored)
+		more := e.damage == nil
+		for ; copies > 0 && more; copies-- {
+			more = visit(key, value)
+		}
+		return more
+	})
 }
 
 func (e *emitter) scanList(group []byte, r *result, c *call, visit func(key, value []byte) bool) {

@@ -75,17 +75,24 @@ func (s *sender) addCall(c *call, into *accumulator, r *record.Record) (_ step.R
 	return "", nil
 }
 
+// distinctName returns, in buffer's room, bytes that only equal values share.
+func distinctName(buffer []byte, env *step.Env, v record.Value, arena *record.Arena) []byte {
+	name := env.AppendKey(buffer[:0], v, arena)
+	if len(name) <= maxItemKey {
+		return name
+	}
+	digest := sha256.Sum256(name)
+	return append(append(name[:0], 0xff), digest[:]...) // no key starts so
+}
+
 func (s *sender) addItem(c *call, v record.Value, arena *record.Arena) {
 	key := s.order
 	value := []byte(nil)
 	if c.items == orderedItems {
 		s.scratch = v.AppendTyped(s.scratch[:0])
 		value = s.scratch
-	} else if s.scratch = s.env.AppendKey(s.scratch[:0], v, arena); len(s.scratch) <= maxItemKey {
-		key = s.scratch
 	} else {
-		digest := sha256.Sum256(s.scratch)
-		s.scratch = append(append(s.scratch[:0], 0xff), digest[:]...) // no key starts so
+		s.scratch = distinctName(s.scratch, &s.env, v, arena)
 		key = s.scratch
 	}
 	s.one.items = item{c.id[:], key, value}.append(s.one.items)

@@ -24,6 +24,8 @@ type function struct {
 	add    func(c *accumulator, args *[2]record.Value, order []byte) error
 	merge  func(into, from *accumulator)
 	result func(c *accumulator, arena *record.Arena) (record.Value, error)
+
+	retracting retractingForm
 }
 
 type itemKind uint8
@@ -35,18 +37,54 @@ const (
 )
 
 var functions = map[string]*function{
-	"count":          {usage: "count() or count(x)", most: 1, add: addOne, merge: mergeCounts, result: countResult},
-	"count_if":       {usage: "count_if(condition)", least: 1, most: 1, add: addIf, merge: mergeCounts, result: countResult},
-	"count_distinct": {usage: "count_distinct(x)", least: 1, most: 1, items: distinctItems, merge: mergeCounts, result: countResult},
-	"collect":        {usage: "collect(x)", least: 1, most: 1, ordered: true, items: orderedItems, merge: mergeCounts},
-	"sum":            {usage: "sum(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: sumResult},
-	"avg":            {usage: "avg(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: averageResult},
-	"min":            {usage: "min(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, -1), result: chosenResult},
-	"max":            {usage: "max(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, +1), result: chosenResult},
-	"first":          {usage: "first(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, -1), result: chosenResult},
-	"last":           {usage: "last(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, +1), result: chosenResult},
-	"min_by":         {usage: "min_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, -1), result: chosenResult},
-	"max_by":         {usage: "max_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, +1), result: chosenResult},
+	"count": {
+		usage: "count() or count(x)", most: 1, add: addOne, merge: mergeCounts, result: countResult,
+		retracting: countForm,
+	},
+	"count_if": {
+		usage: "count_if(condition)", least: 1, most: 1, add: addIf, merge: mergeCounts, result: countResult,
+		retracting: countForm,
+	},
+	"count_distinct": {
+		usage: "count_distinct(x)", least: 1, most: 1, items: distinctItems, merge: mergeCounts, result: countResult,
+		retracting: distinctForm,
+	},
+	"collect": {
+		usage: "collect(x)", least: 1, most: 1, ordered: true, items: orderedItems, merge: mergeCounts,
+		retracting: listForm,
+	},
+	"sum": {
+		usage: "sum(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: sumResult,
+		retracting: sumForm,
+	},
+	"avg": {
+		usage: "avg(x)", least: 1, most: 1, sums: true, add: addNumber, merge: mergeSums, result: averageResult,
+		retracting: sumForm,
+	},
+	"min": {
+		usage: "min(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, -1), result: chosenResult,
+		retracting: chosenForm(itemByValue(-1), true),
+	},
+	"max": {
+		usage: "max(x)", least: 1, most: 1, add: addRanked(0), merge: choose(byValue, +1), result: chosenResult,
+		retracting: chosenForm(itemByValue(+1), true),
+	},
+	"first": {
+		usage: "first(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, -1), result: chosenResult,
+		retracting: chosenForm(itemByOrder(-1), false),
+	},
+	"last": {
+		usage: "last(x)", least: 1, most: 1, ordered: true, add: addValue, merge: choose(byOrder, +1), result: chosenResult,
+		retracting: chosenForm(itemByOrder(+1), false),
+	},
+	"min_by": {
+		usage: "min_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, -1), result: chosenResult,
+		retracting: chosenForm(itemByKey(-1), true),
+	},
+	"max_by": {
+		usage: "max_by(x, key)", least: 2, most: 2, ordered: true, add: addRanked(1), merge: choose(byKey, +1), result: chosenResult,
+		retracting: chosenForm(itemByKey(+1), true),
+	},
 }
 
 func addOne(c *accumulator, _ *[2]record.Value, _ []byte) error {

@@ -25,6 +25,7 @@ type hopping struct {
 
 	changes    changes
 	have, gaps spans
+	window     []byte // see windowKey
 }
 
 func newHopping(s *store) *hopping {
@@ -36,6 +37,9 @@ func (k *hopping) add(group []byte, r *row) bool {
 	r.from = max(r.from, k.windows.FirstOpen(k.state.Watermark()))
 	if r.from > r.to {
 		return false
+	}
+	if k.retracts {
+		k.rememberWindows(group, r.span)
 	}
 	k.share.empty()
 	k.take(k.share, r)
@@ -52,7 +56,7 @@ func (k *hopping) add(group []byte, r *row) bool {
 	if distinct {
 		k.countDistinct(group, r)
 	}
-	if k.updates {
+	if k.updates && !k.retracts {
 		k.change(group, r.span)
 	}
 	return true
@@ -149,7 +153,9 @@ func (k *hopping) close(group []byte, number int64) {
 	if !ok {
 		return
 	}
-	if !k.updates || k.changes.take(group, number) {
+	if k.retracts {
+		k.publishEarly(k, k.windowKey(group, number))
+	} else if !k.updates || k.changes.take(group, number) {
 		k.emit(group, r)
 	}
 	for level := range min(bits.TrailingZeros64(uint64(number+1)), k.top) + 1 { // the nodes that end here

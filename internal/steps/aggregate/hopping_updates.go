@@ -82,3 +82,27 @@ func (k *hopping) flush() {
 	c.windows = c.windows[:0]
 	c.count = 0
 }
+
+// rememberWindows is change for a step that emits retractions. It is called before the windows change.
+func (k *hopping) rememberWindows(group []byte, s span) {
+	k.arm(group, s.from)
+	for number := s.from; number <= s.to; number++ {
+		k.remember(k, k.windowKey(group, number))
+	}
+}
+
+// windowKey returns what the publisher knows a window by. It is valid until the next call.
+func (k *hopping) windowKey(group []byte, number int64) []byte {
+	k.window = appendKey(k.window[:0], group, windowTag, number)
+	return k.window
+}
+
+func (k *hopping) current(key []byte) (group []byte, r *result) {
+	group, number := splitWindowKey(key)
+	var ok bool
+	k.now, ok = k.result(group, number)
+	if !ok {
+		return group, nil
+	}
+	return group, &k.now
+}

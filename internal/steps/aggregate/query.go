@@ -15,6 +15,7 @@ func (a *aggregate) Single() bool { return a.shape == noWindow }
 func (a *aggregate) Query(q *step.Query) error {
 	final := *a
 	final.updates = false // or a window would close in silence
+	final.retracts = false
 	r := final.Receiver(q.Env, q.State).(*receiver)
 	err := r.operator.query(q, func(until int64) error {
 		return cmp.Or(r.err, q.Play(until, r.fireUnlessSweep))

@@ -47,6 +47,10 @@ func (a *aggregate) Receiver(env step.Env, state step.State) step.Receiver {
 	case countWindow:
 		r.operator = &counting{newReorderBuffer(s)}
 	}
+	if op, ok := r.operator.(updater); ok && a.retracts {
+		s.publisher = newPublisher(a, env, state)
+		return retractingReceiver{r, op}
+	}
 	return r
 }
 

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/internal/keyset"
 )
@@ -14,6 +15,11 @@ type running struct {
 }
 
 func (k *running) add(group []byte, r *row) bool {
+	if k.retracts {
+		k.remember(k, group)
+	} else {
+		k.changed.Add(group)
+	}
 	e := k.entry
 	if k.load(e, group) && k.ttl > 0 && r.first >= e.last+k.ttl { // it has lapsed, though the watermark has yet to say so
 		k.inheritTypedKey(r, e)
@@ -31,7 +37,6 @@ func (k *running) add(group []byte, r *row) bool {
 		e.flags |= armed
 	}
 	k.save(e, group)
-	k.changed.Add(group)
 	return true
 }
 
@@ -52,6 +57,14 @@ func (k *running) result() result {
 	return result{time: k.entry.last, accumulators: k.entry.accumulators, set: k.entry.mark}
 }
 
+func (k *running) current(group []byte) ([]byte, *result) {
+	if !k.load(k.entry, group) {
+		return group, nil
+	}
+	k.now = k.result()
+	return group, &k.now
+}
+
 func (k *running) fire(group []byte, t timer) {
 	switch e := k.entry; {
 	case t.deadline == step.Now:
@@ -59,6 +72,11 @@ func (k *running) fire(group []byte, t timer) {
 	case !k.load(e, group):
 	case e.last+k.ttl > t.deadline: // a timer is moved only when it fires, not by every record
 		k.state.SetTimer(e.last+k.ttl, group)
+	case k.retracts:
+		k.publishEarly(k, group)
+		_, last := k.current(group)
+		k.fail(k.publisher.send(group, last, record.Change{Number: 1, Time: t.deadline - 1, Retract: true}))
+		k.forget(group)
 	default:
 		if k.changed.Has(group) {
 			k.emit(group, k.result())

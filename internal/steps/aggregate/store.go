@@ -12,6 +12,8 @@ import (
 // What follows the group in the key of an entry or a timer, before a number. Timers of one deadline fire in this order.
 const (
 	blockTag   = 'b' // a block of hopping windows
+	waitTag    = 'h' // the note of a group of rows that has only some parts of a delta
+	bagTag     = 'i' // an item of a bag
 	listTag    = 'l' // a collected value, by its time
 	nodeTag    = 'n' // a node of the hopping windows' tree, or a leaf of a sliding window's queue
 	pendingTag = 'p' // a pane or a row that waits for the watermark
@@ -58,8 +60,11 @@ type store struct {
 	*aggregate
 	state step.State
 	out   *emitter
-	work  int // in this call
-	err   error
+	// publisher is nil unless the step emits retractions. It is given a pointer to now.
+	publisher *publisher
+	now       result
+	work      int // in this call
+	err       error
 
 	key, item, value, prefix []byte
 	inherited                []byte // a typed key

@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/steps/internal/keyset"
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
@@ -28,6 +27,9 @@ func (k *tumbling) add(group []byte, r *row) bool {
 	}
 	e := k.entry
 	key := k.at(group, windowTag, r.from)
+	if k.retracts {
+		k.remember(k, key)
+	}
 	if !k.load(e, key) {
 		k.state.SetTimer(end, key)
 	}
@@ -37,7 +39,7 @@ func (k *tumbling) add(group []byte, r *row) bool {
 		k.fillSet(group, e, r)
 	}
 	k.save(e, key)
-	if k.updates {
+	if k.updates && !k.retracts {
 		k.changed.Add(key)
 	}
 	return true
@@ -53,12 +55,23 @@ func (k *tumbling) result(number int64) result {
 	return r
 }
 
+func (k *tumbling) current(key []byte) ([]byte, *result) {
+	group, number := splitWindowKey(key)
+	if !k.load(k.entry, key) {
+		return group, nil
+	}
+	k.now = k.result(number)
+	return group, &k.now
+}
+
 func (k *tumbling) fire(group []byte, t timer) {
 	key := k.at(group, windowTag, t.number)
 	if !k.load(k.entry, key) {
 		return
 	}
-	if !k.updates || k.changed.Has(key) {
+	if k.retracts {
+		k.publishEarly(k, key)
+	} else if !k.updates || k.changed.Has(key) {
 		k.emit(group, k.result(t.number))
 	}
 	k.state.Delete(key)
@@ -70,8 +83,8 @@ func (k *tumbling) fire(group []byte, t timer) {
 func (k *tumbling) flush() {
 	for n := range k.changed.Len() {
 		if key := k.changed.Key(n); k.load(k.entry, key) {
-			at := len(key) - timeBytes
-			k.emit(key[:at-1], k.result(record.ReadTime(key[at:])))
+			group, number := splitWindowKey(key)
+			k.emit(group, k.result(number))
 		}
 	}
 	k.changed.Clear()

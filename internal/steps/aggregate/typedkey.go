@@ -14,7 +14,7 @@ import (
 func (a *aggregate) withTypedKey(env step.Env) *aggregate {
 	a.keepsTypedKey = len(a.by) > 0 && !env.TypedKeys
 	if a.keepsTypedKey {
-		a.calls = append(a.calls, call{function: functions["max"]}) // its id is zero
+		a.calls = append(a.calls, call{function: functions["max"], name: "by"}) // its id is zero
 	}
 	return a
 }

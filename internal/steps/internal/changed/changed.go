@@ -29,14 +29,20 @@ type Keys struct {
 	state    step.State
 	turnOver func() bool
 
-	keys     keyset.Set
-	notes    []byte
-	noteEnds []int
-	drained  int // keys that have been visited
+	keys    keyset.Set
+	notes   []byte
+	places  []notePlace // by key
+	drained int         // keys that have been visited
 
 	saved    bool   // state may have keys
 	from     []byte // the least of those, or less
 	stateKey []byte
+}
+
+// notePlace is where a key's note lies in notes.
+type notePlace struct {
+	start, end int
+	removed    bool
 }
 
 // New returns the keys that a step's state has.
@@ -51,10 +57,31 @@ func New(env *step.Env, state step.State) *Keys {
 
 // Has reports whether a key has been added, and not yet drained.
 func (k *Keys) Has(key []byte) bool {
+	_, ok := k.Note(key)
+	return ok
+}
+
+// Note returns the note of a key that it Has, which is valid until the next call.
+func (k *Keys) Note(key []byte) (note []byte, ok bool) {
 	if k.drained > 0 {
 		k.Save()
 	}
-	return k.keys.Has(key) || k.saved && k.state.Get(k.savedKey(key)) != nil
+	if n, found := k.keys.Find(key); found && !k.places[n].removed {
+		return k.note(n), true
+	}
+	if k.saved {
+		note = k.state.Get(k.savedKey(key))
+	}
+	return note, note != nil
+}
+
+// Remove forgets a key, whose change has been emitted before the end of the epoch.
+func (k *Keys) Remove(key []byte) {
+	if n, found := k.keys.Find(key); found && !k.places[n].removed {
+		k.places[n].removed = true
+	} else if k.saved {
+		k.state.Delete(k.savedKey(key))
+	}
 }
 
 // Add copies a key and its note, unless it Has the key. The first note of an epoch thus stays.
@@ -69,17 +96,17 @@ func (k *Keys) Add(key, note []byte) {
 }
 
 func (k *Keys) add(key, note []byte) {
-	k.keys.Add(key)
+	n, fresh := k.keys.Add(key)
+	if fresh {
+		k.places = append(k.places, notePlace{})
+	}
+	k.places[n] = notePlace{start: len(k.notes), end: len(k.notes) + len(note)}
 	k.notes = append(k.notes, note...)
-	k.noteEnds = append(k.noteEnds, len(k.notes))
 }
 
 func (k *Keys) note(n int) []byte {
-	start := 0
-	if n > 0 {
-		start = k.noteEnds[n-1]
-	}
-	return k.notes[start:k.noteEnds[n]:k.noteEnds[n]]
+	at := k.places[n]
+	return k.notes[at.start:at.end:at.end]
 }
 
 func (k *Keys) savedKey(key []byte) []byte {
@@ -90,6 +117,9 @@ func (k *Keys) savedKey(key []byte) []byte {
 // Save moves the keys to state. A Receiver calls it from Flush.
 func (k *Keys) Save() {
 	for n := k.drained; n < k.keys.Len(); n++ {
+		if k.places[n].removed {
+			continue
+		}
 		k.state.Put(k.savedKey(k.keys.Key(n)), append([]byte{}, k.note(n)...))
 		k.saved = true
 		if bytes.Compare(k.keys.Key(n), k.from) < 0 {
@@ -102,7 +132,7 @@ func (k *Keys) Save() {
 func (k *Keys) clear() {
 	k.keys.Clear()
 	k.notes = k.notes[:0]
-	k.noteEnds = k.noteEnds[:0]
+	k.places = k.places[:0]
 	k.drained = 0
 }
 
@@ -117,6 +147,9 @@ func (k *Keys) Drain(visit func(key, note []byte) error) (done bool, err error) 
 			return false, nil
 		}
 		k.drained++
+		if k.places[k.drained-1].removed {
+			continue
+		}
 		if err := visit(k.keys.Key(k.drained-1), k.note(k.drained-1)); err != nil {
 			return false, err
 		}

@@ -77,3 +77,12 @@ func (s *Set) Clear() {
 	s.keys = s.keys[:0]
 	s.data = s.data[:0]
 }
+
+// Find returns the number of a key, if the set has it.
+func (s *Set) Find(key []byte) (n int, found bool) {
+	if len(s.keys) == 0 {
+		return 0, false
+	}
+	n = int(s.slots[s.probe(uint32(xxhash.Sum64(key)), key)] - 1)
+	return n, n >= 0
+}
