@@ -166,7 +166,7 @@ r: r end / r /  / 1 false`
 	}
 }
 
-func TestSinksAreCompactedOnlyWhereNothingIsLost(t *testing.T) {
+func TestSinksOfUpdatingStreamsAreCompacted(t *testing.T) {
 	g := open(t, `
 name: app
 sources: {in: {}}
@@ -191,7 +191,8 @@ sinks:
   - {topic: windows, from: w}
   - {topic: windows-rekeyed, from: w, key: window_start}`)
 	for _, s := range g.Sinks {
-		if s.Compact != (s.Topic == "compact" || s.Topic == "total") {
+		hasEvents := slices.Contains([]string{"mixed", "shared", "windows", "windows-rekeyed"}, s.Topic) // which compaction would lose
+		if s.Compact == hasEvents {
 			t.Errorf("%s: Compact %v", s.Topic, s.Compact)
 		}
 	}

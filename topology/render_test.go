@@ -48,6 +48,7 @@ func TestGoldenPlans(t *testing.T) {
 	for _, format := range formats {
 		golden(t, "testdata/shop.yaml", "shop", topology.RenderOptions{Format: format, Cores: 2, Tasks: 8})
 		golden(t, "testdata/loop-in-split.yaml", "loop-in-split", topology.RenderOptions{Format: format, Cores: 3})
+		golden(t, "testdata/updating.yaml", "updating", topology.RenderOptions{Format: format})
 	}
 	golden(t, "testdata/nested-splits.yaml", "nested-splits", topology.RenderOptions{Format: "text", Cores: 4})
 	golden(t, "testdata/enrich.yaml", "enrich", topology.RenderOptions{Format: "text"})

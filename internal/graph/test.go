@@ -10,6 +10,8 @@ type Test struct {
 	Start  int64
 	Given  []Given
 	Expect []Envelope
+	// Compacted says that Expect has only the last record of each key, and none where that is a tombstone.
+	Compacted bool
 }
 
 // Given is a record, or else a move.

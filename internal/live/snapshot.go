@@ -113,8 +113,11 @@ type Node struct {
 	// Segments names those that it runs in.
 	Segments []string `json:"segments"`
 	Stateful bool     `json:"stateful"`
+	// Added says why the planner has added the step, and is empty for one that the file has.
+	Added string `json:"added,omitempty"`
 
-	// In is counted before a shuffle, by the instance that sends.
+	// In is counted before a shuffle, by the instance that sends. In an updating stream a retraction is a record, so an
+	// update can be two. A sink's Out is what it has written.
 	In  int64 `json:"in"`
 	Out int64 `json:"out"`
 	// Dead has the dead letters by reason. Skipped has the records that were dropped without one: by the same reasons
@@ -129,7 +132,9 @@ type Edge struct {
 	To      string `json:"to"`
 	Branch  string `json:"branch,omitempty"`
 	Shuffle bool   `json:"shuffle"`
-	Records int64  `json:"records"`
+	// Updating says that it carries changes to rows, and not only events.
+	Updating bool  `json:"updating,omitempty"`
+	Records  int64 `json:"records"`
 }
 
 // Segment is the part of the graph between shuffles.

@@ -115,6 +115,9 @@ func Digest(g *graph.Graph) string {
 		add(source.KeyedBy...)
 	}
 	for _, node := range g.Nodes {
+		if node.Added != "" {
+			continue
+		}
 		add(node.Traits.Reads...)
 		for _, e := range node.Traits.Orders {
 			fmt.Fprint(digest, e.AsPath())

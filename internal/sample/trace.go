@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weirstream/weir/internal/expr"
@@ -72,12 +73,15 @@ func (t *tracer) send(records shapes, readers []graph.Edge) {
 
 // through checks a step, and returns the shape of its output.
 func (t *tracer) through(node *graph.Node) *shape {
-	traits, reader := node.Traits, "the step "+node.ID
+	traits, reader := node.Traits, "the step "+cmp.Or(node.Blame, node.ID)
 	records := t.inputs[graph.Edge{Node: node}]
 	others := t.inputs[graph.Edge{Node: node, With: true}]
 	delete(t.inputs, graph.Edge{Node: node})
 
 	visible := mergeRecords(records)
+	if node.Added != "" { // it changes no record, and reads only what a source or a sink does
+		return visible
+	}
 	for _, field := range traits.Binds {
 		visible.members[field.Name] = records
 	}
@@ -149,6 +153,8 @@ func (t *tracer) valueOf(field *record.Field, traits step.Traits, in, others sha
 		value = t.find(in, traits.Copies[field].AsPath(), "")
 	case traits.Picks[field] != nil:
 		value = t.find(in, traits.Picks[field].AsPath(), "")
+	case traits.EndsUpdates:
+		value = in
 	case slices.Contains(traits.Binds, field):
 		value = in.member(field.Name)
 	case traits.With != nil:

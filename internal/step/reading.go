@@ -17,6 +17,19 @@ type Reading struct {
 	Exact bool
 }
 
+// KeyReader is a Queryable whose Sender makes keys in a way of its own, which Readings does not know.
+type KeyReader interface {
+	Readings(key []byte) []Reading
+}
+
+// ReadingsOf returns the keys of any Queryable that a sink's key may stand for.
+func ReadingsOf(s Step, typedKeys bool, key []byte) ([]Reading, error) {
+	if own, ok := s.(KeyReader); ok {
+		return own.Readings(key), nil
+	}
+	return Readings(s.Traits(), typedKeys, key)
+}
+
 // Readings returns the keys of a step that a sink's key may stand for, which is nil for no key. There can be several,
 // since a sink writes a list as it does the text of the same characters, and under typedKeys the number 7 as it does "7".
 func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {

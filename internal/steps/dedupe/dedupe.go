@@ -58,6 +58,7 @@ func parse(n spec.Node, _ step.Scope) step.Step {
 func (d *dedupe) Traits() step.Traits {
 	return step.Traits{
 		Reads: d.by.Exprs(), Key: d.by.Exprs(), Cost: 650, PassesThrough: true, Timed: true, NeedsInserts: true,
+		Instead:    "to keep one row for each key, write a `top` without a window and with n: 1",
 		Definition: fmt.Sprintf("%s within %d ms", d.by, d.within),
 	}
 }

@@ -86,6 +86,7 @@ func (m *match) Traits() step.Traits {
 	t := step.Traits{
 		Key: m.by.Exprs(), Reads: m.by.Exprs(), Replaces: true, Copies: map[*record.Field]*expr.Expr{}, Cost: 2000,
 		Stores: true, CreatesRecords: true, NeedsInserts: true, Timed: true, Windowed: true, Span: m.within, Reach: m.within,
+		Instead:    "to test the current rows alone, write a `filter`, or a `join` without `within`",
 		Definition: fmt.Sprintf("%s within %d ms", m.by, m.within),
 	}
 	own := m.ownFields()

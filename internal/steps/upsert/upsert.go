@@ -113,7 +113,7 @@ func (s *sender) setKey(r *record.Record, e *expr.Expr) (keyed bool, err error) 
 	case err != nil:
 		return false, err
 	case key.IsNull() && r.Result: // the null group, for which a sink has a key
-		s.key = append(s.key[:0], 0x81, 0)
+		s.key = appendNullGroup(s.key[:0])
 		return true, nil
 	case key.IsNull():
 		s.key = step.Unmatched(s.key, r)
@@ -123,9 +123,16 @@ func (s *sender) setKey(r *record.Record, e *expr.Expr) (keyed bool, err error) 
 	if len(text) > step.MaxKeyBytes {
 		return false, fmt.Errorf("it has %d bytes, and the limit is %d", len(text), step.MaxKeyBytes)
 	}
-	s.key = append(binary.AppendUvarint(s.key[:0], uint64(len(text))), text...)
+	s.key = appendText(s.key[:0], text)
 	return true, nil
 }
+
+func appendText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+// appendNullGroup appends a length in more bytes than it needs, which appendText never does.
+func appendNullGroup(dst []byte) []byte { return append(dst, 0x81, 0) }
 
 // identify returns bytes that only equal rows share, and that sort the newest row first.
 func (s *sender) identify(r *record.Record) []byte {

@@ -21,6 +21,7 @@ func (k *keyed) Traits() step.Traits {
 	t.Definition = k.definition.Name() + " " + k.by.String()
 	t.Stores = true
 	t.NeedsInserts = true
+	t.Instead = "leave out `by`, if the operator needs no state"
 	t.Timed = true
 	t.Windowed = true
 	return t

@@ -44,6 +44,9 @@ func (t *testRun) judge() []string {
 	if err := t.play(); err != nil {
 		return []string{fmt.Sprintf("stopped at line %d: %v", t.line, err)}
 	}
+	if t.Compacted {
+		t.got = compact(t.got)
+	}
 	lines := expect.Diff(t.Expect, t.got)
 	if len(lines) == 0 {
 		return nil
@@ -61,6 +64,24 @@ func (t *testRun) judge() []string {
 		t.notes = append(t.notes, "note: "+strings.ReplaceAll(mistakes.Error(), "\n", "\nnote: "))
 	}
 	return append(lines, t.notes...)
+}
+
+// compact leaves what a compacted topic keeps in the end. Dead letters stay, as do records without a key.
+func compact(records []expect.Record) (kept []expect.Record) {
+	seen := map[[2]string]bool{}
+	for _, r := range slices.Backward(records) {
+		key := [2]string{r.Topic, string(r.Key)}
+		if r.Letter || r.Key == nil {
+			kept = append(kept, r)
+			continue
+		}
+		if !seen[key] && r.Value != nil {
+			kept = append(kept, r)
+		}
+		seen[key] = true
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 func (t *testRun) play() (err error) {
@@ -96,7 +117,7 @@ func (t *testRun) play() (err error) {
 }
 
 // tablesFirst takes all that is given before the first move for the topics' content at the start, when a run loads
-// the tables before it reads a stream.
+// the tables of lookups before it reads a stream.
 func (t *testRun) tablesFirst() []graph.Given {
 	var rows, records []graph.Given
 	overtaking := 0
@@ -104,7 +125,7 @@ func (t *testRun) tablesFirst() []graph.Given {
 		if given.Source == nil {
 			break
 		}
-		if given.Source.Table == graph.Stream {
+		if given.Source.Table != graph.Global && !slices.ContainsFunc(given.Source.Readers, graph.Edge.ToLookup) {
 			records = append(records, given)
 			continue
 		}

@@ -105,7 +105,7 @@ func (rt *Router) resolve(q live.Query) (*resolved, error) {
 			if node.ID != q.Step {
 				continue
 			}
-			readings, err := step.Readings(node.Traits, g.Stored(node).TypedKeys, q.Key)
+			readings, err := step.ReadingsOf(node.Step, g.Stored(node).TypedKeys, q.Key)
 			if err != nil {
 				return nil, live.Refuse(live.Malformed, "cannot query the step %s: %v", q.Step, err)
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/live"
+	"github.com/weirstream/weir/internal/step"
 )
 
 const (
@@ -56,7 +57,7 @@ func NewMeter(g *graph.Graph) *Meter {
 		m.add(live.Node{ID: s.Name, Kind: live.Source, Topic: s.Topic})
 	}
 	for _, n := range g.Nodes {
-		m.add(live.Node{ID: n.ID, Kind: n.Kind})
+		m.add(live.Node{ID: n.ID, Kind: n.Kind, Added: n.Added})
 		for _, inner := range n.Traits.Inners() {
 			m.places[inner.ID] = m.places[n.ID]
 		}
@@ -66,7 +67,7 @@ func NewMeter(g *graph.Graph) *Meter {
 	}
 	for _, segment := range g.Segments {
 		if segment.Source != nil {
-			m.connect(segment, segment.Source.Name, "", segment.Source.Readers)
+			m.connect(segment, segment.Source.Name, "", segment.Source.Updates(), segment.Source.Readers)
 		}
 		for _, n := range segment.Nodes {
 			m.nodes[m.places[n.ID]].Stateful = slices.Contains(segment.Stores, n)
@@ -75,7 +76,7 @@ func NewMeter(g *graph.Graph) *Meter {
 				if i < len(n.Traits.Branches) {
 					branch = n.Traits.Branches[i]
 				}
-				m.connect(segment, n.ID, branch, readers)
+				m.connect(segment, n.ID, branch, n.Modes.Out != step.AppendOnly, readers)
 			}
 		}
 	}
@@ -91,10 +92,10 @@ func (m *Meter) add(n live.Node) {
 }
 
 // connect notes that a source or step runs in a segment, as do the sinks among its readers.
-func (m *Meter) connect(segment *graph.Segment, from, branch string, readers []graph.Edge) {
+func (m *Meter) connect(segment *graph.Segment, from, branch string, updating bool, readers []graph.Edge) {
 	m.runsIn(from, segment)
 	for i, e := range readers {
-		edge := live.Edge{From: from, Branch: branch}
+		edge := live.Edge{From: from, Branch: branch, Updating: updating}
 		if e.Sink != nil {
 			edge.To = sinkID(e.Sink.Topic)
 			m.runsIn(edge.To, segment)
@@ -131,9 +132,11 @@ func (m *Meter) take(t *Task) {
 		if r.first {
 			m.nodes[r.from].Out += n
 		}
-		if e.Sink != nil {
-			m.nodes[r.to].Out += n
-		}
+	}
+	for _, b := range t.tombstoneBuffers {
+		sink := slices.IndexFunc(m.graph.Sinks, func(s *graph.Sink) bool { return t.Topics[s.Topic].Index == b.topic })
+		m.nodes[m.places[sinkID(m.graph.Sinks[sink].Topic)]].Out += b.sent
+		b.sent = 0
 	}
 	for _, s := range t.stages {
 		for _, c := range s.tally {
@@ -154,9 +157,6 @@ func (m *Meter) drop(c count) {
 		return
 	}
 	n := &m.nodes[place]
-	if c.sink {
-		n.Out -= c.n
-	}
 	counts := &n.Dead
 	if c.what == tombstones || m.graph.OnError == graph.Skip {
 		counts = &n.Skipped

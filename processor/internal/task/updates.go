@@ -57,6 +57,7 @@ func onlyRetractions(emit step.Emit, env step.Env) step.Emit {
 type tombstoneBuffer struct {
 	at    *binding
 	topic int
+	sent  int64 // messages in this batch, for the Meter
 
 	update     uint64
 	keys       []byte // of the values that the update has written, one behind the other
@@ -82,6 +83,11 @@ func (b *tombstoneBuffer) write(m *record.Message, update uint64) {
 		b.keys = append(b.keys, m.Key...)
 		b.keyEnds = append(b.keyEnds, len(b.keys))
 	}
+	b.send(m)
+}
+
+func (b *tombstoneBuffer) send(m *record.Message) {
+	b.sent++
 	b.at.write(b.topic, byKey, m)
 }
 
@@ -91,7 +97,7 @@ func (b *tombstoneBuffer) flush() {
 	case len(b.tombstones) == 0:
 	case len(b.tombstones) == 1 && len(b.keyEnds) <= 1:
 		if only := &b.tombstones[0]; len(b.keyEnds) == 0 || !bytes.Equal(only.Key, b.keys) {
-			b.at.write(b.topic, byKey, only)
+			b.send(only)
 		}
 	default:
 		b.flushSeveral()
@@ -114,7 +120,7 @@ func (b *tombstoneBuffer) flushSeveral() {
 		m := &b.tombstones[i]
 		if key := record.String(m.Key); !b.written[key] {
 			b.written[key] = true
-			b.at.write(b.topic, byKey, m)
+			b.send(m)
 		}
 	}
 	clear(b.written)

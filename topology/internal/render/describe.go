@@ -13,46 +13,67 @@ import (
 var tableKinds = map[graph.Table]string{graph.Sharded: "sharded", graph.Global: "global"}
 
 func describe(g *graph.Graph, o Options) view {
-	from := inputNames(g)
+	from := inputNames(g, false)
+	written := inputNames(g, true)
 	v := view{
 		Name: g.Name, Shards: g.Shards, Parallelism: parallelism(o), Rewrites: rewrites(g, o),
-		Steps: []stepView{}, Stages: []stage{}, Shuffles: []shuffle{}, Stores: []store{},
+		Steps: []stepView{}, Stages: []stage{}, Shuffles: []shuffle{}, Stores: []store{}, Updating: updatingEdges(g),
 	}
 	v.Sources = each(g.Sources, func(s *graph.Source) source {
 		return source{s.Name, s.Topic, s.Values.Codec.String(), tableKinds[s.Table], names(s.Reads)}
 	})
 	for _, n := range g.Nodes {
-		v.Steps = appendBody(append(v.Steps, describeStep(n, from)), n.ID, n.Traits.Body)
+		v.Steps = appendBody(append(v.Steps, describeStep(n, from, written)), n.ID, n.Traits.Body)
 	}
 	v.Subgraphs = each(g.Subgraphs, func(s graph.Subgraph) subgraph { return subgraph{s.Kind, idsWithBodies(s.Nodes)} })
 	v.Sinks = each(g.Sinks, func(s *graph.Sink) sink {
 		key := "$key"
+		if s.Mode == step.Retractions {
+			key = rowKey
+		}
 		if s.Key != nil {
 			key = g.Secrets.Named(s.Key.String())
 		}
-		return sink{s.Topic, from[graph.Edge{Sink: s}], s.Values.Codec.String(), key, s.Compact}
+		return sink{s.Topic, from[graph.Edge{Sink: s}], s.Values.Codec.String(), key, s.Compact, written[graph.Edge{Sink: s}]}
 	})
 	for _, s := range g.Segments {
 		stages := stagesOf(s, o)
 		tables := each(s.Tables, func(table *graph.Source) string { return table.Name })
-		v.Segments = append(v.Segments, segment{s.Name, g.InputTopic(s), tables, ids(s.Stores), ids(s.Feeds), sinkTopics(s), stages})
+		epochs := each(s.WaitsFor, func(from *graph.Segment) string { return from.Name })
+		v.Segments = append(v.Segments, segment{s.Name, g.InputTopic(s), tables, ids(s.Stores), ids(s.Feeds), sinkTopics(s), epochs, stages})
 		v.Stages = append(v.Stages, stages...)
 		if s.Head != nil {
 			v.Shuffles = append(v.Shuffles, describeShuffle(g, s.Head, o))
 		}
 		for _, n := range s.Stores {
-			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), formatExprs(g, n.Traits.Key), n.Shuffled})
+			v.Stores = append(v.Stores, store{n.ID, g.ChangelogTopic(n), keyOf(g, n), n.Shuffled, growth(n)})
 		}
 	}
 	return v
 }
 
-func describeStep(n *graph.Node, from map[graph.Edge][]string) stepView {
-	v := stepView{ID: n.ID, Kind: n.Kind, From: from[graph.Edge{Node: n}], Table: globalTable(n.Traits)}
+// rowKey stands for step.RowKey, which no expression gives.
+const rowKey = "the row's key"
+
+// keyOf returns what a keyed step groups by.
+func keyOf(g *graph.Graph, n *graph.Node) []string {
+	switch t := n.Traits; {
+	case len(t.Key) > 0 || !t.ByText:
+		return formatExprs(g, t.Key)
+	case t.EndsUpdates:
+		return []string{rowKey}
+	}
+	return []string{"the sink's key"}
+}
+
+func describeStep(n *graph.Node, from, written map[graph.Edge][]string) stepView {
+	v := stepView{ID: n.ID, Kind: n.Kind, From: from[graph.Edge{Node: n}], Table: globalTable(n.Traits), Added: n.Added}
+	v.written.from = written[graph.Edge{Node: n}]
 	if with := strings.Join(from[graph.Edge{Node: n, With: true}], ""); with != "" && n.Traits.With.Table {
 		v.Table = with
 	} else {
 		v.With = with
+		v.written.with = strings.Join(written[graph.Edge{Node: n, With: true}], "")
 	}
 	return v
 }
@@ -74,10 +95,14 @@ func globalTable(t step.Traits) string {
 	return strings.Join(t.Globals, ", ")
 }
 
-// inputNames returns what the from of each reader would say, if it were written out.
-func inputNames(g *graph.Graph) map[graph.Edge][]string {
+// inputNames returns what the from of each reader would say, if it were written out. written leaves out the steps that
+// the planner has added.
+func inputNames(g *graph.Graph, written bool) map[graph.Edge][]string {
 	from := map[graph.Edge][]string{}
 	note := func(name string, edges []graph.Edge) {
+		if written {
+			edges = asWritten(edges)
+		}
 		for _, e := range edges {
 			if e.With {
 				from[graph.Edge{Node: e.Node, With: true}] = []string{name}
@@ -96,10 +121,8 @@ func inputNames(g *graph.Graph) map[graph.Edge][]string {
 	}
 	for _, n := range g.Nodes {
 		for i, edges := range n.Outputs {
-			if len(n.Traits.Branches) > 0 {
-				note(n.ID+"."+n.Traits.Branches[i], edges)
-			} else {
-				note(n.ID, edges)
+			if !written || n.Added == "" {
+				note(outputName(n, i), edges)
 			}
 		}
 	}

@@ -51,12 +51,18 @@ func (f *flowchart) frame(name, title string, fill func()) {
 func (f *flowchart) asWritten() {
 	f.ends(written)
 	for i, s := range f.g.Subgraphs {
-		f.frame(fmt.Sprintf("part%d", i), label(string(s.Kind)), func() { f.steps(written, s.Nodes) })
+		if nodes := writtenNodes(s.Nodes); len(nodes) > 0 {
+			f.frame(fmt.Sprintf("part%d", i), label(string(s.Kind)), func() { f.steps(written, nodes) })
+		}
 	}
 	for i, s := range f.g.Sources {
-		f.arrows(written, fmt.Sprintf("%s_source%d", written, i), "", s.Readers)
+		f.arrows(written, fmt.Sprintf("%s_source%d", written, i), "", sourceMode(s), s.Readers)
 	}
-	f.outputs(written, f.g.Nodes)
+	f.outputs(written, writtenNodes(f.g.Nodes))
+}
+
+func writtenNodes(nodes []*graph.Node) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return n.Added != "" })
 }
 
 func (f *flowchart) asPlanned() {
@@ -75,9 +81,13 @@ func (f *flowchart) asPlanned() {
 			f.frame(scope, label("segment "+s.Name), func() { f.stages(scope, stages) })
 		}
 		if s.Source != nil {
-			f.arrows(scope, fmt.Sprintf("%s_source%d", planned, f.sources[s.Name]), "", s.Source.Readers)
+			f.arrows(scope, fmt.Sprintf("%s_source%d", planned, f.sources[s.Name]), "", sourceMode(s.Source), s.Source.Readers)
 		} else {
-			f.line("shuffle%d ==> %s", f.nodes[s.Head], f.box(scope, s.Head))
+			arrow := "==>"
+			if s.Waits() {
+				arrow += "|" + label("waits for "+f.v.Segments[i].epochs()) + "|"
+			}
+			f.line("shuffle%d %s %s", f.nodes[s.Head], arrow, f.box(scope, s.Head))
 		}
 		f.outputs(scope, s.Nodes)
 	}
@@ -104,10 +114,17 @@ func (f *flowchart) stages(scope string, stages []stage) {
 func (f *flowchart) steps(scope string, nodes []*graph.Node) {
 	for _, n := range nodes {
 		box := f.box(scope, n)
+		lines := []string{n.ID, n.Kind}
+		if n.Added != "" {
+			lines = append(lines, "added, as it "+n.Added)
+		}
 		if _, keyed := n.Step.(step.Keyed); keyed {
-			f.line("%s[(%s)]", box, label(n.ID, n.Kind))
+			if why := growth(n); why != "" && scope != written {
+				lines = append(lines, "unbounded, as "+why)
+			}
+			f.line("%s[(%s)]", box, label(lines...))
 		} else {
-			f.line("%s[%s]", box, label(n.ID, n.Kind))
+			f.line("%s[%s]", box, label(lines...))
 		}
 		f.body(box, n.Traits.Body)
 	}
@@ -137,20 +154,27 @@ func (f *flowchart) outputs(scope string, nodes []*graph.Node) {
 			if len(n.Traits.Branches) > 0 {
 				branch = n.Traits.Branches[i]
 			}
-			f.arrows(scope, f.box(scope, n), branch, edges)
+			f.arrows(scope, f.box(scope, n), branch, n.Modes.Out, edges)
 		}
 	}
 }
 
-func (f *flowchart) arrows(scope, from, branch string, edges []graph.Edge) {
+func (f *flowchart) arrows(scope, from, branch string, mode step.Mode, edges []graph.Edge) {
+	updates := modeName(mode)
+	if scope == written {
+		edges = asWritten(edges)
+		if updates != "" {
+			updates = "updating"
+		}
+	}
 	for _, e := range edges {
 		arrow := "-->"
-		text := branch
+		text := strings.TrimSpace(branch + " " + updates)
 		if e.With && e.Node.Traits.With.Table {
 			arrow = "-.->"
 			text = "table"
 		} else if e.With {
-			text = strings.TrimSpace("with " + branch)
+			text = strings.TrimSpace("with " + text)
 		}
 		if text != "" {
 			arrow += "|" + label(text) + "|"

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,6 +28,7 @@ func writeText(out *bytes.Buffer, v view) {
 		p.line("shards", "%d", v.Shards)
 	}
 	p.asWritten(v)
+	p.updating(v)
 	if len(v.Subgraphs) > 0 {
 		p.heading("subgraphs")
 	}
@@ -46,14 +48,32 @@ func (p page) asWritten(v view) {
 		p.line(s.role(), "%s, from topic %s as %s", s.Name, s.Topic, s.Format)
 	}
 	for _, s := range v.Steps {
-		p.line(s.Kind, "%s%s%s%s%s", s.ID, clause("from", list(s.From, "")), clause("in loop", s.Loop), clause("with", s.With), clause("table", s.Table))
+		if s.Added == "" {
+			in := s.written
+			p.line(s.Kind, "%s%s%s%s%s", s.ID, clause("from", list(in.from, "")), clause("in loop", s.Loop), clause("with", in.with), clause("table", s.Table))
+		}
 	}
 	for _, s := range v.Sinks {
 		note := ""
 		if s.Compacted {
 			note = "; compacted if weir creates the topic"
 		}
-		p.line("sink", "%s, from %s; as %s with key %s%s", s.Topic, list(s.From, ""), s.Format, s.Key, note)
+		p.line("sink", "%s, from %s; as %s with key %s%s", s.Topic, list(s.writtenFrom, ""), s.Format, s.Key, note)
+	}
+}
+
+func (p page) updating(v view) {
+	if len(v.Updating) == 0 {
+		return
+	}
+	p.heading("updating streams")
+	for _, e := range v.Updating {
+		p.line(e.Mode, "from %s to %s", e.From, cmp.Or(e.To, "the sink "+e.Sink))
+	}
+	for _, s := range v.Steps {
+		if s.Added != "" {
+			p.line("added step", "%s: it %s", s.ID, s.Added)
+		}
 	}
 }
 
@@ -69,6 +89,9 @@ func (p page) segments(v view) {
 		if len(s.Tables) > 0 {
 			p.line("waits for", "%s to be loaded", list(s.Tables, ""))
 		}
+		if len(s.Epochs) > 0 {
+			p.line("waits for", "%s", s.epochs())
+		}
 		for at, stage := range s.stages {
 			p.line(fmt.Sprintf("stage %d", at+1), "%s (cost %d)", list(stage.Steps, ""), stage.Cost)
 		}
@@ -77,6 +100,9 @@ func (p page) segments(v view) {
 		}
 		for _, id := range s.Stores {
 			p.line("store", "%s, in %s, by %s", id, stores[id].Changelog, list(stores[id].Key, oneGroup))
+			if why := stores[id].Unbounded; why != "" {
+				p.line("  unbounded", "%s", why)
+			}
 		}
 		for _, id := range s.Feeds {
 			to := shuffles[id]
@@ -92,6 +118,10 @@ func (p page) segments(v view) {
 			p.line("writes", "%s", list(s.Sinks, ""))
 		}
 	}
+}
+
+func (s segment) epochs() string {
+	return "each epoch of " + list(s.Epochs, "") + ", so that no change is half applied"
 }
 
 func (s source) role() string {

@@ -27,7 +27,7 @@ func cargoOf(n *graph.Node, o Options) cargo {
 }
 
 func describeShuffle(g *graph.Graph, n *graph.Node, o Options) shuffle {
-	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: formatExprs(g, n.Traits.Key), Carries: cargoOf(n, o), Fields: []string{}}
+	s := shuffle{Step: n.ID, Topic: g.ShuffleTopic(n), Key: keyOf(g, n), Carries: cargoOf(n, o), Fields: []string{}}
 	switch s.Carries {
 	case someFields:
 		s.Fields = n.ProjectedNames()

@@ -19,6 +19,16 @@ type view struct {
 	Shuffles    []shuffle  `json:"shuffles"`
 	Stores      []store    `json:"stores"`
 	Sinks       []sink     `json:"sinks"`
+
+	Updating []updatingEdge `json:"updating_edges,omitempty"`
+}
+
+// updatingEdge leads to a step or a sink.
+type updatingEdge struct {
+	From string `json:"from"`
+	To   string `json:"to,omitempty"`
+	Sink string `json:"sink,omitempty"`
+	Mode string `json:"mode"`
 }
 
 type source struct {
@@ -35,7 +45,16 @@ type stepView struct {
 	From  []string `json:"from"`
 	With  string   `json:"with,omitempty"`
 	Table string   `json:"table,omitempty"`
-	Loop  string   `json:"loop,omitempty"` // whose body it is in
+	Loop  string   `json:"loop,omitempty"`  // whose body it is in
+	Added string   `json:"added,omitempty"` // why the planner has added it
+
+	written stepInputs
+}
+
+// stepInputs names what a step reads in the file.
+type stepInputs struct {
+	from []string
+	with string
 }
 
 type subgraph struct {
@@ -56,6 +75,7 @@ type segment struct {
 	Stores []string `json:"stores"`
 	Feeds  []string `json:"feeds"`
 	Sinks  []string `json:"sinks"`
+	Epochs []string `json:"waits_for_epochs_of,omitempty"`
 
 	stages []stage
 }
@@ -92,6 +112,7 @@ type store struct {
 	Changelog string   `json:"changelog"`
 	Key       []string `json:"key"`
 	Shuffled  bool     `json:"shuffled"`
+	Unbounded string   `json:"unbounded,omitempty"` // why it grows without bound
 }
 
 type sink struct {
@@ -100,4 +121,6 @@ type sink struct {
 	Format    string   `json:"format"`
 	Key       string   `json:"key"`
 	Compacted bool     `json:"compacted"`
+
+	writtenFrom []string
 }

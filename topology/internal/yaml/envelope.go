@@ -52,7 +52,11 @@ func (p *parser) ends() *ends {
 			e.streams = append(e.streams, pt.Source)
 		}
 	}
+	onlyTables := len(e.streams) == 0
 	for _, pt := range p.draft.Sources {
+		if onlyTables {
+			e.streams = append(e.streams, pt.Source)
+		}
 		e.sourceOf[pt.Source.Topic] = pt.Source
 		e.unsure = e.unsure || pt.Unknown || pt.Source.Topic == ""
 	}

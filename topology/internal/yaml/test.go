@@ -24,6 +24,7 @@ var testOptions = []spec.Option{
 	{Name: "name", Type: spec.Text, Required: true, Doc: "what the test shows"},
 	{Name: "given", Type: spec.ListOfKeys, Required: true, Options: givenOptions, Doc: "a list of input records and moves of the clock"},
 	{Name: "expect", Type: spec.ListOfKeys, Required: true, Options: envelopeOptions, Doc: "a list of all results and dead letters, or [] for none"},
+	{Name: "compacted", Type: spec.Bool, Default: "false", Doc: "expect only the last result of each key, and none for a key that ends in a tombstone"},
 }
 
 // readTests comes after the sources and sinks, which its envelopes name.
@@ -43,6 +44,7 @@ func (p *parser) readTests(n spec.Node) {
 			lines[name] = m.Line()
 		}
 		test := graph.Test{Name: name, Line: m.Line(), Start: testStart}
+		test.Compacted, _ = spec.ReadBool(m.Get("compacted"))
 		ends.readGiven(&test, m.Get("given"))
 		for _, item := range m.Get("expect").List("a list, each entry after a dash, as in - value: {total: 5}") {
 			test.Expect = append(test.Expect, ends.readOutput(item.Called("an expected record").Mapping(envelopeOptions)))

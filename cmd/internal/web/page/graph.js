@@ -51,11 +51,13 @@ function drawEdge(flow, edge, cells) {
   const place = flow === right ? { x: x - 2, y: y + (under ? 17 : -9), "text-anchor": "middle" } : { x: x + 9, y: y - 4 };
   const label = edge.branch ? clip(edge.branch, 10) : edge.shuffle && passing === end[1] && "shuffle";
   const title = svg("title");
-  const group = svg("g", { class: edge.shuffle ? "edge shuffle" : "edge" }, title, line, tip, label && svg("text", place, label));
+  const kinds = ["edge", edge.shuffle && "shuffle", edge.updating && "updating"].filter(Boolean);
+  const group = svg("g", { class: kinds.join(" ") }, title, line, tip, label && svg("text", place, label));
+  const unit = edge.updating ? "insertions and retractions a second" : "a second";
   const key = edgeKey(edge);
   updates.push((now) => {
     const rate = now.edgeRate(key);
-    setText(title, `${edge.from}${edge.branch ? `.${edge.branch}` : ""} to ${edge.to}: ${count(rate ?? 0)} a second`);
+    setText(title, `${edge.from}${edge.branch ? `.${edge.branch}` : ""} to ${edge.to}: ${count(rate ?? 0)} ${unit}`);
     line.setAttribute("stroke-width", (1.25 + Math.log10(1 + (rate ?? 0)) / 3).toFixed(1));
     group.classList.toggle("flowing", rate > 0);
   });
@@ -66,6 +68,7 @@ function describe(node) {
   const reasons = (what, counts) => Object.entries(counts ?? {}).map(([reason, n]) => `${what}, ${reason}: ${count(n)}`);
   const lines = [
     `${node.id} (${node.kind})`,
+    node.added && `added by the planner: it ${node.added}`,
     node.topic && `topic: ${node.topic}`,
     `in: ${count(node.in)}, out: ${count(node.out)}`,
   ];
@@ -124,7 +127,7 @@ function figures(status, earlier) {
   };
   return {
     nodes: new Map(status.graph.nodes.map((node) => [node.id, node])),
-    nodeRate: rates("nodes", (node) => [node.id, node.kind === "sink" ? node.in : node.out]),
+    nodeRate: rates("nodes", (node) => [node.id, node.out]),
     edgeRate: rates("edges", (edge) => [edgeKey(edge), edge.records]),
   };
 }
