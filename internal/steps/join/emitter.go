@@ -8,47 +8,43 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-// emitter makes results of packed records.
+// emitter tests pairs and makes results, for both kinds of join.
 type emitter struct {
-	*join
+	*pairing
 	env          step.Env
-	froms, withs *record.Unpacker
 	blank        *record.Record // stands in for the `from` record that an unmatched `with` record lacks
 	order, place []byte
 }
 
-func newEmitter(j *join, env step.Env) emitter {
-	return emitter{join: j, env: env, froms: env.NewUnpacker(), withs: record.NewUnpacker(env.Fields, nil), blank: record.New(env.Fields, nil)}
+func newEmitter(p *pairing, env step.Env) emitter {
+	return emitter{pairing: p, env: env, blank: record.New(env.Fields, nil)}
 }
 
-func (e *emitter) emitPair(packedFrom, packedWith []byte) error {
-	from, err := e.froms.Unpack(packedFrom)
-	if err != nil {
-		return err
+// newUnpacker returns one for the records of a side. Those of `with` are only ever read whole, and so need no columns.
+func newUnpacker(env step.Env, s side) *record.Unpacker {
+	if s == withSide {
+		return record.NewUnpacker(env.Fields, nil)
 	}
-	with, err := e.withs.Unpack(packedWith)
-	if err != nil {
-		return err
-	}
-	e.setPlace(from.Meta, with.Meta)
-	e.emit(from, with.Body)
-	return nil
+	return env.NewUnpacker()
 }
 
-func (e *emitter) emitAlone(s side, packed []byte) error {
-	r, err := e.froms.Unpack(packed)
-	switch {
-	case err != nil:
-		return err
-	case s == fromSide:
-		e.setPlace(r.Meta, nil)
-		e.emit(r, record.Value{})
-	default:
-		e.setPlace(nil, r.Meta)
-		e.blank.Meta = r.Meta
-		e.emit(e.blank, r.Body)
+// satisfies reports whether a pair passes `where`. A pair for which that fails does not, and is a dead letter if it is new.
+func (e *emitter) satisfies(from, with *record.Record, isNew bool) bool {
+	if e.where == nil {
+		return true
 	}
-	return nil
+	edits := from.Mark()
+	text := from.Arena.Mark()
+	if e.as != nil {
+		from.Set(e.as, with.Body)
+	}
+	passes, err := e.where.Test(from)
+	from.Undo(edits)
+	if err != nil && isNew {
+		e.env.Fail(from, step.Eval, fmt.Errorf("where: %w", err))
+	}
+	from.Arena.Release(text)
+	return passes
 }
 
 // setPlace orders results as their `from` records are, and then as their `with` records are. It owes nothing to the
@@ -73,14 +69,17 @@ func (e *emitter) setPlace(from, with *record.Meta) {
 // maxEscape is the most bytes that JSON spends on one byte of text.
 const maxEscape = 6
 
+// emit makes r a result at the place that has been set. It changes r's Meta.
 func (e *emitter) emit(r *record.Record, other record.Value) {
 	mark := r.Mark()
-	r.Set(e.as, other)
-	if parts := len(r.Body.Text()) + len(e.as.Name) + len(other.Text()); parts > record.MaxBytes/(maxEscape+1) {
-		if size := len(r.Value().Text()); size > record.MaxBytes {
-			r.Undo(mark)
-			e.env.Fail(r, step.TooLarge, fmt.Errorf("the joined record has %d bytes, and the limit is %d; drop fields before the join", size, record.MaxBytes))
-			return
+	if e.emitsPairs() {
+		r.Set(e.as, other)
+		if parts := len(r.Body.Text()) + len(e.as.Name) + len(other.Text()); parts > record.MaxBytes/(maxEscape+1) {
+			if size := len(r.Value().Text()); size > record.MaxBytes {
+				r.Undo(mark)
+				e.env.Fail(r, step.TooLarge, fmt.Errorf("the joined record has %d bytes, and the limit is %d; drop fields before the join", size, record.MaxBytes))
+				return
+			}
 		}
 	}
 	nanos := r.Nanos
@@ -89,12 +88,4 @@ func (e *emitter) emit(r *record.Record, other record.Value) {
 	r.Place = append(r.Place, e.place...)
 	e.env.Outputs[0](r)
 	r.Undo(mark)
-}
-
-func (e *emitter) late(packed []byte, watermark int64) error {
-	r, err := e.froms.Unpack(packed)
-	if err == nil {
-		e.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.FormatTime(r.Time), step.FormatTime(watermark)))
-	}
-	return err
 }

@@ -111,6 +111,61 @@ func TestAgainstComparingAll(t *testing.T) {
 	}
 }
 
+func TestWhereAndEveryTypeWithin(t *testing.T) {
+	for seed := range uint64(10) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		kind := kinds[seed%5]
+		options := kind
+		near := equalKeys
+		if seed >= 5 {
+			options += condition
+			near = passes
+		}
+		r := start(t, options)
+		var rows [2][]row
+		for id := range 150 {
+			side := random.IntN(2)
+			g := row{id, random.IntN(4), 1 + random.IntN(5), int64(id + random.IntN(20))}
+			rows[side] = append(rows[side], g)
+			r.AddTo([]string{"in", "other"}[side], g.time, g.json())
+		}
+		got := map[string]int{}
+		for _, result := range strings.Fields(r.EndBatch(1000)) {
+			got[result]++
+		}
+		want := batchJoin(rows, kind, func(f, w row) bool { return near(f, w) && max(f.time-w.time, w.time-f.time) <= 10 })
+		if !maps.Equal(got, want) {
+			t.Errorf("%s:\n got %v\nwant %v", options, got, want)
+		}
+		r.WantNothingKept()
+	}
+}
+
+func TestAMatchThatAResumedProbeFindsCounts(t *testing.T) {
+	for kind, want := range map[string]string{"anti": "", "semi": `{"k":1,"v":2}`, "left": `{"k":1,"v":2,"o":{"k":1,"v":1}}`} {
+		r := start(t, kind+condition)
+		for range 600 {
+			r.AddTo("other", 0, `{"k":1,"v":3}`)
+		}
+		r.AddTo("other", 1, `{"k":1,"v":1}`)
+		r.Add(1, `{"k":1,"v":2}`)
+		r.Want(100, want)
+	}
+}
+
+func TestTheDefinitionOfAReleasedJoinStays(t *testing.T) {
+	if got := start(t, "left").Node.Traits.Definition; got != "left join of k with k within 10 ms" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAKeyMayReadTheFieldThatAsReplaces(t *testing.T) {
+	r := steptest.New(t, "{id: both, from: in, join: {with: other, key: o, with_key: k, within: 1s, as: o, where: o.k > 0}}", "other: {}")
+	r.Add(0, `{"o":1}`)
+	r.AddTo("other", 0, `{"k":1}`)
+	r.Want(0, `{"o":{"k":1}}`)
+}
+
 func TestAFanOutResumesWhileRowsArrive(t *testing.T) {
 	r := start(t, "outer")
 	counts := map[string]int{}
@@ -183,6 +238,8 @@ func TestFileErrors(t *testing.T) {
 		"key: k, within: 1s, as: o":                                     "with",
 		"with: nothing, key: k, within: 1s, as: o":                      "nothing",
 		"with: [in], key: k, within: 1s, as: o":                         "with",
+		"with: in, key: k, within: 1s, ttl: 1s, as: o":                  "remove one",
+		"with: in, key: k, type: left":                                  "as",
 		"with: in, key: k, within: 1s":                                  "as",
 		"with: in, key: k, within: 1s, as: o, type: right":              "outer",
 		"with: in, key: [a, b], with_key: [a, b, c], within: 1s, as: o": "same number",

@@ -43,11 +43,16 @@ func (c *receiver) resume(front []byte, next id) (err error) {
 	if err != nil {
 		return err
 	}
-	p.packed, _, err = readEntry(c.state.Get(c.rowKey(p.key, p.own)))
+	p.packed, p.paired, err = readEntry(c.state.Get(c.rowKey(p.key, p.own)))
 	if err != nil {
 		return err
 	}
-	return c.scan(p, next, &p.paired)
+	var paired bool
+	err = c.scan(p, next, &paired)
+	if paired && !p.paired { // `where` let no earlier row pass
+		c.putRow(p.key, p.own, p.packed, true)
+	}
+	return err
 }
 
 // scan takes its probe by value, so that only a probe that scans is moved to the heap. It meets no deleted keys, since
@@ -75,19 +80,20 @@ func (c *receiver) visit(p *probe, other id, entry []byte) bool {
 		return true
 	}
 	packed, matched, err := readEntry(entry)
-	if err == nil {
-		var pair [2][]byte
-		pair[p.own.side], pair[p.own.side.other()] = p.packed, packed
-		err = c.emitPair(pair[fromSide], pair[withSide])
+	var pairs bool
+	switch {
+	case err != nil:
+	case p.own.side == fromSide:
+		pairs, err = c.pair(p.packed, packed, p.paired)
+	default:
+		pairs, err = c.pair(packed, p.packed, matched)
 	}
 	p.err = err
-	if err != nil {
-		return false
-	}
-	p.paired = true
+	p.paired = p.paired || pairs
 	p.bytes = p.bytes + len(p.packed) + len(packed)
-	if !matched && c.keepsUnmatched(other.side) {
+	if pairs && !matched && c.tracksMatches(other.side) {
 		c.putRow(p.key, other, packed, true)
 	}
-	return true
+	decided := p.paired && p.own.side == fromSide && !c.emitsPairs() && c.where == nil
+	return err == nil && !decided
 }

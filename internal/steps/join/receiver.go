@@ -10,13 +10,18 @@ import (
 
 type receiver struct {
 	emitter
-	state       step.State
-	head        head
-	name, value []byte // scratch
+	within       int64
+	state        step.State
+	froms, withs *record.Unpacker
+	head         head
+	name, value  []byte // scratch
 }
 
-func (j *join) Receiver(env step.Env, state step.State) step.Receiver {
-	return &receiver{emitter: newEmitter(j, env), state: state}
+func (j *interval) Receiver(env step.Env, state step.State) step.Receiver {
+	return &receiver{
+		emitter: newEmitter(j.pairing, env), within: j.within, state: state,
+		froms: newUnpacker(env, fromSide), withs: newUnpacker(env, withSide),
+	}
 }
 
 func (c *receiver) Receive(key, row []byte) error {
@@ -82,6 +87,51 @@ func (c *receiver) expire(key []byte, row id) error {
 	c.head.sides[row.side].remove(row)
 	c.putHead(key)
 	return nil
+}
+
+// pair emits what two records make, and reports whether they match. seen says that the `from` record had a match before.
+func (c *receiver) pair(packedFrom, packedWith []byte, seen bool) (matches bool, err error) {
+	from, err := c.froms.Unpack(packedFrom)
+	if err != nil {
+		return false, err
+	}
+	with, err := c.withs.Unpack(packedWith)
+	if err != nil || !c.satisfies(from, with, true) {
+		return false, err
+	}
+	switch {
+	case c.emitsPairs():
+		c.setPlace(from.Meta, with.Meta)
+		c.emit(from, with.Body)
+	case c.kind == Semi && !seen:
+		c.setPlace(from.Meta, nil)
+		c.emit(from, record.Value{})
+	}
+	return true, nil
+}
+
+func (c *receiver) emitAlone(s side, packed []byte) error {
+	r, err := c.froms.Unpack(packed)
+	switch {
+	case err != nil:
+		return err
+	case s == fromSide:
+		c.setPlace(r.Meta, nil)
+		c.emit(r, record.Value{})
+	default:
+		c.setPlace(nil, r.Meta)
+		c.blank.Meta = r.Meta
+		c.emit(c.blank, r.Body)
+	}
+	return nil
+}
+
+func (c *receiver) late(packed []byte, watermark int64) error {
+	r, err := c.froms.Unpack(packed)
+	if err == nil {
+		c.env.Fail(r, step.Late, fmt.Errorf("its time is %s, and the step had gone on to %s without its partition", step.FormatTime(r.Time), step.FormatTime(watermark)))
+	}
+	return err
 }
 
 // rowKey's result is valid until it is next called.

@@ -16,15 +16,15 @@ const (
 )
 
 type sender struct {
-	*join
+	*pairing
 	env      step.Env
 	shuffle  step.Shuffle
 	side     side
 	key, row []byte
 }
 
-func (j *join) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	s := &sender{join: j, env: env, shuffle: shuffle}
+func (j *interval) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
+	s := &sender{pairing: j.pairing, env: env, shuffle: shuffle}
 	if env.With {
 		s.side = withSide
 	}

@@ -56,6 +56,7 @@ func (c *checker) follow() {
 		if pt.with != nil {
 			with := &part{Part: &Part{At: pt.At, Reads: pt.Node.Traits.With.Reads}, inputs: []input{*pt.with}}
 			c.checkNames(with, merged(with.inputs))
+			c.checkExpiry(pt, in, merged(with.inputs))
 			if in.updates == nil && !pt.Node.Traits.With.Table {
 				in.updates = merged(with.inputs).updates
 			}
@@ -96,6 +97,14 @@ func (c *checker) checkInserts(pt *part, in *stream) {
 	}
 	c.report.Errorf(pt.KindAt, "%s cannot read the updating stream of %s, since it would take each version of a row for another record; %s",
 		pt.Node.Kind, in.updates.Label, strings.Join(advice, "; or "))
+}
+
+// checkExpiry refuses a ttl on a step whose two inputs are both updating, since only events expire there.
+func (c *checker) checkExpiry(pt *part, in, with *stream) {
+	if pt.Node.Traits.Expiry != "" && in.updates != nil && with.updates != nil {
+		c.report.Errorf(pt.KindAt, "`ttl` is for an append-only input, and this %s reads the updating streams of %s and %s; "+
+			"remove it, since their rows go when they are deleted", pt.Node.Kind, in.updates.Label, with.updates.Label)
+	}
 }
 
 // widen adds the fields that a step may set.

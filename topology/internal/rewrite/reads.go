@@ -62,8 +62,9 @@ func (l liveness) before(t step.Traits, after *big.Int) *big.Int {
 			inside[e] = true
 		}
 	}
-	l.add(own, slices.DeleteFunc(slices.Concat(t.Reads, t.Key), func(e *expr.Expr) bool { return inside[e] })...)
+	l.add(own, slices.DeleteFunc(slices.Clone(t.Reads), func(e *expr.Expr) bool { return inside[e] })...)
 	live := without(own, t.Binds)
+	l.add(live, t.Key...) // a key is evaluated before any name is bound
 	switch {
 	case len(t.Body) > 0:
 		round := live.Or(live, after)

@@ -1,0 +1,143 @@
+package join
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// change takes a row out of one side of a key, puts one in, or both. In a shuffle it is a byte of flags and the ids,
+// and then the packed record that it puts in.
+type change struct {
+	side          side
+	removes, adds bool
+	old, new      rowID
+}
+
+const (
+	changeWith = 1 << iota
+	changeRemoves
+	changeAdds
+	changeFlags = changeAdds<<1 - 1
+)
+
+func (c *change) append(dst []byte) []byte {
+	at := len(dst)
+	dst = append(dst, byte(c.side)*changeWith)
+	if c.removes {
+		dst[at] |= changeRemoves
+		dst = c.old.append(dst)
+	}
+	if c.adds {
+		dst[at] |= changeAdds
+		dst = c.new.append(dst)
+	}
+	return dst
+}
+
+func readChange(in *codec.Reader) change {
+	flags := in.Byte()
+	c := change{side: side(flags & changeWith), removes: flags&changeRemoves != 0, adds: flags&changeAdds != 0}
+	if flags&^changeFlags != 0 || !c.removes && !c.adds {
+		in.Fail(fmt.Errorf("reading a change: %w", codec.ErrBroken))
+	}
+	if c.removes {
+		c.old = readRowID(in)
+	}
+	if c.adds {
+		c.new = readRowID(in)
+	}
+	return c
+}
+
+// regularSender holds each retraction back for one record. Where that record replaces it under the same key, the two
+// travel as one change, which needs one probe and leaves no row unmatched in between.
+type regularSender struct {
+	*pairing
+	env     step.Env
+	shuffle step.Shuffle
+
+	held       change // a retraction, if it removes
+	heldKey    []byte
+	heldNumber uint64
+
+	key, packed, row []byte
+}
+
+func (j *regular) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
+	s := &regularSender{pairing: j.pairing, env: env, shuffle: shuffle}
+	if env.With {
+		s.held.side = withSide
+	}
+	return s
+}
+
+func (s *regularSender) Record(r *record.Record) {
+	if r.Tombstone {
+		s.env.Skip()
+		return
+	}
+	id, ok := s.pack(r)
+	if !ok {
+		return
+	}
+	if r.Change.Retract || !r.Change.Replaces || r.Change.Number != s.heldNumber || string(s.key) != string(s.heldKey) {
+		s.Flush()
+	}
+	if r.Change.Retract {
+		s.held.removes = true
+		s.held.old = id
+		s.heldNumber = r.Change.Number
+		s.key, s.heldKey = s.heldKey, s.key
+		return
+	}
+	c := s.held
+	c.adds = true
+	c.new = id
+	s.held.removes = false
+	if !c.removes || c.old != c.new {
+		s.row = append(c.append(s.row[:0]), s.packed...)
+		s.shuffle.Send(s.key, s.row)
+	}
+}
+
+// pack sets s.key and s.packed, and reports whether r is to be sent.
+func (s *regularSender) pack(r *record.Record) (id rowID, ok bool) {
+	own := s.held.side
+	var null bool
+	s.key, null, ok = s.env.TextKey(s.key, s.keys[own], r)
+	if !ok || null && !s.keepsUnmatched(own) {
+		return id, false
+	}
+	watermark := r.Watermark
+	r.Watermark = record.NoTime // a row is never late
+	s.packed, ok = s.env.Pack(s.packed[:0], r)
+	r.Watermark = watermark
+	id = rowID{r.Time, xxhash.Sum64(s.packed)}
+	if null {
+		s.key = appendNullKey(s.key[:0], own, id)
+	}
+	return id, ok
+}
+
+// nullKeys is the number of keys over which the rows of one side with a null key are spread.
+const nullKeys = 1024
+
+// appendNullKey appends a key under which the other side has no row. It starts with the length 3, in a longer form than
+// step.AppendTextKey writes.
+func appendNullKey(dst []byte, s side, id rowID) []byte {
+	return binary.BigEndian.AppendUint16(append(dst, 0x83, 0, byte(s)), uint16(id.hash%nullKeys))
+}
+
+func (s *regularSender) Flush() {
+	if s.held.removes {
+		s.row = s.held.append(s.row[:0])
+		s.shuffle.Send(s.heldKey, s.row)
+		s.held.removes = false
+	}
+}
