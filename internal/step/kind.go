@@ -35,14 +35,11 @@ type Scope interface {
 type Table struct {
 	Name   string
 	Global bool
-	// KeyInValue says that a row's key is read from the row, so a tombstone's Kafka key may well be another.
-	KeyInValue bool
+	// Indexed says that its rows reach a lookup through a step that keeps them by their Kafka key.
+	Indexed bool
 	// Definition describes what its rows and their keys depend on.
 	Definition string
 }
-
-// StrayTombstone is the warning for a tombstone that finds no row in a table with KeyInValue.
-const StrayTombstone = "a table's tombstone deleted nothing, since no row has its Kafka key as `key`; deletions work only where the two agree, and a key that is not plain text needs `key_format`"
 
 // Inner is a step inside another.
 type Inner struct {

@@ -16,7 +16,12 @@ const (
 func (m Mode) String() string { return [...]string{"append-only", "upserts", "retractions"}[m] }
 
 // Modes has those of a step's two inputs and of its output.
-type Modes struct{ In, With, Out Mode }
+type Modes struct {
+	In, With, Out Mode
+	// FinalAfter is zero unless In has retractions of the results of windows. None of those is retracted once the
+	// watermark is so many milliseconds past its time.
+	FinalAfter int64
+}
 
 // Adaptive is a step whose operators or traits depend on its Modes. The planner calls WithModes, unless all three are
 // AppendOnly, and runs the step that it returns.

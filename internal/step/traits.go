@@ -37,6 +37,8 @@ type Traits struct {
 	// Body lists the steps that run inside this one, any number of times or never. The other traits cover theirs, so
 	// Sets then lists what may be written.
 	Body []Inner
+	// Enriches says that each record that has a key comes out once, with Sets set and otherwise as it was.
+	Enriches bool
 	// Globals names the global tables that are read.
 	Globals []string
 	// Cost is the work per record, in rough nanoseconds.
@@ -54,8 +56,6 @@ type Traits struct {
 	Stores bool
 	// PassesThrough says that records go through the step whole, and are not stored, so only what is read later need reach it.
 	PassesThrough bool
-	// Enriches says that each record that has a key comes out once, with Sets set and otherwise as it was.
-	Enriches bool
 	// Combines says that a Sender merges a batch's records into fewer rows.
 	Combines bool
 	// Definition describes all that the stored state depends on. State is refused under any other.
@@ -81,6 +81,9 @@ type Traits struct {
 	// PairsChanges says that all versions of an output row come from one task, under a RowKey that no other row has,
 	// and that each follows the retraction of the one before within one call. A sink can write such rows as they come.
 	PairsChanges bool
+	// InPlace says that Key is known to be that of the step which made the rows, so the step needs no shuffle. It emits
+	// within the call that gives it a record, and under that record's record.Change.
+	InPlace bool
 	// PassesUpserts says that the step takes the upserts and tombstones among retractions. Any other never sees them.
 	PassesUpserts bool
 	// OneRowAtATime says that no row may be received while a timer at Now is set. Its rows then always wait for their epoch.

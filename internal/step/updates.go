@@ -1,6 +1,10 @@
 package step
 
-import "github.com/weirstream/weir/internal/record"
+import (
+	"bytes"
+
+	"github.com/weirstream/weir/internal/record"
+)
 
 // BuildForUpdates builds a stateless step whose input is an updating stream. The rule is the same for every kind of
 // step, and the step itself sees only rows.
@@ -27,6 +31,7 @@ type updateFilter struct {
 	outputs []Emit
 
 	change  record.Change // of the record that the step is working on
+	key     []byte        // its RawKey
 	reached []bool        // the outputs that have had something of that record
 	made    int64         // the rows that it has made of that record
 	values  []record.Value
@@ -34,6 +39,7 @@ type updateFilter struct {
 
 func (u *updateFilter) take(r *record.Record) {
 	u.change = r.Change
+	u.key = r.RawKey
 	u.made = 0
 	if !r.IsUpdate() || !r.Tombstone && !r.Change.Upsert {
 		u.step(r)
@@ -43,7 +49,7 @@ func (u *updateFilter) take(r *record.Record) {
 	if !r.Tombstone {
 		u.step(r)
 	}
-	if u.traits.Multiplies && !r.Change.Upsert { // the keys of the rows that were made of the deleted one are not known
+	if u.traits.Multiplies && !u.traits.Opaque && !r.Change.Upsert { // the keys of the rows that were made of the deleted one are not known
 		return
 	}
 	for i, reached := range u.reached {
@@ -57,7 +63,7 @@ func (u *updateFilter) take(r *record.Record) {
 func (u *updateFilter) forward(output int, r *record.Record) {
 	u.reached[output] = true
 	r.Change = u.change
-	if !u.traits.Multiplies || !r.IsUpdate() || r.Change.Upsert {
+	if !u.traits.Multiplies || !r.IsUpdate() || r.Change.Upsert || u.keepsKey(r) {
 		u.outputs[output](r)
 		return
 	}
@@ -68,6 +74,21 @@ func (u *updateFilter) forward(output int, r *record.Record) {
 	u.outputs[output](r)
 	r.Group = group
 	r.RawKey = rawKey
+}
+
+// keepsKey reports whether an output of a Go operator needs no longer key. That is so if the operator has set its key, or
+// if it is the first with the key of the input.
+func (u *updateFilter) keepsKey(r *record.Record) bool {
+	switch {
+	case !u.traits.Opaque:
+		return false
+	case !bytes.Equal(r.RawKey, u.key):
+		return true
+	case u.made > 0:
+		return false
+	}
+	u.made++
+	return true
 }
 
 // emitTombstone sends r as a tombstone. Its fields go through the step's assignments, since a sink's key or a lookup's

@@ -32,7 +32,7 @@ func New(c Config) step.Step {
 	if c.Table.Global {
 		return global{l}
 	}
-	return sharded{l}
+	return sharded{lookup: l}
 }
 
 func parse(n spec.Node, scope step.Scope) step.Step {

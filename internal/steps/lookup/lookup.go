@@ -37,10 +37,10 @@ var Kind = step.Kind{
 		"Lookups wait until the table has been read to the end that it had when the instance started. After that, a record " +
 		"sees the current row, whatever its event time. If a key has rows in several partitions, the one with the later " +
 		"Kafka timestamp counts.\n\n" +
-		"A `table: true` table is sharded as the step's state, so the step needs an `id` and its input is shuffled. Records " +
-		"with different lookup keys may then overtake each other, so an [updating stream](topology.md#updating-streams) must " +
-		"use a key that no update changes. A `table: global` table needs no `id` or shuffle, but every instance reads all " +
-		"of it at each start.",
+		"A `table: true` table is sharded as the step's state, so the step needs an `id` and its input is shuffled. A " +
+		"`table: global` table needs no `id`, but every instance reads all of it at each start.\n\n" +
+		"A row of an updating stream sees the table as of the row's last change, and the step stores what each live row " +
+		"has found. Use `join` for results that follow the table.",
 }
 
 type lookup struct {
@@ -53,7 +53,7 @@ type lookup struct {
 }
 
 func (l *lookup) traits() step.Traits {
-	return step.Traits{Reads: l.parts, Sets: []*record.Field{l.as}}
+	return step.Traits{Reads: l.parts, Sets: []*record.Field{l.as}, Enriches: l.missing == Keep}
 }
 
 // refuse applies `missing` to a record without a row, and reports whether that is the end of it. A nil key is null.

@@ -2,13 +2,10 @@ package lookup_test
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/internal/steptest"
-	"github.com/weirstream/weir/topology"
 )
 
 func newHarness(t testing.TB, options string) *steptest.Harness {
@@ -77,20 +74,11 @@ func TestMissingRowsAsDeadLetters(t *testing.T) {
 	}
 }
 
-func TestAStrayTombstoneIsCounted(t *testing.T) {
-	r := steptest.New(t, "{id: l, lookup: {table: t, as: row, key: k}}", "t: {table: true, key: id}")
-	put(r, "a", "")
-	if r.Skipped != 1 || !slices.Equal(r.Warnings, []string{step.StrayTombstone}) {
-		t.Errorf("counted %d, and warned %q", r.Skipped, r.Warnings)
-	}
-}
-
 func TestWrongFiles(t *testing.T) {
 	for steps, want := range map[string]string{
 		"{lookup: {table: t, key: k, as: r}}":                "add id",
 		"{lookup: {table: in, key: k, as: r}}":               "is a stream; add table: true",
 		"{lookup: {table: tt, key: k, as: r}}":               `"tt", which is no source`,
-		"{from: t, filter: a}":                               "only a lookup can read",
 		"{id: l, lookup: {table: t, as: r}}":                 `lacks the key "key"`,
 		"{select: [a]}, {lookup: {table: g, key: k, as: r}}": `"k" cannot exist`,
 	} {
@@ -112,25 +100,4 @@ func FuzzRows(f *testing.F) {
 			t.Error("a record gave neither a result nor an error")
 		}
 	})
-}
-
-func TestUpdatesThatCouldOvertakeEachOtherAreRefused(t *testing.T) {
-	const lookupOfK = "{id: l, lookup: {as: r, table: t, key: k}}"
-	for steps, refused := range map[string]bool{
-		"{id: l, lookup: {as: r, table: t, key: n}}":     true,
-		"{id: l, lookup: {as: r, table: t, key: $time}}": true,
-		"{id: l, lookup: {as: r, table: t, key: $key}}":  false,
-		"{id: l, lookup: {as: r, table: g, key: n}}":     false,
-		lookupOfK:                                     false,
-		"{set: {k: n}}, " + lookupOfK:                 true,
-		"{select: {k: lower(k)}}, " + lookupOfK:       false,
-		lookupOfK + ", {from: [c, l], filter: n > 1}": true,
-		"{explode: {e: 1..n}}, " + lookupOfK:          true,
-	} {
-		_, err := topology.Parse("job.yaml", steptest.File(
-			"{id: c, aggregate: {by: k, fields: {n: count()}}}, "+steps, "t: {table: true}", "g: {table: global}"))
-		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "table: global") {
-			t.Errorf("%s: %v", steps, err)
-		}
-	}
 }

@@ -9,7 +9,7 @@ func (sharded) Single() bool { return true }
 
 // Query shows the table's row.
 func (sharded) Query(q *step.Query) error {
-	stored, err := (&receiver{state: q.State}).load(q.Key)
+	stored, err := loadRow(q.State, q.Key)
 	if stored == nil {
 		return err
 	}

@@ -16,21 +16,28 @@ func rangeRow(tag byte, partition int32, from int64) []byte {
 	return binary.BigEndian.AppendUint64(row, uint64(from))
 }
 
+// rereader is the part of a Sender that implements step.TableSender.
+type rereader struct {
+	shuffle      step.Shuffle
+	pending      [][]byte // rows for every slot
+	confirmBelow int64
+}
+
 // Mark implements step.TableSender.
-func (s *sender) Mark(partition int32, from int64) {
+func (s *rereader) Mark(partition int32, from int64) {
 	s.pending = append(s.pending, rangeRow(markTag, partition, from))
 }
 
 // Sweep implements step.TableSender.
-func (s *sender) Sweep(partition int32) {
+func (s *rereader) Sweep(partition int32) {
 	s.pending = append(s.pending, rangeRow(sweepTag, partition, 0))
 }
 
 // ConfirmBelow implements step.TableSender.
-func (s *sender) ConfirmBelow(offset int64) { s.confirmBelow = offset }
+func (s *rereader) ConfirmBelow(offset int64) { s.confirmBelow = offset }
 
-// Flush sends the marks and sweeps that are pending.
-func (s *sender) Flush() {
+// sendPending sends the marks and sweeps that are pending.
+func (s *rereader) sendPending() {
 	for _, row := range s.pending {
 		s.shuffle.(step.SlotShuffle).SendToEverySlot(row)
 	}
@@ -38,37 +45,37 @@ func (s *sender) Flush() {
 }
 
 // confirm takes the mark off a stored row, if it is the very one that was read again.
-func (rc *receiver) confirm(key, row []byte) {
-	stored := rc.state.Get(key)
+func confirm(state Store, key, row []byte) {
+	stored := state.Get(key)
 	if len(stored) > 0 && stored[0] == markedTag && bytes.HasPrefix(stored[1:], row[1:]) {
-		rc.retag(key, stored, rowTag)
+		retag(state, key, stored, rowTag)
 	}
 }
 
-// markOrSweep marks a slot's rows from one partition of the table, or deletes those that are marked.
-func (rc *receiver) markOrSweep(slot, row []byte) error {
+// markOrSweep marks a slot's rows from one partition of the table, or has those that are marked removed.
+func markOrSweep(state Store, slot, row []byte, remove func(key, stored []byte) error) (err error) {
 	if len(row) != rangeBytes {
 		return codec.ErrBroken
 	}
 	partition := int32(binary.BigEndian.Uint32(row[1:]))
 	from := int64(binary.BigEndian.Uint64(row[5:]))
-	rc.state.Scan(slot, nil, func(key, stored []byte) bool {
-		if len(stored) <= step.OriginBytes {
-			return true // damage, which a lookup of this key reports
+	state.Scan(slot, nil, func(key, stored []byte) bool {
+		if len(stored) <= step.OriginBytes || !isTextKey(key[len(slot):]) {
+			return true // no row, or damage, which a lookup of this key reports
 		}
 		rowPartition, rowOffset := step.OriginPosition(stored[1:])
 		switch {
 		case rowPartition != partition || rowOffset < from:
 		case row[0] == markTag && stored[0] == rowTag:
-			rc.retag(key, stored, markedTag)
+			retag(state, key, stored, markedTag)
 		case row[0] == sweepTag && stored[0] == markedTag:
-			rc.state.Delete(key)
+			err = remove(key, stored)
 		}
-		return true
+		return err == nil
 	})
-	return nil
+	return err
 }
 
-func (rc *receiver) retag(key, stored []byte, tag byte) {
-	rc.state.Put(key, append([]byte{tag}, stored[1:]...))
+func retag(state Store, key, stored []byte, tag byte) {
+	state.Put(key, append([]byte{tag}, stored[1:]...))
 }

@@ -1,14 +1,13 @@
 package lookup
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/internal/results"
 )
 
 // The first byte of a row in the shuffle. State has, under each key, a table's row as it was sent, so rowTag is also
@@ -24,9 +23,19 @@ const (
 	sweepTag   = 6 // likewise
 	confirmTag = 7 // and then an origin
 	markedTag  = 8 // in state only, in place of rowTag
+
+	// For the insertions and retractions that look a row up.
+	changeTag        = 9  // and then what results.AppendChange wrote
+	nullKeyChangeTag = 10 // likewise
+
+	// For the rows of a table that has an index.
+	addTag    = 11 // and then an origin and a stored value
+	removeTag = 12 // and then an origin
+	swapTag   = 13 // and then what each of removeTag and addTag has
+	sharedTag = 14 // in state only, in place of addTag
 )
 
-// Bits that recordTag and nullKeyTag have for a record of an updating stream. A tombstone is packed as a record, with
+// Bits that recordTag and nullKeyTag have for an upsert or a tombstone. A tombstone is packed as a record, with
 // the fields that are read later.
 const (
 	updateBit    = 0x10
@@ -35,7 +44,10 @@ const (
 	changeBits   = updateBit | tombstoneBit | filteredBit
 )
 
-type sharded struct{ *lookup }
+type sharded struct {
+	*lookup
+	modes step.Modes
+}
 
 func (s sharded) Traits() step.Traits {
 	t := s.traits()
@@ -45,24 +57,24 @@ func (s sharded) Traits() step.Traits {
 	t.Cost = 600
 	t.With = &step.With{From: diag.Reference{Name: s.table.Name, At: s.tableAt}, Table: true}
 	t.Definition = s.table.Definition
-	t.PassesThrough = s.missing != DeadLetter // a dead letter is worth more whole
-	t.Enriches = s.missing == Keep
+	t.Stores = s.modes.In == step.Retractions              // a row is known by all its bytes
+	t.PassesThrough = s.missing != DeadLetter && !t.Stores // a dead letter is worth more whole
+	t.Timed = s.modes.FinalAfter > 0
 	return t
 }
 
 type sender struct {
 	*lookup
+	rereader
 	env      step.Env
-	shuffle  step.Shuffle
 	watch    watch
 	key, row []byte
-
-	pending      [][]byte // rows for every slot
-	confirmBelow int64
+	writer   tableWriter
 }
 
 func (s sharded) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	return &sender{lookup: s.lookup, env: env, shuffle: shuffle, watch: newWatch(&env, nil)}
+	writer := tableWriter{env: &env, send: shuffle.Send}
+	return &sender{lookup: s.lookup, env: env, rereader: rereader{shuffle: shuffle}, watch: newWatch(&env, nil), writer: writer}
 }
 
 func (s *sender) Record(r *record.Record) {
@@ -76,28 +88,37 @@ func (s *sender) Record(r *record.Record) {
 	}
 }
 
-// sendRow takes a row of the table, whose source has made its key $key and checked its size.
+// sendRow takes a change of the table, whose $key is the row's key and whose size has been checked.
+//
+// A table with an index still sends its tombstones, marks and sweeps straight here. They remove the rows that the lookup
+// stored before the table had one.
 func (s *sender) sendRow(r *record.Record) {
-	var findable bool
-	s.key, findable = s.env.AppendTextKey(s.key[:0], r.Key, r.Arena)
-	if !findable {
-		return
+	s.sendPending()
+	switch {
+	case r.IsUpdate():
+		s.writer.change(r)
+	case s.table.Indexed && !r.Tombstone:
+	case r.Offset >= s.confirmBelow:
+		s.writer.upsert(r)
+	case !s.table.Indexed && s.writer.setKey(r):
+		s.row = step.AppendOrigin(append(s.row[:0], confirmTag), r.Meta)
+		s.shuffle.Send(s.writer.key, s.row)
 	}
-	s.Flush()
-	s.row = step.AppendOrigin(append(s.row[:0], deletionTag), r.Meta)
-	if r.Offset < s.confirmBelow {
-		s.row[0] = confirmTag
-	} else if !r.Tombstone {
-		s.row[0] = rowTag
-		s.row = record.AppendValue(s.row, r.Value())
-	}
-	s.shuffle.Send(s.key, s.row)
+}
+
+func (s *sender) Flush() {
+	s.sendPending()
+	s.writer.flush()
 }
 
 func (s *sender) sendRecord(r *record.Record) {
 	var null, ok bool
 	s.key, null, ok = s.env.TextKey(s.key, s.lookup.key, r)
 	if !ok || s.env.Unwanted(r) {
+		return
+	}
+	if r.IsUpdate() && !r.Tombstone && !r.Change.Upsert {
+		s.sendChange(r, null)
 		return
 	}
 	tag := byte(recordTag)
@@ -141,17 +162,22 @@ type receiver struct {
 	state    step.State
 	unpacker *record.Unpacker
 	watch    watch
+	rows     tableRows
+	changes  *results.Reader
+	results  *results.Store
 }
 
 func (s sharded) Receiver(env step.Env, state step.State) step.Receiver {
 	r := &receiver{lookup: s.lookup, env: env, state: state, unpacker: env.NewUnpacker()}
+	r.changes = results.NewReader(&env, true)
+	r.results = results.New(state, s.modes.FinalAfter)
 	r.watch = newWatch(&env, r.anyKey)
 	return r
 }
 
 func (rc *receiver) anyKey() (found []byte) {
 	rc.state.Scan(nil, nil, func(key, _ []byte) bool {
-		if key[0] != 0xff { // the task's own entries
+		if key[0] != 0xff && isTextKey(key[step.SlotBytes:]) { // 0xff starts the task's own entries
 			found = slices.Clone(key[step.SlotBytes:])
 		}
 		return false
@@ -165,12 +191,20 @@ func (rc *receiver) Receive(key, row []byte) error {
 	}
 	tag := row[0] &^ changeBits
 	switch {
-	case row[0] == rowTag || row[0] == deletionTag:
-		return rc.store(key, row)
+	case row[0] == rowTag || row[0] == addTag || row[0] == swapTag:
+		rc.watch.row(key[step.SlotBytes:])
+		return rc.rows.apply(rc.state, key, row)
+	case row[0] == deletionTag || row[0] == removeTag:
+		return rc.rows.apply(rc.state, key, row)
+	case row[0] == changeTag || row[0] == nullKeyChangeTag:
+		return rc.receiveChange(key, row)
 	case row[0] == markTag || row[0] == sweepTag:
-		return rc.markOrSweep(key, row)
+		return markOrSweep(rc.state, key, row, func(key, _ []byte) error {
+			rc.state.Delete(key)
+			return nil
+		})
 	case row[0] == confirmTag:
-		rc.confirm(key, row)
+		confirm(rc.state, key, row)
 		return nil
 	case tag != recordTag && tag != nullKeyTag:
 		return codec.ErrBroken
@@ -191,42 +225,8 @@ func (rc *receiver) Receive(key, row []byte) error {
 	return rc.find(key, r)
 }
 
-// load returns the origin and the value of a key's row, or nil.
-func (rc *receiver) load(key []byte) ([]byte, error) {
-	switch stored := rc.state.Get(key); {
-	case stored == nil:
-		return nil, nil
-	case len(stored) <= step.OriginBytes:
-		return nil, codec.ErrBroken
-	case stored[0] != rowTag && stored[0] != markedTag:
-		return nil, fmt.Errorf("reading a row: %w", codec.CheckVersion(stored[0], rowTag))
-	default:
-		return stored[1:], nil
-	}
-}
-
-func (rc *receiver) store(key, row []byte) error {
-	stored, err := rc.load(key)
-	switch {
-	case err != nil:
-		return err
-	case len(row) <= step.OriginBytes:
-		return codec.ErrBroken
-	case stored != nil && !step.Replaces(row[1:], stored):
-	case row[0] == rowTag:
-		rc.state.Put(key, row)
-		rc.watch.row(key[step.SlotBytes:])
-	case stored != nil:
-		rc.state.Delete(key)
-	case rc.table.KeyInValue:
-		rc.env.Warn(step.StrayTombstone, "table", rc.table.Name, "key", redact.Key(formatKey(key[step.SlotBytes:])))
-		rc.env.Skip()
-	}
-	return nil
-}
-
 func (rc *receiver) find(key []byte, r *record.Record) error {
-	stored, err := rc.load(key)
+	stored, err := loadRow(rc.state, key)
 	if err != nil {
 		return err
 	}
@@ -242,15 +242,8 @@ func (rc *receiver) find(key []byte, r *record.Record) error {
 		rc.emit(&rc.env, r, record.Value{})
 		return nil
 	}
-	row, _, err := record.ReadValue(stored[step.OriginBytes:])
-	if err == nil {
-		rc.watch.found()
-		rc.emit(&rc.env, r, row)
-	}
-	return err
+	rc.watch.found()
+	return rc.emitValue(r, stored[step.OriginBytes:])
 }
-
-// Fire is never called, since a lookup sets no timers.
-func (*receiver) Fire(int64, []byte) error { return codec.ErrBroken }
 
 func (*receiver) Flush() error { return nil }

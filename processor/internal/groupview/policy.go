@@ -69,6 +69,18 @@ func (v View) TableLeft(topic string, ends []int64, run *group.Run, lookups uint
 	return left
 }
 
+// IndexLeft is TableLeft for the shuffle of a table's index.
+func (v View) IndexLeft(topic string, ends []int64, epoch int64) (left int64) {
+	for n, end := range ends {
+		c := v.At(topic, int32(n))
+		if c.Epoch <= epoch {
+			end -= c.Offset
+		}
+		left += max(end, 0) + c.Moving.Waiting
+	}
+	return left
+}
+
 // Skew returns the watermarks of the source segments that feed a stateful one. It also reports whether that segment is
 // under pressure: its state exceeds budget bytes, or one of its shards is behind.
 func (v View) Skew(segments []group.Segment, sources map[string]bool, stateful string, budget int64) (readings []watermark.Reading, pressure bool) {

@@ -62,7 +62,8 @@ type Engine struct {
 	now     time.Time
 	closing uint64 // the run that closes every window, while it does
 	runs    uint64
-	tables  bool // the open batch has been fed rows of tables, and not records of streams
+	// table is the one that the open batch has been fed rows of, if lookups read it.
+	table *graph.Source
 }
 
 // group is the tasks of a segment.
@@ -173,20 +174,23 @@ func (in *Input) Place(key []byte) int32 { return in.engine.out.place(key, 0, in
 const maxQueued = 16 << 20
 
 // Feed processes m as the next message of a partition, and sets its Offset. m is not kept. The batch ends by itself
-// where memory is short, and between a table's rows and a stream's records, so that each sees all that came before it.
+// where memory is short, and between a table's rows and all other input, so that each sees all that came before it.
 func (in *Input) Feed(partition int32, m *record.Message) error {
 	if partition < 0 || int(partition) >= len(in.runners) {
 		return fmt.Errorf("feeding %s: it has no partition %d; raise its count in Options.Partitions", in.Source.Topic, partition)
 	}
 	e := in.engine
 	r := in.runners[partition]
-	table := in.Source.Table != graph.Stream
-	if table != e.tables || e.out.queued > maxQueued || r.task.Firing() || r.task.OverBudget() {
+	var table *graph.Source
+	if in.global != nil || slices.ContainsFunc(in.Source.Readers, graph.Edge.ToLookup) {
+		table = in.Source
+	}
+	if table != e.table || e.out.queued > maxQueued || r.task.Firing() || r.task.OverBudget() {
 		if err := e.EndBatch(); err != nil {
 			return err
 		}
 	}
-	e.tables = table
+	e.table = table
 	m.Offset = r.offset
 	r.offset = r.offset + 1
 	r.dirty = true

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/steps/lookup"
 	"github.com/weirstream/weir/processor/internal/groupview"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/group"
@@ -26,8 +27,11 @@ type shardedTables struct {
 //
 // Its rows travel in the lookups' own shuffles. So it is enough that no task sends a record there before the table's
 // tasks have committed those ends: the log's order does the rest, and no shard has to hold anything back.
+//
+// If the table has an index, its rows cross that step's shuffle first. The same wait then follows for that topic, up to
+// the ends that it has once the table's tasks are done.
 type loadingTable struct {
-	segment *graph.Segment
+	segment *graph.Segment // the source's, and later the index's
 	ends    []int64
 	left    int64     // offsets, when last counted
 	told    time.Time // when the wait began, or was last logged
@@ -60,8 +64,10 @@ func (st *shardedTables) awaitsTable(s *graph.Segment) bool {
 func (e *env) lookupsOf(s *graph.Segment) (digest uint32) {
 	if s.Source != nil && s.Source.Table == graph.Sharded {
 		for _, node := range s.Feeds {
-			id := e.layout.Written[e.graph.ChangelogTopic(node)].ID
-			digest += uint32(xxhash.Sum64(id[:]))
+			if with := node.Traits.With; with != nil && with.Table {
+				id := e.layout.Written[e.graph.ChangelogTopic(node)].ID
+				digest += uint32(xxhash.Sum64(id[:]))
+			}
 		}
 	}
 	return digest
@@ -71,23 +77,62 @@ func (e *env) lookupsOf(s *graph.Segment) (digest uint32) {
 func (st *shardedTables) checkTables() asyncCall {
 	st.tasks.reloadStaleTables()
 	var segments []group.Segment
-	for source, table := range st.loading {
-		segments = append(segments, group.Segment{Topic: source.Topic, Tasks: int32(len(table.ends))})
+	var shuffles []string
+	for _, table := range st.loading {
+		topic := st.graph.InputTopic(table.segment)
+		segments = append(segments, group.Segment{Topic: topic, Tasks: int32(len(table.ends))})
+		if index := st.indexAfter(table.segment); index != nil {
+			shuffles = append(shuffles, st.graph.InputTopic(index))
+		}
 	}
 	if len(segments) == 0 {
 		return nil
 	}
-	return st.withView(segments, func(view groupview.View) {
-		for source, table := range st.loading {
-			table.left = view.TableLeft(source.Topic, table.ends, st.membership.assigned.Run, st.lookupsOf(table.segment), st.setup.Sharding.Epoch)
-			if table.left == 0 {
-				delete(st.loading, source)
-			} else if st.edge.Since(table.told) >= tableReport {
-				table.told = st.edge.Now()
-				st.Logger.Info("lookups wait for their table to be loaded", "table", source.Name, "offsets_left", table.left)
-			}
+	return func(ctx context.Context) (func() error, error) {
+		view, err := st.offsets().Read(ctx, segments...)
+		if err != nil {
+			return nil, err
 		}
-	})
+		ends, err := st.cluster.Offsets(ctx, cluster.End, shuffles...) // after the view, so they cover all that it does
+		return func() error {
+			for source, table := range st.loading {
+				st.follow(source, table, view, ends)
+			}
+			return nil
+		}, err
+	}
+}
+
+// follow notes how far a table has come. shuffleEnds has those of the indexes' topics.
+func (st *shardedTables) follow(source *graph.Source, table *loadingTable, view groupview.View, shuffleEnds map[string][]int64) {
+	epoch := st.setup.Sharding.Epoch
+	if table.segment.Head != nil {
+		topic := st.graph.InputTopic(table.segment)
+		shards := min(len(table.ends), int(st.setup.Sharding.Width(topic))) // nothing reads the partitions of retired shards
+		table.left = view.IndexLeft(topic, table.ends[:shards], epoch)
+	} else {
+		table.left = view.TableLeft(source.Topic, table.ends, st.membership.assigned.Run, st.lookupsOf(table.segment), epoch)
+	}
+	switch index := st.indexAfter(table.segment); {
+	case table.left == 0 && index != nil:
+		table.segment = index
+		table.ends = shuffleEnds[st.graph.InputTopic(index)]
+	case table.left == 0:
+		delete(st.loading, source)
+	case st.edge.Since(table.told) >= tableReport:
+		table.told = st.edge.Now()
+		st.Logger.Info("lookups wait for their table to be loaded", "table", source.Name, "offsets_left", table.left)
+	}
+}
+
+// indexAfter returns the segment of the index that a table's segment feeds, or nil.
+func (st *shardedTables) indexAfter(table *graph.Segment) *graph.Segment {
+	for _, s := range st.graph.Segments {
+		if s.Head != nil && s.Head.Kind == lookup.IndexKind && s.Upstream[0] == table {
+			return s
+		}
+	}
+	return nil
 }
 
 // A sharded table's task keeps no rows itself: its lookups do. If compaction passes the task, tombstones may have gone

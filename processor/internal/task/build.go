@@ -91,7 +91,7 @@ func (b *builder) shuffleWriter(node *graph.Node) {
 func (b *builder) store(node *graph.Node, shard *statestore.Shard) (*store, error) {
 	keyed := node.Step.(step.Keyed)
 	env := b.env(target{node: node})
-	if node.Modes.Out != step.AppendOnly {
+	if node.Modes.Out != step.AppendOnly && !node.Traits.InPlace {
 		b.numberUpdates(node, env.Outputs)
 	}
 	s, err := newStore(b.binding(target{node: node}), node, shard)
@@ -119,6 +119,9 @@ func (b *builder) env(at target) step.Env {
 	binding := b.binding(at)
 	env := b.envOf(node.ID, node.Reads, binding)
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
+	if head := b.segment.Head; head != nil && node.Traits.InPlace { // its keys must have the slots of the rows
+		env.TypedKeys = b.Graph.Stored(head).TypedKeys
+	}
 	if node.Traits.EndsUpdates {
 		b.equipForEvents(&env, binding)
 	}

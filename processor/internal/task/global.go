@@ -2,14 +2,14 @@ package task
 
 import (
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/weirstream/weir/internal/format"
+	"github.com/weirstream/weir/internal/format/debezium"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
-	"github.com/weirstream/weir/internal/redact"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/lookup"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/statestore"
 )
@@ -21,33 +21,42 @@ const stripes = 4
 // Global is an instance's copy of a global table. Every instance reads the topic for itself, from its start and outside
 // any transaction. It passes over a row that is wrong, for which the source's own task writes the one dead letter.
 type Global struct {
-	source   *graph.Source
-	warnings *Warnings
-	stripes  [stripes]stripe
+	// stripes has the rows by their keys, and last the table's index.
+	stripes [stripes + 1]stripe
 
 	// For Apply alone.
-	reader     *format.Reader
-	echo       echo
-	record     *record.Record
-	key, value []byte
+	reader *format.Reader
+	echo   echo
+	record *record.Record
+	loader *lookup.Loader
 }
 
 type stripe struct {
 	sync.Mutex
-	shard *statestore.Shard
+	*statestore.Shard
 }
+
+const rowLeftOut = "a global table leaves out a row that it cannot complete, so lookups will not find it"
 
 // OpenGlobal returns the empty copy of a table.
 func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, warnings *Warnings) (*Global, error) {
+	incoming := source.Incoming
+	incoming.Captures = true
 	table := &Global{
-		source: source, warnings: warnings, reader: format.NewReader(source.Incoming, source.Reads, nil),
-		record: record.New(g.Fields, &record.Meta{Topic: source.Topic, Arena: &record.Arena{}}),
+		reader: format.NewReader(incoming, source.Reads, nil),
+		record: record.New(g.Fields, &record.Meta{Topic: source.Topic, Watermark: record.NoTime, Arena: &record.Arena{}}),
 	}
+	var index *lookup.IndexConfig
+	if source.Indexed() {
+		index = &lookup.IndexConfig{Table: source.Name, Key: source.Key, Debezium: source.Debezium}
+	}
+	fail := func(_ *record.Record, _ step.Reason, err error) { warnings.warn(source.Name, rowLeftOut, "error", err) }
+	table.loader = lookup.NewLoader(table, index, step.Env{Fields: g.Fields, Reads: source.Reads, Fail: fail})
 	for i := range table.stripes {
 		id := statestore.ID{Step: "table/" + source.Name, Shard: int32(i)} // a renamed step may still be stored under the bare name
 		err := db.Drop(id)
 		if err == nil {
-			table.stripes[i].shard, err = db.Shard(id)
+			table.stripes[i].Shard, err = db.Shard(id)
 		}
 		if err != nil {
 			table.Close()
@@ -60,16 +69,27 @@ func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, warning
 // Close ends the use of the copy.
 func (g *Global) Close() {
 	for i := range g.stripes {
-		if shard := g.stripes[i].shard; shard != nil {
+		if shard := g.stripes[i].Shard; shard != nil {
 			shard.Close()
 		}
 	}
 }
 
-func (g *Global) lock(key []byte) *stripe {
-	s := &g.stripes[shuffle.Slot(key)%stripes]
+// Rows implements lookup.Copy.
+func (g *Global) Rows(key []byte) lookup.Lease { return g.stripes[shuffle.Slot(key)%stripes].lease() }
+
+// Index implements lookup.Copy.
+func (g *Global) Index() lookup.Lease { return g.stripes[stripes].lease() }
+
+func (s *stripe) lease() *stripe {
 	s.Lock()
 	return s
+}
+
+// Release implements lookup.Lease.
+func (s *stripe) Release() error {
+	defer s.Unlock()
+	return s.spill()
 }
 
 // Apply takes in a message of the table's topic. It is for one goroutine. After a format.Pending, the message is
@@ -82,79 +102,56 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	r.Time = m.Timestamp
 	r.Partition = partition
 	r.Offset = m.Offset
-	if _, err := decode(g.reader, m, r); isPending(err) {
+	_, err := decode(g.reader, m, r)
+	switch {
+	case isPending(err):
+	case errors.Is(err, debezium.ErrTruncate):
+		return g.loader.Apply(r)
+	case err != nil || !r.Tombstone && len(r.Decoded().Text()) > lookup.MaxRowBytes:
+		err = g.reader.ReadKey(m, r) // the row before it is outdated
+	}
+	switch {
+	case isPending(err):
 		return err
-	} else if err != nil || !g.readKey() || g.echo.repeats(m, r) {
+	case err != nil || len(r.Key.Text()) > lookup.MaxKeyBytes || g.echo.repeats(m, r):
 		return nil
 	}
-	s := g.lock(g.key)
-	defer s.Unlock()
-	g.value = step.AppendOrigin(g.value[:0], r.Meta)
-	switch stored := s.shard.Get(g.key); {
-	case stored != nil && !step.Replaces(g.value, stored):
-	case !r.Tombstone:
-		g.value = record.AppendValue(g.value, r.Value())
-		s.shard.Put(g.key, g.value)
-	case stored != nil:
-		s.shard.Delete(g.key)
-	case g.source.KeyInValue():
-		g.warnings.warn(g.source.Name, step.StrayTombstone, "key", redact.Key(step.FormatTextKey(g.key)))
-		g.warnings.count(&tally{{step: g.source.Name, what: tombstones, n: 1}})
-	}
-	return s.spill()
-}
-
-// readKey reports whether the row, or the deletion, has a usable key.
-func (g *Global) readKey() (ok bool) {
-	if _, err := setRowKey(g.source, g.record); err != nil {
-		return false
-	}
-	g.key, ok = step.AppendTextKey(g.key[:0], g.record.Key, g.record.Arena)
-	return ok
+	return g.loader.Apply(r)
 }
 
 // spill makes room in a full cache. Nothing reads the checkpoint, since the copy is made anew at each start.
 func (s *stripe) spill() error {
-	if !s.shard.OverBudget() {
-		return s.shard.Err()
+	if !s.OverBudget() {
+		return s.Err()
 	}
-	s.shard.Changes(func(_, _ []byte) {})
-	return s.shard.Flush(statestore.Checkpoint{})
+	s.Changes(func(_, _ []byte) {})
+	return s.Flush(statestore.Checkpoint{})
 }
 
 // Row implements step.Global.
 func (g *Global) Row(dst, key []byte) []byte {
-	s := g.lock(key)
-	defer s.Unlock()
-	if stored := s.shard.Get(key); stored != nil {
-		dst = append(dst, stored[step.OriginBytes:]...)
-	}
-	_ = s.spill() // the shard remembers a failure, for Err
+	rows := g.Rows(key)
+	dst = lookup.Find(rows, dst, key)
+	_ = rows.Release() // the shard remembers a failure, for Err
 	return dst
 }
 
 // AnyKey implements step.Global.
 func (g *Global) AnyKey() (found []byte) {
-	g.each(func(shard *statestore.Shard) {
-		shard.Scan(nil, nil, func(key, _ []byte) bool {
-			found = slices.Clone(key)
-			return false
-		})
-	})
+	for i := 0; i < stripes && found == nil; i++ {
+		s := g.stripes[i].lease()
+		found = lookup.AnyKey(s)
+		s.Unlock()
+	}
 	return found
 }
 
 // Err returns the failure, if any, that may have made a row look missing.
 func (g *Global) Err() (err error) {
-	g.each(func(shard *statestore.Shard) { err = errors.Join(err, shard.Err()) })
-	return err
-}
-
-func (g *Global) each(visit func(*statestore.Shard)) {
 	for i := range g.stripes {
-		s := &g.stripes[i]
-		s.Lock()
-		visit(s.shard)
+		s := g.stripes[i].lease()
+		err = errors.Join(err, s.Err())
 		s.Unlock()
 	}
+	return err
 }

@@ -65,7 +65,7 @@ func (l *ledger) checkTableStarts(ctx context.Context, e *edit, segment *graph.S
 	known := json.Unmarshal(l.meta[tableKey(topic)], &first) == nil
 	isNew := func(lookup *graph.Node) bool {
 		_, kept := e.before(lookup)
-		return !kept
+		return !kept && lookup.Added == "" // a lookup keeps the rows that its table's new index cannot read
 	}
 	readFromStart := segment.Source.Table == graph.Global || slices.ContainsFunc(segment.Feeds, isNew)
 	if known && !readFromStart {

@@ -132,13 +132,5 @@ func (d *Draft) Table(name string, report *diag.List) (_ step.Table, found bool,
 		return step.Table{}, false, fmt.Errorf("%s is a stream; add table: true to it, or pair the two streams with join", pt.Label)
 	}
 	s := pt.Source
-	key := "$key"
-	if s.Key != nil {
-		key = s.Key.String()
-	}
-	if s.Debezium {
-		key += ", unwrapped"
-	}
-	definition := fmt.Sprintf("in %s by %s", s.Topic, key)
-	return step.Table{Name: name, Global: s.Table == graph.Global, KeyInValue: s.KeyInValue(), Definition: definition}, true, nil
+	return step.Table{Name: name, Global: s.Table == graph.Global, Indexed: s.Indexed(), Definition: s.TableDefinition()}, true, nil
 }

@@ -14,7 +14,7 @@ const maxTopic = 249
 var (
 	topicName = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 	// internalSuffix also matches steps that are not in the file, whose topics an earlier version may have left.
-	internalSuffix = regexp.MustCompile(`^(dead-letters|meta|([^.]+(\.rows)?|sink\..+)(\.v\d+)?(\.\d+)?\.(shuffle|changelog))$`)
+	internalSuffix = regexp.MustCompile(`^(dead-letters|meta|([^.]+(\.rows)?(\.(table|changes|lookup|use|loop)(-[^.]+)?)?|sink\..+)(\.v\d+)?(\.\d+)?\.(shuffle|changelog))$`)
 )
 
 // LegalTopic reports whether Kafka allows a topic's name, and otherwise reports an error.

@@ -58,6 +58,7 @@ func placeShuffles(g *graph.Graph, typedKeys map[string]bool) {
 		p := arriving[n]
 		delete(arriving, n)
 		switch _, keyed := n.Step.(step.Keyed); {
+		case n.Traits.InPlace:
 		case keyed && n.Traits.ByText:
 			n.Shuffled = true
 			p = nil

@@ -20,6 +20,8 @@ type stream struct {
 	origin *graph.Node
 	// windowed says that the rows are results of windows. Their default key is their group, without the window.
 	windowed bool
+	// finalAfter is that of step.Modes.
+	finalAfter int64
 	// deletes says that a row can go away.
 	deletes bool
 
@@ -46,6 +48,9 @@ func startOf(n *graph.Node, mode step.Mode) stream {
 	}
 	if len(t.Identity) == 0 && !t.CreatesRecords {
 		s.parts = -1
+	}
+	if t.Windowed {
+		s.finalAfter = t.Span + 1
 	}
 	if t.PairsChanges {
 		s.origin = n
@@ -103,6 +108,11 @@ func (s stream) merge(other stream) stream {
 	}
 	s.mode = max(s.mode, other.mode)
 	s.windowed = s.windowed || other.windowed
+	if s.finalAfter > 0 && other.finalAfter > 0 {
+		s.finalAfter = max(s.finalAfter, other.finalAfter)
+	} else {
+		s.finalAfter = 0
+	}
 	s.deletes = s.deletes || other.deletes
 	s.multiplied = s.multiplied || other.multiplied
 	s.fixedKey = s.fixedKey && other.fixedKey

@@ -20,6 +20,7 @@ type planner struct {
 func Plan(g *graph.Graph) {
 	p := &planner{graph: g, arriving: map[graph.Edge]stream{}}
 	addRows(g)
+	addIndexes(g)
 	for _, source := range g.Sources {
 		p.send(stream{events: true}, source.Readers)
 	}
@@ -76,6 +77,9 @@ func (p *planner) send(s stream, edges []graph.Edge) {
 func (p *planner) planStep(n *graph.Node) {
 	in := p.arriving[graph.Edge{Node: n}]
 	n.Modes = step.Modes{In: in.mode, With: p.arriving[graph.Edge{Node: n, With: true}].mode}
+	if in.mode == step.Retractions {
+		n.Modes.FinalAfter = in.finalAfter
+	}
 	switch t := n.Traits; {
 	case t.EndsUpdates:
 		p.planChanges(n, in)
@@ -91,6 +95,7 @@ func (p *planner) planStep(n *graph.Node) {
 	if adaptive, ok := n.Step.(step.Adaptive); ok && n.Modes != (step.Modes{}) {
 		setStep(p.graph, n, adaptive.WithModes(n.Modes))
 	}
+	p.makeRepeatable(n, in)
 	p.send(in.through(n, n.Modes.Out), n.Readers())
 }
 
