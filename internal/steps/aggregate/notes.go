@@ -30,8 +30,9 @@ const notes = "A result holds the `by` fields, then `window_start` and `window_e
 	"state until it fills, even when a run closes every window.\n\n" +
 	"`emit: final` emits one result when the window closes. `emit: updates` emits the current result of each changed " +
 	"group and window once per batch, and possibly more often if a batch changes over 100,000 hopping windows on one shard. " +
-	"Updates replace each other, so only final results can be aggregated again. A group that expires under `ttl` gets a " +
-	"tombstone.\n\n" +
+	"Updates are an [updating stream](changing-tables.md). A group that expires under `ttl` is deleted.\n\n" +
+	"Over an updating stream, every function takes rows back, so a result covers just the live rows. A group without rows " +
+	"is deleted, and without `by` there is always one row. `window`, `ttl` and `from_now` are refused there.\n\n" +
 	"| Function | Result | With no values |\n" +
 	"|---|---|---|\n" +
 	"| `count()`, `count(x)`, `count_if(c)` | the number of records, of values, or of records where `c` is true | 0 |\n" +
