@@ -33,7 +33,7 @@ func ReadingsOf(s Step, typedKeys bool, key []byte) ([]Reading, error) {
 // Readings returns the keys of a step that a sink's key may stand for, which is nil for no key. There can be several,
 // since a sink writes a list as it does the text of the same characters, and under typedKeys the number 7 as it does "7".
 func Readings(t Traits, typedKeys bool, key []byte) (all []Reading, err error) {
-	if t.Updates && len(t.Key) <= 1 && string(key) == NullKey {
+	if t.Updates && !t.ByText && len(t.Key) <= 1 && string(key) == NullKey {
 		key = nil
 	}
 	text := string(key)

@@ -105,6 +105,7 @@ func (p *regularProbe) prepare(c change, oldPacked, newPacked []byte) (err error
 	p.resumed = false
 	p.paused = false
 	p.results.retracted = false
+	p.results.changeTime = c.time
 	if c.removes {
 		p.oldRow, err = p.olds[c.side].Unpack(oldPacked)
 	}

@@ -73,7 +73,7 @@ func (rc *regularReceiver) expire(deadline int64, name []byte) error {
 	if err != nil || !found {
 		return err
 	}
-	return rc.probe.start(change{side: s, removes: true, old: id}, row, nil)
+	return rc.probe.start(change{side: s, removes: true, old: id, time: deadline}, row, nil)
 }
 
 // Rearm implements step.Rearmer.

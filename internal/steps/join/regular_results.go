@@ -25,19 +25,20 @@ type results struct {
 	join  *regular
 	state step.State
 	// retracted says that the last result was a retraction, and was part of the change that is being applied.
-	retracted bool
+	retracted  bool
+	changeTime int64
 
 	meta  record.Meta
 	arena record.Arena
 }
 
 func (e *results) insert(p pair) {
-	e.send(p, record.Change{Number: 1, Replaces: e.retracted})
+	e.send(p, record.Change{Number: 1, Time: e.changeTime, Replaces: e.retracted})
 	e.retracted = false
 }
 
 func (e *results) retract(p pair) {
-	e.send(p, record.Change{Number: 1, Retract: true})
+	e.send(p, record.Change{Number: 1, Time: e.changeTime, Retract: true})
 	e.retracted = true
 }
 

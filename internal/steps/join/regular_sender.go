@@ -11,12 +11,13 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-// change takes a row out of one side of a key, puts one in, or both. In a shuffle it is a byte of flags and the ids,
-// and then the packed record that it puts in.
+// change takes a row out of one side of a key, puts one in, or both. In a shuffle it is a byte of flags, the ids
+// and the time, and then the packed record that it puts in.
 type change struct {
 	side          side
 	removes, adds bool
 	old, new      rowID
+	time          int64 // see record.Change.Time
 }
 
 const (
@@ -37,7 +38,15 @@ func (c *change) append(dst []byte) []byte {
 		dst[at] |= changeAdds
 		dst = c.new.append(dst)
 	}
-	return dst
+	return binary.AppendVarint(dst, c.time-c.rowTime())
+}
+
+// rowTime is usually that of the change, or near it.
+func (c *change) rowTime() int64 {
+	if c.adds {
+		return c.new.time
+	}
+	return c.old.time
 }
 
 func readChange(in *codec.Reader) change {
@@ -52,6 +61,7 @@ func readChange(in *codec.Reader) change {
 	if c.adds {
 		c.new = readRowID(in)
 	}
+	c.time = c.rowTime() + in.Varint()
 	return c
 }
 
@@ -92,6 +102,7 @@ func (s *regularSender) Record(r *record.Record) {
 	if r.Change.Retract {
 		s.held.removes = true
 		s.held.old = id
+		s.held.time = r.ChangeTime()
 		s.heldNumber = r.Change.Number
 		s.key, s.heldKey = s.heldKey, s.key
 		return
@@ -99,6 +110,7 @@ func (s *regularSender) Record(r *record.Record) {
 	c := s.held
 	c.adds = true
 	c.new = id
+	c.time = r.ChangeTime()
 	s.held.removes = false
 	if !c.removes || c.old != c.new {
 		s.row = append(c.append(s.row[:0]), s.packed...)

@@ -349,7 +349,7 @@ func TestAForeignKeyJoinNeedsNoScanAndNoUnmatchedRowInBetween(t *testing.T) {
 		`+1 ["2","9"]@2{"id":2,"k":1,"v":1,"o":{"id":9,"k":1,"v":2}}`,
 		`-1 ["2","9"]@2{"id":2,"k":1,"v":1,"o":{"id":9,"k":1,"v":2}}`,
 		`+1 ["2",null]@2{"id":2,"k":1,"v":1,"o":null}`)
-	if j.Scans > 0 || len(j.Row) > 17 {
+	if j.Scans > 0 || len(j.Row) > 18 {
 		t.Errorf("%d scans, and a retraction of %d bytes", j.Scans, len(j.Row))
 	}
 	j.WantHeld("1", `{"from":{"id":2,"k":1,"v":1},"time":2}`)

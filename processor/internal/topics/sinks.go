@@ -54,6 +54,10 @@ func (k keying) through(node *graph.Node) keying {
 	switch {
 	case t.Opaque: // a Go operator may set any key
 		return keying{}
+	case node.Modes.Out == step.Retractions && node.Modes.In == step.AppendOnly && t.With != nil: // a join gives each event's rows keys of their own
+		return keying{}
+	case node.Modes.In == step.Retractions && t.Multiplies: // it extends the row's key
+		return keying{sharedBy: k.sharedBy}
 	case t.Windowed || t.Multiplies:
 		return keying{sharedBy: node}
 	case t.CreatesRecords:
