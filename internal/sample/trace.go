@@ -83,7 +83,11 @@ func (t *tracer) through(node *graph.Node) *shape {
 		return visible
 	}
 	for _, field := range traits.Binds {
-		visible.members[field.Name] = records
+		if traits.With == nil {
+			visible.members[field.Name] = records
+		} else { // a join's key may read a field of that name
+			visible.members[field.Name] = visible.members[field.Name].with(others)
+		}
 	}
 	if len(traits.Body) > 0 { // a round sees what the round before has set
 		visible.open = visible.open || traits.Opaque

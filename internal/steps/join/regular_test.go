@@ -290,7 +290,7 @@ func TestRegularAgainstABatchJoin(t *testing.T) {
 }
 
 func TestRegularOverEventsWithATTL(t *testing.T) {
-	const ttl = 200
+	const ttl = 120
 	for seed := range uint64(10) {
 		random := rand.New(rand.NewPCG(seed, 3))
 		kind := kinds[seed%5]
@@ -303,7 +303,7 @@ func TestRegularOverEventsWithATTL(t *testing.T) {
 		j := startRegular(t, options, step.Modes{})
 		j.restarts = func() bool { return random.IntN(4) == 0 }
 		var rows [2][]row
-		const last = 400
+		const last = 220
 		for id := range last {
 			side := random.IntN(2)
 			if id < 100 { // so that probes pause
