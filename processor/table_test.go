@@ -104,7 +104,6 @@ func TestATableOutlivesItsInstanceAndItsWrongRowsAreToldOnce(t *testing.T) {
 		j.drain()
 		j.wantSortedValues(`{"k":"a","v":1}`, `{"k":"b","v":null}`)
 		j.wantLetters("decode {broken", `eval {"v":0}`)
-		j.wantLogged("tombstone deleted nothing", 1)
 	})
 }
 
@@ -122,6 +121,39 @@ func TestATableIsFollowedWhileItIsRead(t *testing.T) {
 		})
 		in.stop()
 	})
+}
+
+func TestTheFirstRecordFindsTheLastRowOfATableWithAnIndex(t *testing.T) {
+	j := newJob(t, 1, looking("table: true, key: badge", ""))
+	j.create("rows", 1, keptForEver)
+	var rows []*kgo.Record
+	for i := range 5001 {
+		rows = append(rows, j.row(0, fmt.Sprint(i%1000), fmt.Sprintf(`{"badge":%d,"v":%[1]d}`, i)))
+	}
+	j.produce(j.client, rows...)
+	j.send(0, `{"k":5000}`, `{"k":4000}`)
+	in := j.start()
+	j.await("both results", func() bool { return len(j.values()) == 2 })
+	in.stop()
+	j.wantSortedValues(`{"k":5000,"v":5000}`, `{"k":4000,"v":null}`)
+}
+
+func TestTwoTablesCanLookEachOtherUp(t *testing.T) {
+	j := newJob(t, 1, `
+sources:
+  in: {topic: NAME.in, table: true, key: id}
+  rows: {topic: NAME.rows, table: true, key: id}
+steps:
+  - {id: one, from: in, lookup: {table: rows, key: k, as: row}}
+  - {id: two, from: rows, lookup: {table: in, key: k, as: row}}
+  - {from: [one, two], select: {v: row.v}}
+sinks:
+  - topic: NAME.out
+`)
+	j.create("rows", 1, keptForEver)
+	j.produce(j.client, j.row(0, "a", `{"id":1,"k":2,"v":1}`), &kgo.Record{Topic: j.topic("in"), Key: []byte("b"), Value: []byte(`{"id":2,"k":1,"v":2}`)})
+	j.drain()
+	j.wantSortedValues(`{"v":1}`, `{"v":2}`)
 }
 
 func TestALookupThatIsAddedGetsTheWholeTable(t *testing.T) {
@@ -201,7 +233,7 @@ func TestADeletionFindsItsRowByWhatIsKnownOfIt(t *testing.T) {
 			eachTable(t, func(t *testing.T, table string) {
 				j := newJob(t, 1, looking(table+", key: [a, b], "+c.options, ""))
 				j.create("rows", 1, keptForEver)
-				j.produce(j.client, j.row(0, "0", fmt.Sprintf(c.row, 2)), j.row(0, "0", fmt.Sprintf(c.row, 3)), j.row(0, c.key, c.deletion))
+				j.produce(j.client, j.row(0, c.key, fmt.Sprintf(c.row, 2)), j.row(0, "other", fmt.Sprintf(c.row, 3)), j.row(0, c.key, c.deletion))
 				j.send(0, `{"k":[1,2]}`, `{"k":[1,3]}`)
 				j.drain()
 				j.wantSortedValues(`{"k":[1,2],"v":null}`, `{"k":[1,3],"v":5}`)

@@ -4,25 +4,48 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weirstream/weir/topology"
+	"github.com/weirstream/weir/internal/step"
 )
 
-func TestTheAdviceOnShuffledUpdatesCanBeFollowedAsWritten(t *testing.T) {
-	const sources = "{in: {unwrap: debezium}, rows: {table: true}}"
-	const dedupe = "{id: s, from: in, dedupe: {by: id, within: 1h}}"
-	const lookup = "{id: s, from: in, lookup: {table: rows, key: id, as: row}}"
-	for _, c := range []struct{ step, wrong, advice string }{
-		{dedupe, "by: id", "by: {key: $key}"},
-		{lookup, "key: id", "key: $key"},
-		{lookup, "table: true", "table: global"},
+// A star marks a step that is shuffled.
+func TestWhatLookupsStore(t *testing.T) {
+	all := map[string]string{"in": "", "orders": "unwrap: debezium", "plain": "table: true", "staff": "table: true, key: badge", "all": "table: global"}
+	const counts = "{id: counts, from: in, aggregate: {by: k, fields: {n: count()}}}"
+	const global = "{lookup: {table: all, key: 1, as: row}}"
+	const dropping = "{lookup: {table: all, key: 1, as: row, missing: drop}}"
+	const orders = "{from: orders, filter: true}"
+	for _, c := range []struct {
+		steps []string
+		want  string
+	}{
+		{[]string{"{id: l, from: in, lookup: {table: plain, key: k, as: row}}"}, "l*"},
+		{[]string{"{id: l, from: in, lookup: {table: staff, key: k, as: row}}"}, "staff.table* l*"},
+		{[]string{orders, "{id: l, lookup: {table: plain, key: k, as: row}}"}, "orders.rows* l* sink.out*"},
+		{[]string{orders, global, global}, "orders.rows* orders.lookup-all orders.lookup-all-2"},
+		{[]string{orders, "{set: {a: 1}}", global}, "orders.rows* orders.lookup-all"},
+		{[]string{counts, global}, "counts*"},
+		{[]string{counts, "{id: l, lookup: {table: plain, key: k, as: row}}"}, "counts* l*"},
+		{[]string{counts, "{id: l, lookup: {table: plain, key: n, as: row}}"}, "counts* l* sink.out*"},
+		{[]string{counts, "{select: {renamed: k}}", dropping}, "counts* counts.lookup-all"},
+		{[]string{counts, "{select: [n]}", dropping}, "counts* counts.lookup-all* sink.out*"},
 	} {
-		text := withSources(sources, c.step)
-		_, err := topology.Parse("t.yaml", []byte(text))
-		if err == nil || !strings.Contains(err.Error(), c.advice) {
-			t.Errorf("%s: got %v, want the advice %s", c.step, err, c.advice)
+		var sources []string
+		for name, options := range all {
+			if strings.Contains(strings.Join(c.steps, ""), ": "+name+",") {
+				sources = append(sources, name+": {"+options+"}")
+			}
 		}
-		if _, err := topology.Parse("t.yaml", []byte(strings.Replace(text, c.wrong, c.advice, 1))); err != nil {
-			t.Errorf("with %s: %v", c.advice, err)
+		text := withSources("{"+strings.Join(sources, ", ")+"}", c.steps...)
+		var stores []string
+		for _, n := range open(t, text).Nodes {
+			if _, keyed := n.Step.(step.Keyed); keyed && n.Shuffled {
+				stores = append(stores, n.ID+"*")
+			} else if keyed {
+				stores = append(stores, n.ID)
+			}
+		}
+		if got := strings.Join(stores, " "); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.steps, got, c.want)
 		}
 	}
 }
