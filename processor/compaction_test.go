@@ -94,11 +94,13 @@ func (j *job) wantTableWithoutTheDeletedRow() {
 }
 
 func TestATableLosesARowThatWasDeletedDuringALongStop(t *testing.T) {
-	j, compact := newCompactingJob(t, looking("table: true", ""))
-	j.createTable()
-	j.drain()
-	j.deleteUnseen(compact)
-	j.wantTableWithoutTheDeletedRow()
+	eachShardedTable(t, func(t *testing.T, table string) {
+		j, compact := newCompactingJob(t, looking(table, ""))
+		j.createTable()
+		j.drain()
+		j.deleteUnseen(compact)
+		j.wantTableWithoutTheDeletedRow()
+	})
 }
 
 func TestATableLosesARowThatWasDeletedWhileItsInstanceWasCutOff(t *testing.T) {

@@ -34,6 +34,12 @@ func eachTable(t *testing.T, scenario func(t *testing.T, table string)) {
 	}
 }
 
+func eachShardedTable(t *testing.T, scenario func(t *testing.T, table string)) {
+	t.Parallel()
+	t.Run("plain", func(t *testing.T) { scenario(t, "table: true") })
+	t.Run("with an index", func(t *testing.T) { scenario(t, "table: true, key: lower($key)") })
+}
+
 var keptForEver = map[string]*string{"retention.ms": new("-1")}
 
 // row returns a row of the table, or with an empty value its tombstone.
@@ -157,16 +163,18 @@ sinks:
 }
 
 func TestALookupThatIsAddedGetsTheWholeTable(t *testing.T) {
-	j := newJob(t, 1, looking("table: true", ""))
-	j.create("rows", 1, keptForEver)
-	j.produce(j.client, j.row(0, "a", `{"v":"b"}`), j.row(0, "x", `{broken`), j.row(0, "b", `{"v":"c"}`))
-	j.send(0, `{"k":"a"}`)
-	j.drain()
-	j.edit(looking("table: true", "  - {id: first, lookup: {table: rows, key: k, as: row}}\n  - set: {k: row.v}"))
-	j.send(0, `{"k":"a"}`)
-	j.drain()
-	j.wantSortedValues(`{"k":"a","v":"b"}`, `{"k":"b","v":"c"}`)
-	j.wantLetters("decode {broken")
+	eachShardedTable(t, func(t *testing.T, table string) {
+		j := newJob(t, 1, looking(table, ""))
+		j.create("rows", 1, keptForEver)
+		j.produce(j.client, j.row(0, "a", `{"v":"b"}`), j.row(0, "x", `{broken`), j.row(0, "b", `{"v":"c"}`))
+		j.send(0, `{"k":"a"}`)
+		j.drain()
+		j.edit(looking(table, "  - {id: first, lookup: {table: rows, key: k, as: row}}\n  - set: {k: row.v}"))
+		j.send(0, `{"k":"a"}`)
+		j.drain()
+		j.wantSortedValues(`{"k":"a","v":"b"}`, `{"k":"b","v":"c"}`)
+		j.wantLetters("decode {broken")
+	})
 }
 
 func TestALookupThatFindsNothingShowsAKeyOfEachSide(t *testing.T) {

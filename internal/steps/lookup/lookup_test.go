@@ -1,10 +1,13 @@
 package lookup_test
 
 import (
+	"encoding/binary"
 	"slices"
 	"testing"
 
+	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/internal/steptest"
 )
 
@@ -74,6 +77,37 @@ func TestMissingRowsAsDeadLetters(t *testing.T) {
 	}
 }
 
+// The shuffle's rows are written out, since state and shuffles of the first release hold such bytes.
+func TestRowsFromBeforeAnIndexStayUntilTheTableHasBeenReadAgain(t *testing.T) {
+	const rowTag, markTag, sweepTag, addTag = 1, 5, 6, 11
+	r := newHarness(t, "key: k")
+	send := func(key string, tag byte, offset int64, v int64) {
+		row := step.AppendOrigin([]byte{tag}, &record.Meta{Offset: offset})
+		r.Send(codec.AppendBytes(nil, key), record.AppendValue(row, record.OfInt(v)))
+	}
+	wantRows := func(want string) {
+		t.Helper()
+		for _, key := range []string{"expired", "outdated", "live"} {
+			r.Add(0, `{"k":"`+key+`"}`)
+		}
+		r.Want(0, want)
+	}
+	r.Format = func(out *record.Record) string {
+		return string(out.Value().Member("row", out.Arena).AppendJSON(nil))
+	}
+	send("expired", rowTag, 1, 1)
+	send("outdated", rowTag, 5, 2)
+	send("live", rowTag, 6, 3)
+	r.Send(nil, binary.BigEndian.AppendUint64([]byte{markTag, 0, 0, 0, 0}, 5))
+	wantRows("1 2 3")
+	send("live", addTag, 6, 4)
+	r.Send(nil, binary.BigEndian.AppendUint64([]byte{sweepTag, 0, 0, 0, 0}, 0))
+	wantRows("1 null 4")
+	put(r, "expired", "")
+	put(r, "live", "") // only the index knows which row this Kafka key has
+	wantRows("null null 4")
+}
+
 func TestWrongFiles(t *testing.T) {
 	for steps, want := range map[string]string{
 		"{lookup: {table: t, key: k, as: r}}":                "add id",
@@ -90,14 +124,35 @@ func FuzzRows(f *testing.F) {
 	r := newHarness(f, "key: k")
 	put(r, "a", `{"v":1}`)
 	f.Add(r.Row)
+	f.Add(append([]byte{11}, r.Row[1:]...)) // as an index sends it
 	r.Add(0, `{"k":"a"}`)
 	f.Add(r.Row)
+	f.Add(slices.Concat([]byte{9, 1}, make([]byte, 9), r.Row[1:])) // an insertion
 	key := r.Key
 	record := r.Row
 	f.Fuzz(func(t *testing.T, row []byte) {
 		r := newHarness(t, "key: k")
 		if r.Receiver.Receive(key, row) == nil && r.Receiver.Receive(key, record) == nil && len(r.Out) == 0 {
 			t.Error("a record gave neither a result nor an error")
+		}
+	})
+}
+
+func FuzzIndexRows(f *testing.F) {
+	open := func(t testing.TB) *steptest.Harness {
+		return steptest.New(t, "{id: l, lookup: {table: t, as: row, key: k}}", "t: {table: true, key: id}")
+	}
+	r := open(f)
+	put(r, "a", "")
+	deletion := r.Row
+	f.Add(deletion)
+	put(r, "a", `{"id":1}`)
+	f.Add(r.Row)
+	key := r.Key
+	f.Fuzz(func(t *testing.T, row []byte) {
+		r := open(t)
+		if r.Receiver.Receive(key, row) == nil && r.Receiver.Receive(key, deletion) != nil {
+			t.Error("the index cannot read what it has stored")
 		}
 	})
 }

@@ -236,7 +236,7 @@ func TestARowKeepsWhatItFoundAtItsLastChange(t *testing.T) {
 steps:
   - {id: found, from: in, lookup: {table: rows, key: k, as: row, missing: `+missing+`}}
   - {id: shown, select: {v: row.v}}
-  - {id: total, aggregate: {by: {all: '"all"'}, fields: {v: sum(v ?? 0)}}}
+  - {id: total, aggregate: {by: {all: '"all"'}, fields: {v: "sum(v ?? 0)"}}}
 sinks: [{topic: out, from: shown}, {topic: total, from: total}]`, func(j *lookupJob) {
 			random := rand.New(rand.NewPCG(3, 4))
 			table, found := map[string]int{}, map[string]int{}
