@@ -46,6 +46,8 @@ type Env struct {
 	PushedFilters []*expr.Expr
 	// With says that a Sender is for the step's second input, such as a join's `with`.
 	With bool
+	// FirstTask says that a Sender is in its segment's task 0. That task always exists, and a reshard always waits for it.
+	FirstTask bool
 	// Outputs has one entry for each of Traits.Branches, or a single one where there are none.
 	Outputs []Emit
 	// Fail takes a record that the step could not process, as the step saw it, and applies on_error to it.

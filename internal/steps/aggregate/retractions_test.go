@@ -32,6 +32,7 @@ type tableStep struct {
 }
 
 func (s tableStep) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
+	env.FirstTask = true
 	s.table.sender = s.Queryable.Sender(env, shuffle)
 	return s
 }

@@ -56,7 +56,7 @@ type heldItem struct {
 func (a ofRows) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	b := a.prepared(env)
 	s := &rowSender{
-		aggregate: b, env: env, shuffle: shuffle, owesEmpty: len(a.by) == 0, currentItems: make([]bagItem, len(b.calls)),
+		aggregate: b, env: env, shuffle: shuffle, owesEmpty: len(a.by) == 0 && env.FirstTask, currentItems: make([]bagItem, len(b.calls)),
 		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(b.calls), 1),
 	}
 	s.current.accumulators = make([]accumulator, len(b.calls))

@@ -78,6 +78,10 @@ func (b *builder) shuffleWriter(node *graph.Node) {
 	f := newShuffleWriter(b.binding(at), node)
 	keyed := node.Step.(step.Keyed)
 	env := explainLateness(b.env(at), lateInPartition)
+	env.FirstTask = b.partition == 0
+	if env.FirstTask && node.AlwaysOneRow() {
+		b.firing.Store(true) // so that it has a batch
+	}
 	b.shuffleWriters = append(b.shuffleWriters, f)
 	f.senders = []step.Sender{keyed.Sender(env, f)}
 	b.inputs[graph.Edge{Node: node}] = b.input(node, node.Modes.In, env, f.senders[0])

@@ -62,17 +62,12 @@ func placeShuffles(g *graph.Graph, typedKeys map[string]bool) {
 		case keyed && n.Traits.ByText:
 			n.Shuffled = true
 			p = nil
-		case keyed && (!p.serves(n.Traits.Key) || hasOneRow(n) || p.head != nil && typedKeys[p.head.ID] != typedKeys[n.ID]):
+		case keyed && (!p.serves(n.Traits.Key) || n.AlwaysOneRow() || p.head != nil && typedKeys[p.head.ID] != typedKeys[n.ID]):
 			n.Shuffled = true
 			p = &partitioning{head: n, parts: partsOf(n.Traits.Key)}
 		}
 		send(p.through(n.Traits), n.Readers())
 	}
-}
-
-// hasOneRow reports whether a step has a result even without input. Without a shuffle, every task would make that row.
-func hasOneRow(n *graph.Node) bool {
-	return n.TakesRetractions() && n.Traits.Combines && len(n.Traits.Key) == 0
 }
 
 // serves reports whether state under key can stay where the stream is. In a source's partitions it is enough that a
