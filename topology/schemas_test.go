@@ -101,8 +101,8 @@ func TestSchemasInFiles(t *testing.T) {
 	}
 }
 
-func TestDebeziumSinkIsCompactedOnlyWhereKeysAreCertain(t *testing.T) {
-	for keys, want := range map[string]bool{"": false, "key_format: json": true, "key_format: json, as_events: true": false} {
+func TestDebeziumSinkIsCompactedUnlessItGetsEvents(t *testing.T) {
+	for keys, want := range map[string]bool{"": true, "key_format: json": true, "key_format: json, as_events: true": false} {
 		plan, err := topology.Parse("t.yaml", []byte(withEnds("{in: {unwrap: debezium, "+keys+"}}", "[{topic: out}]")))
 		if err != nil {
 			t.Fatal(err)

@@ -93,6 +93,21 @@ func TestMisspeltNamesAreFoundWhereverTheyAreRead(t *testing.T) {
 	}
 }
 
+func TestNamesAreFollowedThroughUpdatingStreams(t *testing.T) {
+	for steps, want := range map[string]string{
+		"filter: amounnt > 1": `the step filter#2 reads the field "amounnt"`,
+		"{id: t, top: {n: 1, highest: id}}; changes: {}; filter: after.amounnt > before.rank": `reads the field "amounnt"`,
+		"changes: {}; filter: after.amount > before.amount":                                   "",
+	} {
+		_, err := check(t, parse(t, "table: true", steps), `{"id":1,"amount":2}`)
+		wantMistake(t, steps, err, want)
+	}
+	_, err := check(t, parse(t, "table: true, key: Amount", "filter: true"), `{"amount":2}`)
+	if err == nil || strings.Contains(err.Error(), "in.rows") {
+		t.Errorf("got %v, want an error about the source alone", err)
+	}
+}
+
 func TestOneRecordWithTheNameIsEnough(t *testing.T) {
 	_, err := check(t, parse(t, "", "filter: userId > 1"), `{"user_id":1}`, `{"userId":null}`)
 	wantMistake(t, "", err, "")

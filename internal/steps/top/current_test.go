@@ -21,6 +21,7 @@ type memory struct {
 	scans   int
 }
 
+func (*memory) Watermark() int64        { return record.NoTime }
 func (m *memory) Get(key []byte) []byte { return m.entries[string(key)] }
 func (m *memory) Put(key, value []byte) { m.entries[string(key)] = append([]byte{}, value...) }
 func (m *memory) Delete(key []byte)     { delete(m.entries, string(key)) }
@@ -39,7 +40,7 @@ type row struct{ id, group, value, padding int }
 // table runs a top without a window, and keeps what a sink would hold.
 type table struct {
 	step.Shuffle
-	t        *testing.T
+	t        testing.TB
 	top      step.Queryable
 	env      step.Env
 	state    *memory
@@ -51,7 +52,7 @@ type table struct {
 	emitted     int
 }
 
-func newTable(t *testing.T, n int, mode step.Mode) *table {
+func newTable(t testing.TB, n int, mode step.Mode) *table {
 	fields := &record.Fields{}
 	tb := &table{t: t, state: &memory{entries: map[string][]byte{}}, packed: map[string]string{}, ids: map[string]string{}}
 	for i, name := range []string{"id", "group", "value", "padding"} {
@@ -241,4 +242,26 @@ func TestCurrentReplaysWhatItHasEmitted(t *testing.T) {
 	if len(emitted) != 6 || !maps.Equal(tb.packed, emitted) {
 		t.Errorf("%d rows are replayed, which are not the %d that were emitted", len(tb.packed), len(emitted))
 	}
+}
+
+func FuzzCurrentDamage(f *testing.F) {
+	filled := newTable(f, 2, step.Retractions)
+	for id := range 4 {
+		filled.give(row{id: id, value: id}, false)
+	}
+	filled.endEpoch()
+	keys := slices.Sorted(maps.Keys(filled.state.entries)) // the head comes first
+	for i, key := range keys {
+		f.Add([]byte{0, 1, 0, 0}, filled.state.entries[key], uint(i))
+	}
+	f.Fuzz(func(t *testing.T, sent, value []byte, which uint) {
+		tb := newTable(t, 2, step.Retractions)
+		tb.state.entries = maps.Clone(filled.state.entries)
+		tb.state.Put([]byte(keys[which%uint(len(keys))]), value)
+		tb.env.Outputs[0] = func(*record.Record) { tb.emitted++ }
+		if err := tb.receiver.Receive([]byte(keys[0]), sent); tb.emitted > 0 || err == nil && len(sent) < 3 {
+			t.Errorf("the row %q gives %v, and %d records within its epoch", sent, err, tb.emitted)
+		}
+		_, _ = tb.receiver.(step.EpochEnder).EndEpoch() // it may fail, but not panic
+	})
 }

@@ -26,6 +26,15 @@ tests:
       - {topic: dearest, key: '["a",2]', value: {kind: a, rank: 2, name: cup}}
       - {topic: dearest, key: '["a",2]', value: {kind: a, rank: 2, name: lid}}
       - {topic: dearest, key: '["a",2]', value: null}
+  - name: compacted, a sink has the current ranks and no others
+    compacted: true
+    given:
+      - {topic: items, key: "1", value: {kind: a, name: cup, price: 5}}
+      - {topic: items, key: "2", value: {kind: a, name: pot, price: 9}}
+      - {topic: items, key: "2", value: {kind: b, name: pot, price: 9}}
+    expect:
+      - {topic: dearest, value: {kind: a, rank: 1, name: cup}}
+      - {topic: dearest, value: {kind: b, rank: 1, name: pot}}
   - name: a group that came as text is keyed as text
     given:
       - {topic: items, key: "1", value: {kind: "7", name: cup, price: 5}}
