@@ -1,11 +1,13 @@
 package processor_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/live"
+	"github.com/weirstream/weir/processor"
 )
 
 const rekeying = `
@@ -39,6 +41,13 @@ func TestQueriesAndCountsOfAnUpdatingStream(t *testing.T) {
 	})
 	if written.Out != 2 || s.DeadLetters[0].Step != j.topic("out") {
 		t.Errorf("the sink shows %+v, and the dead letter %+v", written, s.DeadLetters[0])
+	}
+	status, err := processor.Inspect(t.Context(), j.plan, j.config)
+	j.must(err)
+	for _, task := range []string{"in.rows/0", sink + "/0"} {
+		if !slices.ContainsFunc(status.Tasks, func(s processor.TaskStatus) bool { return s.Task == task && s.Owner != "" }) {
+			t.Errorf("no instance runs %s in %+v", task, status.Tasks)
+		}
 	}
 	for _, e := range s.Graph.Edges {
 		if !e.Updating {

@@ -18,7 +18,7 @@ var Kind = step.Kind{
 	Doc:     "turns an updating stream into events, with each row's value before and after",
 	Type:    spec.Any,
 	Parse:   parse,
-	Example: "- changes: {}",
+	Example: "- id: best\n  top: {n: 3, highest: score}\n- changes: {}",
 	Notes: "Each event has the fields `before` and `after`, of which `before` is null for a new row and `after` for a deleted " +
 		"one. Its key is the row's. A change that leaves the row's value as it was has no event. The output is append-only, so " +
 		"windows, `dedupe` and `match` can read it.\n\n" +

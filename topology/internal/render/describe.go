@@ -69,11 +69,14 @@ func keyOf(g *graph.Graph, n *graph.Node) []string {
 func describeStep(n *graph.Node, from, written map[graph.Edge][]string) stepView {
 	v := stepView{ID: n.ID, Kind: n.Kind, From: from[graph.Edge{Node: n}], Table: globalTable(n.Traits), Added: n.Added}
 	v.written.from = written[graph.Edge{Node: n}]
-	if with := strings.Join(from[graph.Edge{Node: n, With: true}], ""); with != "" && n.Traits.With.Table {
+	v.written.table = v.Table
+	second := graph.Edge{Node: n, With: true}
+	if with := strings.Join(from[second], ""); with != "" && n.Traits.With.Table {
 		v.Table = with
+		v.written.table = strings.Join(written[second], "")
 	} else {
 		v.With = with
-		v.written.with = strings.Join(written[graph.Edge{Node: n, With: true}], "")
+		v.written.with = strings.Join(written[second], "")
 	}
 	return v
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -28,6 +29,7 @@ func writeText(out *bytes.Buffer, v view) {
 		p.line("shards", "%d", v.Shards)
 	}
 	p.asWritten(v)
+	p.added(v)
 	p.updating(v)
 	if len(v.Subgraphs) > 0 {
 		p.heading("subgraphs")
@@ -50,7 +52,7 @@ func (p page) asWritten(v view) {
 	for _, s := range v.Steps {
 		if s.Added == "" {
 			in := s.written
-			p.line(s.Kind, "%s%s%s%s%s", s.ID, clause("from", list(in.from, "")), clause("in loop", s.Loop), clause("with", in.with), clause("table", s.Table))
+			p.line(s.Kind, "%s%s%s%s%s", s.ID, clause("from", list(in.from, "")), clause("in loop", s.Loop), clause("with", in.with), clause("table", in.table))
 		}
 	}
 	for _, s := range v.Sinks {
@@ -62,18 +64,22 @@ func (p page) asWritten(v view) {
 	}
 }
 
-func (p page) updating(v view) {
-	if len(v.Updating) == 0 {
-		return
+func (p page) added(v view) {
+	added := slices.DeleteFunc(slices.Clone(v.Steps), func(s stepView) bool { return s.Added == "" })
+	if len(added) > 0 {
+		p.heading("added by the planner")
 	}
-	p.heading("updating streams")
+	for _, s := range added {
+		p.line(s.Kind, "%s, which %s", s.ID, s.Added)
+	}
+}
+
+func (p page) updating(v view) {
+	if len(v.Updating) > 0 {
+		p.heading("updating streams")
+	}
 	for _, e := range v.Updating {
 		p.line(e.Mode, "from %s to %s", e.From, cmp.Or(e.To, "the sink "+e.Sink))
-	}
-	for _, s := range v.Steps {
-		if s.Added != "" {
-			p.line("added step", "%s: it %s", s.ID, s.Added)
-		}
 	}
 }
 

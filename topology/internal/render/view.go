@@ -53,8 +53,8 @@ type stepView struct {
 
 // stepInputs names what a step reads in the file.
 type stepInputs struct {
-	from []string
-	with string
+	from        []string
+	with, table string
 }
 
 type subgraph struct {
