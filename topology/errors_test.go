@@ -56,7 +56,7 @@ var wrongFiles = []struct {
 		[]string{`write 5s`, `earliest, latest`, `json, text or avro`, `at least 1ms`, `cannot compute`}},
 	{"never idle", withEnds("{in: {idle_after: never, when_idle: advance}}", out), []string{`cannot advance`}},
 	{"table", withEnds("{in: {key: id}, t: {table: true, start: latest}}", "[{topic: o, from: [in, t]}]"),
-		[]string{`2:16: .*add table: true`, `always read from its start`, `only a lookup can read`}},
+		[]string{`2:16: .*add table: true`, `always read from its start`}},
 	{"several sources", withEnds("{a: {}, b: {}}", out), []string{`3:9: .*a or b`}},
 	{"sink", withEnds("{in: {}}", "[out, {key: k}, {topic: o, key: []}]"), []string{`3:9: a sink is "out"`, `lacks the key "topic"`, `at least one`}},
 
@@ -84,7 +84,7 @@ var wrongFiles = []struct {
 	{"branches", withSteps("{id: r, route: {big: a}}", "filter: a", "{from: [r, r.bgi, in.x], filter: a}"),
 		[]string{`5:3: .*from: r.big`, `6:11: .*write r.big`, `6:14: .*"big"\?`, `6:21: .*no branches`}},
 
-	{"updates", withSteps(running, "filter: n > 1", "{id: all, aggregate: {fields: {total: sum(n)}}}"), []string{`6:13: .*updating.*"each"`}},
+	{"updates", withSteps(running, "filter: n > 1", "{id: all, dedupe: {by: n, within: 1s}}"), []string{`6:13: .*updating.*"each"`}},
 	{"after select", withSteps("select: [total]", "filter: 1 < totl"), []string{`5:15: .*"totl" cannot exist.*line 4.*"total"\?`}},
 	{"after drop", withSteps("drop_fields: [a]", "select: [b, a]", "drop_fields: [b, c]"), []string{`5:15: .*drops it`, `6:20: .*"c" cannot.*off this list`}},
 	{"after aggregate", withSteps(running, "set: {m: n + v}"), []string{`5:16: .*"v" cannot exist`}},

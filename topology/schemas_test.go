@@ -66,7 +66,8 @@ func TestSchemasInFiles(t *testing.T) {
 		{into(plain, "format: avro, framing: none"), `add schema: FILE`},
 		{into(plain, "format: avro, framing: none, schema: order, subject: s"), `no subject`},
 
-		{from("unwrap: debezium", "filter: a", sum), `5:11: .*updating.*as_events: true`},
+		{from("unwrap: debezium", "filter: a", sum), ``},
+		{from("unwrap: debezium", "filter: a", "{id: s, dedupe: {by: id, within: 1s}}"), `5:11: .*updating.*as_events: true`},
 		{from("unwrap: debezium, as_events: true", sum), ``},
 
 		{from(orders, "filter: piad"), `4:11: .*"piad".*schema of source "in".*did you mean "paid"`},
