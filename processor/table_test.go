@@ -241,7 +241,7 @@ func TestADeletionFindsItsRowByWhatIsKnownOfIt(t *testing.T) {
 			eachTable(t, func(t *testing.T, table string) {
 				j := newJob(t, 1, looking(table+", key: [a, b], "+c.options, ""))
 				j.create("rows", 1, keptForEver)
-				j.produce(j.client, j.row(0, c.key, fmt.Sprintf(c.row, 2)), j.row(0, "other", fmt.Sprintf(c.row, 3)), j.row(0, c.key, c.deletion))
+				j.produce(j.client, j.row(0, c.key, fmt.Sprintf(c.row, 2)), j.row(0, "0", fmt.Sprintf(c.row, 3)), j.row(0, c.key, c.deletion))
 				j.send(0, `{"k":[1,2]}`, `{"k":[1,3]}`)
 				j.drain()
 				j.wantSortedValues(`{"k":[1,2],"v":null}`, `{"k":[1,3],"v":5}`)
