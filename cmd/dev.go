@@ -38,6 +38,7 @@ type dev struct {
 
 	display *progress.Display
 	loaded  atomic.Int64 // records
+	unkeyed []string     // the topics in which one of those has no key
 }
 
 func newDev(operators []operator.Definition) *cobra.Command {
@@ -89,7 +90,7 @@ func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, std
 	if len(d.files) == 0 {
 		return fmt.Errorf("dev has no input; add --input %s=FILE for one value a line (- is standard input), or --records FILE for envelopes", g.Sources[0].Topic)
 	}
-	b, err := broker.Start(0, d.topics(g))
+	b, err := broker.Start(0, d.inputTopics(g))
 	if err != nil {
 		return failed(err)
 	}
@@ -106,6 +107,9 @@ func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, std
 	if err := d.display.While(progress.Loading(d.loaded.Load), func() error { return d.load(ctx, b, g, stdin) }); err != nil {
 		return err
 	}
+	if err := b.Create(d.sinkTopics(g)); err != nil {
+		return failed(err)
+	}
 	d.config.Brokers = []string{b.Address()}
 	d.config.Registry.URL = registry.URL()
 	// What was committed before a failure is printed too: it shows how far the run came.
@@ -114,27 +118,28 @@ func (d *dev) run(ctx context.Context, plan *topology.Plan, stdin io.Reader, std
 	return failed(errors.Join(err, d.printResults(ctx, b, g, stdout)))
 }
 
-// topics lists what dev creates. Sinks have Kafka's default limits on size and timestamps, and are compacted where weir
-// would create them so. Thus a result that a real cluster would refuse is refused here too.
-// A dead letter holds a whole input record, and needs as much room.
-func (d *dev) topics(g *graph.Graph) []broker.Topic {
-	var topics []broker.Topic
-	add := func(topic broker.Topic) {
-		if !slices.ContainsFunc(topics, func(t broker.Topic) bool { return t.Name == topic.Name }) {
-			topic.Partitions = d.partitions
-			topics = append(topics, topic)
-		}
-	}
+// inputTopics lists the sources and the dead letters. A dead letter holds a whole input record, and needs as much room.
+func (d *dev) inputTopics(g *graph.Graph) []broker.Topic {
+	topics := []broker.Topic{{Name: g.DeadLetterTopic(), Partitions: d.partitions, Large: true}}
 	for _, source := range g.Sources {
-		add(broker.Topic{Name: source.Topic, Large: true})
+		topics = append(topics, broker.Topic{Name: source.Topic, Partitions: d.partitions, Large: true})
 	}
-	add(broker.Topic{Name: g.DeadLetterTopic(), Large: true})
+	return topics
+}
+
+// sinkTopics lists the sinks, once the input has been loaded. They have Kafka's default limits on size and timestamps, and
+// are compacted where weir would create them so. Thus a result that a real cluster would refuse is refused here too.
+func (d *dev) sinkTopics(g *graph.Graph) (topics []broker.Topic) {
+	g = g.WithUnkeyed(d.unkeyed)
 	for _, sink := range g.Sinks {
+		if slices.ContainsFunc(topics, func(t broker.Topic) bool { return t.Name == sink.Topic }) {
+			continue
+		}
 		configs := map[string]string{"message.timestamp.after.max.ms": "3600000"} // the default since Kafka 4.0
-		if sink.Compact {
+		if g.Compacts(sink.Topic) {
 			configs["cleanup.policy"] = "compact"
 		}
-		add(broker.Topic{Name: sink.Topic, Configs: configs})
+		topics = append(topics, broker.Topic{Name: sink.Topic, Partitions: d.partitions, Configs: configs})
 	}
 	return topics
 }
@@ -147,6 +152,9 @@ func (d *dev) load(ctx context.Context, b *broker.Broker, g *graph.Graph, stdin 
 	defer writer.Close()
 	loader := input.Loader{Partitions: d.partitions, Stdin: stdin, Write: func(r *kgo.Record) {
 		d.loaded.Add(1)
+		if r.Key == nil && !slices.Contains(d.unkeyed, r.Topic) {
+			d.unkeyed = append(d.unkeyed, r.Topic)
+		}
 		writer.Write(r)
 	}}
 	for _, s := range g.Sources {

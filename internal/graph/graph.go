@@ -42,7 +42,8 @@ type Graph struct {
 	// SmallTimes is set by WithSmallTimes.
 	SmallTimes bool
 
-	stored map[*Node]Stored // see StoredName
+	stored  map[*Node]Stored // see StoredName
+	unkeyed []string         // see WithUnkeyed
 }
 
 // OnError is what becomes of a record that cannot be processed.
@@ -59,14 +60,19 @@ const (
 type Source struct {
 	Name, Topic string
 	format.Incoming
-	// AsEvents says that a Debezium source's changes are taken for separate events, and not for updates.
+	// AsEvents says that each record is taken for an event of its own, even if it updates a row or compaction may remove it.
 	AsEvents bool
-	Start    Start
+	// Partial accepts that steps compute their results from a table that lacks some rows.
+	Partial bool
+	Start   Start
 
 	EventTime
 
 	Table Table
-	Key   *expr.Expr // of a table's row; nil for $key
+	// Key is that by which lookups find a row, and identifies a row without a Kafka key. It is nil for $key.
+	Key *expr.Expr
+	// LookedUp says that a lookup names the source as its table.
+	LookedUp bool
 
 	KeyedBy []*expr.Expr
 	// RareFields lists the names and paths that are spelled right although a sample of the records may lack them.

@@ -33,6 +33,8 @@ type Capture struct {
 	Op   Op
 	// Again says that the stored rows have had the message before, and Silent that the sinks have.
 	Again, Silent bool
+	// OwnKey says that the message has no Kafka key, and that $key is the source's `key`.
+	OwnKey bool
 }
 
 // Position says where a change stands among those of its source. Offsets alone cannot order two partitions.

@@ -37,10 +37,28 @@ func (s *Sample) Check() (absent []string, err error) {
 			lines = append(lines, s.sources[segment.Source].splitKey.Error())
 		}
 	}
+	for _, source := range s.graph.Sources {
+		if reader := s.sources[source].refusedBy(); reader != nil {
+			lines = append(lines, fmt.Sprintf("no sampled record of the source %s has a Kafka key, so step %s could not tell which row a change "+
+				"replaces; give the source a `key`, or as_events: true to take each change for an event", source.Name, reader.ID))
+		}
+	}
 	if len(lines) == 0 {
 		return absent, nil
 	}
 	return absent, errors.New(strings.Join(slices.Compact(lines), "\n"))
+}
+
+// refusedBy returns a step that would make a dead letter of every sampled change, since nothing identifies their rows.
+func (s *Source) refusedBy() *graph.Node {
+	if !s.spec.Updates() || s.spec.Key != nil || s.records == 0 || s.unkeyed < s.records {
+		return nil
+	}
+	nodes, _ := s.spec.Reach(func(n *graph.Node) bool { return n.Traits.EndsUpdates })
+	if at := slices.IndexFunc(nodes, func(n *graph.Node) bool { return n.Accumulates() && n.TakesRetractions() }); at >= 0 {
+		return nodes[at]
+	}
+	return nil
 }
 
 // reliesOnKeyedBy leaves out a source with a `start`, whose earlier records may have been partitioned otherwise.

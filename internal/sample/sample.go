@@ -25,6 +25,7 @@ type Source struct {
 	record  *record.Record
 	shape   *shape
 	records int
+	unkeyed int // those of them that have no Kafka key
 
 	partitionOfKey map[string]int32
 	splitKey       error
@@ -56,6 +57,16 @@ func New(g *graph.Graph) *Sample {
 // Source returns the part of the sample for one of the graph's sources.
 func (s *Sample) Source(spec *graph.Source) *Source { return s.sources[spec] }
 
+// Unkeyed returns the topics in which some record has no Kafka key.
+func (s *Sample) Unkeyed() (topics []string) {
+	for _, spec := range s.graph.Sources {
+		if s.sources[spec].unkeyed > 0 {
+			topics = append(topics, spec.Topic)
+		}
+	}
+	return topics
+}
+
 // Records returns how many records have been added, without tombstones and those that could not be decoded.
 func (s *Source) Records() int { return s.records }
 
@@ -74,6 +85,9 @@ func (s *Source) Add(partition int32, m *record.Message, schemas format.Schemas)
 		return nil // the task that reads it makes the dead letter
 	}
 	s.records++
+	if r.Key.IsNull() {
+		s.unkeyed++
+	}
 	s.shape.add(r.Decoded(), r.Arena, 0)
 	s.shape.member("$key").add(r.Key, r.Arena, 0)
 	for _, header := range m.Headers {

@@ -22,3 +22,11 @@ type SlotShuffle interface {
 	// SendToEverySlot sends a row once for each slot, under a key that is only that slot.
 	SendToEverySlot(row []byte)
 }
+
+// RowsSender is the Sender of the step that stores a source's rows. It needs no marks, since each row notes the last
+// record.Capture.Pass that has found it.
+type RowsSender interface {
+	// SweepRows has the receivers delete the rows from a partition, at offset from or later, that a pass has not found.
+	// It is called between turns, like the methods of a TableSender.
+	SweepRows(partition int32, from int64, pass uint32)
+}

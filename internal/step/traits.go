@@ -88,6 +88,8 @@ type Traits struct {
 	PassesUpserts bool
 	// OneRowAtATime says that no row may be received while a timer at Now is set. Its rows then always wait for their epoch.
 	OneRowAtATime bool
+	// Broadcasts says that one input change can reach every shard of the step, as a truncate does.
+	Broadcasts bool
 	// Yields says that the step sets timers at Now, even if it is not Timed.
 	Yields bool
 	// Timed says that the step sets timers, and so needs watermarks.

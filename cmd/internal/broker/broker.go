@@ -66,19 +66,28 @@ func Start(port int, topics []Topic) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting the broker: %w", err)
 	}
+	b := &Broker{cluster}
+	if err := b.Create(topics); err != nil {
+		cluster.Close()
+		return nil, err
+	}
+	keepClientTopicsForever(cluster)
+	return b, nil
+}
+
+// Create adds topics.
+func (b *Broker) Create(topics []Topic) error {
 	for _, topic := range topics {
 		configs := keepForever()
 		maps.Copy(configs, topic.Configs)
 		if topic.Large {
 			configs["max.message.bytes"] = strconv.Itoa(largeBytes)
 		}
-		if err := cluster.CreateTopic(topic.Name, int32(topic.Partitions), configs); err != nil {
-			cluster.Close()
-			return nil, fmt.Errorf("creating topic %s: %w", topic.Name, err)
+		if err := b.cluster.CreateTopic(topic.Name, int32(topic.Partitions), configs); err != nil {
+			return fmt.Errorf("creating topic %s: %w", topic.Name, err)
 		}
 	}
-	keepClientTopicsForever(cluster)
-	return &Broker{cluster}, nil
+	return nil
 }
 
 // Address returns the host:port that the broker listens on.

@@ -99,7 +99,7 @@ func (t *testRun) play() (err error) {
 	if err != nil {
 		return err
 	}
-	engine, err := offline.Open(t.graph, options)
+	engine, err := offline.Open(t.graph.WithUnkeyed(t.unkeyed()), options)
 	if err != nil {
 		return err
 	}
@@ -114,6 +114,16 @@ func (t *testRun) play() (err error) {
 		t.notes = append(t.notes, fmt.Sprintf("note: step %q still has open windows; end `given` with `close: windows`, or with a later record", step))
 	}
 	return nil
+}
+
+// unkeyed returns the topics that are given a record without a key.
+func (t *testRun) unkeyed() (topics []string) {
+	for _, given := range t.Given {
+		if given.Source != nil && given.Record.Key == nil {
+			topics = append(topics, given.Source.Topic)
+		}
+	}
+	return topics
 }
 
 // tablesFirst takes all that is given before the first move for the topics' content at the start, when a run loads

@@ -27,6 +27,8 @@ type OffsetMetadata struct {
 	Behind bool `json:"behind,omitempty"`
 	// Lookups stands for the lookups that a table's task has fed from the table's start.
 	Lookups uint32 `json:"lookups,omitempty"`
+	// RowsStore stands for the state that has had a source's rows from this task.
+	RowsStore uint32 `json:"rows_store,omitempty"`
 }
 
 // Batching is how an instance was batching when it committed an offset.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -56,8 +55,7 @@ func newWriter(setup *task.Setup, partitions int32, output func(string, int32, *
 	}
 	add(g.DeadLetterTopic(), true, task.Topic{MaxBytes: ownBytes})
 	for _, sink := range g.Sinks {
-		plain := slices.ContainsFunc(g.Sinks, func(s *graph.Sink) bool { return s.Topic == sink.Topic && !s.Compact })
-		add(sink.Topic, true, task.Topic{MaxBytes: sinkBytes, Compacted: !plain, After: sinkFutureMillis})
+		add(sink.Topic, true, task.Topic{MaxBytes: sinkBytes, Compacted: g.Compacts(sink.Topic), After: sinkFutureMillis})
 	}
 	for _, node := range g.Nodes {
 		add(g.ShuffleTopic(node), false, task.Topic{MaxBytes: ownBytes})

@@ -169,7 +169,7 @@ func (cm *committer) offsetOf(r *activeTask) (transaction.Offset, error) {
 	metadata, err := groupview.OffsetMetadata{
 		Version: groupview.MetadataVersion, Position: r.task.Position(), Bytes: r.replica.Measure(), TopicID: r.input.HexID(),
 		Batching: cm.batcher.batching(), CPU: r.cpuTime(cm.edge.Workers()), Behind: r.behind(), Lookups: cm.lookupsOf(r.segment),
-		Commit: changelogs,
+		Commit: changelogs, RowsStore: cm.rowsOf(r.segment),
 	}.Encode()
 	return transaction.Offset{
 		Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, LeaderEpoch: r.epoch, Metadata: string(metadata),

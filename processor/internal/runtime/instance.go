@@ -109,7 +109,7 @@ func (in *instance) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	in.layout, err = topics.Prepare(ctx, in.cluster, in.graph, in.ReplicationFactor, in.SkipMissingInput)
+	in.layout, err = topics.Prepare(ctx, in.cluster, in.graph.WithUnkeyed(in.scheduler.sampleGate.Unkeyed()), in.ReplicationFactor, in.SkipMissingInput)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ type loadRequest struct {
 	started       bool
 	startedRecord []byte
 	missedDeletes bool
-	lookups       uint32 // see env.lookupsOf
+	lookups, rows uint32 // see env.lookupsOf and env.rowsOf
 	// The sharding epochs that the instance and its group know of. Reshards raise them. They are unrelated to the
 	// membership epoch, and to Kafka's leader and producer epochs.
 	knownEpoch, groupEpoch int64
@@ -54,7 +54,7 @@ func (ld *loader) load(local *localTask) {
 	input := ld.layout.Input(ld.graph, local.segment)
 	req := loadRequest{
 		task: local, at: ld.partition(local), history: ld.layout.Meta.History(input),
-		missedDeletes: local.missedDeletes, lookups: ld.lookupsOf(local.segment),
+		missedDeletes: local.missedDeletes, lookups: ld.lookupsOf(local.segment), rows: ld.rowsOf(local.segment),
 		knownEpoch: ld.setup.Sharding.Epoch, groupEpoch: ld.membership.assigned.Epoch(),
 	}
 	req.startedRecord, req.started = ld.layout.Meta[topics.StartedKey(input, req.at.Number)]
@@ -117,7 +117,6 @@ func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPo
 	start.offset = start.committed.Offset
 	start.awaited = ld.awaited(local) && (start.resumed || !req.history.Recreated())
 	start.metadata, err = groupview.ParseMetadata(req.at, start.committed.Metadata)
-	newLookup := req.lookups != start.metadata.Lookups
 	switch {
 	case err != nil:
 		return start, err
@@ -131,15 +130,16 @@ func (ld *loader) findStart(ctx context.Context, req loadRequest) (start startPo
 		if start.awaited {
 			start.metadata.Floor = record.NoTime
 		}
-		if req.lookups != 0 {
+		if req.lookups != 0 || req.rows != 0 {
 			start.metadata.Table.Pass = compaction.FirstPass(ld.edge.Now())
-		}
-	case req.lookups != 0 && (newLookup || req.missedDeletes):
-		if err := ld.rereadTable(ctx, local, &start, newLookup); err != nil {
-			return start, err
 		}
 	case !start.awaited: // an edit may have made it feed a shuffle that has gone on without it
 		start.metadata.Floor = task.UnknownFloor
+	}
+	if start.resumed {
+		if err := ld.readAgain(ctx, req, &start); err != nil {
+			return start, err
+		}
 	}
 	if start.metadata.Heard == 0 {
 		start.metadata.Heard = ld.edge.Now().UnixMilli()
@@ -184,7 +184,7 @@ func (ld *loader) awaited(local *localTask) bool {
 	})
 }
 
-// rereadTable sets a table's task back to the start, for a lookup that is new or to find deleted rows.
+// rereadTable sets a table's task back to the start, for a step that is new or to find deleted rows.
 func (ld *loader) rereadTable(ctx context.Context, local *localTask, start *startPoint, newLookup bool) error {
 	at := ld.partition(local)
 	first, err := ld.cluster.Offset(ctx, cluster.Start, at.Topic, at.Number)

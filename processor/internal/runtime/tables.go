@@ -142,9 +142,12 @@ func readsShardedTable(s *graph.Segment) bool {
 	return s.Source != nil && s.Source.Table == graph.Sharded && len(s.Feeds) > 0
 }
 
+// needsTombstones also holds where a step stores the source's rows, which is swept in the same way.
+func needsTombstones(s *graph.Segment) bool { return readsShardedTable(s) || storesRows(s) }
+
 // admitRows reports whether a task may take its queued input. A table's task may not if it could have missed a tombstone.
 func (r *activeTask) admitRows() bool {
-	if !readsShardedTable(r.segment) || len(r.queue) == 0 {
+	if !needsTombstones(r.segment) || len(r.queue) == 0 {
 		return true
 	}
 	gap := false
@@ -160,7 +163,7 @@ func (r *activeTask) admitRows() bool {
 // endTableBatch tells a table's task, before a commit, if it has caught up.
 func (r *activeTask) endTableBatch() {
 	draining := r.limit == 0
-	if readsShardedTable(r.segment) && !r.status.Asked.IsZero() && !draining && !r.behind() {
+	if needsTombstones(r.segment) && !r.status.Asked.IsZero() && !draining && !r.behind() {
 		r.task.Table.CaughtUp(r.offset)
 	}
 }

@@ -76,6 +76,9 @@ func (g *Gate) mistakes(result Result) error {
 	return result.mistakes
 }
 
+// Unkeyed returns the topics in which the check at the start has seen rows without a Kafka key.
+func (g *Gate) Unkeyed() []string { return g.first.unkeyed }
+
 // Open records the check that was made at the start, once the meta topic exists.
 func (g *Gate) Open(ctx context.Context) error {
 	g.admit(g.first)

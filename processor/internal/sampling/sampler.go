@@ -43,6 +43,7 @@ type Result struct {
 	// cannot be decoded, or may have records only in partitions that a sample leaves out. Any other is empty, or could
 	// not be read in time.
 	sampled, unreadable []*graph.Source
+	unkeyed             []string // see sample.Sample.Unkeyed
 	mistakes            error
 }
 
@@ -69,6 +70,7 @@ func (s sampler) check(ctx context.Context, topics map[string]cluster.Topic) (re
 			result.unreadable = append(result.unreadable, source)
 		}
 	}
+	result.unkeyed = all.Unkeyed()
 	var absent []string
 	absent, result.mistakes = all.Check()
 	for _, name := range absent {

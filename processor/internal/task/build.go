@@ -50,13 +50,13 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 		if err != nil {
 			return err
 		}
-	case source.Table == graph.Stream:
+	case source.Table == graph.Stream && !source.Updates():
 		t.input = newSource(t, source, b.readers(&t.first, source.Readers))
 	default:
-		t.input = newTable(t, source, b.readers(&t.first, source.Readers))
+		t.input = b.table(source)
 	}
 	t.Watermarks.interval = b.findWatermarkInterval()
-	t.Table = TableReader{partition: t.partition, position: &t.position, writers: t.shuffleWriters}
+	t.Table = b.tableReader()
 	t.Restage(nil)
 	return t.failure()
 }

@@ -2,6 +2,7 @@ package task
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/weirstream/weir/internal/step"
@@ -29,6 +30,7 @@ func (p *Position) ReadAgain(offset, start int64, newLookup bool, now time.Time)
 		sent = 0
 	}
 	p.Reread = max(p.Reread, offset)
+	p.Deleted = 0
 	p.Table = TableRead{Pass: compaction.FirstPass(now), MarkDue: true, Start: start, Sent: sent}
 }
 
@@ -36,7 +38,31 @@ func (p *Position) ReadAgain(offset, start int64, newLookup bool, now time.Time)
 type TableReader struct {
 	partition int32
 	position  *Position
-	writers   []*shuffleWriter // one for each lookup
+	senders   []step.TableSender // one for each lookup
+	rows      step.RowsSender    // nil unless the source's rows are stored
+}
+
+// tableReader finds the senders that a source's own records go to.
+func (b *builder) tableReader() TableReader {
+	r := TableReader{partition: b.partition, position: &b.position}
+	if b.segment.Source == nil {
+		return r
+	}
+	for _, e := range b.segment.Source.Readers {
+		var sender step.Sender
+		if at := slices.Index(b.segment.Feeds, e.Node); at >= 0 {
+			senders := b.shuffleWriters[at].senders
+			sender = senders[len(senders)-1] // a table is its lookup's second input
+		} else if at := slices.Index(b.segment.Stores, e.Node); at >= 0 {
+			sender = b.stores[at].sender
+		}
+		if rows, ok := sender.(step.RowsSender); ok {
+			r.rows = rows
+		} else if table, ok := sender.(step.TableSender); ok && e.ToLookup() {
+			r.senders = append(r.senders, table)
+		}
+	}
+	return r
 }
 
 // AdmitRows is called before each turn in which a sharded table's task has input. gap says that offsets are missing
@@ -46,7 +72,7 @@ func (r *TableReader) AdmitRows(gap bool, now time.Time) bool {
 	if !read.Read(gap, now) {
 		return false
 	}
-	for _, sender := range r.senders() {
+	for _, sender := range r.senders {
 		sender.ConfirmBelow(read.Sent)
 		if read.MarkDue {
 			sender.Mark(r.partition, read.Start)
@@ -65,20 +91,13 @@ func (r *TableReader) CaughtUp(offset int64) {
 	if !read.SweepDue || offset < r.position.Reread {
 		return
 	}
-	for _, sender := range r.senders() {
+	for _, sender := range r.senders {
 		sender.Sweep(r.partition)
 	}
-	*read = TableRead{}
-}
-
-func (r *TableReader) senders() []step.TableSender {
-	var senders []step.TableSender
-	for _, f := range r.writers {
-		if sender, ok := f.senders[len(f.senders)-1].(step.TableSender); ok { // a table is its lookup's second input
-			senders = append(senders, sender)
-		}
+	if at := r.position.Rows; r.rows != nil && at.Had > 0 {
+		r.rows.SweepRows(r.partition, read.Start, at.Pass)
 	}
-	return senders
+	*read = TableRead{}
 }
 
 // SendToEverySlot implements step.SlotShuffle. Each row ends a block, so that its reader can commit between two slots.
@@ -90,5 +109,13 @@ func (f *shuffleWriter) SendToEverySlot(row []byte) {
 		f.blocks[shard] = f.appendRow(f.blocks[shard], shuffle.Row{Key: f.key, Data: row})
 		f.bytes += len(f.blocks[shard])
 		f.writeBlock(shard)
+	}
+}
+
+// SendToEverySlot implements step.SlotShuffle for a step that needs no shuffle.
+func (s *store) SendToEverySlot(row []byte) {
+	for slot := range uint16(shuffle.Slots) {
+		s.key = binary.BigEndian.AppendUint16(s.key[:0], slot)
+		s.at.fail(s.damage(s.receiver.Receive(s.key, row)))
 	}
 }

@@ -22,16 +22,20 @@ type shard struct {
 	reader   shuffle.Reader
 	upstream *watermark.Tracker
 	topics   []string // the upstream segments, as their reports name them
+	tables   []string // those of them that send only rows to look up
 	key      []byte
 	offset   int64 // of the message that is being read
 }
 
 func newShard(t *Task) (*shard, error) {
-	var names []string
+	var names, tables []string
 	for _, segment := range t.segment.Upstream {
 		names = append(names, t.Graph.InputTopic(segment))
+		if segment.Source != nil && !segment.SendsRecords(t.segment.Head) {
+			tables = append(tables, segment.Source.Topic)
+		}
 	}
-	s := &shard{task: t, head: t.stores[0], reader: shuffle.ReaderOf(t.segment.Head), topics: names}
+	s := &shard{task: t, head: t.stores[0], reader: shuffle.ReaderOf(t.segment.Head), topics: names, tables: tables}
 	s.track()
 	var err error
 	t.Resharding.mover, err = s.newMover()
@@ -122,6 +126,9 @@ func (s *shard) apply(row shuffle.Row) error {
 func (s *shard) hear(report shuffle.WatermarkMessage) {
 	if s.task.Resharding.mover.part.Dormant() || !s.fedBy(report.Segment) {
 		return
+	}
+	if slices.Contains(s.tables, report.Segment) { // its watermark is for the other steps that read it
+		report.Progress = nobody(report.Ended)
 	}
 	s.upstream.Hear(report.Segment, report.Partition, report.Progress)
 	s.task.EpochClock.Want(report.Epochs.Latest)

@@ -24,8 +24,8 @@ type sink struct {
 	out     *tombstoneBuffer
 	// blank stands in for a tombstone that a step sent in place of a row, whose fields and headers must stay unseen.
 	blank *record.Record
-	// keyField is the one field from which the key is computed, if there is just one.
-	keyField *expr.Expr
+	// keyFields has the fields from which the key is computed, if it reads nothing else.
+	keyFields []*expr.Expr
 
 	keys, values format.Encoder
 	textKeys     bool // a key that no step has changed is written as the bytes that were read
@@ -41,7 +41,7 @@ func newSink(at *binding, spec *graph.Sink, out *tombstoneBuffer) *sink {
 	s.values = spec.Values.NewEncoder(at.bound[spec.Values])
 	s.keys = spec.Keys.NewEncoder(at.bound[spec.Keys])
 	s.textKeys = !spec.Keys.Codec.Structured()
-	s.keyField = onlyField(spec.Key)
+	s.keyFields = onlyFields(spec.Key)
 	s.nullKeys = newNullKeys(at.Graph, s.keys)
 	return s
 }
@@ -87,7 +87,27 @@ func (s *sink) hasKeyOfRow(r *record.Record) bool {
 	case r.RawKey == nil && !r.Result: // the sink's key is the only one that the row has
 		return true
 	}
-	return isRowKey(s.Key, r) || s.keyField != nil && isRowKey(s.keyField, r)
+	return isRowKey(s.Key, r) || len(s.keyFields) == 1 && isRowKey(s.keyFields[0], r) || areKeyColumns(s.keyFields, r)
+}
+
+// areKeyColumns reports whether some fields hold just the columns of a key that is an object, under whatever names.
+func areKeyColumns(fields []*expr.Expr, r *record.Record) bool {
+	if r.Key.Kind() != record.Object || len(fields) != r.Key.Len() || len(fields) == 0 {
+		return false
+	}
+	left := slices.Clone(fields)
+	columns := r.Key.Members()
+	for _, column, more := columns.Next(r.Arena); more; _, column, more = columns.Next(r.Arena) {
+		at := slices.IndexFunc(left, func(field *expr.Expr) bool {
+			v, err := field.Eval(r)
+			return err == nil && record.Equal(v, column, r.Arena)
+		})
+		if at < 0 {
+			return false
+		}
+		left = slices.Delete(left, at, at+1)
+	}
+	return true
 }
 
 func isRowKey(e *expr.Expr, r *record.Record) bool {
@@ -95,16 +115,22 @@ func isRowKey(e *expr.Expr, r *record.Record) bool {
 	return err == nil && r.RawKey != nil && bytes.Equal(key.AppendText(r.Arena.Buffer()), r.RawKey)
 }
 
-// onlyField returns the field that alone decides an expression's value, as id does in concat("order-", id), or nil.
-func onlyField(e *expr.Expr) *expr.Expr {
-	if e == nil || len(e.Fields()) == 0 {
+// onlyFields returns the fields that alone decide an expression's value, as id does in concat("order-", id), or nil.
+func onlyFields(e *expr.Expr) (only []*expr.Expr) {
+	if e == nil {
 		return nil
 	}
-	field := e.Fields()[0].Field
-	if slices.ContainsFunc(e.Paths(), func(path expr.Path) bool { return path[0].Name != field.Name }) {
+	var names []string
+	for _, use := range e.Fields() {
+		if !slices.Contains(names, use.Field.Name) {
+			names = append(names, use.Field.Name)
+			only = append(only, expr.OfField(use.Field))
+		}
+	}
+	if slices.ContainsFunc(e.Paths(), func(path expr.Path) bool { return !slices.Contains(names, path[0].Name) }) {
 		return nil
 	}
-	return expr.OfField(field)
+	return only
 }
 
 // encodeTombstone completes the message that deletes r's row. The row must go even if a header or the timestamp cannot

@@ -36,6 +36,20 @@ func newSource(t *Task, spec *graph.Source, emit step.Emit) *source {
 }
 
 func (s *source) process(m *record.Message) error {
+	s.begin(m)
+	reason, err := decode(s.reader, m, s.record)
+	if err == nil {
+		s.emitEvent(m)
+	} else if !isPending(err) {
+		s.reject(reason, err)
+		err = nil
+	}
+	s.end()
+	return err
+}
+
+// begin gives the record all that a message has beside its key and its value.
+func (s *source) begin(m *record.Message) {
 	t := s.task.first.stage
 	r := s.record
 	r.Arena.Reset()
@@ -49,16 +63,23 @@ func (s *source) process(m *record.Message) error {
 	t.current = m
 	t.deadLetterBytes = 0
 	s.partition.noteMessage(m.Timestamp, t.now)
-	reason, err := s.admit(m)
-	if err == nil {
-		s.emit(r)
-	} else if !isPending(err) {
-		t.reject(r, fault{step: s.Name, reason: reason, err: err})
-		err = nil
+}
+
+func (s *source) end() {
+	s.task.first.current = nil
+	s.record.Arena.Trim()
+}
+
+func (s *source) reject(reason step.Reason, err error) {
+	s.task.first.reject(s.record, fault{step: s.Name, reason: reason, err: err})
+}
+
+func (s *source) emitEvent(m *record.Message) {
+	if reason, err := s.admitTime(m); err != nil {
+		s.reject(reason, err)
+	} else {
+		s.emit(s.record)
 	}
-	t.current = nil
-	r.Arena.Trim()
-	return err
 }
 
 // decode fills r's value and key from m.
@@ -78,18 +99,14 @@ func isPending(err error) bool {
 	return pending
 }
 
-func (s *source) admit(m *record.Message) (step.Reason, error) {
+// admitTime gives the decoded record its event time, and moves the watermark.
+func (s *source) admitTime(m *record.Message) (step.Reason, error) {
 	t := s.task
 	r := s.record
-	if reason, err := decode(s.reader, m, r); err != nil {
-		return reason, err
-	}
 	timed, err := s.readTime()
-	if err != nil && s.Debezium && r.Tombstone { // a delete must not be lost for lack of the row that had its time
-		r.Time = m.Timestamp
-		err = nil
-	}
 	switch {
+	case s.Debezium && r.Tombstone && (err != nil || r.Time > t.now+s.maxFuture): // a delete must not be lost
+		r.Time = min(m.Timestamp, t.now)
 	case err != nil:
 		return step.Time, err
 	case r.Time > t.now+s.maxFuture:

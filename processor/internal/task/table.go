@@ -4,60 +4,141 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/weirstream/weir/internal/format"
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/weirstream/weir/internal/format/debezium"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/watermark"
 )
 
-// table reads a partition of a table, and hands its rows to the lookups with the row's key as $key.
+// table reads a partition of a table or of a Debezium source, and hands each change to up to three kinds of reader.
 type table struct {
-	*graph.Source
-	task   *Task
-	reader *format.Reader
-	echo   echo
-	record *record.Record
-	emit   step.Emit
+	// The source's emit leads to the step that stores the rows, or under as_events to the file's own. It may be nil.
+	*source
+	// indexes takes every change, with its Kafka key. lookups takes rows and tombstones, with the row's key as $key.
+	indexes, lookups step.Emit
+	// before is the deletion of the key that an update has left. It shares the record's Meta.
+	before *record.Record
 }
 
-func newTable(t *Task, spec *graph.Source, emit step.Emit) *table {
-	meta := &record.Meta{Topic: spec.Topic, Partition: t.partition, Origin: spec.Name, Watermark: record.NoTime, Arena: &record.Arena{}}
-	return &table{
-		Source: spec, task: t, reader: format.NewReader(spec.Incoming, spec.Reads, t.Schemas), emit: emit,
-		record: record.New(t.Graph.Fields, meta),
+func (b *builder) table(spec *graph.Source) *table {
+	s := &table{source: newSource(b.Task, spec, nil)}
+	for i, e := range spec.Readers {
+		emit := b.readers(&b.first, spec.Readers[i:i+1])
+		switch {
+		case !e.ToLookup():
+			s.emit = both(s.emit, emit)
+		case e.Node.Added != "":
+			s.indexes = both(s.indexes, emit)
+		default:
+			s.lookups = both(s.lookups, emit)
+		}
+	}
+	if spec.Table == graph.Global && spec.LookedUp { // each instance passes over a wrong row, and this task reports it
+		s.lookups = func(*record.Record) {}
+	}
+	s.before = record.New(b.Graph.Fields, s.record.Meta)
+	s.before.Tombstone = true
+	return s
+}
+
+// both returns what emits to first, unless that is nil, and then to second.
+func both(first, second step.Emit) step.Emit {
+	if first == nil {
+		return second
+	}
+	return func(r *record.Record) {
+		first(r)
+		second(r)
 	}
 }
 
 func (s *table) process(m *record.Message) error {
 	t := s.task.first.stage
-	r := s.record
-	r.Arena.Reset()
-	r.RawKey = m.Key
-	r.Headers = m.Headers
-	r.Time = m.Timestamp
-	r.Offset = m.Offset
-	t.current = m
-	t.deadLetterBytes = 0
+	s.begin(m)
 	t.repeating = m.Offset < t.position.Reread
-	reason, err := decode(s.reader, m, r)
-	if err == nil {
-		reason, err = setRowKey(s.Source, r)
+	err := s.take(m)
+	t.repeating = false
+	s.end()
+	return err
+}
+
+// take returns only a format.Pending.
+func (s *table) take(m *record.Message) error {
+	r := s.record
+	reason, fault := decode(s.reader, m, r)
+	switch {
+	case fault == nil:
+	case isPending(fault):
+		return fault
+	case errors.Is(fault, debezium.ErrTruncate):
+		r.Tombstone = true
+		setKey(r.Meta, record.Value{})
+		if s.AsEvents && s.emit != nil || s.task.position.Rows.Unkeyed {
+			s.reject(reason, fault)
+		}
+	default:
+		err := s.reader.ReadKey(m, r)
+		if isPending(err) {
+			return err
+		}
+		s.reject(reason, fault)
+		if err != nil || r.Key.IsNull() {
+			return nil
+		}
+	}
+	echo := s.echoes(m)
+	if !echo {
+		s.lookUp()
 	}
 	switch {
-	case isPending(err):
-	case err != nil:
-		t.reject(r, fault{step: s.Name, reason: reason, err: err})
-		err = nil
-	case s.echo.repeats(m, r):
-	case !isFindable(r):
-		t.reject(r, fault{step: s.Name, reason: step.Eval, err: errNoRowKey})
-	default:
-		s.emit(r)
+	case s.emit == nil:
+	case !s.AsEvents && !echo:
+		s.emitChange(m)
+	case s.AsEvents && fault == nil && m.Offset >= s.task.position.Reread:
+		s.emitEvent(m)
 	}
-	t.current = nil
-	t.repeating = false
-	return err
+	return nil
+}
+
+// echoes reports whether m is the tombstone that Debezium sends after a delete, whose row is already gone.
+func (s *table) echoes(m *record.Message) bool {
+	at := &s.task.position
+	deleted := at.Deleted
+	at.Deleted = 0
+	if !s.Debezium || s.record.Capture.Op != record.Deleted || m.Key == nil && s.Key == nil {
+		return false
+	}
+	key := xxhash.Sum64(m.Key) | 1
+	if m.Value != nil {
+		at.Deleted = key
+	}
+	return m.Value == nil && key == deleted
+}
+
+// lookUp hands the record to the table's lookups. They go by Kafka timestamps, whatever the source's `time` is.
+func (s *table) lookUp() {
+	r := s.record
+	if s.indexes != nil {
+		s.indexes(r)
+	}
+	if s.lookups == nil || r.Capture.Op == record.Truncated {
+		return
+	}
+	kafkaKey := r.Key
+	reason, err := setRowKey(s.Source, r)
+	if err == nil && !isFindable(r) {
+		reason = step.Eval
+		err = errNoRowKey
+	}
+	if err == nil {
+		s.lookups(r)
+	} else if r.Capture.Op != record.Unreadable {
+		s.reject(reason, err)
+	}
+	r.Key = kafkaKey
 }
 
 var errNoRowKey = errors.New("the key of the table's row, or a part of it, is null, so no lookup could find it; " +
@@ -98,8 +179,11 @@ func setRowKey(s *graph.Source, r *record.Record) (step.Reason, error) {
 	return "", nil
 }
 
-// progress says that a table is never waited for, but at the end of a run.
+// progress says that a table which only lookups read is never waited for, but at the end of a run.
 func (s *table) progress(o Context) watermark.Progress {
+	if s.emit != nil {
+		return s.source.progress(o)
+	}
 	if o.AtEnd {
 		return nobody(o.Run)
 	}

@@ -78,6 +78,10 @@ type Position struct {
 	Reread int64 `json:"reread,omitempty"`
 	// Table is for the task of a sharded table.
 	Table TableRead `json:"table,omitzero"`
+	// Rows is for the task of a source whose rows are stored. Deleted is a hash of the key whose Debezium delete was the
+	// last message, or zero.
+	Rows    RowsRead `json:"rows,omitzero"`
+	Deleted uint64   `json:"deleted,omitempty"`
 	// Ended is the run whose input the task has finished.
 	Ended uint64 `json:"ended,omitempty"`
 	// Epoch is that of the Sharding that the task has sent its barriers for, and Finished the last that it is done with as
@@ -125,7 +129,7 @@ type Task struct {
 	Watermarks Watermarks
 	Resharding Resharding
 	Epochs     Epochs
-	Table      TableReader // of use only in a sharded table's task
+	Table      TableReader // of use only in the task of a sharded table, or of a source whose rows are stored
 
 	segment        *graph.Segment
 	partition      int32

@@ -75,7 +75,7 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err := l.meta.checkRecreated(l.graph, sources); err != nil && !l.skipMissingInput {
 		return e, err
 	}
-	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets, l.checkTables} {
+	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets, l.checkTables, l.checkSources} {
 		if err := check(ctx, e); err != nil {
 			return e, err
 		}
@@ -153,7 +153,7 @@ func (e *edit) needs() []need {
 	faults := compactionFaults(g)
 	for _, sink := range g.Sinks {
 		n := need{compactedRole, sink.Topic, e.next.Shards}
-		if slices.ContainsFunc(g.Sinks, func(s *graph.Sink) bool { return s.Topic == sink.Topic && !s.Compact }) {
+		if !g.Compacts(sink.Topic) {
 			n.role = sinkRole
 		}
 		n.ifCompacted = faults[sink.Topic]

@@ -59,6 +59,7 @@ func run(d *Draft, schemas map[string]format.Schema, report *diag.List) *checker
 	c.checkTopics()
 	c.link()
 	c.ordered = c.order()
+	c.checkTables()
 	c.follow()
 	return c
 }
@@ -78,6 +79,12 @@ func (c *checker) track(declared []*Part) (parts []*part) {
 func (c *checker) build() *graph.Graph {
 	g := c.draft.Graph
 	for _, pt := range c.sources {
+		pt.Source.LookedUp = pt.lookedUp
+		if pt.IsTable() && !c.readBySteps(pt) {
+			pt.Source.Time = nil
+			pt.Source.KeyedBy = nil
+			pt.Source.Advance = false
+		}
 		g.Sources = append(g.Sources, pt.Source)
 	}
 	for _, pt := range c.ordered {

@@ -57,6 +57,10 @@ type Part struct {
 	Schema  format.Schema
 	Wrapped bool
 
+	// ForSteps lists the options of a table that mean nothing to a lookup.
+	ForSteps []diag.Reference
+
+	StartAt diag.Position            // a source's `start`
 	At      diag.Position            // its start
 	KindAt  diag.Position            // where a step's kind is named
 	BodyAt  diag.Position            // a step's options, or a sink's schema

@@ -69,15 +69,11 @@ func newDAG(g *graph.Graph) *dag {
 	number := map[graph.Edge]int{}
 	var readers [][]graph.Edge
 	for _, s := range g.Sources {
-		if s.Table == graph.Stream {
-			readers = append(readers, s.Readers)
-		} else { // a table's rows are state to a lookup, and flow no further
-			readers = append(readers, nil)
-		}
+		readers = append(readers, s.StepReaders()) // a table's rows are state to a lookup, and flow no further
 	}
 	for _, n := range g.Nodes {
 		number[graph.Edge{Node: n}] = len(readers)
-		readers = append(readers, n.Readers())
+		readers = append(readers, slices.DeleteFunc(n.Readers(), graph.Edge.ToLookup))
 	}
 	for _, s := range g.Sinks {
 		number[graph.Edge{Sink: s}] = len(readers)

@@ -22,7 +22,7 @@ func placeEpochs(g *graph.Graph) {
 		}
 	}
 	for s := range waits {
-		s.WaitsFor = slices.DeleteFunc(slices.Clone(s.Upstream), func(from *graph.Segment) bool { return !sendsRecords(from, s.Head) })
+		s.WaitsFor = slices.DeleteFunc(slices.Clone(s.Upstream), func(from *graph.Segment) bool { return !from.SendsRecords(s.Head) })
 		for _, from := range s.WaitsFor {
 			from.Awaited = true
 		}
@@ -40,28 +40,16 @@ func needsEpochs(s *graph.Segment, waits map[*graph.Segment]bool) bool {
 	case !s.Head.Traits.Combines || len(s.Upstream) > 1:
 		return true
 	default:
-		return waits[from] || from.Head != nil && from.Head.TakesRetractions()
+		return waits[from] || from.Head != nil && (from.Head.TakesRetractions() || from.Head.Traits.Broadcasts)
 	}
 }
 
 // passesEpochsOn reports whether a later segment waits for epochs that must have begun before this one. That is so
-// where one input change can reach several of its shards: an update does, and so may an event, by way of explode or a fork.
+// where one input change can reach several of its shards: an update or a truncate does, and so may an event, by way of explode or a fork.
 func passesEpochsOn(s *graph.Segment, g *graph.Graph, waits map[*graph.Segment]bool) bool {
-	if !slices.ContainsFunc(g.Segments, func(to *graph.Segment) bool { return waits[to] && sendsRecords(s, to.Head) }) {
+	if !slices.ContainsFunc(g.Segments, func(to *graph.Segment) bool { return waits[to] && s.SendsRecords(to.Head) }) {
 		return false
 	}
 	timed := slices.ContainsFunc(s.Stores, func(n *graph.Node) bool { return n.Traits.Timed }) // its rows cannot wait, or they could be late
-	return s.Head.TakesRetractions() || s.Head.Traits.Updates && s.Head.Added == "" && !timed
-}
-
-// sendsRecords reports whether a segment sends a step anything but the rows of a table that it looks up.
-func sendsRecords(from *graph.Segment, to *graph.Node) bool {
-	var edges []graph.Edge
-	if from.Source != nil {
-		edges = slices.Clone(from.Source.Readers)
-	}
-	for _, n := range from.Nodes {
-		edges = append(edges, n.Readers()...)
-	}
-	return slices.ContainsFunc(edges, func(e graph.Edge) bool { return e.Node == to && !e.ToLookup() })
+	return s.Head.TakesRetractions() || s.Head.Traits.Broadcasts || s.Head.Traits.Updates && s.Head.Added == "" && !timed
 }

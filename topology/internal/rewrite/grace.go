@@ -39,9 +39,9 @@ func placeDelays(g *graph.Graph) {
 			return arriving[n].plus(delay)
 		}
 
-		if source := s.Source; source != nil && source.Table == graph.Stream {
+		if source := s.Source; source != nil && len(source.StepReaders()) > 0 {
 			source.LeastGrace = leastGrace(source)
-			send(graces{source: source.LeastGrace}, source.Readers)
+			send(graces{source: source.LeastGrace}, source.StepReaders())
 		}
 		for _, n := range s.Nodes {
 			carried := admitted[n]
@@ -95,7 +95,7 @@ func leastGrace(source *graph.Source) time.Duration {
 			}
 		}
 	}
-	visit(source.Readers)
+	visit(source.StepReaders())
 	return least
 }
 

@@ -45,7 +45,7 @@ func cutSegments(g *graph.Graph) {
 				continue
 			}
 			for _, s := range headed[lookup].Upstream {
-				if s != table && sendsRecords(s, lookup) && !slices.Contains(s.Tables, table.Source) {
+				if s != table && s.SendsRecords(lookup) && !slices.Contains(s.Tables, table.Source) {
 					s.Tables = append(s.Tables, table.Source)
 				}
 			}

@@ -34,11 +34,11 @@ func Plan(g *graph.Graph) {
 func addRows(g *graph.Graph) {
 	var added []*graph.Node
 	for _, source := range g.Sources {
-		readers := slices.DeleteFunc(slices.Clone(source.Readers), graph.Edge.ToLookup)
+		readers := source.StepReaders()
 		if !source.Updates() || len(readers) == 0 {
 			continue
 		}
-		n := newNode(g, source.Name+".rows", rows.Kind, rows.New(rows.Config{Topic: source.Topic, Key: source.Key}))
+		n := newNode(g, source.Name+".rows", rows.Kind, rows.New(rows.Config{Topic: source.Topic, Key: source.Key, Truncates: source.Debezium}))
 		n.Added = "stores the rows of " + source.Name + ", so that a change can take back the row before it"
 		n.Blame = source.Name
 		n.Outputs[0] = readers

@@ -113,11 +113,8 @@ func (p *parser) readEncoding(pt *check.Part, m spec.Mapping) {
 	s.Keys = p.readSourcePart(m, format.Keys)
 	_, s.Debezium = spec.ReadEnum(m.Get("unwrap"), unwrappers...)
 	s.AsEvents, _ = spec.ReadBool(m.Get("as_events"))
-	switch {
-	case s.Debezium && !s.Values.Codec.Structured():
+	if s.Debezium && !s.Values.Codec.Structured() {
 		m.Key("unwrap").Errorf("text has no change event to unwrap; set format: json or avro, or remove `unwrap`")
-	case s.AsEvents && !m.Has("unwrap") && m.Sound:
-		m.Key("as_events").Errorf("`as_events` is for a Debezium source; add unwrap: debezium, or remove it")
 	}
 	if !pt.Unknown {
 		pt.Schema = cmp.Or(s.Values.Reader, s.Values.Schema)

@@ -20,7 +20,7 @@ var sourceOptions = []spec.Option{
 	{Name: "key_schema", Type: spec.Text, Doc: "as schema, for keys"},
 	{Name: "key_reader_schema", Type: spec.Text, Doc: "as reader_schema, for keys"},
 	{Name: "unwrap", Type: spec.Enum, Values: unwrappers, Doc: "reads change events as the rows that they leave"},
-	{Name: "as_events", Type: spec.Bool, Default: "false", Doc: "takes each change for an event of its own, and not for an update"},
+	{Name: "as_events", Type: spec.Bool, Default: "false", Doc: "takes each record of a table, a Debezium source or a compacted topic for an event of its own"},
 	{Name: "start", Type: spec.Text, Default: "earliest", Doc: "earliest, latest or a time: where a new group begins"},
 	{Name: "time", Type: spec.Expr, Doc: "the event time, where it is not the Kafka timestamp"},
 	{Name: "time_unit", Type: spec.Enum, Values: timeUnitNames, Doc: "what a number in time counts, where its magnitude is not to decide"},
@@ -31,8 +31,9 @@ var sourceOptions = []spec.Option{
 	{Name: "max_future", Type: spec.Duration, Default: "1m", Doc: "how far an event time may be ahead of the clock"},
 	{Name: "keyed_by", Type: spec.Names, Doc: "the fields, or $key, by which the topic is already partitioned"},
 	{Name: "rare_fields", Type: spec.Names, Doc: "the fields that are spelled right although a sample of the records may lack them"},
-	{Name: "table", Type: spec.Enum, Default: "false", Values: tableKinds, Doc: "keeps the latest row for each key, for lookups: true in shards, global on every instance"},
-	{Name: "key", Type: spec.Exprs, Doc: "the key of a table's row, where it is not $key"},
+	{Name: "table", Type: spec.Enum, Default: "false", Values: tableKinds, Doc: "makes each record the new row of its key; lookups keep the rows in shards (true) or on every instance (global)"},
+	{Name: "key", Type: spec.Exprs, Doc: "the key by which lookups find a row, and that of a row without a Kafka key"},
+	{Name: "partial", Type: spec.Bool, Default: "false", Doc: "accepts results over a table that is not read from its start, or whose topic has lost rows"},
 }
 
 func (p *parser) readSources(n spec.Node) {
@@ -84,6 +85,11 @@ func (p *parser) readSource(pair spec.Pair) *check.Part {
 	pt.Reads = append([]*expr.Expr{s.Time}, s.KeyedBy...)
 	readTable(pt, m)
 	s.KeyColumns = s.Updates()
+	s.Captures = s.Updates() || s.Table != graph.Stream
+	if s.Debezium && s.Updates() && s.KeyedBy != nil {
+		m.Key("keyed_by").Warnf("`keyed_by` has no effect on a Debezium source, since a truncate must reach the rows of every partition; remove it")
+		s.KeyedBy = nil
+	}
 	return pt
 }
 

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/spec"
 	"github.com/weirstream/weir/internal/step"
@@ -12,15 +13,19 @@ var (
 	tables     = map[string]graph.Table{"true": graph.Sharded, "global": graph.Global}
 )
 
-// readTable reads the keys that make a source a table.
+// readTable reads the keys that make a source a table, and those that say more about its rows.
 func readTable(pt *check.Part, m spec.Mapping) {
 	s := pt.Source
 	kind, ok := spec.ReadEnum(m.Get("table"), tableKinds...)
 	pt.Unknown = pt.Unknown || !ok
 	s.Table = tables[kind]
-	if s.Table == graph.Stream {
+	s.Partial, _ = spec.ReadBool(m.Get("partial"))
+	if s.Table == graph.Stream && !s.Updates() {
 		if ok && m.Has("key") {
 			m.Key("key").Errorf("`key` is the key of a table's row; add table: true, or remove it")
+		}
+		if ok && m.Sound && m.Has("partial") {
+			m.Key("partial").Errorf("`partial` is about the rows of a table; add table: true, or remove it")
 		}
 		return
 	}
@@ -29,18 +34,19 @@ func readTable(pt *check.Part, m spec.Mapping) {
 		s.Key = key
 		s.NamesDeleted = s.KeyInValue()
 	}
-	if s.Start != graph.Earliest {
-		m.Key("start").Errorf("a table is always read from its start, or it would lack rows; remove `start`")
+	pt.Reads = append(pt.Reads, parts...)
+	pt.StartAt = m.Get("start").At()
+	if s.Table == graph.Stream {
+		return
+	}
+	if s.Start != graph.Earliest && !s.Partial {
+		m.Key("start").Errorf("a table that is not read from its start lacks rows; remove `start`, or accept that with partial: true")
 	}
 	for _, name := range []string{"time", "time_unit", "zone", "grace", "idle_after", "when_idle", "max_future", "keyed_by", "as_events"} {
 		if m.Has(name) {
-			m.Key(name).Warnf("`%s` has no effect on a table; remove it", name)
+			pt.ForSteps = append(pt.ForSteps, diag.Reference{Name: name, At: m.Key(name).At()})
 		}
 	}
-	s.Time = nil
-	s.KeyedBy = nil
-	s.Advance = false
-	pt.Reads = parts
 }
 
 func (sc scope) Table(n spec.Node) (step.Table, bool) {
