@@ -30,8 +30,7 @@ tests:
       - {key: [u, a], value: {who: u, title: A, page: a}}
       - {key: [u, a], value: null}
       - {key: [v, a], value: {who: v, title: A, page: a}}
-  - name: a group whose table row is gone gets a tombstone
+  - name: a group that never had a table row emits nothing
     given:
       - {topic: visits, value: {page: b, user: u, at: 1000}}
-    expect:
-      - {key: [u, b], value: null}
+    expect: []
