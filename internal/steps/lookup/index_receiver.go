@@ -2,6 +2,7 @@ package lookup
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/codec"
@@ -98,13 +99,16 @@ func (rc *indexReceiver) Receive(key, row []byte) error {
 	return err
 }
 
+var errNoKey = errors.New("the key of the table's row is null, too long or cannot be computed, so no lookup could find it")
+
 // complete gives a change the key and the value of its row, and reports whether lookups can use that.
 func (rc *indexReceiver) complete(change *indexed, op record.Op, packed []byte, old indexed) (usable bool, err error) {
 	r, err := rc.unpacker.Unpack(packed)
 	if err != nil {
 		return false, err
 	}
-	if rc.Debezium && debezium.Unchanged(r.Body, r.Arena) != "" {
+	incomplete := rc.Debezium && debezium.Unchanged(r.Body, r.Arena) != ""
+	if incomplete {
 		if op != record.Updated {
 			old.value = record.Value{}
 		}
@@ -113,6 +117,9 @@ func (rc *indexReceiver) complete(change *indexed, op record.Op, packed []byte, 
 		}
 	}
 	change.key, usable = rc.rowKey(r, &rc.key)
+	if !usable && incomplete { // the source could not tell
+		rc.env.Fail(r, step.Eval, errNoKey)
+	}
 	change.value = r.Body
 	return usable, nil
 }

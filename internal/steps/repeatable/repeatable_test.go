@@ -34,9 +34,9 @@ func newHarness(t testing.TB) harness {
 	if err != nil {
 		t.Fatal(err)
 	}
+	r := steptest.Of(t, plan)
 	g := graph.Sealed(*plan).Open()
 	g.Nodes = g.Nodes[1:] // the source then sends straight to the lookup
-	r := steptest.Of(t, plan)
 	r.Globals = map[string]step.Global{"t": &rising{}}
 	r.Restart(nil)
 	r.AddMessage("rows", 0, &record.Message{Key: []byte("a"), Value: []byte(`{"k":0}`)})

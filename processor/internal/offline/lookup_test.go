@@ -12,6 +12,7 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/steps/lookup"
 	"github.com/weirstream/weir/topology"
 	"github.com/weirstream/weir/topology/operator"
 )
@@ -180,7 +181,7 @@ func TestADeleteNeedsOnlyThePrimaryKeyOfItsRow(t *testing.T) {
 
 func TestALookupSeesTheStoredValueOfAnUnchangedColumn(t *testing.T) {
 	const placeholder = `"__debezium_unavailable_value"`
-	eachLookup(t, eventsLookingUp("unwrap: debezium, key: badge"), func(j *lookupJob) {
+	eachLookup(t, eventsLookingUp("unwrap: debezium, key: badge + 0"), func(j *lookupJob) {
 		j.feed("rows", 0, `{"id":1}`, changeEvent("c", 1, `"after":{"id":1,"badge":5,"v":"long"}`))
 		j.feed("rows", 0, `{"id":1}`, changeEvent("u", 2, `"after":{"id":1,"badge":6,"v":`+placeholder+`}`))
 		j.feed("rows", 0, `{"id":1}`, changeEvent("u", 3, `"after":{"id":1,"badge":`+placeholder+`,"v":`+placeholder+`}`))
@@ -208,6 +209,20 @@ func TestATruncateRemovesTheOlderRowsOfEveryPartitionFromALookup(t *testing.T) {
 			j.Errorf("the dead letters are %q", j.deadLetters)
 		}
 	})
+}
+
+func TestARowThatIsTooLargeLeavesNoOldRowAnswering(t *testing.T) {
+	large := `{"id":1,"v":"` + strings.Repeat("x", lookup.MaxRowBytes) + `"}`
+	for _, options := range []string{"topic: rows", "key: id"} {
+		eachLookup(t, eventsLookingUp(options), func(j *lookupJob) {
+			j.feed("rows", 0, "1", `{"id":1,"v":1}`)
+			j.feed("rows", 0, "1", large)
+			j.wantFound(map[string]string{"1": "null"})
+			if !slices.Equal(j.deadLetters, []string{"too_large"}) {
+				j.Errorf("with %s the dead letters are %q", options, j.deadLetters)
+			}
+		})
+	}
 }
 
 func TestAnUnreadableUpdateLeavesNoOldRowAnswering(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/internal/steps/lookup"
 	"github.com/weirstream/weir/processor/internal/watermark"
 )
 
@@ -133,10 +134,18 @@ func (s *table) lookUp() {
 		reason = step.Eval
 		err = errNoRowKey
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		s.lookups(r)
-	} else if r.Capture.Op != record.Unreadable {
+	case r.Capture.Op == record.Unreadable:
+	case reason == step.Eval && s.Debezium && debezium.Unchanged(r.Body, r.Arena) != "": // the index judges it once it is complete
+	default:
 		s.reject(reason, err)
+		if !s.Indexed() && len(r.Key.Text()) <= lookup.MaxKeyBytes && !r.Tombstone { // the row before it is outdated
+			r.Tombstone = true
+			s.lookups(r)
+			r.Tombstone = false
+		}
 	}
 	r.Key = kafkaKey
 }
@@ -151,9 +160,6 @@ func isFindable(r *record.Record) bool {
 	_, findable := step.AppendTextKey(nil, r.Key, r.Arena)
 	return findable
 }
-
-// maxRowValue leaves room in a row for its key and its place.
-const maxRowValue = step.MaxRowBytes - 1<<10
 
 // setRowKey makes r's Key that of its row. A tombstone keeps the Kafka key, unless enough is known of its fields.
 func setRowKey(s *graph.Source, r *record.Record) (step.Reason, error) {
@@ -170,11 +176,11 @@ func setRowKey(s *graph.Source, r *record.Record) (step.Reason, error) {
 			r.Key = key
 		}
 	}
-	if size := len(r.Key.Text()); size > step.MaxKeyBytes/2 {
-		return step.TooLarge, fmt.Errorf("the row's key has %d bytes, and the limit is %d", size, step.MaxKeyBytes/2)
+	if size := len(r.Key.Text()); size > lookup.MaxKeyBytes {
+		return step.TooLarge, fmt.Errorf("the row's key has %d bytes, and the limit is %d", size, lookup.MaxKeyBytes)
 	}
-	if size := len(r.Decoded().Text()); size > maxRowValue && !r.Tombstone {
-		return step.TooLarge, fmt.Errorf("the row has %d bytes, and the limit is %d", size, maxRowValue)
+	if size := len(r.Decoded().Text()); size > lookup.MaxRowBytes && !r.Tombstone {
+		return step.TooLarge, fmt.Errorf("the row has %d bytes, and the limit is %d", size, lookup.MaxRowBytes)
 	}
 	return "", nil
 }
