@@ -18,6 +18,8 @@ func (m Mode) String() string { return [...]string{"append-only", "upserts", "re
 // Modes has those of a step's two inputs and of its output.
 type Modes struct {
 	In, With, Out Mode
+	// WithByKey says that the second input is updating, and that no two of its rows have the same $key.
+	WithByKey bool
 	// FinalAfter is zero unless In has retractions of the results of windows. None of those is retracted once the
 	// watermark is so many milliseconds past its time.
 	FinalAfter int64

@@ -60,4 +60,6 @@ func (j *regular) emitsOnce() bool { return j.kind == Semi && j.appendOnly() }
 func (j *regular) countsMatches(s side) bool { return j.where != nil && j.tracksMatches(s) }
 
 // keyedByFrom reports whether a `from` row has at most one result, which its own key then identifies.
-func (j *regular) keyedByFrom() bool { return !j.emitsPairs() }
+func (j *regular) keyedByFrom() bool {
+	return !j.emitsPairs() || j.kind != Outer && j.modes.WithByKey && j.keys[withSide].IsKey()
+}

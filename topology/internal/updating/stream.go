@@ -143,6 +143,11 @@ func (s stream) fixes(key []*expr.Expr) bool {
 	})
 }
 
+// hasOneRowPerKey reports whether it has only rows, which $key tells apart.
+func (s stream) hasOneRowPerKey() bool {
+	return s.origin != nil && !s.events && s.identifiedBy([]*expr.Expr{expr.OfKey()})
+}
+
 // identifiedBy reports whether each row has a key to itself, for all its life.
 func (s stream) identifiedBy(key []*expr.Expr) bool {
 	if len(key) == 0 {

@@ -76,7 +76,8 @@ func (p *planner) send(s stream, edges []graph.Edge) {
 
 func (p *planner) planStep(n *graph.Node) {
 	in := p.arriving[graph.Edge{Node: n}]
-	n.Modes = step.Modes{In: in.mode, With: p.arriving[graph.Edge{Node: n, With: true}].mode}
+	with := p.arriving[graph.Edge{Node: n, With: true}]
+	n.Modes = step.Modes{In: in.mode, With: with.mode, WithByKey: with.hasOneRowPerKey()}
 	if in.mode == step.Retractions {
 		n.Modes.FinalAfter = in.finalAfter
 	}
