@@ -56,7 +56,7 @@ var wrongFiles = []struct {
 		[]string{`write 5s`, `earliest, latest`, `json, text or avro`, `at least 1ms`, `cannot compute`}},
 	{"never idle", withEnds("{in: {idle_after: never, when_idle: advance}}", out), []string{`cannot advance`}},
 	{"table", withEnds("{in: {key: id}, t: {table: true, start: latest}}", "[{topic: o, from: [in, t]}]"),
-		[]string{`2:16: .*add table: true`, `always read from its start`}},
+		[]string{`2:16: .*add table: true`, `not read from its start.*partial: true`}},
 	{"several sources", withEnds("{a: {}, b: {}}", out), []string{`3:9: .*a or b`}},
 	{"sink", withEnds("{in: {}}", "[out, {key: k}, {topic: o, key: []}]"), []string{`3:9: a sink is "out"`, `lacks the key "topic"`, `at least one`}},
 

@@ -230,6 +230,10 @@ func FuzzUnwrap(f *testing.F) {
 		if row, deleted, err := u.Row(event, &a); err == nil && !deleted && parse(t, string(row.AppendJSON(nil)), &a).Kind() != record.Object {
 			t.Errorf("the row is %s", row.AppendJSON(nil))
 		}
+		u.Capture(0, &a)
+		if filled, missing := debezium.FillUnchanged(event, event, &a); missing == "" {
+			parse(t, string(filled.AppendJSON(nil)), &a)
+		}
 		if key, _, err := u.Key(event, &a); err == nil {
 			parse(t, string(key.AppendJSON(nil)), &a)
 		}

@@ -20,15 +20,15 @@ tests:
       - {topic: staff, key: ada, value: {badge: 7, team: x, at: 1000}}
       - {topic: staff, key: ada, value: {badge: 8, team: y, at: 2000}}
       - {topic: visits, value: {badge: 8, at: 3000}}
+      - {topic: visits, value: {badge: 8, at: 11000}} # closes the window, although the table's time is behind
     expect:
       - {topic: hired, key: ada, value: {badge: 7, time: 1000}}
       - {topic: hired, key: ada, value: {badge: 8, time: 2000}}
       - {topic: visited, value: {team: y, n: 1}}
-  - name: a table's records are events with as_events
+  - name: a table's records are events with as_events, and move its watermark
     given:
       - {topic: prices, key: tea, value: {at: 1000}}
       - {topic: prices, key: tea, value: {at: 2000}}
       - {topic: prices, key: tea, value: {at: 11000}}
     expect:
       - {topic: counted, value: {n: 2}}
-      - {topic: counted, value: {n: 1}}

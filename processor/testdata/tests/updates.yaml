@@ -43,38 +43,42 @@ tests:
     expect:
       - {topic: sized, key: "1", value: {id: 1, status: paid, total: 5}}
       - {topic: looped, key: "1", value: {id: 1, status: paid, total: 5}}
-  - name: an update deletes its row wherever it does not go, and shows nothing of it
+  - name: an update deletes its row wherever it no longer goes, and shows nothing of it
     given:
-      - {topic: orders, key: {id: 1}, value: {op: u, after: {id: 1, status: paid, email: a@example.com, rounds: 6}}, headers: {h: x}}
+      - {topic: orders, key: {id: 1}, value: {op: c, after: {id: 1, status: open, email: a, total: 5}}}
+      - advance: 1s
+      - {topic: orders, key: {id: 1}, value: {op: u, after: {id: 1, status: paid, email: b, rounds: 6}}, headers: {h: x}}
     expect:
-      - {topic: open, key: "1", value: null, headers: {}}
+      - {topic: open, key: "1", value: {id: 1, status: open, email: a, total: 5}}
+      - {topic: open, key: "1", value: null, headers: {h: null}}
+      - {topic: by-order, key: "1", value: {order: 1, email: a}}
       - {topic: by-order, key: "1", value: null, headers: {email: null, h: null}}
-      - {topic: big, key: "1", value: null}
+      - {topic: by-email, key: a, value: {order: 1, email: a}}
+      - {topic: by-email, key: a, value: null}
+      - {topic: sized, key: "1", value: {id: 1, status: open, email: a, total: 5}}
       - {topic: sized, key: "1", value: null}
-      - {topic: named, key: "1", value: null}
+      - {topic: looped, key: "1", value: {id: 1, status: open, email: a, total: 5}}
       - {topic: looped, key: "1", value: null}
-      - {topic: lines, key: "1", value: null}
-  - name: no tombstone deletes what another branch or element has written
+  - name: no tombstone deletes what another branch has written, and a row that never passed leaves none
     given:
       - {topic: countries, key: "NO", value: {name: Norway}}
+      - {topic: orders, key: {id: 1}, value: {op: c, after: {id: 1, total: 5, rounds: 6}}}
+      - advance: 1s
       - {topic: orders, key: {id: 1}, value: {op: u, after: {id: 1, total: 100, country: "NO", lines: [1, 2, 0]}}}
     expect:
-      - {topic: open, key: "1", value: null}
-      - {topic: by-order, key: "1", value: null}
       - {topic: big, key: "1", value: {id: 1, total: 100, country: "NO", lines: [1, 2, 0]}}
+      - {topic: sized, key: "1", value: {id: 1, total: 5, rounds: 6}}
       - {topic: sized, key: "1", value: {id: 1, total: 100, country: "NO", lines: [1, 2, 0]}}
       - {topic: named, key: "1", value: {name: Norway}}
       - {topic: looped, key: "1", value: {id: 1, total: 100, country: "NO", lines: [1, 2, 0]}}
-      - {topic: lines, key: "1", value: {line: 2}}
-  - name: a delete passes every step
+      - {topic: lines, key: "[1,1]", value: {line: 2}}
+  - name: the delete of a row that was never read reaches every sink that keeps its key
     given:
       - {topic: orders, key: {id: 1}, value: {op: d, before: {id: 1, email: ""}}}
     expect:
       - {topic: open, key: "1", value: null}
       - {topic: by-order, key: "1", value: null}
-      - {topic: by-email, key: null, value: null}
       - {topic: big, key: "1", value: null}
       - {topic: sized, key: "1", value: null}
       - {topic: named, key: "1", value: null}
       - {topic: looped, key: "1", value: null}
-      - {topic: lines, key: "1", value: null}
