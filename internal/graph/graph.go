@@ -41,6 +41,8 @@ type Graph struct {
 	Tests []Test
 	// SmallTimes is set by WithSmallTimes.
 	SmallTimes bool
+	// Rebuild is what a cluster has recorded, and so is zero in a graph that lacks its stored names.
+	Rebuild Rebuild
 
 	stored  map[*Node]Stored // see StoredName
 	unkeyed []string         // see WithUnkeyed
@@ -117,6 +119,9 @@ type Node struct {
 	Kind   string
 	Step   step.Step
 	Traits step.Traits
+	// Text is a canonical spelling of all in the file that decides what the step makes of a row. It may hold secrets, such
+	// as an operator's parameters, so only its digest is stored.
+	Text string
 	// RevealedDefinition is Traits.Definition with its secrets written out. See expr.Secrets.Revealed.
 	RevealedDefinition string
 	// Was is the id that a keyed step had before a rename, if the file says so, and StateVersion its state_version.

@@ -53,6 +53,13 @@ func compileExpr(n Node, source string, isAggregate func(name string) bool) (*ex
 	for _, missing := range secrets.Missing()[before:] {
 		n.Warnf("%v", missing)
 	}
+	if err == nil {
+		spelling := e.String()
+		for _, call := range calls {
+			spelling += "\n" + call.Text
+		}
+		n.file.spellings[n.yaml] = spelling
+	}
 	return e, calls, err
 }
 

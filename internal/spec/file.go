@@ -39,6 +39,9 @@ type File struct {
 	reported map[*yaml.Node]bool
 	aliased  map[*yaml.Node]bool
 	spanOf   map[*yaml.Node]*diag.Span // so that aliases share one
+	// For Canonical: the canonical spelling of each expression, and the options of each mapping that has been read.
+	spellings map[*yaml.Node]string
+	options   map[*yaml.Node][]Option
 }
 
 // Read parses the YAML of a file.
@@ -51,6 +54,9 @@ func Read(content []byte) *File {
 		reported: map[*yaml.Node]bool{},
 		aliased:  map[*yaml.Node]bool{},
 		spanOf:   map[*yaml.Node]*diag.Span{},
+
+		spellings: map[*yaml.Node]string{},
+		options:   map[*yaml.Node][]Option{},
 	}
 	if root := f.decode(content); root != nil && f.screen(root) {
 		f.root = root

@@ -116,6 +116,7 @@ func (n Node) Mapping(options []Option) Mapping {
 	for i, o := range options {
 		names[i] = o.Name
 	}
+	n.file.options[n.yaml] = options
 	before := n.file.faults
 	pairs := n.Pairs("a mapping with the keys " + diag.Join(names, "and"))
 	m := Mapping{Node: n, Sound: n.Exists() && n.file.faults == before, options: options, pairs: map[string]Pair{}}

@@ -90,6 +90,10 @@ type Traits struct {
 	OneRowAtATime bool
 	// Broadcasts says that one input change can reach every shard of the step, as a truncate does.
 	Broadcasts bool
+	// Replays says that its Receiver is a Replayer. Layout, unless it is empty, is the part of Definition on which the keys of
+	// its state and of its output depend. After an edit that keeps it, the step can still tell which rows it had emitted.
+	Replays bool
+	Layout  string
 	// Yields says that the step sets timers at Now, even if it is not Timed.
 	Yields bool
 	// Timed says that the step sets timers, and so needs watermarks.

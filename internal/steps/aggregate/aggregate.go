@@ -91,6 +91,7 @@ func (a *aggregate) Traits() step.Traits {
 	t.NeedsInserts = t.Instead != ""
 	t.KeyIsIdentity = true
 	t.PairsChanges = true
+	t.Replays = !windowed // a closed window is no longer in state
 	if a.ttl > 0 {
 		t.Expiry = fmt.Sprintf("ttl of %d ms", a.ttl)
 	}

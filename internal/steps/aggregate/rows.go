@@ -22,6 +22,7 @@ func (a ofRows) Traits() step.Traits {
 	for i := range a.calls {
 		texts[i] = a.calls[i].text
 	}
+	t.Layout = t.Definition + " over retractions"
 	t.Definition += " over retractions, with [" + strings.Join(texts, ", ") + "]"
 	t.Parts = nil
 	return t

@@ -59,13 +59,25 @@ func (r *rowReceiver) load(group []byte) error {
 	in := codec.Read(stored)
 	in.Version(entryVersion)
 	e.waits = in.Byte() != 0
+	others := r.readTypedKey(&in)
 	e.read(&in, r.calls)
-	for i := range r.calls {
+	for i := range others {
 		if form := &r.calls[i].retracting; form.item != nil {
 			e.bags[i].read(&in, form)
 		}
 	}
 	return in.Err()
+}
+
+// readTypedKey reads the bag of the last call, if that has the typed key, and returns the number of other calls. That
+// bag comes first in an entry, so that ReplayKey finds it whatever calls the entry was written with.
+func (r *rowReceiver) readTypedKey(in *codec.Reader) (others int) {
+	if !r.keepsTypedKey {
+		return len(r.calls)
+	}
+	last := len(r.calls) - 1
+	r.entry.bags[last].read(in, &r.calls[last].retracting)
+	return last
 }
 
 func (r *rowReceiver) save(group []byte) {
@@ -74,8 +86,13 @@ func (r *rowReceiver) save(group []byte) {
 	if e.waits {
 		r.value[1] = 1
 	}
+	others := len(r.calls)
+	if r.keepsTypedKey {
+		others--
+		r.value = e.bags[others].append(r.value, &r.calls[others].retracting)
+	}
 	r.value = e.append(r.value, r.calls)
-	for i := range r.calls {
+	for i := range others {
 		if form := &r.calls[i].retracting; form.item != nil {
 			r.value = e.bags[i].append(r.value, form)
 		}
@@ -247,6 +264,30 @@ func (r *rowReceiver) Replay(key, _, _ []byte) (next []byte, err error) {
 		return nil, err
 	}
 	return nil, r.publisher.send(key, last, record.Change{Number: 1})
+}
+
+// ReplayKey implements step.KeyReplayer.
+func (r *rowReceiver) ReplayKey(key, value []byte) error {
+	if key == nil {
+		return nil
+	}
+	out := r.publisher.after
+	if rest, err := out.group.Read(key); err != nil || len(rest) > 0 {
+		return err
+	}
+	e := &r.entry
+	e.reset(0)
+	in := codec.Read(value)
+	in.Version(entryVersion)
+	in.Byte() // waits
+	if last := r.readTypedKey(&in); last < len(r.calls) && in.Err() == nil {
+		in.Fail(r.calls[last].retracting.finish(&e.accumulators[last], &e.bags[last]))
+	}
+	if in.Err() != nil {
+		return in.Err()
+	}
+	out.record.Change = record.Change{Number: 1, Filtered: true}
+	return out.emitTombstone(key, e.accumulators, 0)
 }
 
 // Query shows the result that was last emitted, and so never a part of a change.

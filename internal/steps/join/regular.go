@@ -33,6 +33,7 @@ func (j *regular) Traits() step.Traits {
 	t.Updates = j.keepsUnmatched(fromSide)
 	t.OneRowAtATime = true
 	t.Yields = true
+	t.Replays = !j.appendOnly()
 	t.Timed = j.ttl > 0 || j.appendOnly() // an append-only result must not lie behind the watermark
 	if j.ttl > 0 {
 		t.Expiry = fmt.Sprintf("ttl %d ms", j.ttl)

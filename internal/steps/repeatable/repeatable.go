@@ -47,6 +47,7 @@ func (s repeatable) Traits() step.Traits {
 	t.Cost += 900
 	t.Stores = true
 	t.PassesUpserts = true
+	t.Replays = s.FinalAfter == 0
 	t.InPlace = s.InPlace
 	t.PairsChanges = s.InPlace
 	t.Timed = s.FinalAfter > 0

@@ -30,7 +30,7 @@ func New(c Config) step.Step { return rows{c} }
 func (s rows) Traits() step.Traits {
 	return step.Traits{
 		Key: []*expr.Expr{expr.OfKey()}, Cost: 900, Stores: true, Definition: "of " + s.Topic,
-		Updates: true, KeyIsIdentity: true, PairsChanges: true, Yields: true, Broadcasts: s.Truncates,
+		Updates: true, KeyIsIdentity: true, PairsChanges: true, Replays: true, Yields: true, Broadcasts: s.Truncates,
 		Timed: s.Key != nil, // see receiver.remove
 	}
 }

@@ -32,6 +32,8 @@ func (t current) Traits() step.Traits {
 	traits := t.traits()
 	traits.Updates = true
 	traits.PairsChanges = true
+	traits.Replays = true
+	traits.Layout = fmt.Sprintf("%s of all %s", t.by, input)
 	traits.Identity = t.identity()
 	traits.Definition = fmt.Sprintf("the %d highest %v %s of all %s", t.n, t.highest, t.by, input)
 	return traits

@@ -36,6 +36,7 @@ func New(c Config) step.Step { return upsert{c} }
 
 func (u upsert) Traits() step.Traits {
 	t := step.Traits{ByText: true, Stores: true, Cost: 900, Definition: "by the sink's key", PassesUpserts: true, PairsChanges: true}
+	t.Replays = true
 	for i, key := range u.Keys {
 		if key != nil {
 			t.Reads = append(t.Reads, key)

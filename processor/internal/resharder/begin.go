@@ -50,6 +50,9 @@ func begin(ctx context.Context, c *cluster.Cluster, d *topics.Deployed, target i
 		if err := instancesRun(ctx); err != nil {
 			return err
 		}
+		if err := m.CheckRebuilt(ctx, c, d.Graph.Name); err != nil {
+			return err
+		}
 		var shuffles, names []string
 		for _, segment := range topics.Shuffles(now.Graph) {
 			shuffles = append(shuffles, now.Graph.InputTopic(segment))

@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,8 +24,7 @@ func (e *env) rowsOf(s *graph.Segment) uint32 {
 
 // refillsSilently reports whether the steps and sinks after a source's new store of rows have had those rows already.
 func (e *env) refillsSilently(source *graph.Source) bool {
-	nodes, _ := source.Reach((*graph.Node).Accumulates)
-	return source.Table == graph.Stream && !slices.ContainsFunc(nodes, (*graph.Node).Accumulates)
+	return !e.graph.Rebuild.Fill[source.Rows()]
 }
 
 // readAgain sets a source's task back to the start of its partition, if a lookup or the step that stores its rows is

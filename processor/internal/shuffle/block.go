@@ -111,9 +111,10 @@ func (f Format) Watermarks(reports []WatermarkMessage) (message []byte) {
 
 // The flags of a report. Version 1 had only the first.
 const (
-	reportIdle   = 1 << iota
-	reportNewest // Progress.AfterNewest follows
-	reportEpochs // Progress.Epochs ends the report
+	reportIdle    = 1 << iota
+	reportNewest  // Progress.AfterNewest follows
+	reportEpochs  // Progress.Epochs follows
+	reportRebuilt // Progress.Rebuilt ends the report
 )
 
 // Append appends the report alone, as state keeps it.
@@ -128,6 +129,9 @@ func (r WatermarkMessage) Append(dst []byte) []byte {
 	if r.Epochs != (watermark.Epochs{}) {
 		flags |= reportEpochs
 	}
+	if r.Rebuilt != 0 {
+		flags |= reportRebuilt
+	}
 	dst = binary.AppendUvarint(codec.AppendBytes(dst, r.Segment), uint64(r.Partition))
 	dst = binary.AppendUvarint(append(binary.AppendVarint(dst, r.Watermark), flags), r.Ended)
 	if r.Ended != 0 {
@@ -139,6 +143,9 @@ func (r WatermarkMessage) Append(dst []byte) []byte {
 	}
 	if flags&reportEpochs != 0 {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, r.Epochs.Closed), r.Epochs.Closed-r.Epochs.Latest)
+	}
+	if r.Rebuilt != 0 {
+		dst = binary.AppendVarint(dst, int64(r.Rebuilt))
 	}
 	return dst
 }
@@ -172,6 +179,9 @@ func ReadReport(in *codec.Reader) WatermarkMessage {
 	if flags&reportEpochs != 0 {
 		p.Epochs.Closed = in.Varint()
 		p.Epochs.Latest = p.Epochs.Closed - in.Varint()
+	}
+	if flags&reportRebuilt != 0 {
+		p.Rebuilt = int(in.Varint())
 	}
 	return WatermarkMessage{segment, int32(partition), p}
 }

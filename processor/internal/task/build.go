@@ -55,6 +55,9 @@ func (b *builder) build(shards []*statestore.Shard) (err error) {
 	default:
 		t.input = b.table(source)
 	}
+	if err := t.rebuild.load(); err != nil {
+		return err
+	}
 	t.Watermarks.interval = b.findWatermarkInterval()
 	t.Table = b.tableReader()
 	t.Restage(nil)
@@ -100,7 +103,8 @@ func (b *builder) store(node *graph.Node, shard *statestore.Shard) (*store, erro
 	}
 	s, err := newStore(b.binding(target{node: node}), node, shard)
 	lateAtStep := func(_ *record.Record, err error) error { return b.lateAtStep(node, err) }
-	s.receiver = keyed.Receiver(explainLateness(env, lateAtStep), s)
+	s.newReceiver = func() step.Receiver { return keyed.Receiver(explainLateness(env, lateAtStep), s) }
+	s.receiver = s.newReceiver()
 	if _, ok := s.receiver.(step.EpochEnder); ok {
 		b.endsEpochs = true
 	}
@@ -191,7 +195,8 @@ func (b *builder) readers(from *binding, edges []graph.Edge) step.Emit {
 		if e.Sink != nil {
 			to.topic = e.Sink.Topic
 		}
-		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.binding(to), emit: b.reader(e, b.binding(to))}
+		emit := b.rebuild.gate(&edges[i], b.reader(e, b.binding(to)))
+		all[i] = &edge{Edge: e, planned: &edges[i], from: from, to: b.binding(to), emit: emit}
 	}
 	b.edges = append(b.edges, all...)
 	if len(all) == 1 {
@@ -210,7 +215,7 @@ func (b *builder) tombstoneBuffer(at *binding, topic string) *tombstoneBuffer {
 			return buffer
 		}
 	}
-	buffer := &tombstoneBuffer{at: at, topic: b.Topics[topic].Index}
+	buffer := &tombstoneBuffer{at: at, topic: b.Topics[topic].Index, name: topic}
 	b.tombstoneBuffers = append(b.tombstoneBuffers, buffer)
 	return buffer
 }

@@ -53,6 +53,8 @@ type EpochPosition struct {
 	Latest int64 `json:"latest,omitempty"`
 	// Waiting is the number of blocks of rows that wait for their epoch.
 	Waiting int `json:"waiting,omitempty"`
+	// Unfinished says that the batch ended before its steps had emitted all their net changes.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Epochs is a task's part in them.

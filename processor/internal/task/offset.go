@@ -16,6 +16,7 @@ func offsetPrefix(shuffle string) []byte { return label([]byte(shuffle + "\x00")
 
 // StoreOffset puts the offset that is about to be committed in the state of a shard's task. It comes before EndBatch.
 func (t *Task) StoreOffset(offset int64) {
+	t.rebuild.offset = offset
 	if t.segment.Head == nil {
 		return
 	}

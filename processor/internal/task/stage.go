@@ -51,6 +51,9 @@ const chunkTime = 200 * time.Microsecond
 
 // Restage has the task run as those stages of its segment, or given none as one. It is called between turns.
 func (t *Task) Restage(plan []fuse.Stage) {
+	if t.rebuild.phase != finished {
+		plan = nil
+	}
 	t.costliest = 1
 	for _, s := range plan {
 		t.costliest = max(t.costliest, s.Cost)
@@ -148,7 +151,7 @@ func (s *stage) advance(w *flushBarrier) {
 		if w.firing { // an earlier step has yet to emit what lies before that
 			to = st.due(w.made.Watermark)
 		}
-		passed, done := st.advance(to, closing)
+		passed, done := st.advanceUnlessRebuilding(to, closing)
 		done = st.flush(w, done)
 		s.endChange()
 		st.passed = passed

@@ -46,6 +46,8 @@ type store struct {
 	logged    int64 // the watermark as state has it
 	early     bool  // the timer that is firing is not due
 	key       []byte
+	// newReceiver is for a rebuild that has cleared the state.
+	newReceiver func() step.Receiver
 }
 
 func newStore(at *binding, node *graph.Node, shard *statestore.Shard) (s *store, err error) {
@@ -127,7 +129,7 @@ func (s *store) advance(to int64, closing bool) (passed int64, done bool) {
 // so does the result of all its work.
 func (s *store) flush(w *flushBarrier, fired bool) (done bool) {
 	done = fired
-	ends := w.endOfEpoch && fired && !w.firing
+	ends := w.endOfEpoch && fired && !w.firing && !s.at.rebuild.holds(s.node)
 	if ender, ok := s.receiver.(step.EpochEnder); ok && ends {
 		var err error
 		done, err = ender.EndEpoch()

@@ -91,6 +91,8 @@ type Position struct {
 	Moving   Moving `json:"moving,omitzero"`
 	// Epochs is for a task that has a part in the epochs of updating streams.
 	Epochs EpochPosition `json:"epochs,omitzero"`
+	// Rebuilt is the number of the last rebuild in which the task has done its part.
+	Rebuilt int `json:"rebuilt,omitempty"`
 }
 
 // Unstarted is the position of a task that has never run, and for which its receivers have always waited.
@@ -136,6 +138,7 @@ type Task struct {
 	input          input
 	stores         []*store // in the order of the graph
 	shuffleWriters []*shuffleWriter
+	rebuild        *rebuild
 	followed       bool // see followEdits
 	endsEpochs     bool // a store is a step.EpochEnder
 
@@ -169,6 +172,7 @@ func New(setup *Setup, segment *graph.Segment, partition int32, shards []*states
 	t.Watermarks = Watermarks{task: t, seen: watermark.None, made: watermark.None, reached: at.Passed}
 	t.Resharding = Resharding{task: t, routed: at.Epoch}
 	t.Epochs = Epochs{task: t, at: &t.position.Epochs, starts: segment.Awaited && !segment.Waits()}
+	t.rebuild = newRebuild(t)
 	b := &builder{Task: t, inputs: map[graph.Edge]step.Emit{}}
 	return t, b.build(shards)
 }
@@ -290,6 +294,8 @@ func (t *Task) EndBatch() error {
 		t.Watermarks.sent = nil
 	}
 	t.position.Epoch = t.Sharding.Epoch
+	t.position.Rebuilt = t.rebuild.number()
+	t.position.Epochs.Unfinished = t.endsEpochs && t.Firing()
 	if t.Resharding.mover != nil {
 		t.Resharding.mover.note(&t.position)
 	}
@@ -303,7 +309,9 @@ func (t *Task) EndBatch() error {
 }
 
 func (t *Task) advance(endOfBatch bool) error {
+	t.rebuild.work()
 	t.Epochs.advance(endOfBatch)
+	t.rebuild.askForTurn()
 	return t.failure()
 }
 
@@ -312,6 +320,7 @@ func (t *Task) passBarrier(endOfEpoch, endOfBatch bool) {
 	t.Watermarks.seen = t.Watermarks.ofInput()
 	t.ending = flushBarrier{advance: true, endOfEpoch: endOfEpoch, endOfBatch: endOfBatch, made: t.Watermarks.seen}
 	t.first.passBarrier(&t.ending)
+	t.rebuild.notePass(&t.ending)
 	t.Watermarks.made = t.ending.made
 	t.Watermarks.reached = max(t.Watermarks.reached, t.Watermarks.seen.Watermark)
 	t.firing.Store(t.ending.firing)

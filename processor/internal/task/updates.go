@@ -57,7 +57,8 @@ func onlyRetractions(emit step.Emit, env step.Env) step.Emit {
 type tombstoneBuffer struct {
 	at    *binding
 	topic int
-	sent  int64 // messages in this batch, for the Meter
+	name  string // of the topic
+	sent  int64  // messages in this batch, for the Meter
 
 	update     uint64
 	keys       []byte // of the values that the update has written, one behind the other
@@ -87,8 +88,10 @@ func (b *tombstoneBuffer) write(m *record.Message, update uint64) {
 }
 
 func (b *tombstoneBuffer) send(m *record.Message) {
-	b.sent++
-	b.at.write(b.topic, byKey, m)
+	if r := b.at.rebuild; r.phase == finished || r.admit(b.name, m) {
+		b.sent++
+		b.at.write(b.topic, byKey, m)
+	}
 }
 
 // flush ends the update, and writes one tombstone for each key that it has left without a value.

@@ -56,6 +56,7 @@ func (w *Watermarks) ofInput() watermark.Progress {
 func (w *Watermarks) Message() (report shuffle.WatermarkMessage, news bool) {
 	made := w.made
 	made.Epochs = w.task.Epochs.progress()
+	made.Rebuilt = w.task.position.Rebuilt
 	w.unreported = 0
 	if w.task.Resharding.mover != nil {
 		made.Epoch = w.task.Resharding.mover.part.Epoch

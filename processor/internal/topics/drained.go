@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/record"
@@ -13,6 +15,9 @@ import (
 
 // checkDrained refuses an edit that would delete the rows that wait in a shuffle, or need more of them than they carry.
 func (l *ledger) checkDrained(ctx context.Context, e *edit) error {
+	if err := l.checkChangesApplied(ctx, e); err != nil {
+		return err
+	}
 	for _, node := range keyedSteps(e.graph) {
 		switch was, kept := e.before(node); {
 		case e.leavesShuffle(node) || !kept && was.Name != "":
@@ -28,6 +33,53 @@ func (l *ledger) checkDrained(ctx context.Context, e *edit) error {
 	return nil
 }
 
+var errChangesWait = errors.New("changes of an updating stream are still on their way, and the edit would apply them in part; " +
+	"run the earlier file once more and stop it with SIGTERM, which drains its shuffles")
+
+// checkChangesApplied refuses an edit that rebuilds, or that changes modes or epochs, until every change has reached the
+// sinks: none may wait in a shuffle, for its epoch, or half done in a step.
+func (l *ledger) checkChangesApplied(ctx context.Context, e *edit) error {
+	if err := e.old.CheckRebuilt(ctx, l.cluster, l.graph.Name); err != nil {
+		return err
+	}
+	tasks := map[string]int32{}
+	for _, store := range e.mustBeDrained() {
+		tasks[store.Input] = store.Partitions
+		waiting, err := l.rowsWait(ctx, store)
+		if err != nil {
+			return fmt.Errorf("checking %s: %w", store.Input, err)
+		}
+		if waiting {
+			return errChangesWait
+		}
+	}
+	positions, err := readPositions(ctx, l.cluster, l.graph.Name, tasks)
+	if slices.ContainsFunc(positions, position.holdsChanges) {
+		return errChangesWait
+	}
+	return err
+}
+
+// mustBeDrained returns the recorded steps whose input an edit of updating streams needs to be empty. Those of
+// version 1 had only events and upserts in their shuffles, which the step applies as it did.
+func (e *edit) mustBeDrained() (stores []Store) {
+	needed := e.rebuilds() || len(e.unneeded) > 0
+	involved := map[string]bool{}
+	for _, node := range keyedSteps(e.graph) {
+		was, kept := e.before(node)
+		now := e.next.Stores[node.ID]
+		differs := was.Flow != now.Flow || was.Inputs != now.Inputs || was.Text != now.Text || was.Flow != "" && !kept
+		needed = needed || was.Name != "" && differs
+		involved[e.predecessors[node]] = now.Flow != ""
+	}
+	for _, id := range slices.Sorted(maps.Keys(e.old.Stores)) {
+		if store := e.old.Stores[id]; needed && e.old.Version > 1 && (store.Flow != "" || involved[id]) {
+			stores = append(stores, store)
+		}
+	}
+	return stores
+}
+
 // checkEmpty refuses to delete a step's own shuffle while rows wait in it.
 func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) error {
 	was, kept := e.before(node)
@@ -40,6 +92,9 @@ func (l *ledger) checkEmpty(ctx context.Context, e *edit, node *graph.Node) erro
 	if !kept {
 		why = "the step has a new state_version"
 		otherFix = ", or give them up with `weir reset --step " + e.predecessors[node] + "`"
+	}
+	if e.rebuilder.why[node.ID] != "" {
+		why = "the step is rebuilt"
 	}
 	if waiting {
 		return fmt.Errorf("records still wait in the shuffle of step %s, which would be deleted, since %s; run the earlier file "+

@@ -21,6 +21,10 @@ type edit struct {
 	predecessors map[*graph.Node]string
 	refused      map[*graph.Node]bool
 	orphans      []string // steps of old that the file has lost
+	unneeded     []string // steps that the planner had added, and now does not
+	lineage      *lineage
+	rebuilder    *rebuilder
+	staleSinks   []string // topics for whose sake the edit is refused
 }
 
 // extend returns the edit that leads from old to g, with all the reasons why g would misread or orphan what is stored.
@@ -30,11 +34,17 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 		return nil, fmt.Errorf("a reset of %s is under way or was interrupted; run `weir reset` again to finish it", g.Name)
 	}
 	old = old.withoutKeys(g)
-	g = old.Resolve(g)
-	e := &edit{graph: g, sources: sources, old: old, predecessors: old.predecessors(g), refused: map[*graph.Node]bool{}}
+	rebuilder := planRebuild(old, old.resolve(g, nil), sources)
+	g = old.resolve(g, rebuilder.renamed())
+	e := &edit{
+		graph: g, sources: sources, old: old, predecessors: old.predecessors(g), refused: map[*graph.Node]bool{},
+		lineage: traceLineage(g), rebuilder: rebuilder,
+	}
+	rebuilder.lineage = e.lineage
 	e.next = Manifest{
 		Version: manifestVersion, Sharding: old.Sharding, Former: old.Former, Plan: Digest(e.graph),
 		Sources: map[string]int32{}, Stores: map[string]Store{}, Retired: old.Retired, RetiredShuffles: old.RetiredShuffles,
+		Sinks: e.lineage.sinks(),
 	}
 	faults := []error{e.setShards()}
 	for _, segment := range g.Segments {
@@ -46,18 +56,58 @@ func extend(old Manifest, g *graph.Graph, sources map[string]cluster.Topic) (*ed
 	}
 	inherited := slices.Collect(maps.Values(e.predecessors))
 	for _, id := range slices.Sorted(maps.Keys(old.Stores)) {
-		if !slices.Contains(inherited, id) {
-			e.orphans, faults = append(e.orphans, id), append(faults, e.orphaned(id))
+		switch {
+		case slices.Contains(inherited, id):
+		case old.Stores[id].Added:
+			e.unneeded = append(e.unneeded, id)
+			e.next.retire(id, old.Stores[id])
+		default:
+			e.orphans = append(e.orphans, id)
+			faults = append(faults, e.orphaned(id))
 		}
 	}
-	return e, errors.Join(faults...)
+	return e, errors.Join(append(faults, e.addRebuild())...)
 }
+
+// addRebuild records the rebuild that the edit needs, or keeps the last one for as long as the plan stays.
+func (e *edit) addRebuild() error {
+	rebuild, needed := e.rebuilder.record(e.next)
+	var faults []error
+	paths := e.lineage.paths()
+	for _, topic := range slices.Sorted(maps.Keys(e.old.Sinks)) {
+		if !slices.ContainsFunc(e.graph.Sinks, func(s *graph.Sink) bool { return s.Topic == topic }) {
+			continue
+		}
+		unchanged, err := e.rebuilder.checkSink(topic, paths[topic], e.next.Sinks[topic])
+		if err != nil {
+			e.staleSinks = append(e.staleSinks, topic)
+			faults = append(faults, err)
+		} else if unchanged != nil {
+			rebuild.Unchanged = with(rebuild.Unchanged, topic, unchanged)
+		}
+	}
+	switch {
+	case needed:
+		e.next.Rebuild = rebuild
+	case e.changesPlan():
+		e.next.Rebuild.Number = e.old.Rebuild.Number
+	default:
+		e.next.Rebuild = e.old.Rebuild
+	}
+	e.graph.Rebuild = e.next.Rebuild.on(e.graph)
+	return errors.Join(faults...)
+}
+
+// rebuilds reports whether the edit begins a rebuild.
+func (e *edit) rebuilds() bool { return e.next.Rebuild.Number > e.old.Rebuild.Number }
 
 // mustStop reports whether the instances that ran before cannot run together with the new ones.
 func (e *edit) mustStop() bool { return e.changesPlan() || e.upgradesFormats() }
 
-// changesPlan reports whether the file has other stateful steps or shuffles than the one that was last started.
-func (e *edit) changesPlan() bool { return e.old.Version != 0 && e.old.Plan != e.next.Plan }
+// changesPlan reports whether the file has other stateful steps, shuffles or updating streams than the one that was last started.
+func (e *edit) changesPlan() bool {
+	return e.old.Version != 0 && (e.old.Plan != e.next.Plan || e.rebuilds())
+}
 
 // upgradesFormats reports whether an earlier release has written the job's state. Its instances cannot read the state
 // and shuffle rows that this release writes.
@@ -74,7 +124,7 @@ func (e *edit) before(node *graph.Node) (was Store, kept bool) {
 // leavesShuffle reports whether a step keeps its state, and gives up a shuffle of its own.
 func (e *edit) leavesShuffle(node *graph.Node) bool {
 	was, kept := e.before(node)
-	return kept && was.heads(e.graph) && !node.Shuffled
+	return kept && was.heads(e.graph) && (!node.Shuffled || was.Input != e.graph.ShuffleTopic(node))
 }
 
 func (e *edit) setShards() error {
@@ -120,9 +170,20 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 	if !g.Stored(node).TypedKeys {
 		store.KeyEncoding = keyEncoding
 	}
+	store.Added = node.Added != "" || node.Traits.EndsUpdates // that one keeps nothing from one epoch to the next
+	store.Source = storedTopic(g, node)
+	store.Flow = e.lineage.flowOf(segment, node)
+	if store.Flow != "" {
+		store.Inputs = e.lineage.inputsOf(node)
+		store.Text = e.lineage.textOf(node)
+		store.Layout = node.Traits.Layout
+	}
+	err = e.rebuilder.check(node)
 	was, kept := e.before(node)
+	if kept && !e.rebuilder.inPlace[node.ID] {
+		err = cmp.Or(e.conflict(node.ID, was, store), err, checkParts(node, was))
+	}
 	if kept {
-		err = cmp.Or(e.conflict(node.ID, was, store), checkParts(node, was))
 		store.Parts = was.Parts
 		store.Revision = was.Revision
 		store.Topics = maps.Clone(was.Topics)
@@ -152,6 +213,9 @@ func (e *edit) addStore(segment *graph.Segment, node *graph.Node) (err error) {
 }
 
 func startEmpty(was Store) string {
+	if was.Added { // the file has no place for its state_version
+		return fmt.Sprintf("have weir fill it again, after `weir reset --step %s`", was.Name)
+	}
 	return fmt.Sprintf("give the step `state_version: %d` to start it empty", was.StateVersion+1)
 }
 

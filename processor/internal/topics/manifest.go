@@ -43,6 +43,9 @@ type Manifest struct {
 	// RetiredShuffles lists the stored names of further shuffles that have gone out of use, and are likewise never given
 	// out again. The changelog of such a name may be in use.
 	RetiredShuffles []string `json:"retired_shuffles,omitempty"`
+	// Sinks has the topics to which updating streams are written. Version 1 lacks it.
+	Sinks   map[string]Sink `json:"sinks,omitempty"`
+	Rebuild Rebuild         `json:"rebuild,omitzero"`
 }
 
 // Store is the record of a keyed step.
@@ -72,6 +75,17 @@ type Store struct {
 	// InitialPartitions counts the partitions of each topic whose tasks have fed the shuffle from the start. Only those have
 	// held back its watermark all along.
 	InitialPartitions map[string]int32 `json:"founders,omitempty"`
+
+	// Added says that the planner has given the step its state, which then comes and goes without a word in the file.
+	// Source is the topic of the source whose rows it stores, if it does.
+	Added  bool   `json:"added,omitempty"`
+	Source string `json:"source,omitempty"`
+	// These are for a step that has a part in retractions or epochs: see lineage.flowOf, inputsOf and textOf.
+	Flow   string `json:"flow,omitempty"`
+	Inputs string `json:"inputs,omitempty"`
+	Text   string `json:"text,omitempty"`
+	// Layout is that of step.Traits.
+	Layout string `json:"layout,omitempty"`
 }
 
 func (m Manifest) shardsFixed() bool { return m.Reserved || len(m.Stores) > 0 }
@@ -98,8 +112,8 @@ func (m *Manifest) retireShuffle(s Store) {
 }
 
 // with returns a copy of m, which may be nil, that has one more entry.
-func with(m map[string]string, key, value string) map[string]string {
-	next := map[string]string{}
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	next := map[string]V{}
 	maps.Copy(next, m)
 	next[key] = value
 	return next
@@ -147,14 +161,14 @@ func (s Store) carries(node *graph.Node) bool {
 		node.Projection != nil && !slices.ContainsFunc(node.ProjectedNames(), func(name string) bool { return !slices.Contains(s.Carries, name) })
 }
 
-// Digest stands for all that instances must agree on to share shuffles and state. g has its stored names.
+// Digest stands for all that instances must agree on to share shuffles, state and the rows in sinks. g has its stored names.
 func Digest(g *graph.Graph) string {
 	return digestOf(g, func(spelling string) string { return spelling })
 }
 
 // digestOf is Digest with each definition and part passed through respell.
 func digestOf(g *graph.Graph, respell func(string) string) string {
-	var lines []string
+	lines := traceLineage(g).agreed()
 	for _, segment := range g.Segments {
 		var upstream []string
 		for _, s := range segment.Upstream {
@@ -172,6 +186,6 @@ func digestOf(g *graph.Graph, respell func(string) string) string {
 		}
 	}
 	slices.Sort(lines)
-	digest := sha256.Sum256(fmt.Append(nil, lines))
-	return fmt.Sprintf("%x", digest[:8])
+	sum := sha256.Sum256(fmt.Append(nil, lines))
+	return fmt.Sprintf("%x", sum[:8])
 }

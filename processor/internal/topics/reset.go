@@ -99,6 +99,9 @@ func (r *Reset) planStep(ctx context.Context, m Manifest, step string) error {
 	if err != nil {
 		return err
 	}
+	if err := m.CheckRebuilt(ctx, r.cluster, r.graph.Name); err != nil {
+		return err
+	}
 	if id != "" {
 		waiting, err := r.rowsWait(ctx, m.Stores[id])
 		if err != nil {
@@ -118,6 +121,11 @@ func (r *Reset) planStep(ctx context.Context, m Manifest, step string) error {
 func (m Manifest) storeToDrop(g *graph.Graph, step string) (string, error) {
 	if _, stored := m.Stores[step]; stored {
 		return step, nil
+	}
+	for id, store := range m.Stores {
+		if store.Added && store.Name == step {
+			return id, nil
+		}
 	}
 	for _, node := range keyedSteps(g) {
 		if node.ID == step {

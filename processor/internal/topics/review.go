@@ -65,7 +65,7 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err := l.checkSameJob(ctx); err != nil { // first, or another job would be advised to reset this one's steps
 		return nil, err
 	}
-	e, err := extend(old, l.graph, sources)
+	e, err := l.extend(ctx, old, sources)
 	if err != nil {
 		return e, err
 	}
@@ -87,7 +87,28 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	return e, l.checkHandover(ctx, e)
 }
 
-var errRunning = errors.New("instances run this topology with other stateful steps or shuffles; " +
+// extend takes a sink's topic that is missing or empty for a new one, where its earlier rows are in the way of the edit.
+func (l *ledger) extend(ctx context.Context, old Manifest, sources map[string]cluster.Topic) (*edit, error) {
+	e, refusal := extend(old, l.graph, sources)
+	if e == nil || len(e.staleSinks) == 0 {
+		return e, refusal
+	}
+	present, err := existing(ctx, l.cluster, e.staleSinks)
+	if err != nil {
+		return nil, err
+	}
+	ends, err := l.cluster.Offsets(ctx, cluster.End, present...)
+	if err != nil {
+		return nil, err
+	}
+	old.Sinks = maps.Clone(old.Sinks)
+	maps.DeleteFunc(old.Sinks, func(topic string, _ Sink) bool {
+		return slices.Contains(e.staleSinks, topic) && !slices.ContainsFunc(ends[topic], isPositive)
+	})
+	return extend(old, l.graph, sources)
+}
+
+var errRunning = errors.New("instances run this topology with other stateful steps or shuffles, or with other steps on an updating stream; " +
 	"stop every instance before starting the new file, and wait out --group-timeout if any was killed")
 
 var errEarlierRelease = errors.New("instances of an earlier weir release run this topology, and could not read the state " +
@@ -133,8 +154,12 @@ func (l *ledger) checkStored(ctx context.Context, e *edit) error {
 		for _, name := range slices.Sorted(maps.Keys(store.Topics)) {
 			if t, ok := found[name]; !ok || fmt.Sprintf("%x", t.ID) != store.Topics[name] {
 				e.refused[node] = true
+				fix := startEmpty(store)
+				if store.Inputs != "" { // a raised state_version could keep the topic
+					fix = "drop what is left with `weir reset --step " + e.predecessors[node] + "`"
+				}
 				faults = append(faults, fmt.Errorf("the topic %s has been deleted since step %s stored state in it, and that state is lost; "+
-					"%s, or read all input again after `weir reset`", name, node.ID, startEmpty(store)))
+					"%s, or read all input again after `weir reset`", name, node.ID, fix))
 			}
 		}
 	}

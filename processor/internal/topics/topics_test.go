@@ -42,7 +42,9 @@ func TestFirstManifest(t *testing.T) {
 	e, _ := extend(Manifest{}, edited(t, "name: job", "name: job\nshards: 2"), source(6))
 	const golden = `{"version":2,"shards":2,"plan":"09a901657ec0fbd4","sources":{"in":6},` +
 		`"stores":{"counts":{"name":"counts","state_version":1,"kind":"aggregate","definition":"by [k]","key_encoding":2,` +
-		`"input":"job.counts.shuffle","partitions":2,"parts":{"n: count()":0},"revision":0,"carries":null,"topics":null,"founders":{"in":6}}}}`
+		`"input":"job.counts.shuffle","partitions":2,"parts":{"n: count()":0},"revision":0,"carries":null,"topics":null,"founders":{"in":6}}},` +
+		`"sinks":{"out":{"feeds":[{"origin":"counts","rows":"fc36509d26f52f73","upserts":true,"key":"43fbc513fe10bd1f",` +
+		`"path":["2f0461033f08d408"],"filter":"2f0461033f08d408"}]}}}`
 	if got, _ := json.Marshal(e.next); string(got) != golden {
 		t.Errorf("the stored manifest has become %s", got)
 	}

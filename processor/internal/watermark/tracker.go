@@ -26,6 +26,8 @@ type Progress struct {
 	Shards int32
 	// Epochs is set only by a task that a step over an updating stream waits for.
 	Epochs Epochs
+	// Rebuilt is the number of the last rebuild for which it has sent all its rows.
+	Rebuilt int
 }
 
 // Epochs is how far a task has come in the epochs of updating streams.
@@ -152,7 +154,7 @@ func (t *Tracker) Merged(run uint64) Progress {
 }
 
 func (t *Tracker) merge(run uint64) Progress {
-	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run, Latest: record.NoTime}
+	all := Progress{Watermark: math.MaxInt64, Idle: true, Ended: run, Latest: record.NoTime, Rebuilt: math.MaxInt}
 	greatest := int64(record.NoTime)
 	if len(t.awaited) > 0 {
 		all.Epochs.Closed = math.MaxInt64
@@ -174,6 +176,7 @@ func (t *Tracker) merge(run uint64) Progress {
 				all.Idle = false
 			}
 			all.Latest = max(all.Latest, p.Latest)
+			all.Rebuilt = min(all.Rebuilt, p.Rebuilt)
 			if t.awaited[name] {
 				all.Epochs.Closed = min(all.Epochs.Closed, p.Epochs.Closed)
 			}
@@ -208,6 +211,7 @@ func slowest(tasks []Progress) Progress {
 		if n < int(p.Shards) {
 			all.Watermark = min(all.Watermark, p.Watermark)
 			all.Idle = all.Idle && p.Idle
+			all.Rebuilt = min(all.Rebuilt, p.Rebuilt)
 			all.Epochs.Closed = min(all.Epochs.Closed, p.Epochs.Closed)
 			if p.Ended != all.Ended {
 				all.Ended = 0

@@ -35,8 +35,23 @@ func (p *parser) readSteps(n spec.Node) {
 		pt := p.readStep(m, strconv.Itoa(i+1))
 		p.nameStep(pt, m)
 		p.readFrom(pt, m.Get("from"))
+		if !pt.Unknown {
+			pt.Node.Text = m.Canonical(leavesRowsAlone)
+		}
 		p.draft.Steps = append(p.draft.Steps, pt)
 	}
+}
+
+// leavesRowsAlone reports whether an option of a step has no effect on what the step makes of a row. Names of other parts
+// count as such, since the graph says what they stand for.
+func leavesRowsAlone(under, option string) bool {
+	switch under {
+	case "", "steps":
+		return slices.Contains([]string{"id", "from", "was", "state_version", "grace"}, option)
+	case "aggregate", "join", "lookup":
+		return slices.Contains([]string{"with", "table", "ttl"}, option)
+	}
+	return false
 }
 
 // readStep reads a step, and names it by its place in the file.

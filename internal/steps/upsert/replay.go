@@ -1,0 +1,31 @@
+package upsert
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/weirstream/weir/internal/record"
+	"github.com/weirstream/weir/internal/step"
+)
+
+// Replay implements step.Replayer. It emits each key's newest row. A row of a sink that an edit has removed goes to the last one.
+func (rc *receiver) Replay(key, value, _ []byte) (next []byte, err error) {
+	if len(key) <= step.SlotBytes {
+		return nil, nil
+	}
+	length, size := binary.Uvarint(key[step.SlotBytes:])
+	if uint64(len(key)-step.SlotBytes-size) > length { // an id follows
+		return nil, nil
+	}
+	newest, err := readEntry(value, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	r, err := rc.after.Unpack(newest.packed)
+	if err != nil {
+		return nil, err
+	}
+	r.Change = record.Change{Number: 1}
+	rc.env.Outputs[min(newest.sink, len(rc.Keys)-1)](r)
+	return nil, nil
+}
