@@ -3,6 +3,7 @@ package digest
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -60,6 +61,19 @@ func TestLatestKeepsTheLastRowOfEachKey(t *testing.T) {
 	}
 	if got, want := latest.Digest(), of(t, `{"n":3}|{"n":1}`); got != want {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestLatestForgetsADeletedKey(t *testing.T) {
+	var latest Latest
+	err := errors.Join(
+		latest.PutJSON([]byte("never seen"), nil),
+		latest.PutJSON([]byte("a"), []byte(`{"n":1}`)),
+		latest.PutJSON([]byte("b"), []byte(`{"n":2}`)),
+		latest.PutJSON([]byte("a"), nil),
+	)
+	if got, want := latest.Digest(), of(t, `{"n":2}`); err != nil || got != want {
+		t.Errorf("got %v and %v, want %v", got, err, want)
 	}
 }
 

@@ -9,8 +9,15 @@ type Latest struct {
 	sum  uint64
 }
 
-// PutJSON takes an update, as AddJSON takes a row. Keys only tell rows apart, and are no part of the digest.
+// PutJSON takes an update, as AddJSON takes a row, or nil for a tombstone. Keys only tell rows apart, and are no part
+// of the digest.
 func (l *Latest) PutJSON(key, object []byte) error {
+	hash := xxhash.Sum64(key)
+	if object == nil {
+		l.sum -= l.rows[hash]
+		delete(l.rows, hash)
+		return nil
+	}
 	var row Digest
 	if err := row.AddJSON(object); err != nil {
 		return err
@@ -18,7 +25,6 @@ func (l *Latest) PutJSON(key, object []byte) error {
 	if l.rows == nil {
 		l.rows = map[uint64]uint64{}
 	}
-	hash := xxhash.Sum64(key)
 	l.sum += row.sum - l.rows[hash]
 	l.rows[hash] = row.sum
 	return nil

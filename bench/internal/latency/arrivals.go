@@ -22,6 +22,8 @@ const (
 	echoes  kind = iota // a result for each record
 	pairs               // a result for records 2n and 2n+1, which go to two topics
 	tallies             // updates of a count for each key
+	// versions are tallies of records that each replace a row of a table.
+	versions
 )
 
 func (j job) inputs() int {
@@ -41,7 +43,7 @@ type arrivals struct {
 
 func newArrivals(s *schedule) *arrivals {
 	ledgerKeys := len(s.due)
-	if s.kind == tallies {
+	if s.kind == tallies || s.kind == versions {
 		ledgerKeys = keys
 	}
 	return &arrivals{schedule: s, seen: make([]time.Duration, len(s.due)), ledger: ledger.New(ledgerKeys)}
@@ -54,7 +56,7 @@ func (a *arrivals) note(result []byte, at time.Duration) (err error) {
 		err = a.cover(id, number(result, `"sent":`), at)
 	case pairs:
 		err = errors.Join(a.cover(2*id, number(result, `"sent":`), at), a.cover(2*id+1, number(result, `"replied":`), at))
-	case tallies:
+	case tallies, versions:
 		err = a.tally(result, at)
 	}
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 )
 
 // partNames has the parts in the order in which they run. The first also warms up the broker for the rest.
-var partNames = []string{"profile", "peer", "transactions", "idle", "memory"}
+var partNames = []string{"profile", "peer", "epochs", "transactions", "idle", "memory"}
 
 type options struct {
 	*suite.Env
@@ -38,7 +38,7 @@ func Command() suite.Command {
 
 func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.parts, "parts", partNames, "which to run; memory starts its own broker, even under --brokers")
-	flags.DurationVar(&o.phase, "phase", 6*time.Second, "length of a phase of the profile; the peer's times follow it")
+	flags.DurationVar(&o.phase, "phase", 6*time.Second, "length of a phase of the profile; the times of peer and epochs follow it")
 	flags.IntVar(&o.probeRate, "probe-rate", 100_000, "records a second that are offered to find the capacity")
 	flags.StringVar(&o.plot, "plot", "docs/batching.svg", "where the profile's plot goes, from the top of the checkout")
 	flags.IntVar(&o.warmUp, "warm-up", 200_000, "records that warm up the JIT, in the part peer")
@@ -76,7 +76,8 @@ func (b *bench) runParts(ctx context.Context) error {
 		}
 	}
 	parts := map[string]func(context.Context) error{
-		"profile": b.profile, "peer": b.peer, "transactions": single((*trial).transactions), "idle": single((*trial).idle), "memory": b.memory,
+		"profile": b.profile, "peer": b.peer, "epochs": b.epochs,
+		"transactions": single((*trial).transactions), "idle": single((*trial).idle), "memory": b.memory,
 	}
 	for _, name := range partNames {
 		if slices.Contains(b.parts, name) {

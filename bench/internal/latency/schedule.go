@@ -3,6 +3,7 @@ package latency
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -14,6 +15,8 @@ const (
 	partitions = 4
 	// keys is a multiple of partitions, so a key's records share a partition and are counted in the order of sending.
 	keys = 100
+	// tableRows is a multiple of keys, so a row stays in its group and its partition.
+	tableRows = 1000
 	// lightRate is in records a second.
 	lightRate = 1000
 )
@@ -59,9 +62,20 @@ func newSchedule(j job, phases ...phase) *schedule {
 
 func (l *schedule) add(due time.Duration) {
 	id := len(l.due) / l.inputs()
-	l.text = fmt.Appendf(l.text, `{"id":%d,"k":%d,"sent":%d,"tag":"%016x"}`, id, id%keys, due.Microseconds(), id)
+	l.text = fmt.Appendf(l.text, `{"id":%d,"k":%d,"sent":%d,"tag":"%016x"`, id, id%keys, due.Microseconds(), id)
+	if l.kind == versions {
+		l.text = fmt.Appendf(l.text, `,"version":%d`, id/tableRows+1)
+	}
+	l.text = append(l.text, '}')
 	l.due = append(l.due, due)
 	l.ends = append(l.ends, len(l.text))
+}
+
+func (l *schedule) key(i int) []byte {
+	if l.kind != versions {
+		return nil
+	}
+	return strconv.AppendInt(nil, int64(i%tableRows), 10)
 }
 
 func (l *schedule) value(i int) []byte {
@@ -94,7 +108,7 @@ func (l *schedule) play(ctx context.Context, sender *load.Sender, p phase, topic
 		i := p.first + n
 		sender.Send(ctx, &kgo.Record{
 			Topic: topics[i%len(topics)], Partition: int32(i / len(topics) % partitions),
-			Value: l.value(i), Timestamp: origin.Add(l.due[i]),
+			Key: l.key(i), Value: l.value(i), Timestamp: origin.Add(l.due[i]),
 		})
 	})
 }

@@ -27,13 +27,14 @@ func (b *bench) try(ctx context.Context, measure func(context.Context, *trial) e
 	defer func() { err = errors.Join(err, b.CleanUp(ctx, t.run), os.RemoveAll(t.dir)) }()
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()
-	if err := errors.Join(os.Mkdir(t.dir, 0o755), b.Cluster.CreateTopics(ctx, partitions, append(t.inputs(), t.results())...)); err != nil {
+	if err := errors.Join(os.Mkdir(t.dir, 0o755), b.Cluster.CreateTopics(ctx, partitions, append(t.inputs(), t.groups(), t.results())...)); err != nil {
 		return err
 	}
 	return measure(ctx, t)
 }
 
 func (t *trial) inputs() []string { return []string{t.run + "-events", t.run + "-replies"} }
+func (t *trial) groups() string   { return t.run + "-groups" }
 func (t *trial) results() string  { return t.run + "-results" }
 
 // An engine starts the job of a name.
@@ -133,6 +134,11 @@ func (t *trial) feed(ctx context.Context, arrived *arrivals) (origin time.Time, 
 		return origin, err
 	}
 	defer s.Close()
+	if arrived.kind == versions {
+		if err := t.sendGroups(ctx, s); err != nil {
+			return origin, err
+		}
+	}
 	origin = time.Now()
 	for _, p := range arrived.phases {
 		if err := arrived.play(ctx, s, p, t.inputs()[:arrived.inputs()], origin); err != nil {

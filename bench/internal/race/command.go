@@ -1,4 +1,4 @@
-// Package race measures the throughput of weir and its peers on Nexmark queries.
+// Package race measures the throughput of weir and its peers on Nexmark queries, and on changing tables.
 package race
 
 import (
@@ -17,7 +17,7 @@ type options struct {
 	*suite.Env
 	queries          []query
 	engines          []string
-	records          int
+	records, rows    int
 	warmUps, runs    int
 	partitions, keys int
 	seed             uint64
@@ -31,15 +31,17 @@ type options struct {
 // Command returns the benchmark as a subcommand of bench/run.
 func Command() suite.Command {
 	return suite.Command{
-		Name:      "race",
-		Summary:   "throughput on Nexmark queries, against Kafka Streams and Flink",
-		Arguments: fmt.Sprintf("Names of queries may follow the flags.\nBy default: %v\nOn request: %v", nexmarkQueries, otherQueries),
+		Name:    "race",
+		Summary: "throughput on Nexmark queries and changing tables, against Kafka Streams and Flink",
+		Arguments: fmt.Sprintf("Names of queries may follow the flags.\nBy default: %v\nOn request: %v\nOn changing tables: %v",
+			nexmarkQueries, otherQueries, tableQueries),
 		Benchmark: &options{},
 	}
 }
 
 func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.IntVar(&o.records, "records", 0, "input records in each run; by default each query has its own number")
+	flags.IntVar(&o.rows, "rows", 1_000_000, "orders in the changing tables, which the first warm-up inserts")
 	flags.IntVar(&o.warmUps, "warm-ups", 3, "runs before the timed ones")
 	flags.IntVar(&o.runs, "runs", 3, "timed runs of each query by each engine")
 	flags.IntVar(&o.partitions, "partitions", 4, "partitions of each topic")
@@ -53,8 +55,8 @@ func (o *options) AddFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) Validate(flags *pflag.FlagSet) (err error) {
-	if o.records < 0 || min(o.runs, o.warmUps, o.partitions, o.keys) < 1 {
-		return errors.New("--records, --warm-ups, --runs, --partitions and --keys must be at least 1")
+	if o.records < 0 || min(o.rows, o.runs, o.warmUps, o.partitions, o.keys) < 1 {
+		return errors.New("--records, --rows, --warm-ups, --runs, --partitions and --keys must be at least 1")
 	}
 	if o.growth {
 		o.engines = []string{suite.Weir}

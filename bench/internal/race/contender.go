@@ -41,7 +41,7 @@ func (c *contender) String() string { return strings.TrimSpace(c.engine + " " + 
 func (c *contender) open(ctx context.Context, s setup) (err error) {
 	c.job = job{
 		name: harness.UniqueName("bench"), query: c.query.name, brokers: c.Cluster.Brokers,
-		partitions: c.input.partitions, grace: c.input.span(),
+		partitions: c.input.partitions, grace: c.input.span(), source: c.query.source,
 	}
 	if c.query.source == avroBids {
 		c.registry = startRegistry(c.job.name)
@@ -119,7 +119,7 @@ func (c *contender) measure(ctx context.Context, run int) (sample, error) {
 	}
 	after, cpuErr := c.process.CPU()
 	rss, rssErr := c.process.PeakRSS()
-	return sample{records: c.input.records, cpu: after - before, wall: wall, peakRSS: rss}, errors.Join(cpuErr, rssErr)
+	return sample{records: c.input.recordsIn(run), cpu: after - before, wall: wall, peakRSS: rss}, errors.Join(cpuErr, rssErr)
 }
 
 // await reads results until they are the wanted ones, or can no longer become so.

@@ -56,6 +56,7 @@ type setup struct {
 // NAME, and writes NAME-results.
 type job struct {
 	name, query, brokers, dir string
+	source                    source
 	// partitions is that of every topic of events, and of the results.
 	partitions int
 	// grace is the most event time by which one partition can be read ahead of another. Within a partition, time never
@@ -105,11 +106,16 @@ func buildStreams(ctx context.Context, opts options) ([]setup, error) {
 	var setups []setup
 	for _, commit := range opts.commits {
 		start := func(j job) (*harness.Process, error) {
-			return suite.StartStreams(j.dir, "Main",
+			args := []string{
 				j.query, strconv.Itoa(j.partitions), strconv.FormatInt(j.grace.Milliseconds(), 10),
-				"application.id="+j.name, "bootstrap.servers="+j.brokers, "state.dir="+filepath.Join(j.dir, "state"),
+				"application.id=" + j.name, "bootstrap.servers=" + j.brokers, "state.dir=" + filepath.Join(j.dir, "state"),
 				fmt.Sprint("commit.interval.ms=", commit.Milliseconds()),
-			)
+			}
+			if j.source.isTables() {
+				// A commit flushes the record caches through the join, which can outlast the default of 10 s.
+				args = append(args, "rocksdb.config.setter=weir.bench.RocksTuning", "transaction.timeout.ms=60000")
+			}
+			return suite.StartStreams(j.dir, "Main", args...)
 		}
 		setups = append(setups, setup{label: fmt.Sprint("commit ", commit), start: start})
 	}

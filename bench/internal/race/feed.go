@@ -13,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/bench/internal/load"
-	"github.com/weirstream/weir/bench/internal/nexmark"
 	"github.com/weirstream/weir/internal/harness"
 )
 
@@ -31,8 +30,8 @@ type feed struct {
 // newFeed creates the topics that q reads.
 func newFeed(ctx context.Context, cluster *harness.Cluster, j job, q query) (*feed, error) {
 	f := &feed{cluster: cluster, prefix: j.name}
-	for _, kind := range q.source.kinds() {
-		f.topics = append(f.topics, f.topic(kind))
+	for _, name := range q.source.topics() {
+		f.topics = append(f.topics, f.topic(name))
 	}
 	err := cluster.CreateTopics(ctx, int32(j.partitions), f.topics...)
 	if err == nil && q.side {
@@ -49,7 +48,7 @@ func newFeed(ctx context.Context, cluster *harness.Cluster, j job, q query) (*fe
 	return f, err
 }
 
-func (f *feed) topic(kind nexmark.Kind) string { return f.prefix + "-" + kind.Topic() }
+func (f *feed) topic(name string) string { return f.prefix + "-" + name }
 
 func writeSide(ctx context.Context, cluster *harness.Cluster, topic string) error {
 	if err := cluster.CreateTopics(ctx, 1, topic); err != nil {
@@ -79,7 +78,7 @@ func (f *feed) load(ctx context.Context, t *inputFile, run int) (kadm.Offsets, e
 		records = slices.Grow(records[:0], b.size)[:b.size]
 		_, err = t.file.ReadAt(records, b.at)
 		if err == nil {
-			err = f.write(ctx, topics[f.topic(b.kind)], int32(b.partition), records)
+			err = f.write(ctx, topics[f.topic(b.topic)], int32(b.partition), records)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("loading input: %w", err)

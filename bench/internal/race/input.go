@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weirstream/weir/bench/internal/nexmark"
+	"github.com/weirstream/weir/bench/internal/shop"
 )
 
 const (
@@ -23,6 +24,16 @@ type input struct {
 	seed             uint64
 	// auctions, unless zero, has the bids go evenly to just this many.
 	auctions int
+	// rows is the number of orders in the changing tables.
+	rows int
+}
+
+// recordsIn returns the number of records that count for a run.
+func (in input) recordsIn(run int) int {
+	if in.source.isTables() && run == 0 {
+		return shop.LoadSize(in.rows, in.source == ordersAndCustomers)
+	}
+	return in.records
 }
 
 // span returns the most event time that a run covers.

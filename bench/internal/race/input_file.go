@@ -27,7 +27,7 @@ type inputFile struct {
 }
 
 type topicPartition struct {
-	kind      nexmark.Kind
+	topic     string
 	partition int
 }
 
@@ -43,19 +43,13 @@ func writeInputFile(ctx context.Context, in input, dir string) (*inputFile, erro
 	if err != nil {
 		return nil, err
 	}
-	t := &inputFile{file: file}
-	r := recorder{out: bufio.NewWriter(file), encode: (*nexmark.Event).AppendJSON, open: map[topicPartition]*openBatch{}}
-	if in.source == avroBids {
-		r.encode = appendAvroBid
+	r := recorder{out: bufio.NewWriter(file), open: map[topicPartition]*openBatch{}}
+	if in.source.isTables() {
+		r.recordTables(in)
+	} else {
+		r.recordEvents(ctx, in)
 	}
-	for events := newEventSource(in); len(t.runs) < in.runs && ctx.Err() == nil; {
-		events.nextRun(r.add, nil)
-		for l := range r.open {
-			r.seal(l)
-		}
-		t.runs = append(t.runs, r.sealed)
-		r.sealed = nil
-	}
+	t := &inputFile{file: file, runs: r.runs}
 	if err := errors.Join(r.out.Flush(), context.Cause(ctx)); err != nil {
 		return nil, fmt.Errorf("writing the input to %s: %w", dir, errors.Join(err, t.discard()))
 	}
@@ -66,12 +60,12 @@ func (t *inputFile) discard() error { return errors.Join(t.file.Close(), os.Remo
 
 type recorder struct {
 	out    *bufio.Writer
-	encode func(*nexmark.Event, []byte) []byte
 	open   map[topicPartition]*openBatch
 	sealed []batch
+	runs   [][]batch
 	length int64
 	// The rest are buffers.
-	value, record, compressed, whole []byte
+	record, compressed, whole []byte
 }
 
 type openBatch struct {
@@ -79,18 +73,47 @@ type openBatch struct {
 	count   int32
 }
 
-func (r *recorder) add(e placedEvent) {
-	l := topicPartition{e.Kind, e.partition}
+func (r *recorder) recordEvents(ctx context.Context, in input) {
+	encode := (*nexmark.Event).AppendJSON
+	if in.source == avroBids {
+		encode = appendAvroBid
+	}
+	var value []byte
+	add := func(e placedEvent) {
+		value = encode(e.Event, value[:0])
+		r.add(topicPartition{e.Kind.Topic(), e.partition}, nil, value)
+	}
+	for events := newEventSource(in); len(r.runs) < in.runs && ctx.Err() == nil; {
+		events.nextRun(add, nil)
+		r.endRun()
+	}
+}
+
+func (r *recorder) endRun() {
+	for l := range r.open {
+		r.seal(l)
+	}
+	r.runs = append(r.runs, r.sealed)
+	r.sealed = nil
+}
+
+// appendNullable appends a key or a value.
+func appendNullable(record, field []byte) []byte {
+	if field == nil {
+		return binary.AppendVarint(record, -1)
+	}
+	return append(binary.AppendVarint(record, int64(len(field))), field...)
+}
+
+func (r *recorder) add(l topicPartition, key, value []byte) {
 	b := r.open[l]
 	if b == nil {
 		b = &openBatch{}
 		r.open[l] = b
 	}
-	r.value = r.encode(e.Event, r.value[:0])
-	// No attributes, the batch's timestamp, the offset, no key, the value, and no headers.
+	// No attributes, the batch's timestamp, the offset, the key, the value, and no headers.
 	record := binary.AppendVarint(append(r.record[:0], 0, 0), int64(b.count))
-	record = binary.AppendVarint(binary.AppendVarint(record, -1), int64(len(r.value)))
-	r.record = append(append(record, r.value...), 0)
+	r.record = append(appendNullable(appendNullable(record, key), value), 0)
 	b.records = append(binary.AppendVarint(b.records, int64(len(r.record))), r.record...)
 	b.count++
 	if len(b.records) >= batchBytes {

@@ -19,6 +19,9 @@ type oracle struct {
 
 // expect returns the digest of all results so far, at the end of each run.
 func (q query) expect(in input) []digest.Digest {
+	if in.source.isTables() {
+		return q.expectTables(in)
+	}
 	var want digest.Digest
 	var wants []digest.Digest
 	o := q.newOracle(&want)

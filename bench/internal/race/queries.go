@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/bench/internal/digest"
 	"github.com/weirstream/weir/bench/internal/nexmark"
+	"github.com/weirstream/weir/bench/internal/shop"
 )
 
 // A query has a file in bench/queries, a row in a table here, and unless it reads Avro a case in Queries.java.
@@ -20,6 +21,8 @@ type query struct {
 	// side says that the query also reads the table of sideValue.
 	side      bool
 	newOracle func(want *digest.Digest) oracle
+	// answer takes the place of newOracle for a query of changing tables.
+	answer func(*shop.Shop) digest.Digest
 }
 
 // A source is what a query reads. Only that is loaded, and counted as input.
@@ -29,7 +32,25 @@ const (
 	bids source = iota
 	avroBids
 	personsAndAuctions
+	orders
+	ordersAndCustomers
 )
+
+func (s source) isTables() bool { return s == orders || s == ordersAndCustomers }
+
+// topics returns the ends of the names of the source's topics.
+func (s source) topics() (names []string) {
+	switch s {
+	case orders:
+		return []string{shop.Orders}
+	case ordersAndCustomers:
+		return []string{shop.Orders, shop.Customers}
+	}
+	for _, kind := range s.kinds() {
+		names = append(names, kind.Topic())
+	}
+	return names
+}
 
 func (s source) kinds() []nexmark.Kind {
 	if s == personsAndAuctions {
@@ -74,13 +95,20 @@ var otherQueries = []query{
 	{name: "count-avro", records: 1_000_000, source: avroBids, stateful: true, newOracle: countBids},
 }
 
+// tableQueries run on request too.
+var tableQueries = []query{
+	{name: "fk-join", records: 200_000, source: ordersAndCustomers, output: updated, stateful: true, answer: ordersWithCustomers},
+	{name: "fk-sum", records: 200_000, source: ordersAndCustomers, output: updated, stateful: true, answer: revenueByCountry},
+	{name: "top-n", records: 200_000, source: orders, output: updated, stateful: true, answer: largestOrders},
+}
+
 func (q query) String() string { return q.name }
 
 func findQueries(names []string) ([]query, error) {
 	if len(names) == 0 {
 		return nexmarkQueries, nil
 	}
-	known := slices.Concat(nexmarkQueries, otherQueries)
+	known := slices.Concat(nexmarkQueries, otherQueries, tableQueries)
 	var found []query
 	for _, name := range names {
 		i := slices.IndexFunc(known, func(q query) bool { return q.name == name })

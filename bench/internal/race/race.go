@@ -40,7 +40,7 @@ func (r *race) runAll(ctx context.Context, engines []engine) (results []result, 
 func (r *race) inputOf(q query) input {
 	return input{
 		source: q.source, records: cmp.Or(r.records, q.records), runs: r.warmUps + r.runs,
-		partitions: r.partitions, keys: r.keys, auctions: r.auctions, seed: r.seed,
+		partitions: r.partitions, keys: r.keys, rows: r.rows, auctions: r.auctions, seed: r.seed,
 	}
 }
 

@@ -15,7 +15,7 @@ import org.apache.kafka.common.errors.SerializationException;
 import org.apache.kafka.common.serialization.Serde;
 import org.apache.kafka.common.serialization.Serdes;
 
-/** Typed JSON serdes. A field that the type lacks is skipped, and never becomes a string. */
+/** Typed JSON serdes. A field that the type lacks is skipped, and never becomes a string. Null is a tombstone. */
 final class Json {
     private static final ObjectMapper MAPPER = JsonMapper.builder(JsonFactory.builder()
                     .enable(StreamReadFeature.USE_FAST_DOUBLE_PARSER)
@@ -34,14 +34,14 @@ final class Json {
         return Serdes.serdeFrom(
                 (topic, value) -> {
                     try {
-                        return writer.writeValueAsBytes(value);
+                        return value == null ? null : writer.writeValueAsBytes(value);
                     } catch (IOException e) {
                         throw new SerializationException(e);
                     }
                 },
                 (topic, bytes) -> {
                     try {
-                        return reader.readValue(bytes);
+                        return bytes == null ? null : reader.readValue(bytes);
                     } catch (IOException e) {
                         throw new SerializationException(e);
                     }

@@ -34,6 +34,9 @@ public final class Queries {
             case "q18" -> Updating.q18(job);
             case "q22" -> job.write(job.read("bids", Events.LinkedBid.class).mapValues(Queries::split), Serdes.ByteArray(), Split.class);
             case "count" -> Windowed.count(job);
+            case "fk-join" -> Tables.join(job);
+            case "fk-sum" -> Tables.joinAndSum(job);
+            case "top-n" -> TopOrders.add(job);
             default -> throw new IllegalArgumentException("no query is named " + query);
         }
     }
