@@ -15,7 +15,7 @@ func TestExamples(t *testing.T) {
 	const folder = "../configs"
 	results := map[string]int{
 		"page-views": 6, "click-sessions": 6, "order-payments": 11, "card-fraud": 2, "silent-devices": 2, "category-tree": 8,
-		"invoice-totals": 3, "shipping-rates": 3,
+		"invoice-totals": 3, "shipping-rates": 3, "webshop": 13,
 	}
 	readme, err := os.ReadFile(folder + "/README.md")
 	if err != nil {
