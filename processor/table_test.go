@@ -249,3 +249,48 @@ func TestADeletionFindsItsRowByWhatIsKnownOfIt(t *testing.T) {
 		})
 	}
 }
+
+// The total is right only if each row's stored results have moved with it, and the index's rows with their slots.
+func TestLookupsTakeBackWhatTheyFoundBeforeAReshard(t *testing.T) {
+	const keys = 40
+	j := newJob(t, 1, `
+shards: 2
+sources:
+  in: {topic: NAME.in, table: true}
+  rows: {topic: NAME.rows, table: true, key: badge}
+  all: {topic: NAME.all, table: global}
+steps:
+  - {from: in, lookup: {table: all, key: k, as: everywhere}}
+  - {id: found, lookup: {table: rows, key: k, as: row}}
+  - {id: total, aggregate: {fields: {global: sum(everywhere.v), sharded: sum(row.v), found: count(row)}}}
+sinks:
+  - topic: NAME.out
+`)
+	j.create("rows", 1, keptForEver)
+	j.create("all", 1, keptForEver)
+	write := func(topic string, value func(key int) string) {
+		var records []*kgo.Record
+		for key := range keys {
+			records = append(records, &kgo.Record{Topic: j.topic(topic), Key: fmt.Append(nil, key), Value: []byte(value(key))})
+		}
+		j.produce(j.client, records...)
+	}
+	writeAll := func(v int) { // each round moves half of the badges out of reach
+		write("rows", func(key int) string { return fmt.Sprintf(`{"badge":%d,"v":%d}`, key+(v-1)*keys/2, v) })
+		write("all", func(int) string { return fmt.Sprintf(`{"v":%d}`, v) })
+		write("in", func(key int) string { return fmt.Sprintf(`{"k":%d}`, key) })
+	}
+	writeAll(1)
+	in := j.start()
+	j.await("the first total", func() bool { return slices.Contains(j.values(), `{"global":40,"sharded":40,"found":40}`) })
+	for _, shards := range []int{4, 3} {
+		_, err := j.reshard(shards)
+		j.must(err)
+	}
+	in.stop()
+	writeAll(2)
+	j.drain()
+	if values := j.values(); values[len(values)-1] != `{"global":80,"sharded":40,"found":20}` {
+		t.Errorf("the totals are %q", values)
+	}
+}
