@@ -69,7 +69,7 @@ func newDAG(g *graph.Graph) *dag {
 	number := map[graph.Edge]int{}
 	var readers [][]graph.Edge
 	for _, s := range g.Sources {
-		readers = append(readers, s.Readers)
+		readers = append(readers, s.StepReaders()) // a table's rows are state to a lookup, and flow no further
 	}
 	for _, n := range g.Nodes {
 		number[graph.Edge{Node: n}] = len(readers)
@@ -83,9 +83,6 @@ func newDAG(g *graph.Graph) *dag {
 	for v, edges := range readers {
 		d.leader = append(d.leader, v)
 		for _, e := range edges {
-			if e.ToLookup() { // a table's rows are state to a lookup, and flow no further
-				continue
-			}
 			w := number[graph.Edge{Node: e.Node, Sink: e.Sink}]
 			d.next[v] = append(d.next[v], w)
 			d.inputs[w]++
