@@ -132,8 +132,10 @@ type Node struct {
 	// Outputs has the readers of each branch, or a single list where there are no branches.
 	Outputs [][]Edge
 	Modes   step.Modes
-	// Added says why the planner has added the step, and is empty for one that the file has.
-	Added string
+	// Added says why the planner has added the step, and is empty for one that the file has. With StateAdded, the file has
+	// the step, and the planner has added only its state.
+	Added      string
+	StateAdded bool
 	// Blame, unless it is empty, is the source, step or sink of the file that the step's dead letters name, since the
 	// planner has made up its ID.
 	Blame string
@@ -150,6 +152,9 @@ type Node struct {
 	// Subgraph is its index in Graph.Subgraphs.
 	Subgraph int
 }
+
+// InFile reports whether the file has the step.
+func (n *Node) InFile() bool { return n.Added == "" || n.StateAdded }
 
 // TakesRetractions reports whether an input of the step has them. The rows of a table that it looks up do not count.
 func (n *Node) TakesRetractions() bool {

@@ -133,7 +133,7 @@ func Digest(g *graph.Graph) string {
 		add(source.KeyedBy...)
 	}
 	for _, node := range g.Nodes {
-		if node.Added != "" {
+		if !node.InFile() {
 			continue
 		}
 		add(node.Traits.Reads...)

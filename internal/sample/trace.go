@@ -79,7 +79,7 @@ func (t *tracer) through(node *graph.Node) *shape {
 	delete(t.inputs, graph.Edge{Node: node})
 
 	visible := mergeRecords(records)
-	if node.Added != "" { // it changes no record, and reads only what a source or a sink does
+	if !node.InFile() { // it changes no record, and reads only what a source or a sink does
 		return visible
 	}
 	for _, field := range traits.Binds {

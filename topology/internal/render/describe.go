@@ -68,6 +68,7 @@ func keyOf(g *graph.Graph, n *graph.Node) []string {
 
 func describeStep(n *graph.Node, from, written map[graph.Edge][]string) stepView {
 	v := stepView{ID: n.ID, Kind: n.Kind, From: from[graph.Edge{Node: n}], Table: globalTable(n.Traits), Added: n.Added}
+	v.inserted = !n.InFile()
 	v.written.from = written[graph.Edge{Node: n}]
 	v.written.table = v.Table
 	second := graph.Edge{Node: n, With: true}
@@ -124,7 +125,7 @@ func inputNames(g *graph.Graph, written bool) map[graph.Edge][]string {
 	}
 	for _, n := range g.Nodes {
 		for i, edges := range n.Outputs {
-			if !written || n.Added == "" {
+			if !written || n.InFile() {
 				note(outputName(n, i), edges)
 			}
 		}

@@ -62,7 +62,7 @@ func (f *flowchart) asWritten() {
 }
 
 func writtenNodes(nodes []*graph.Node) []*graph.Node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return n.Added != "" })
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return !n.InFile() })
 }
 
 func (f *flowchart) asPlanned() {
@@ -115,7 +115,7 @@ func (f *flowchart) steps(scope string, nodes []*graph.Node) {
 	for _, n := range nodes {
 		box := f.box(scope, n)
 		lines := []string{n.ID, n.Kind}
-		if n.Added != "" {
+		if !n.InFile() {
 			lines = append(lines, "added, as it "+n.Added)
 		}
 		if _, keyed := n.Step.(step.Keyed); keyed {

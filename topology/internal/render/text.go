@@ -50,7 +50,7 @@ func (p page) asWritten(v view) {
 		p.line(s.role(), "%s, from topic %s as %s", s.Name, s.Topic, s.Format)
 	}
 	for _, s := range v.Steps {
-		if s.Added == "" {
+		if !s.inserted {
 			in := s.written
 			p.line(s.Kind, "%s%s%s%s%s", s.ID, clause("from", list(in.from, "")), clause("in loop", s.Loop), clause("with", in.with), clause("table", in.table))
 		}
@@ -112,7 +112,7 @@ func (p page) segments(v view) {
 		}
 		for _, id := range s.Feeds {
 			to := shuffles[id]
-			if to.Table == s.Name {
+			if to.Table == s.Name || to.Table != "" && s.Name == to.Table+".table" { // the source, or its index
 				p.line("shuffle", "to %s, by the table's key", to.Topic)
 				p.line("  carries", "whole rows, since %s stores them", id)
 				continue

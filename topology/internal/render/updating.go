@@ -56,7 +56,7 @@ func outputName(n *graph.Node, branch int) string {
 func asWritten(edges []graph.Edge) (written []graph.Edge) {
 	for _, e := range edges {
 		switch {
-		case e.Node == nil || e.Node.Added == "":
+		case e.Node == nil || e.Node.InFile():
 			written = append(written, e)
 		case len(e.Node.Outputs) > 1: // each of its inputs has an output of its own
 			written = append(written, asWritten(e.Node.Outputs[e.Merge-1])...)

@@ -48,7 +48,8 @@ type stepView struct {
 	Loop  string   `json:"loop,omitempty"`  // whose body it is in
 	Added string   `json:"added,omitempty"` // why the planner has added it
 
-	written stepInputs
+	inserted bool // the file lacks it
+	written  stepInputs
 }
 
 // stepInputs names what a step reads in the file.

@@ -21,6 +21,7 @@ func (p *planner) makeRepeatable(n *graph.Node, in stream) {
 	c.Key, c.InPlace = in.originKey()
 	setStep(p.graph, n, repeatable.New(c))
 	n.Added = "stores its outputs for each live row, since it may answer differently when the row is taken back"
+	n.StateAdded = true
 	if strings.Contains(n.ID, "#") {
 		n.Blame = n.ID
 		n.ID = p.derivedID(n)
