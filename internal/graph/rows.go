@@ -21,14 +21,29 @@ func (s *Source) StepReaders() []Edge {
 
 // SendsRecords reports whether the segment sends a step anything but the rows of a table that it looks up.
 func (s *Segment) SendsRecords(to *Node) bool {
-	var edges []Edge
+	return slices.ContainsFunc(s.edges(), func(e Edge) bool { return e.Node == to && !e.ToLookup() })
+}
+
+// KeepsTimeOf reports whether the segment's watermark counts at a step that it feeds. It does not where it feeds only the
+// updating input of a join with a ttl. That ttl is about the events of the other input, whose times may lie far from a table's.
+func (s *Segment) KeepsTimeOf(to *Node) bool {
+	if to.Traits.With == nil || to.Traits.Expiry == "" {
+		return true
+	}
+	return slices.ContainsFunc(s.edges(), func(e Edge) bool {
+		return e.Node == to && (e.With && to.Modes.With == step.AppendOnly || !e.With && to.Modes.In == step.AppendOnly)
+	})
+}
+
+// edges returns those that leave the segment's source and its steps.
+func (s *Segment) edges() (edges []Edge) {
 	if s.Source != nil {
 		edges = slices.Clone(s.Source.Readers)
 	}
 	for _, n := range s.Nodes {
 		edges = append(edges, n.Readers()...)
 	}
-	return slices.ContainsFunc(edges, func(e Edge) bool { return e.Node == to && !e.ToLookup() })
+	return edges
 }
 
 // Accumulates reports whether a step of the file keeps state that is made from the records which it is given. A lookup

@@ -23,6 +23,7 @@ type shard struct {
 	upstream *watermark.Tracker
 	topics   []string // the upstream segments, as their reports name them
 	tables   []string // those of them that send only rows to look up
+	untimed  []string // and those whose watermarks do not count
 	key      []byte
 	offset   int64 // of the message that is being read
 }
@@ -59,7 +60,7 @@ func newShard(t *Task) (*shard, error) {
 		report := shuffle.ReadReport(&in)
 		err = in.Err()
 		if err == nil {
-			s.upstream.Hear(report.Segment, report.Partition, report.Progress)
+			s.note(report)
 		}
 		return err == nil
 	})
@@ -68,7 +69,11 @@ func newShard(t *Task) (*shard, error) {
 
 func (s *shard) track() {
 	s.upstream = watermark.NewTracker(s.topics...)
+	s.untimed = nil
 	for i, segment := range s.task.segment.Upstream {
+		if !segment.KeepsTimeOf(s.head.node) {
+			s.untimed = append(s.untimed, s.topics[i])
+		}
 		s.upstream.Delay(s.topics[i], segment.Delays[s.head.node])
 		if segment.Head != nil {
 			s.upstream.Bind(s.topics[i])
@@ -77,6 +82,17 @@ func (s *shard) track() {
 			s.upstream.Await(s.topics[i])
 		}
 	}
+}
+
+// note hands an upstream task's progress to the tracker.
+func (s *shard) note(report shuffle.WatermarkMessage) {
+	p := report.Progress
+	if slices.Contains(s.untimed, report.Segment) {
+		p.Watermark = record.NoTime
+		p.Latest = record.NoTime
+		p.Idle = true
+	}
+	s.upstream.Hear(report.Segment, report.Partition, p)
 }
 
 // forgetProgress is for a shard that comes back into use. It could have missed that a task it had heard has retired.
@@ -130,7 +146,7 @@ func (s *shard) hear(report shuffle.WatermarkMessage) {
 	if slices.Contains(s.tables, report.Segment) { // its watermark is for the other steps that read it
 		report.Progress = nobody(report.Ended)
 	}
-	s.upstream.Hear(report.Segment, report.Partition, report.Progress)
+	s.note(report)
 	s.task.EpochClock.Want(report.Epochs.Latest)
 	s.key = codec.AppendBytes(append(s.key[:0], progressPrefix...), report.Segment)
 	s.key = binary.BigEndian.AppendUint32(s.key, uint32(report.Partition))

@@ -122,5 +122,5 @@ func keepsEveryRow(n *graph.Node, in stream) bool {
 	if _, keyed := n.Step.(step.Keyed); keyed || len(t.Globals) > 0 {
 		return t.Enriches && (!keyed || in.fixes(t.Key))
 	}
-	return t.Keeps == nil && len(t.Branches) == 0 && len(t.Body) == 0 && !t.Multiplies && !t.Opaque
+	return t.Keeps == nil && len(t.Branches) == 0 && len(t.Body) == 0 && !t.Multiplies && !t.Opaque && !t.EndsUpdates
 }
