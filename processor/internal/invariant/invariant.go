@@ -21,6 +21,8 @@ const (
 	OnlyActiveTasksWrite     Rule = 8
 	OneMembershipEpoch       Rule = 9
 	RowsReachTheirShard      Rule = 10
+	EpochsNeverFall          Rule = 11
+	ClosedEpochsGetNoRows    Rule = 12
 )
 
 // Violation is the value that Fail panics with.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
 )
@@ -74,6 +75,9 @@ func newEpochBuffer(s *shard) (b *epochBuffer, err error) {
 // add takes a block at an offset of the shuffle. One of an epoch that is closed joins the next. It can come only from a
 // new partition, whose task was not yet waited for.
 func (b *epochBuffer) add(block shuffle.EpochBlock, offset int64) {
+	if invariant.Enabled {
+		b.epochs.checkInput(block.Epoch)
+	}
 	at := b.epochs.at
 	block.Epoch = max(block.Epoch, at.Closed+1)
 	key := keyOfBlock(block, offset)

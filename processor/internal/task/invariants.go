@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/shuffle"
@@ -27,8 +28,26 @@ func CheckBatch(t *Task) {
 	if last := t.checks.last; last != nil {
 		invariant.WatermarksNeverFall.Check(now.Watermark >= last.Watermark && now.Passed >= last.Passed,
 			"the position of %s/%d goes from %+v to %+v", name, t.partition, *last, now)
+		invariant.EpochsNeverFall.Check(now.Epochs.Closed >= last.Epochs.Closed,
+			"the epochs of %s/%d go from %+v to %+v", name, t.partition, last.Epochs, now.Epochs)
 	}
 	t.checks = checks{last: &now}
+}
+
+// checkOutput checks that the task, which is about to send a row, has not closed the epoch that it sends it in.
+func (e *Epochs) checkOutput() {
+	if t := e.task; e.output <= e.at.Closed {
+		invariant.ClosedEpochsGetNoRows.Fail("%s/%d sends a row in epoch %d, and has closed %d", t.segment.Name, t.partition, e.output, e.at.Closed)
+	}
+}
+
+// checkInput checks that a block's epoch has yet to be applied. Only a source can have a task that was not waited for:
+// that of a new partition.
+func (e *Epochs) checkInput(epoch int64) {
+	t := e.task
+	if epoch <= e.at.Closed && !slices.ContainsFunc(t.segment.WaitsFor, func(from *graph.Segment) bool { return from.Source != nil }) {
+		invariant.ClosedEpochsGetNoRows.Fail("%s/%d gets rows of epoch %d, and has closed %d", t.segment.Name, t.partition, epoch, e.at.Closed)
+	}
 }
 
 // checkRow checks that a row which is about to change state belongs in this shard.

@@ -32,6 +32,20 @@ func TestARowInTheWrongShardIsAViolation(t *testing.T) {
 	}
 }
 
+func TestARowInAClosedEpochIsAViolation(t *testing.T) {
+	const closed = 5
+	epochs := &newRelay(t, 1).shard.Epochs
+	epochs.at.Closed = closed
+	for epoch, want := range map[int64]invariant.Rule{closed: invariant.ClosedEpochsGetNoRows, closed + 1: 0} {
+		epochs.output = epoch
+		sent := violated(epochs.checkOutput)
+		received := violated(func() { epochs.checkInput(epoch) })
+		if sent != want || received != want {
+			t.Errorf("in epoch %d, sending violates rule %d and receiving rule %d, want %d", epoch, sent, received, want)
+		}
+	}
+}
+
 func TestABatchThatBreaksARuleIsAViolation(t *testing.T) {
 	for name, c := range map[string]struct {
 		spoil func(*Task)
@@ -40,6 +54,7 @@ func TestABatchThatBreaksARuleIsAViolation(t *testing.T) {
 		"nothing":                  {func(*Task) {}, 0},
 		"a lower watermark":        {func(t *Task) { t.position.Watermark-- }, invariant.WatermarksNeverFall},
 		"less passed on":           {func(t *Task) { t.position.Passed-- }, invariant.WatermarksNeverFall},
+		"an earlier epoch":         {func(t *Task) { t.position.Epochs.Closed-- }, invariant.EpochsNeverFall},
 		"a turn after the last":    {func(t *Task) { t.Begin(t.out, time.UnixMilli(relayClock)) }, invariant.BatchIsWhole},
 		"a row that is held":       {func(t *Task) { t.shuffleWriters[0].Send([]byte("k"), nil) }, invariant.BatchIsWhole},
 		"a dead letter that waits": {func(t *Task) { t.waiting.deadLetters = make([]pendingDeadLetter, 1) }, invariant.BatchIsWhole},

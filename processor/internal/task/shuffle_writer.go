@@ -104,6 +104,9 @@ func (f *shuffleWriter) add(key, data, trace []byte) {
 
 func (f *shuffleWriter) appendRow(block []byte, row shuffle.Row) []byte {
 	if len(block) == 0 && f.inEpochs {
+		if invariant.Enabled {
+			f.at.Epochs.checkOutput()
+		}
 		block = f.format.StartEpochBlock(block, f.fields, f.at.Epochs.output, 0)
 		f.sentInEpoch = true
 	}
