@@ -22,9 +22,9 @@ type Case struct {
 	Tables, Input []*kgo.Record
 	// Outputs are the sinks and the dead letter topic.
 	Outputs []string
-
-	job  *job
-	want []string
+	// Check compares the model's results with the committed records of all Outputs, once all input is processed and the
+	// windows are closed. Those of a partition must be in their order.
+	Check func(committed []*kgo.Record) error
 }
 
 // NewCase returns the case of a seed, with a few hundred records at most.
@@ -34,10 +34,25 @@ func NewCase(seed uint64) (*Case, error) {
 		return nil, err
 	}
 	j, input := g.jobAndInput()
+	want := j.evaluate(input).lines
+	return caseOf(j, input, func(committed []*kgo.Record) error {
+		got := j.linesOf(committed)
+		return differences(without(want, got), without(got, want))
+	}), nil
+}
+
+// NewChangingCase returns a case over changing tables. Half have their intermediate results checked too.
+func NewChangingCase(seed uint64) (*Case, error) {
+	c := newChangingGenerator(seed).changingCase(true)
+	input := c.input[:len(c.input)-c.deletes]
+	return caseOf(c.job, input, func(committed []*kgo.Record) error { return c.check(committed, len(input), tally{}) }), nil
+}
+
+func caseOf(j *job, input []*message, check func([]*kgo.Record) error) *Case {
 	c := &Case{
 		File: []byte(j.yaml()), Operators: operators, Partitions: map[string]int32{}, Input: each(input, (*message).record),
 		Outputs: append(each(j.sinks, func(s sink) string { return s.topic }), deadLetters),
-		job:     j, want: j.evaluate(input).lines,
+		Check:   check,
 	}
 	for _, s := range j.sources {
 		c.Partitions[s.name] = int32(s.partitions)
@@ -46,14 +61,11 @@ func NewCase(seed uint64) (*Case, error) {
 		c.Partitions[t.name] = int32(t.partitions)
 		c.Tables = append(c.Tables, each(t.messages, (*message).record)...)
 	}
-	return c, nil
+	return c
 }
 
-// Check compares the model's results with the committed records of all Outputs, once all input is processed and the
-// windows are closed. Those of a partition must be in their order.
-func (c *Case) Check(committed []*kgo.Record) error {
-	got := c.job.linesOf(committed)
-	return differences(without(c.want, got), without(got, c.want))
+func newChangingGenerator(seed uint64) *generator {
+	return &generator{Rand: rand.New(rand.NewPCG(seed, 1)), scale: 1, origin: epoch}
 }
 
 func newGenerator(seed uint64, bulky bool) (*generator, error) {

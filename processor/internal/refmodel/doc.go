@@ -16,7 +16,10 @@
 // Each start of an instance draws its own bounds on stages, so tasks run as pipelines of any length. Some seeds,
 // and with -reshard all, change the shard count while input flows.
 //
-// Only topologies with one right result are made. Tables are written before the first run. dedupe and operators that
+// Jobs over changing tables have a generator and checks of their own, in the files named changing. They share the
+// stateless steps, the aggregate functions and the harness.
+//
+// Only topologies with one right result are made. Tables for lookups are written before the first run. dedupe and operators that
 // depend on the order of arrival get keys that lie on one partition. Steps that depend on event-time order never read
 // a stream in which two rows can tie.
 package refmodel

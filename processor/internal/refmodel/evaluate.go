@@ -94,13 +94,7 @@ func (j *job) evaluate(input []*message) *outcome {
 				o.features["fan-out"]++
 			}
 		}
-		var outputs [][]row
-		if s.with != nil {
-			outputs = append(outputs, s.pair(in, streams[s.with.name()], failAt(s)))
-		} else {
-			outputs = s.run(in, failAt(s))
-		}
-		for i, rows := range outputs {
+		for i, rows := range s.apply(in, streams, failAt(s)) {
 			streams[s.outputs[i].name()] = rows
 			if len(rows) > mostRows {
 				return nil
@@ -116,6 +110,14 @@ func (j *job) evaluate(input []*message) *outcome {
 		}
 	}
 	return o
+}
+
+// apply returns the rows of each of the step's outputs. streams has those of its second input.
+func (s *step) apply(in []row, streams map[string][]row, fail failer) [][]row {
+	if s.with != nil {
+		return [][]row{s.pair(in, streams[s.with.name()], fail)}
+	}
+	return s.run(in, fail)
 }
 
 func (s *source) read(input []*message, partition int, fail failer) (rows []row, watermark int64) {
@@ -146,15 +148,22 @@ func (s *source) read(input []*message, partition int, fail failer) (rows []row,
 	return rows, watermark
 }
 
-func (s sink) write(r row, features tally) output {
-	out := output{topic: s.topic, key: r.key, value: formatValue(r.fields)}
+func (s sink) keyOf(r row) []byte {
+	key := r.key
 	if s.key != nil {
-		key, _ := s.key.eval(r) // none that can fail is generated
-		out.key = keyOf(key)
-		features["sink key"]++
+		value, _ := s.key.eval(r) // none that can fail is generated
+		key = keyOf(value)
 	}
-	if r.update && out.key == nil { // no text that is generated spells null
-		out.key = []byte("null")
+	if r.update && key == nil { // no text that is generated spells null
+		return []byte("null")
+	}
+	return key
+}
+
+func (s sink) write(r row, features tally) output {
+	out := output{topic: s.topic, key: s.keyOf(r), value: formatValue(r.fields)}
+	if s.key != nil {
+		features["sink key"]++
 	}
 	if r.tombstone {
 		out.value = verbatim(nil)

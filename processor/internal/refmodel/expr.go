@@ -171,6 +171,9 @@ func (g *generator) atom(in stream, s sort) expr {
 	if have := in.having(s); len(have) > 0 && !g.oneIn(12) {
 		return read(pick(g, have...))
 	}
+	if in.opaque && s != list && s != history {
+		return g.derived(in, s)
+	}
 	if s == number {
 		return pick(g, millisExpr, millisExpr, offsetExpr)
 	}

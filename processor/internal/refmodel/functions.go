@@ -28,6 +28,9 @@ type measure struct {
 // measure returns a field whose result cannot fail if it is updated, since it is open which updates appear.
 func (g *generator) measure(in stream, updated bool) measure {
 	c := &call{function: pick(g, functions...)}
+	for in.opaque && slices.Contains([]string{"first", "last", "collect"}, c.function) {
+		c.function = pick(g, functions...)
+	}
 	gives := number
 	ranked := g.value(in, number, 1)
 	if updated || !g.oneIn(3) {
@@ -61,6 +64,10 @@ func (g *generator) measure(in stream, updated bool) measure {
 		if in.repeats {
 			c.args = []expr{millisExpr}
 			gives = number // the manual gives no order to two copies of one record
+		}
+		if in.opaque { // rows that tie then give the same result
+			c.args = []expr{ranked}
+			gives = number
 		}
 		switch c.function {
 		case "collect":

@@ -25,6 +25,7 @@ type source struct {
 	grace      int64
 	timed      bool // by the field t, and otherwise by the Kafka timestamp
 	keyedBy    []string
+	changes    bool // it is a table that changes
 }
 
 // message is an input record.
@@ -64,6 +65,9 @@ func (s *source) stream() stream {
 
 func (s *source) yaml() string {
 	options := fmt.Sprintf("grace: %dms, idle_after: never", s.grace)
+	if s.changes {
+		options = "table: true"
+	}
 	if s.timed {
 		options += ", time: t"
 	}

@@ -51,12 +51,15 @@ func (tr *trial) connect(options ...kgo.Opt) (*kgo.Client, error) {
 
 // load writes many small Kafka batches, since a transaction can end only between two.
 func (tr *trial) load(ctx context.Context, input []*message) error {
+	return tr.produce(ctx, each(input, (*message).record))
+}
+
+func (tr *trial) produce(ctx context.Context, records []*kgo.Record) error {
 	client, err := tr.connect(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	records := each(input, (*message).record)
 	for batch := range slices.Chunk(records, 1+len(records)/pick(tr.generator, 2, 15, 60)) {
 		if err := client.ProduceSync(ctx, batch...).FirstErr(); err != nil {
 			return fmt.Errorf("loading input: %w", err)
@@ -67,20 +70,31 @@ func (tr *trial) load(ctx context.Context, input []*message) error {
 
 // committed reads the sinks and dead letters, each partition in order, and counts the records that were aborted.
 func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted int, err error) {
-	starts := map[string]map[int32]kgo.Offset{}
-	ends := map[string][]int64{}
-	unread := 0
-	for _, topic := range append(each(tr.job.sinks, func(s sink) string { return s.topic }), deadLetters) {
-		starts[topic] = map[int32]kgo.Offset{}
+	topics := append(each(tr.job.sinks, func(s sink) string { return s.topic }), deadLetters)
+	for _, topic := range topics {
 		for _, p := range tr.cluster.PartitionInfos(topic) {
 			if p.LastStableOffset != p.HighWatermark {
 				return nil, 0, fmt.Errorf("a transaction was left open on %s, partition %d", topic, p.Partition)
 			}
-			ends[topic] = append(ends[topic], p.HighWatermark)
-			if p.HighWatermark > 0 {
+		}
+	}
+	records, aborted, err = tr.read(ctx, topics)
+	return slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() }), aborted, err
+}
+
+// read is committed for any topics. It keeps the markers of transactions, and stops at one that is open.
+func (tr *trial) read(ctx context.Context, topics []string) (records []*kgo.Record, aborted int, err error) {
+	starts := map[string]map[int32]kgo.Offset{}
+	ends := map[string][]int64{}
+	unread := 0
+	for _, topic := range topics {
+		starts[topic] = map[int32]kgo.Offset{}
+		for _, p := range tr.cluster.PartitionInfos(topic) {
+			ends[topic] = append(ends[topic], p.LastStableOffset)
+			if p.LastStableOffset > 0 {
 				starts[topic][p.Partition] = kgo.NewOffset().AtStart()
 				unread = unread + 1
-				aborted = aborted + int(p.HighWatermark)
+				aborted = aborted + int(p.LastStableOffset)
 			}
 		}
 	}
@@ -100,9 +114,7 @@ func (tr *trial) committed(ctx context.Context) (records []*kgo.Record, aborted 
 		}
 		for r := range fetches.RecordsAll() {
 			aborted--
-			if !r.Attrs.IsControl() {
-				records = append(records, r)
-			}
+			records = append(records, r)
 			if r.Offset == ends[r.Topic][r.Partition]-1 {
 				unread--
 			}

@@ -35,7 +35,7 @@ func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 		}
 		seen, err := tr.run(t.Context())
 		if err != nil {
-			t.Fatalf("seed %d (-first %[1]d -seeds 1 -reshard=%v): %v\n\n%s\n%s", seed, tr.reshards(), err, tr.job.yaml(), &tr.log.text)
+			t.Fatalf("seed %d (-first %[1]d -seeds 1 -reshard=%v): %v\n\n%s\n%s", seed, tr.reshards, err, tr.job.yaml(), &tr.log.text)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -68,7 +68,11 @@ func TestEngineAgreesWithNaiveEvaluator(t *testing.T) {
 	if passed < defaultSeeds || leftOut != "" {
 		return
 	}
-	for _, name := range required() {
+	requireCovered(t, covered, required())
+}
+
+func requireCovered(t *testing.T, covered tally, names []string) {
+	for _, name := range names {
 		t.Logf("%8d %s", covered[name], name)
 		if covered[name] == 0 {
 			t.Errorf("no seed covered %q", name)

@@ -29,8 +29,6 @@ func (s signal) await(ctx context.Context) {
 	}
 }
 
-func (tr *trial) reshards() bool { return *everyReshards || slices.Contains(reshardingSeeds, tr.seed) }
-
 // loadResharding loads an instalment while instances that seek no end change the shard count. One time in four they are
 // stopped midway, so that the run to the end finds the reshard under way.
 func (tr *trial) loadResharding(ctx context.Context, input []*message) error {

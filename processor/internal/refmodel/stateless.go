@@ -57,6 +57,9 @@ func makeRoute(g *generator, in stream) *step {
 	}
 	if g.oneIn(2) {
 		branches[len(branches)-1].expr = binary(millisExpr, ">=", literal(0.0))
+		if in.opaque {
+			branches[len(branches)-1].expr = literal(true)
+		}
 	}
 	return sortOut(mapping(branches), outputs, each(branches, func(a assignment) expr { return a.expr }))
 }

@@ -19,6 +19,13 @@ type stream struct {
 	aggregated bool
 	updating   bool
 	identity   []string // the fields by which an update replaces an earlier one
+
+	// These are for jobs over changing tables.
+	opaque     bool // the manual does not define its rows' time, order or other metadata
+	unknownKey bool // nor the default key of a sink
+	merged     bool // two rows may have one default key
+	torn       bool // it comes of events that were copied or shuffled, which the engine does not keep whole and in order
+	lasting    bool // it may have rows when all those of the sources are deleted
 }
 
 func (s stream) name() string { return strings.TrimSuffix(s.id+"."+s.branch, ".") }
@@ -43,6 +50,12 @@ func (s stream) merge(other stream) stream {
 	s.shuffled = s.shuffled || other.shuffled
 	s.unordered = s.unordered || other.unordered
 	s.lag = max(s.lag, other.lag)
+	s.torn = s.torn || other.torn || s.updating != other.updating && (s.shuffled || s.exploded || s.repeats)
+	s.updating = s.updating || other.updating
+	s.opaque = s.opaque || other.opaque
+	s.unknownKey = s.unknownKey || other.unknownKey
+	s.lasting = s.lasting || other.lasting
+	s.merged = true
 	return s.adding(other.fields...)
 }
 

@@ -42,6 +42,7 @@ type job struct {
 	sinks      []sink
 	shards     int
 	skipErrors bool
+	scope      scope
 }
 
 type step struct {
@@ -52,6 +53,8 @@ type step struct {
 	features []string // what the step shows to work, if it gives rows
 	label    string   // what its dead letters are counted under, if not its kind
 	shuffles bool     // it sends whole rows to other tasks
+
+	emptyRow *row // what it gives without input, if anything
 
 	// A kind with a second input has these in place of run.
 	with *stream
@@ -69,6 +72,7 @@ type sink struct {
 	from        stream
 	key         *expr
 	timestamped bool
+	changes     bool // a step of that kind lies before it
 }
 
 type generator struct {
@@ -107,7 +111,7 @@ func (j *job) graceInSteps() bool {
 	passesRecords := func(s *step) bool { return s.timed() && (s.kind == "dedupe" || s.kind == "use") }
 	merges := func(s *step) bool { return len(s.from) > 1 || s.with != nil }
 	mixes := slices.ContainsFunc(j.steps, passesRecords) && slices.ContainsFunc(j.steps, merges)
-	return len(j.sources) == 1 && j.shards%2 == 0 && !mixes
+	return j.scope == 0 && len(j.sources) == 1 && j.shards%2 == 0 && !mixes
 }
 
 func (s *step) timed() bool {
@@ -234,9 +238,17 @@ func (j *job) yaml() string {
 			lines = append(lines, fmt.Sprintf("    grace: %dms", j.sources[0].grace))
 		}
 	}
+	for _, s := range j.sinks {
+		if s.changes {
+			lines = append(lines, fmt.Sprintf("  - {id: %s, from: %s, changes: {}}", s.changesID(), s.from.name()))
+		}
+	}
 	lines = append(lines, "sinks:")
 	for _, s := range j.sinks {
 		options := []string{"topic: " + s.topic, "from: " + s.from.name()}
+		if s.changes {
+			options[1] = "from: " + s.changesID()
+		}
 		if s.key != nil {
 			options = append(options, "key: "+s.key.yaml())
 		}

@@ -37,6 +37,12 @@ type trial struct {
 	unfinished     bool
 
 	seed, runs uint64
+
+	reshards bool
+	// pauses are numbers of messages after which the results are checked, beside those that the trial draws.
+	pauses []int
+	// check is called when so many messages have been processed. After the last, windows are closed too.
+	check func(ctx context.Context, messages int, last bool, covered tally) error
 }
 
 // journal is the trial's own notes among the warnings of its instances.
@@ -58,13 +64,20 @@ func newTrial(seed uint64, dir string) (*trial, error) {
 	if err != nil {
 		return nil, err
 	}
-	tr := &trial{generator: g, dir: dir, seed: seed}
-	tr.job, tr.input = g.jobAndInput()
+	j, input := g.jobAndInput()
+	tr := newTrialOf(g, seed, j, input, dir)
+	tr.reshards = *everyReshards || slices.Contains(reshardingSeeds, seed)
+	tr.check = tr.checkLines
+	return tr, nil
+}
+
+func newTrialOf(g *generator, seed uint64, j *job, input []*message, dir string) *trial {
+	tr := &trial{generator: g, job: j, input: input, dir: dir, seed: seed}
 	tr.faults = &faults{dice: &generator{Rand: rand.New(rand.NewPCG(seed, 2))}, stops: map[string]func(){}, seen: tally{}}
 	tr.faults.joined = make(signal, 1)
 	tr.faults.committing = make(signal, 1)
 	tr.shards, tr.target = tr.job.shards, tr.job.shards
-	return tr, nil
+	return tr
 }
 
 // run loads the input in instalments, runs to the end of each, and compares. It returns what the trial has covered.
@@ -84,11 +97,11 @@ func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 			return nil, err
 		}
 	}
-	cuts := []int{0, len(tr.input)}
+	cuts := append([]int{0, len(tr.input)}, tr.pauses...)
 	for range tr.IntN(4) {
 		cuts = append(cuts, min(tr.IntN(len(tr.input)*5/4), len(tr.input)))
 	}
-	if tr.reshards() { // early, so that there is state to move and input to come
+	if tr.reshards { // early, so that there is state to move and input to come
 		cuts = append(cuts, len(tr.input)/8)
 	}
 	slices.Sort(cuts)
@@ -97,7 +110,7 @@ func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 		last := i == len(cuts)-2
 		tr.logf("loading up to record %d of %d", cut, len(tr.input))
 		load := tr.load
-		if tr.reshards() && i > 0 && cut-cuts[i] > len(tr.input)/5 && tr.movable(ctx) {
+		if tr.reshards && i > 0 && cut-cuts[i] > len(tr.input)/5 && tr.movable(ctx) {
 			load = tr.loadResharding
 		}
 		if err := load(ctx, tr.input[cuts[i]:cut]); err != nil {
@@ -106,7 +119,7 @@ func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 		if err := tr.runInstances(ctx, last); err != nil {
 			return nil, err
 		}
-		if err := tr.check(ctx, tr.job.evaluate(tr.input[:cut]), last, covered); err != nil {
+		if err := tr.check(ctx, cut, last, covered); err != nil {
 			return nil, err
 		}
 	}
@@ -114,7 +127,8 @@ func (tr *trial) run(ctx context.Context) (_ tally, err error) {
 	return covered, nil
 }
 
-func (tr *trial) check(ctx context.Context, want *outcome, closed bool, covered tally) error {
+func (tr *trial) checkLines(ctx context.Context, messages int, closed bool, covered tally) error {
+	want := tr.job.evaluate(tr.input[:messages])
 	if want == nil { // part of the input can give more rows than the whole
 		return nil
 	}
