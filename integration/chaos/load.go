@@ -33,13 +33,13 @@ func newFeed(r *run, topic string) (*feed, error) {
 }
 
 // write fails the run if a message does not land at the offset that the model takes it to have.
-func (f *feed) write(messages []orders.Message) {
-	for _, m := range messages {
+func (f *feed) write(records []*kgo.Record) {
+	for _, record := range records {
 		f.mu.Lock()
-		want := f.next[m.Partition]
-		f.next[m.Partition]++
+		want := f.next[record.Partition]
+		f.next[record.Partition]++
 		f.mu.Unlock()
-		record := &kgo.Record{Topic: f.topic, Partition: int32(m.Partition), Key: []byte(m.Key), Value: []byte(m.Text)}
+		record.Topic = f.topic
 		f.client.Produce(f.run.ctx, record, func(r *kgo.Record, err error) {
 			if err == nil && r.Offset != want {
 				err = fmt.Errorf("%s is at offset %d, want %d", r.Key, r.Offset, want)
@@ -75,7 +75,7 @@ type load struct {
 	*feed
 	cancel context.CancelFunc
 	pacer  sync.WaitGroup
-	sent   []orders.Message // the pacer's, until it has ended
+	sent   int // the pacer's, until it has ended
 }
 
 func startLoad(r *run) (*load, error) {
@@ -86,18 +86,17 @@ func startLoad(r *run) (*load, error) {
 	ctx, cancel := context.WithCancel(r.ctx)
 	l := &load{feed: f, cancel: cancel}
 	l.pacer.Go(func() {
-		generator := orders.NewGenerator(r.seed)
 		for tick := time.Tick(burstInterval); ctx.Err() == nil; <-tick {
-			burst := generator.Take(int(recordsPerSecond * burstInterval / time.Second))
-			l.sent = append(l.sent, burst...)
+			burst := r.job.take(int(recordsPerSecond * burstInterval / time.Second))
+			l.sent += len(burst)
 			l.write(burst)
 		}
 	})
 	return l, nil
 }
 
-// finish ends the load, and returns all that it wrote.
-func (l *load) finish() ([]orders.Message, error) {
+// finish ends the load, and returns how many records it wrote.
+func (l *load) finish() (int, error) {
 	l.cancel()
 	l.pacer.Wait()
 	return l.sent, l.flush()

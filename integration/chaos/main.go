@@ -1,5 +1,5 @@
 // Command chaos injects faults into weir instances under load on three real Kafka brokers, and then compares what they
-// committed with an undisturbed run and with a model. Of weir it may import only internal/harness and the packages under
+// committed with a model. Of weir it may import only internal/harness, internal/shop and the packages under
 // integration. docs/internals/testing.md is its manual.
 package main
 
@@ -16,6 +16,7 @@ import (
 
 type options struct {
 	seed    uint64
+	job     job
 	weir    string
 	nodes   int
 	noMount bool
@@ -48,10 +49,16 @@ func parseFlags() (o options, err error) {
 	faults := flag.Int("faults", 200, "how many faults must take effect")
 	short := flag.Bool("short", false, "inject each kind but reshard-unrecorded once, whatever --faults says")
 	only := flag.String("only", "", "inject only these `kinds`, with commas: "+names(allKinds))
+	jobName := flag.String("job", "events", "the topology: events, or tables for updating streams")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		return o, fmt.Errorf("%q is not a flag; see --help", flag.Arg(0))
 	}
+	newJob, known := jobs[*jobName]
+	if !known {
+		return o, fmt.Errorf("--job: %q is neither events nor tables", *jobName)
+	}
+	o.job = newJob(o.seed)
 	kinds, err := selectKinds(*only)
 	if err != nil {
 		return o, err

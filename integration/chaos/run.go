@@ -75,12 +75,7 @@ func (r *run) perform() error {
 	return verify(r)
 }
 
-func (r *run) setUp() error {
-	root, err := harness.Root(r.ctx)
-	if err != nil {
-		return err
-	}
-	r.topology = filepath.Join(root, "integration", "testdata", "orders.yaml")
+func (r *run) setUp() (err error) {
 	if r.weir == "" {
 		r.weir, err = orders.BuildWeir(r.ctx, r.dir)
 	} else {
@@ -98,7 +93,8 @@ func (r *run) setUp() error {
 	}
 	ctx, cancel := r.patience()
 	defer cancel()
-	if err := orders.CreateSources(ctx, r.cluster, name); err != nil {
+	r.topology, err = r.job.setUp(ctx, r)
+	if err != nil {
 		return err
 	}
 	if r.load, err = startLoad(r); err != nil {

@@ -11,10 +11,10 @@ import (
 	"github.com/weirstream/weir/internal/harness"
 )
 
-// finishTimeout bounds a run to the end together with the reading of its output.
+// finishTimeout bounds the runs to the end together with the reading of their output.
 const finishTimeout = 10 * time.Minute
 
-// verify ends the run, and holds its output to an undisturbed run's and to the model.
+// verify ends the run, and has the job check its output.
 func verify(r *run) error {
 	if err := awaitReshard(r); err != nil {
 		return err
@@ -22,7 +22,7 @@ func verify(r *run) error {
 	if err := r.awaitProgress(); err != nil {
 		return err
 	}
-	messages, err := r.load.finish()
+	sent, err := r.load.finish()
 	if err != nil {
 		return err
 	}
@@ -35,30 +35,17 @@ func verify(r *run) error {
 	if err := awaitBrokers(r); err != nil {
 		return err
 	}
-	r.say("finishing, with %d records of input", len(messages))
-	got, err := runToEnd(r, running[0].weir)
-	if err != nil {
+	r.say("finishing, with %d records of input", sent)
+	ctx, cancel := context.WithTimeoutCause(r.ctx, finishTimeout, errors.New("stalled before the end of the input"))
+	defer cancel()
+	if err := runToEnd(ctx, r, running[0].weir); err != nil {
 		return err
 	}
-	undisturbed, err := runUndisturbed(r, messages)
-	if err != nil {
-		return err
-	}
-	want := orders.Expected(messages)
-	if err := undisturbed.Compare(want); err != nil {
-		return fmt.Errorf("even the undisturbed run differs from the model:\n%w", err)
-	}
-	if err := got.Compare(undisturbed); err != nil {
-		return fmt.Errorf("the output differs from the undisturbed run's, which equals the model's:\n%w", err)
-	}
-	r.say("the output equals the undisturbed run's and the model's")
-	return nil
+	return r.job.verify(ctx, r)
 }
 
-func runUndisturbed(r *run, messages []orders.Message) (orders.Outcome, error) {
+func runUndisturbed(ctx context.Context, r *run, messages []orders.Message) (orders.Outcome, error) {
 	const calm = "undisturbed"
-	ctx, cancel := r.patience()
-	defer cancel()
 	if err := orders.CreateSources(ctx, r.cluster, calm); err != nil {
 		return nil, err
 	}
@@ -67,27 +54,26 @@ func runUndisturbed(r *run, messages []orders.Message) (orders.Outcome, error) {
 		return nil, err
 	}
 	defer f.client.Close()
-	f.write(messages)
+	f.write(recordsOf(messages))
 	if err := f.flush(); err != nil {
 		return nil, err
 	}
-	return runToEnd(r, harness.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)})
+	w := harness.Weir{Binary: r.weir, Topology: r.topology, Brokers: r.cluster.Brokers, Run: calm, Dir: filepath.Join(r.dir, calm)}
+	if err := runToEnd(ctx, r, w); err != nil {
+		return nil, err
+	}
+	return orders.Read(ctx, r.cluster, calm)
 }
 
-func runToEnd(r *run, w harness.Weir) (orders.Outcome, error) {
-	ctx, cancel := context.WithTimeoutCause(r.ctx, finishTimeout, errors.New("stalled before the end of the input"))
-	defer cancel()
+func runToEnd(ctx context.Context, r *run, w harness.Weir) error {
 	p, err := w.Start("--until-end", "--close-windows")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r.processes = append(r.processes, p)
 	status, err := p.Wait(ctx)
-	if err != nil {
-		return nil, err
+	if err == nil && status != 0 {
+		err = fmt.Errorf("the last run of %s exited with status %d:\n%s", w.Run, status, p.Tail())
 	}
-	if status != 0 {
-		return nil, fmt.Errorf("the last run of %s exited with status %d:\n%s", w.Run, status, p.Tail())
-	}
-	return orders.Read(ctx, r.cluster, w.Run)
+	return err
 }

@@ -16,18 +16,20 @@ const mostInstances = 3
 
 // The effects of faults, as the brokers' responses, the sinks and the instances' snapshots show them.
 const (
-	sawExpelled      = "a live member was expelled"
-	sawFencedByGroup = "a commit was fenced by the group"
-	sawFencedByEpoch = "a commit was fenced by the producer epoch"
-	sawSlowRestore   = "a restore was slow"
-	sawRestore       = "a changelog was replayed"
-	sawHandoff       = "a task was released"
-	sawRollback      = "a transaction was rolled back"
-	sawAborted       = "a sink has aborted records"
-	sawMoreShards    = "a reshard to more shards ended"
-	sawFewerShards   = "a reshard to fewer shards ended"
-	sawOldProtocol   = "transaction protocol 1"
-	sawNewProtocol   = "transaction protocol 2"
+	sawExpelled        = "a live member was expelled"
+	sawFencedByGroup   = "a commit was fenced by the group"
+	sawFencedByEpoch   = "a commit was fenced by the producer epoch"
+	sawSlowRestore     = "a restore was slow"
+	sawRestore         = "a changelog was replayed"
+	sawHandoff         = "a task was released"
+	sawRollback        = "a transaction was rolled back"
+	sawAborted         = "a sink has aborted records"
+	sawMoreShards      = "a reshard to more shards ended"
+	sawFewerShards     = "a reshard to fewer shards ended"
+	sawUpdatingReshard = "a reshard of changing tables ended"
+	sawSourcesAlone    = "an instance had tasks of changing tables, but no shard"
+	sawOldProtocol     = "transaction protocol 1"
+	sawNewProtocol     = "transaction protocol 2"
 )
 
 // faults each report whether they were injected.
@@ -49,7 +51,7 @@ var faults = []struct {
 func required() []string {
 	names := []string{
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
-		sawMoreShards, sawFewerShards, sawOldProtocol, sawNewProtocol,
+		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawSourcesAlone, sawOldProtocol, sawNewProtocol,
 	}
 	for _, fault := range faults {
 		names = append(names, fault.name)

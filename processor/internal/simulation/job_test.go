@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/weirstream/weir/internal/shop"
 	"github.com/weirstream/weir/processor/internal/refmodel"
 	"github.com/weirstream/weir/topology/operator"
 )
@@ -22,27 +23,41 @@ type job struct {
 	next func(last bool) []*kgo.Record
 	// check is given the committed records of all outputs, each topic in order, once the windows are closed.
 	check func(committed []*kgo.Record) error
+	// updating says that the job is over changing tables. Its results must then come right without a run to the end.
+	updating bool
+}
+
+type jobMaker struct {
+	name string
+	make func(*world) (job, error)
 }
 
 // jobs are what a seed picks from. A line may be repeated, for weight.
-var jobs = []struct {
-	name string
-	make func(*world) (job, error)
-}{
-	{"a random topology", randomJob},
-	{"a random topology", randomJob},
-	{"a random topology", randomJob},
+var jobs = []jobMaker{
+	{"a random topology", randomJob(refmodel.NewCase, false)},
+	{"a random topology", randomJob(refmodel.NewCase, false)},
+	{"a random topology", randomJob(refmodel.NewCase, false)},
 	{"running totals", eventJob(runningTotals)},
 	{"chained windows", eventJob(chainedWindows)},
 	{"distinct tags", eventJob(distinctTags)},
+	{"a random topology over changing tables", randomJob(refmodel.NewChangingCase, true)},
+	{"orders that move", shopJob},
 }
 
 // randomJob is a topology of the reference model, and so has any kind of step that the model knows.
-func randomJob(w *world) (job, error) {
-	c, err := refmodel.NewCase(w.dice.Uint64())
-	if err != nil {
-		return job{}, err
+func randomJob(newCase func(seed uint64) (*refmodel.Case, error), updating bool) func(*world) (job, error) {
+	return func(w *world) (job, error) {
+		c, err := newCase(w.dice.Uint64())
+		if err != nil {
+			return job{}, err
+		}
+		j := jobOf(w, c)
+		j.updating = updating
+		return j, nil
 	}
+}
+
+func jobOf(w *world, c *refmodel.Case) job {
 	left := slices.Clone(c.Input)
 	next := func(last bool) []*kgo.Record {
 		count := len(left)
@@ -53,5 +68,25 @@ func randomJob(w *world) (job, error) {
 		left = left[count:]
 		return taken
 	}
-	return job{file: c.File, operators: c.Operators, partitions: c.Partitions, outputs: c.Outputs, tables: c.Tables, next: next, check: c.Check}, nil
+	return job{file: c.File, operators: c.Operators, partitions: c.Partitions, outputs: c.Outputs, tables: c.Tables, next: next, check: c.Check}
+}
+
+// shopJob moves orders all the time and customers now and then, so most partitions of the customers are idle.
+func shopJob(w *world) (job, error) {
+	const partitions, orders = 2, 16
+	s := shop.New("sim", w.dice.Uint64(), partitions, orders)
+	j := job{file: s.File(), partitions: map[string]int32{}, outputs: s.Sinks(), tables: s.Customers(), check: s.Check, updating: true}
+	for _, topic := range s.Sources() {
+		j.partitions[topic] = partitions
+	}
+	j.next = func(bool) (records []*kgo.Record) {
+		for range 1 + w.dice.IntN(4) {
+			records = append(records, s.ChangeOrder())
+		}
+		if w.dice.IntN(10) == 0 {
+			records = append(records, s.ChangeCustomer())
+		}
+		return records
+	}
+	return j, nil
 }

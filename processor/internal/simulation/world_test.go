@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/weirstream/weir/internal/fake"
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/topology"
 )
 
@@ -98,14 +100,50 @@ func (w *world) play(ctx context.Context) error {
 	if err := <-fed; err != nil {
 		return err
 	}
+	if w.job.updating {
+		if err := w.awaitResults(ctx); err != nil {
+			return err
+		}
+	}
 	last := w.start(ctx, w.takeSpareDisk(), true)
 	<-last.stopped
 	w.noteEffects(last)
 	return w.check(ctx)
 }
 
+// awaitResults requires the results to come right while no input flows. Every task must then close the last epochs
+// unasked, whichever instance has it.
+func (w *world) awaitResults(ctx context.Context) error {
+	const longest = time.Minute
+	began := time.Now()
+	for wait := time.Second; ; wait *= 2 {
+		time.Sleep(wait)
+		w.noteSourcesAlone()
+		err := w.checkOutputs(ctx)
+		if err == nil {
+			return nil
+		}
+		if time.Since(began) > longest {
+			return fmt.Errorf("%v after the input has stopped: %w", longest, err)
+		}
+	}
+}
+
+// noteSourcesAlone looks for an instance that reads no shuffle, and so hears of epochs in no watermark message.
+func (w *world) noteSourcesAlone() {
+	for _, in := range w.staying {
+		tasks := in.board.Snapshot().Tasks
+		isShard := func(t live.Task) bool {
+			return slices.ContainsFunc(w.openGraph().Nodes, func(n *graph.Node) bool { return n.ID == t.Segment })
+		}
+		if len(tasks) > 0 && !slices.ContainsFunc(tasks, isShard) {
+			w.seen[sawSourcesAlone]++
+		}
+	}
+}
+
 func (w *world) setUp() (err error) {
-	choice := pick(w, jobs...)
+	choice := pick(w, slices.DeleteFunc(slices.Clone(jobs), func(j jobMaker) bool { return !strings.Contains(j.name, *onlyJobs) })...)
 	w.seen[choice.name]++
 	w.job, err = choice.make(w)
 	if err != nil {
@@ -187,6 +225,7 @@ func (w *world) noteEffects(last *instance) {
 	before := int(w.openGraph().Shards)
 	after := int(last.board.Snapshot().Shards)
 	note(sawMoreShards, after > before)
+	note(sawUpdatingReshard, w.job.updating && after > 0 && after != before)
 	note(sawFewerShards, after > 0 && after < before)
 }
 
@@ -195,6 +234,10 @@ func (w *world) check(ctx context.Context) error {
 	for _, in := range w.instances {
 		time.Sleep(time.Until(in.cutUntil.Add(groupTimeout)))
 	}
+	return w.checkOutputs(ctx)
+}
+
+func (w *world) checkOutputs(ctx context.Context) error {
 	var committed []*kgo.Record
 	for _, topic := range w.job.outputs {
 		records, err := w.readCommitted(ctx, topic)
