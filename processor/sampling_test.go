@@ -131,11 +131,11 @@ steps:
 sinks:
   - topic: NAME.out
 `)
-	j.send(0, `{"k":1,"t":1700000000000,"qty":0,"card":"1"}`, `{"k":2,"t":1700000000000,"qty":0,"card":"2"}`)
+	j.send(0, `{"k":1,"t":1700000000000,"qty":0,"card":"1"}`, `{"k":1,"t":1700000000000,"qty":0,"card":"2"}`)
 	j.drain()
 	j.deleteFirstInput()
 	j.finish()
-	j.wantLetters(`eval {"k":1,"t":1700000000000,"qty":0}`, `eval {"k":2,"t":1700000000000,"qty":0,"card":"2"}`)
+	j.wantLetters(`eval {"k":1,"t":1700000000000,"qty":0}`, `eval {"k":1,"t":1700000000000,"qty":0,"card":"2"}`)
 	for i, r := range j.read(letters) {
 		if partial := header(r, "weir-partial") == "true"; partial != (i == 0) {
 			t.Errorf("dead letter %d has the headers %v", i, r.Headers)
