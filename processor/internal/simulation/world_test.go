@@ -184,7 +184,7 @@ func (w *world) noteEffects(last *instance) {
 		note(sawHandoff, totals.TasksReleased > 0)
 		note(sawRollback, totals.FailedTransactions > 0)
 	}
-	before := int(w.openGraph().Shards)
+	before := w.openGraph().Shards
 	after := int(last.board.Snapshot().Shards)
 	note(sawMoreShards, after > before)
 	note(sawFewerShards, after > 0 && after < before)
