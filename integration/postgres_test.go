@@ -36,6 +36,8 @@ func TestSinksEqualPostgreSQL(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(seed, 1))
 	instances := []harness.Weir{j.instance("a"), j.instance("b")}
+	// This build checks the invariants.
+	instances[0].Binary, instances[1].Binary = ordersBinary, ordersBinary
 	running := []*harness.Process{j.start(instances[0]), j.start(instances[1])}
 	awaitAnswers(j, db, running...)
 
