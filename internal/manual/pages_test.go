@@ -29,6 +29,7 @@ func read(t *testing.T, name string) string {
 
 var (
 	code      = regexp.MustCompile("(?s)```.*?```")
+	yamlBlock = regexp.MustCompile("(?s)```yaml\n(.*?)```")
 	span      = regexp.MustCompile("`[^`\n]*`")
 	link      = regexp.MustCompile(`\]\(([^):]+)\)`)
 	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
@@ -90,7 +91,28 @@ func TestKafkaStreamsPage(t *testing.T) {
 	if tried < 20 {
 		t.Errorf("found only %d snippets", tried)
 	}
-	plan, err := topology.Parse("example", []byte(regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(page)[1]))
+	testExample(t, page)
+}
+
+func TestChangingTablesPage(t *testing.T) {
+	testExample(t, read(t, "docs/changing-tables.md"))
+}
+
+func TestReadmeTopologies(t *testing.T) {
+	examples := yamlBlock.FindAllStringSubmatch(read(t, "README.md"), -1)
+	if len(examples) == 0 {
+		t.Error("found no topology")
+	}
+	for _, example := range examples {
+		_, err := topology.Parse("README.md", []byte(example[1]))
+		check(t, err)
+	}
+}
+
+// testExample runs the tests of a page's first topology.
+func testExample(t *testing.T, page string) {
+	t.Helper()
+	plan, err := topology.Parse("example", []byte(yamlBlock.FindStringSubmatch(page)[1]))
 	check(t, err)
 	results := processor.Test(plan)
 	if len(results) == 0 {

@@ -9,15 +9,14 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-const updatesNote = "In an [updating stream](topology.md#updating-streams), deletes pass, and a dropped row becomes a tombstone."
-
 var filterKind = step.Kind{
 	Name:    "filter",
 	Doc:     "keeps the records for which an expression is true",
 	Example: "- filter: amount > 10 and country != \"NO\"",
-	Notes:   "False and null both drop the record. In a stream of events, a tombstone is tested with every field null. " + updatesNote,
-	Type:    spec.Expr,
-	Parse:   func(n spec.Node, _ step.Scope) step.Step { return Filter(spec.ReadExpr(n)) },
+	Notes: "False and null both drop the record. In a stream of events, a tombstone is tested with every field null. " +
+		"In an [updating stream](changing-tables.md), a row that stops passing is deleted, and one that never passed emits nothing.",
+	Type:  spec.Expr,
+	Parse: func(n spec.Node, _ step.Scope) step.Step { return Filter(spec.ReadExpr(n)) },
 }
 
 type filter struct{ keep *expr.Expr }

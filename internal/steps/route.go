@@ -15,7 +15,7 @@ var routeKind = step.Kind{
 	Example: "- id: sorter\n  route: {big: amount > 99, rest: true}",
 	Notes: "A later step or sink reads a branch as `from: sorter.big`, and a branch may be left unread. Expressions are tried " +
 		"in the order written, and null counts as false. In a stream of events, a tombstone is tested with every field null. " +
-		"In an [updating stream](topology.md#updating-streams), each branch that a row does not take gets a tombstone.",
+		"In an [updating stream](changing-tables.md), a row that changes its branch is deleted from the old one.",
 	Type:  spec.NamedExprs,
 	Parse: parseRoute,
 }

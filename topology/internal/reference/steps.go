@@ -47,7 +47,7 @@ func Steps(kinds []step.Kind) []byte {
 	}
 	for _, k := range kinds {
 		page = fmt.Appendf(page, "\n## %s\n\n%s%s.", k.Name, strings.ToUpper(k.Doc[:1]), k.Doc[1:])
-		if k.Type != spec.Keys {
+		if k.Type != spec.Keys && k.Type != spec.Any {
 			page = fmt.Appendf(page, " It takes %s.", shapes[k.Type])
 		}
 		page = fmt.Appendf(page, "\n\n```yaml\n%s\n```\n", strings.TrimSpace(k.Example))
