@@ -69,6 +69,7 @@ const (
 // The table is edited while the job is stopped, so a retraction follows each replay at once.
 func TestEditsRebuildWhatFollowsThem(t *testing.T) {
 	over := func(n int) string { return fmt.Sprintf("{filter: n > %d},", n) }
+	const looked = "{id: found, lookup: {table: in, key: g, as: row}}, {select: [n]}"
 	const joined = "{id: small, from: in, filter: n < %d}, {id: pairs, from: in, join: {with: small, key: g, type: semi}}, {select: [n]}"
 	for name, c := range map[string]struct{ before, after, sink, want string }{
 		"a filter before a sink":       {over(1), "{filter: n < 4}", "", "a={g:x,n:1} b={g:x,n:2} c={g:y,n:3}"},
@@ -79,6 +80,7 @@ func TestEditsRebuildWhatFollowsThem(t *testing.T) {
 		"a filter after an aggregate":  {sumByGroup, sumByGroup + "{filter: s > 3}", "", "w={g:w,s:5}"},
 		"an aggregate's fields":        {sumByGroup, swap(sumByGroup, "s: sum", "c: count(), m: max"), "", "w={g:w,c:1,m:5} x={g:x,c:2,m:2} y={g:y,c:1,m:3}"},
 		"a state_version":              {sumByGroup, swap(sumByGroup, "id: sums", "id: sums, state_version: 2"), "", "w={g:w,s:5} x={g:x,s:3} y={g:y,s:3}"},
+		"a filter before a lookup":     {over(0) + looked, over(4) + looked, "", "e={n:5}"},
 		"a top's n":                    {sumByGroup + swap(bestOne, "n: 1", "n: 3"), sumByGroup + bestOne, "", "1={g:w}"},
 	} {
 		t.Run(name, func(t *testing.T) {

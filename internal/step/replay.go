@@ -16,3 +16,10 @@ type KeyReplayer interface {
 	// ReplayKey emits a tombstone for the output row of an entry, if it has one.
 	ReplayKey(key, value []byte) error
 }
+
+// RebuildState is the State that a running task gives a step.
+type RebuildState interface {
+	// Filling reports whether the step is being rebuilt, and has yet to emit its results. Its sinks may have any of its
+	// rows from before, even one that is retracted again by then.
+	Filling() bool
+}

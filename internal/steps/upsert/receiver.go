@@ -46,6 +46,9 @@ func (rc *receiver) Receive(key, data []byte) error {
 		return nil
 	case tombstone:
 		return nil
+	case stored == nil && rc.filling():
+		rc.value = entry{row: row.retraction()}.append(rc.value[:0])
+		rc.changed.Add(key, rc.value)
 	}
 	rc.changed.Add(key, stored)
 	if change.Retract {

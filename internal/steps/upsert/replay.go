@@ -29,3 +29,15 @@ func (rc *receiver) Replay(key, value, _ []byte) (next []byte, err error) {
 	rc.env.Outputs[min(newest.sink, len(rc.Keys)-1)](r)
 	return nil, nil
 }
+
+// filling reports whether the topic may have a row under a key for which none is stored yet.
+func (rc *receiver) filling() bool {
+	state, ok := rc.state.(step.RebuildState)
+	return ok && state.Filling()
+}
+
+// retraction returns the row that takes an insertion back.
+func (r row) retraction() row {
+	r.change = step.ChangeByte(&record.Record{Meta: &record.Meta{Change: record.Change{Number: 1, Retract: true}}})
+	return r
+}

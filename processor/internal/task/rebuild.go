@@ -111,6 +111,9 @@ func (r *rebuild) busy() bool { return r.phase < filling }
 // holds reports whether a step must keep its results back.
 func (r *rebuild) holds(node *graph.Node) bool { return r.phase < emitting && r.plan.Fill[node] }
 
+// Filling implements step.RebuildState.
+func (s *store) Filling() bool { return s.at.rebuild.holds(s.node) }
+
 // work does a turn's share, before the steps are advanced.
 func (r *rebuild) work() {
 	if r.phase == finished {

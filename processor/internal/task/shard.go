@@ -144,7 +144,9 @@ func (s *shard) hear(report shuffle.WatermarkMessage) {
 		return
 	}
 	if slices.Contains(s.tables, report.Segment) { // its watermark is for the other steps that read it
+		rebuilt := report.Rebuilt
 		report.Progress = nobody(report.Ended)
+		report.Rebuilt = rebuilt
 	}
 	s.note(report)
 	s.task.EpochClock.Want(report.Epochs.Latest)
