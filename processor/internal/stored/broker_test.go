@@ -177,8 +177,12 @@ func (b *broker) dump() (topics []*topic) {
 func (b *broker) send(inputs []input) {
 	var records []*kgo.Record
 	for _, in := range inputs {
+		var value []byte // an empty one stands for a tombstone
+		if in.Value != "" {
+			value = []byte(in.Value)
+		}
 		records = append(records, &kgo.Record{
-			Topic: in.Topic, Partition: in.Partition, Key: []byte(in.Key), Value: []byte(in.Value),
+			Topic: in.Topic, Partition: in.Partition, Key: []byte(in.Key), Value: value,
 			Headers: []kgo.RecordHeader{{Key: "via", Value: []byte("test")}},
 		})
 	}

@@ -16,18 +16,22 @@ import (
 	"github.com/weirstream/weir/processor/internal/kafka/group"
 )
 
-// results spells all that the sinks and dead letters hold, sorted. Of the updates of a key, only the last is promised.
+// results spells all that the sinks and dead letters hold, sorted. Of the updates of a key, only the last is promised,
+// and a key that ends in a tombstone need not have had a row at all.
 func (b *broker) results() (all []string) {
 	now := fixture{Topics: b.dump()}
 	last := map[string]string{}
-	for _, topic := range []string{"results", "updates", name + ".dead-letters"} {
+	for _, topic := range []string{"results", "updates", "tables", name + ".dead-letters"} {
 		now.edit(topic, func(p *partition) {
 			for _, m := range p.Records {
 				delete(m.Headers, "weir-error") // its wording may change
-				if line := fmt.Sprintf("%s %s %s %v", topic, m.Key, m.Value, m.Headers); topic == "updates" {
-					last[string(m.Key)] = line
-				} else {
+				switch line := fmt.Sprintf("%s %s %s %v", topic, m.Key, m.Value, m.Headers); {
+				case topic != "updates" && topic != "tables":
 					all = append(all, line)
+				case m.Value == nil:
+					delete(last, topic+string(m.Key))
+				default:
+					last[topic+string(m.Key)] = line
 				}
 			}
 		})
@@ -86,7 +90,7 @@ func without(lines, others []string) string {
 }
 
 // Two releases can meet in a group, so they must read each other's claims and agree on the job. Only the version at the
-// end of the plan's digest may differ.
+// end of the plan's digest may differ, unless this weir adds steps to the job.
 func TestSubscriptionsAndAssignmentsAgree(t *testing.T) {
 	t.Parallel()
 	for _, folder := range must(filepath.Glob("testdata/v[0-9]*"))(t) {
@@ -98,12 +102,21 @@ func TestSubscriptionsAndAssignmentsAgree(t *testing.T) {
 		stop()
 		then := must(group.ReadSubscription(f.Claim))(t)
 		now := must(group.ReadSubscription(claim))(t)
+		granted := must(group.ReadAssignment(f.Grant))(t)
+		regranted := must(group.ReadAssignment(grant))(t)
+		if folder != current && len(now.Segments) > len(then.Segments) {
+			lost := slices.DeleteFunc(slices.Concat(then.Segments, granted.Segments), func(s group.Segment) bool {
+				return slices.Contains(now.Segments, s) && slices.Contains(regranted.Segments, s)
+			})
+			if len(lost) > 0 || strings.HasPrefix(now.Plan, then.Plan) || then.Member.Instance != now.Member.Instance || len(granted.Tasks.Run) == 0 {
+				t.Errorf("%s loses the segments %v, or goes from the claim\n%+v to\n%+v", folder, lost, then, now)
+			}
+			continue
+		}
 		if !strings.HasPrefix(now.Plan, then.Plan) || then.Member.Instance != now.Member.Instance || !slices.Equal(then.Segments, now.Segments) ||
 			len(then.Member.Copies) == 0 || len(then.Member.Copies) != len(now.Member.Copies) {
 			t.Errorf("%s has the claim\n%+v, and this weir makes\n%+v", folder, then, now)
 		}
-		granted := must(group.ReadAssignment(f.Grant))(t)
-		regranted := must(group.ReadAssignment(grant))(t)
 		if len(granted.Tasks.Run) == 0 || !reflect.DeepEqual(granted.Tasks, regranted.Tasks) ||
 			!slices.Equal(granted.Segments, regranted.Segments) || !slices.Equal(granted.Instances, regranted.Instances) {
 			t.Errorf("%s has the grant\n%+v, and this weir makes\n%+v", folder, granted, regranted)
@@ -122,9 +135,14 @@ func TestFixtureHoldsEverything(t *testing.T) {
 	}
 	for _, topic := range f.Topics {
 		if !slices.ContainsFunc(topic.Partitions, func(p *partition) bool { return len(p.Records) > 0 }) &&
-			!slices.Contains([]string{name + ".chained.shuffle", name + ".dead-letters"}, topic.Name) {
+			!slices.Contains([]string{waitingShuffle, indexShuffle, name + ".chained.shuffle", name + ".dead-letters"}, topic.Name) {
 			t.Errorf("%s holds nothing", topic.Name)
 		}
+	}
+	waiting := false
+	f.edit(waitingShuffle, func(p *partition) { waiting = waiting || strings.Contains(p.Committed.Metadata, `"waiting"`) })
+	if !waiting {
+		t.Error("no rows wait for their epoch")
 	}
 	for _, kind := range []string{"*.sst", "*.blob", "*.log"} {
 		if len(must(fs.Glob(os.DirFS(current), "state/*/pebble/"+kind))(t)) == 0 {

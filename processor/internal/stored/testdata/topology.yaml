@@ -5,6 +5,9 @@ sources:
   events: {time: t, grace: 2s, idle_after: never, keyed_by: home}
   replies: {time: t, grace: 2s, idle_after: never}
   names: {table: true, key: k}
+  stock: {table: true}
+  sites: {table: global}
+  owners: {unwrap: debezium}
 steps:
   - {id: in, from: events, set: {price: decimal(n) / 8}}
   - id: running
@@ -59,7 +62,27 @@ steps:
         - {as: higher, when: n > low.n}
         - {absent: n == 0}
   - {id: timed, from: in, use: tally, by: k}
+  - id: stocked
+    from: stock
+    aggregate:
+      by: k
+      fields: {items: count(), whole: sum(n), mean: avg(n), least: min(n), kinds: count_distinct(n), fullest: 'max_by(item, place)'}
+  - {id: placed, lookup: {table: sites, key: k, as: site}}
+  - {id: owned, from: stock, join: {with: owners, key: k, as: owner, type: outer}}
+  - {id: unowned, from: stock, join: {with: owners, key: k, as: owner, type: anti}}
+  - {id: fullest, from: stock, top: {by: k, n: 2, highest: place}}
+  - {id: busiest, from: in, top: {n: 3, highest: t}}
+  - {id: served, from: replies, join: {with: fullest, key: k, as: best}}
+  - {id: pairs, aggregate: {by: k, fields: {pairs: count(), n: sum(best.n)}}}
+  - {id: moves, from: owned, changes: {}}
+  - {id: net, aggregate: {fields: {n: 'sum((after.n ?? 0) - (before.n ?? 0))'}}}
 sinks:
+  - {topic: tables, from: placed, key: [k, '"placed"']}
+  - {topic: tables, from: owned, key: [item, owner.k, '"owned"']}
+  - {topic: tables, from: unowned, key: [item, '"unowned"']}
+  - {topic: tables, from: busiest, key: [rank, '"busiest"']}
+  - {topic: tables, from: pairs, key: [k, '"pairs"']}
+  - {topic: tables, from: net, key: '"net"'}
   - {topic: updates, from: running}
   - {topic: updates, from: updating, key: [k, window_start]}
   - {topic: updates, from: titled, key: [k, '"titled"']}
