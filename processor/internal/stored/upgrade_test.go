@@ -3,6 +3,8 @@ package stored
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -36,5 +38,17 @@ func TestUpdatingStreamsOfVersion1GoOn(t *testing.T) {
 		if got := strings.ReplaceAll(strings.Join(slices.Sorted(maps.Values(live)), " "), `"`, ""); got != want {
 			t.Errorf("%s has\n%s, want\n%s", topic, got, want)
 		}
+	}
+}
+
+func TestAnEditIsRefusedWhileRowsWaitForTheirEpoch(t *testing.T) {
+	t.Parallel()
+	f := readFixture(t, current)
+	f.edit("*.shuffle", func(p *partition) { p.Committed.Offset = p.End }) // so that nothing else waits
+	file := string(must(os.ReadFile(filepath.Join(current, "topology.yaml")))(t))
+	f.folder = t.TempDir()
+	check(t, os.WriteFile(filepath.Join(f.folder, "topology.yaml"), []byte(strings.Replace(file, "whole: sum(n), mean", "whole: sum(n + 1), mean", 1)), 0o600))
+	if err := load(t, f).finish(f.plan(t)); err == nil || !strings.Contains(err.Error(), "still on their way") {
+		t.Errorf("got %v", err)
 	}
 }
