@@ -85,11 +85,18 @@ func startLoad(r *run) (*load, error) {
 	}
 	ctx, cancel := context.WithCancel(r.ctx)
 	l := &load{feed: f, cancel: cancel}
+	burst := func() {
+		records := r.job.take(int(recordsPerSecond * burstInterval / time.Second))
+		l.sent += len(records)
+		l.write(records)
+	}
+	burst() // or the first wait for progress could find nothing to wait for
 	l.pacer.Go(func() {
-		for tick := time.Tick(burstInterval); ctx.Err() == nil; <-tick {
-			burst := r.job.take(int(recordsPerSecond * burstInterval / time.Second))
-			l.sent += len(burst)
-			l.write(burst)
+		for range time.Tick(burstInterval) {
+			if ctx.Err() != nil {
+				return
+			}
+			burst()
 		}
 	})
 	return l, nil
