@@ -27,16 +27,20 @@ const (
 	sawMoreShards      = "a reshard to more shards ended"
 	sawFewerShards     = "a reshard to fewer shards ended"
 	sawUpdatingReshard = "a reshard of changing tables ended"
-	sawSourcesAlone    = "an instance had tasks of changing tables, but no shard"
+	sawUninformed      = "an instance started epochs, and had no shard that waits for them"
 	sawOldProtocol     = "transaction protocol 1"
 	sawNewProtocol     = "transaction protocol 2"
 )
 
-// faults each report whether they were injected.
-var faults = []struct {
-	name   string
+type fault struct {
+	name string
+	// inject reports whether it did.
 	inject func(*world, context.Context) bool
-}{
+}
+
+var reshardFault = fault{"reshard", (*world).reshard}
+
+var faults = []fault{
 	{"join", (*world).join},
 	{"leave", (*world).leave},
 	{"crash with the disk", func(w *world, ctx context.Context) bool { return w.crash(ctx, true) }},
@@ -44,14 +48,14 @@ var faults = []struct {
 	{"freeze", func(w *world, _ context.Context) bool { return w.isolate(true) }},
 	{"network cut", func(w *world, _ context.Context) bool { return w.isolate(false) }},
 	{"late commit", (*world).lateCommit},
-	{"reshard", (*world).reshard},
+	reshardFault,
 }
 
 // required lists what the seeds together must have exercised, or agreement with the model would prove little.
 func required() []string {
 	names := []string{
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
-		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawSourcesAlone, sawOldProtocol, sawNewProtocol,
+		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawOldProtocol, sawNewProtocol,
 	}
 	for _, fault := range faults {
 		names = append(names, fault.name)

@@ -27,10 +27,11 @@ const (
 )
 
 var (
-	first    = flag.Uint64("first", 1, "the first seed")
-	seeds    = flag.Uint64("seeds", defaultSeeds, "how many seeds to try")
-	onlyJobs = flag.String("jobs", "", "play only the jobs whose name contains this; a seed then picks another")
-	child    = flag.Bool("child", false, "play the first seed in this process; the test passes this to the processes that it starts")
+	first         = flag.Uint64("first", 1, "the first seed")
+	seeds         = flag.Uint64("seeds", defaultSeeds, "how many seeds to try")
+	faultsPerSeed = flag.Int("faults", 5, "how many faults a seed injects")
+	onlyJobs      = flag.String("jobs", "", "play only the jobs whose name contains this; a seed then picks another")
+	child         = flag.Bool("child", false, "play the first seed in this process; the test passes this to the processes that it starts")
 )
 
 // outcome is what a seed's process prints. Its log goes to standard error.
@@ -92,7 +93,7 @@ func checkSeed(t *testing.T, binary string, seed uint64) outcome {
 		t.Logf("digest %s\n%s", result.Digest, log)
 	}
 	if result.Failure != "" {
-		t.Errorf("%s\nreplay with -first %d -seeds 1 -jobs %q", result.Failure, seed, *onlyJobs)
+		t.Errorf("%s\nreplay with -first %d -seeds 1 -jobs %q -faults %d", result.Failure, seed, *onlyJobs, *faultsPerSeed)
 	}
 	if result.Failure != "" || seed%replayEvery == 0 {
 		again, _ := spawn(t, binary, seed)
@@ -107,7 +108,8 @@ func checkSeed(t *testing.T, binary string, seed uint64) outcome {
 func spawn(t *testing.T, binary string, seed uint64) (result outcome, log string) {
 	ctx, cancel := context.WithTimeout(t.Context(), hangTime)
 	defer cancel()
-	command := exec.CommandContext(ctx, binary, "-test.run=^TestSeeds$", "-child", fmt.Sprint("-first=", seed), "-jobs="+*onlyJobs)
+	command := exec.CommandContext(ctx, binary, "-test.run=^TestSeeds$", "-child", fmt.Sprint("-first=", seed), "-jobs="+*onlyJobs,
+		fmt.Sprint("-faults=", *faultsPerSeed))
 	command.Dir = scratchDir(t)
 	command.Env = []string{"GOMAXPROCS=1", "GOGC=off", "TZ=UTC"}
 	var stderr bytes.Buffer

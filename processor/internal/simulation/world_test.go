@@ -23,11 +23,8 @@ import (
 	"github.com/weirstream/weir/topology"
 )
 
-const (
-	faultsPerSeed = 5
-	// patience is virtual time. It turns a job that makes no progress into a failure.
-	patience = 5 * time.Minute
-)
+// patience is virtual time. It turns a job that makes no progress into a failure.
+const patience = 5 * time.Minute
 
 // world is all that one seed plays with.
 type world struct {
@@ -88,9 +85,12 @@ func (w *world) play(ctx context.Context) error {
 	go func() { fed <- w.feed(ctx, producer, enough) }()
 	w.join(ctx)
 	w.join(ctx)
-	for range faultsPerSeed {
+	for n := range *faultsPerSeed {
 		time.Sleep(between(w.dice, 50*time.Millisecond, 700*time.Millisecond))
 		fault := pick(w, faults...)
+		if w.job.updating && n%4 == 1 && w.dice.IntN(2) == 0 { // these jobs have many segments to move, so they start early
+			fault = reshardFault
+		}
 		if fault.inject(w, ctx) {
 			w.seen[fault.name]++
 		}
@@ -118,7 +118,7 @@ func (w *world) awaitResults(ctx context.Context) error {
 	began := time.Now()
 	for wait := time.Second; ; wait *= 2 {
 		time.Sleep(wait)
-		w.noteSourcesAlone()
+		w.noteUninformed()
 		err := w.checkOutputs(ctx)
 		if err == nil {
 			return nil
@@ -129,15 +129,18 @@ func (w *world) awaitResults(ctx context.Context) error {
 	}
 }
 
-// noteSourcesAlone looks for an instance that reads no shuffle, and so hears of epochs in no watermark message.
-func (w *world) noteSourcesAlone() {
+// noteUninformed looks for an instance that starts epochs and waits for none. Only the group's offsets tell it to close them.
+func (w *world) noteUninformed() {
 	for _, in := range w.staying {
-		tasks := in.board.Snapshot().Tasks
-		isShard := func(t live.Task) bool {
-			return slices.ContainsFunc(w.openGraph().Nodes, func(n *graph.Node) bool { return n.ID == t.Segment })
+		var starts, waits bool
+		for _, segment := range w.openGraph().Segments {
+			if slices.ContainsFunc(in.board.Snapshot().Tasks, func(t live.Task) bool { return t.Segment == segment.Name && t.Role == live.RoleRunning }) {
+				starts = starts || segment.Awaited
+				waits = waits || segment.Waits()
+			}
 		}
-		if len(tasks) > 0 && !slices.ContainsFunc(tasks, isShard) {
-			w.seen[sawSourcesAlone]++
+		if starts && !waits {
+			w.seen[sawUninformed]++
 		}
 	}
 }
