@@ -80,7 +80,7 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	s.flushed = at
 	s.flushing = flushing
 	return func() {
-		err := s.db.write(func() error { return batch.Commit(pebble.NoSync) })
+		err := s.db.commit(batch)
 		s.db.flushes.Add(1)
 		flushing <- errors.Join(err, batch.Close())
 	}

@@ -20,21 +20,14 @@ import (
 	"os"
 	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // ErrDamaged marks a database that cannot be trusted. Since it is only a copy, the fix is to delete and restore it.
 var ErrDamaged = errors.New("the local copy of state is damaged")
-
-// compactAt is how many overlapping files the first level may have before Pebble compacts it.
-const compactAt = 8
-
-// leastBlockCache holds a few files' filters. With less, every read of a missing key loads a filter from disk.
-const leastBlockCache = 8 << 20
 
 // ID names one shard of one step. Step holds no zero byte.
 type ID struct {
@@ -51,6 +44,8 @@ type DB struct {
 	cached          atomic.Int64 // of those, in use
 	shards          atomic.Int64
 	flushes, synced atomic.Int64
+	staged          atomic.Int64 // numbers the tables that are written for ingestion
+	tableOptions    sstable.WriterOptions
 	damage          atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
@@ -67,37 +62,15 @@ func Open(dir string, memory int64, log *slog.Logger) (*DB, error) {
 
 func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error) {
 	log = cmp.Or(log, slog.New(slog.DiscardHandler))
-	db := &DB{dir: dir, fs: newGuardedFS(disk, dir), cache: memory / 2}
-	memtable := min(memory/12, 64<<20)
-	options := &pebble.Options{
-		FormatMajorVersion:          pebble.FormatValueSeparation,
-		CacheSize:                   max(memory/2, leastBlockCache), // Pebble takes its memtables out of this
-		MemTableSize:                uint64(memtable),
-		MemTableStopWritesThreshold: 4,
-		L0CompactionThreshold:       compactAt,
-		LBaseMaxBytes:               4 * memtable, // every compaction out of the first level rewrites all of the next
-		MaxOpenFiles:                2000,
-		L0StopWritesThreshold:       64, // a stalled write would stall the commit loop
-		Logger:                      pebbleLog{log, db.fs},
-		FS:                          db.fs,
-		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
-		},
+	db := &DB{dir: dir, fs: newGuardedFS(disk, dir), cache: memory - pebbleMemory(memory)}
+	options := pebbleOptions(memory)
+	options.Logger = pebbleLog{log, db.fs}
+	options.FS = db.fs
+	options.EventListener = &pebble.EventListener{
+		BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
+		DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
 	}
-	options.TargetFileSizes[0] = 4 << 20 // a file's filter is read whole
-	options.TargetFileSizes[1] = 2 << 20
-	options.Levels[0].IndexBlockSize = 64 << 10
-	// Large values go to files of their own, so compactions move little more than keys.
-	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 128, MaxBlobReferenceDepth: 100, RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.3,
-		}
-	}
-	// State that expires as fast as it comes is half deletions. By default each such file would be compacted at once.
-	options.Experimental.TombstoneDenseCompactionThreshold = 0.8
-	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionFastest })
-	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.EnsureDefaults()
 	var err error
 	db.pebble, err = pebble.Open(dir, options)
 	if failure := db.fs.err(); failure != nil {
@@ -112,6 +85,10 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 			err = openFailure(err)
 		}
 		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
+	}
+	db.tableOptions = options.MakeWriterOptions(0, db.pebble.TableFormat())
+	if err := db.removeStaged(); err != nil {
+		return nil, errors.Join(db.failure(err), db.pebble.Close())
 	}
 	return db, nil
 }

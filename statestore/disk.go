@@ -152,6 +152,14 @@ func (g *guardedFS) Rename(old, name string) error {
 	return g.change(func() error { return g.FS.Rename(old, name) })
 }
 
+// Link fails after a failure, so that Pebble copies the file instead, to memory.
+func (g *guardedFS) Link(old, name string) error {
+	if g.failed() {
+		return errors.ErrUnsupported
+	}
+	return g.FS.Link(old, name)
+}
+
 // Remove leaves the disk alone after a failure: a file that Pebble has replaced only in memory is still needed there.
 func (g *guardedFS) Remove(name string) error {
 	if !g.failed() {

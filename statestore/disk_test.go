@@ -38,12 +38,17 @@ const (
 	keysPerRound   = 100
 )
 
-// roundEntries returns what a round writes: new keys, with values that Pebble keeps in tables and in blob files.
+// roundEntries returns what a round writes: new keys, with values that Pebble keeps in tables and in blob files. Every
+// eighth round is large enough to be ingested.
 func roundEntries(round int64) map[string][]byte {
 	random := rand.NewChaCha8([32]byte{byte(round), byte(round >> 8)})
 	entries := map[string][]byte{}
-	for i := range keysPerRound {
-		value := make([]byte, 100+i%2*400)
+	keys := keysPerRound
+	if round%8 == 0 {
+		keys = leastIngest / 500
+	}
+	for i := range keys {
+		value := make([]byte, 100+i%2*900)
 		_, _ = random.Read(value)
 		entries[fmt.Sprint(i, "/", round)] = value
 	}
@@ -78,12 +83,13 @@ func writeUntilError(db *DB, id ID) (synced int64, err error) {
 
 func TestFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 	for part, failures := range map[string][]int64{
-		"dbtmp":    {1, 2, 3},
-		"marker":   {1, 2, 3, 5},
-		"MANIFEST": {1, 2, 3, 6, 7, 20, 41},
-		".log":     {1, 2, 3, 4, 30, 31, 200},
-		".sst":     {1, 2, 3, 4, 5, 40, 41, 150, 300},
-		".blob":    {1, 2, 3, 10, 100},
+		"dbtmp":      {1, 2, 3},
+		"marker":     {1, 2, 3, 5},
+		"MANIFEST":   {1, 2, 3, 6, 7, 20, 41},
+		".log":       {1, 2, 3, 4, 30, 31, 200},
+		".sst":       {1, 2, 3, 4, 5, 40, 41, 150, 300},
+		".blob":      {1, 2, 3, 10, 100},
+		stagedPrefix: {1, 2, 3, 30, 200},
 	} {
 		for _, nth := range failures {
 			t.Run(fmt.Sprint(part, "/", nth), func(t *testing.T) {
@@ -94,6 +100,25 @@ func TestFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 				checkRecovery(t, files, synced)
 			})
 		}
+	}
+}
+
+// A power cut loses what was not synced. An ingested table must not outlast the smaller flushes before it.
+func TestAPowerCutLeavesWholeFlushesInOrder(t *testing.T) {
+	files := vfs.NewCrashableMem()
+	db, err := openOn(files, "/state", diskTestMemory, nil)
+	must(t, err)
+	defer db.Close()
+	shard, err := db.Shard(ID{Step: "step"})
+	must(t, err)
+	defer shard.Close()
+	for round := int64(1); round <= 18; round++ {
+		for key, value := range roundEntries(round) {
+			shard.Put([]byte(key), value)
+		}
+		shard.Changes(func(_, _ []byte) {})
+		must(t, shard.Flush(Checkpoint{Offset: round}))
+		checkRecovery(t, files.CrashClone(vfs.CrashCloneCfg{}), [2]int64{round / 8 * 8})
 	}
 }
 
@@ -147,17 +172,22 @@ func checkRecovery(t *testing.T, disk vfs.FS, synced [2]int64) {
 			found[string(key)] = bytes.Clone(value)
 			return true
 		})
-		if shard.Err() != nil || int64(len(found)) != rounds*keysPerRound {
-			t.Fatalf("shard %d has %d keys at round %d: %v", i, len(found), rounds, shard.Err())
-		}
 		for round := range rounds {
 			for key, value := range roundEntries(round + 1) {
 				if !bytes.Equal(found[key], value) {
 					t.Fatalf("shard %d has a wrong value under %s", i, key)
 				}
+				delete(found, key)
 			}
 		}
+		if shard.Err() != nil || len(found) > 0 {
+			t.Fatalf("shard %d has %d keys from after round %d: %v", i, len(found), rounds, shard.Err())
+		}
 		shard.Close()
+	}
+	names, err := disk.List("/state")
+	if err != nil || strings.Contains(strings.Join(names, " "), stagedPrefix) {
+		t.Errorf("a staged table is left among %v: %v", names, err)
 	}
 	if err := db.Close(); err != nil {
 		t.Fatal(err)

@@ -34,8 +34,12 @@ func (c *cache) overBudget() bool {
 
 // ShouldFlush reports whether so much is unflushed that a StartFlush now would spare the shard from becoming OverBudget.
 func (s *Shard) ShouldFlush() bool {
-	return (s.flushing == nil && s.cache.entries.dirty+s.cache.timers.dirty > s.cache.share()/3 || len(s.flushing) > 0) && s.cache.underPressure()
+	return (s.flushing == nil && s.cache.entries.dirty+s.cache.timers.dirty > s.cache.share()/2 || len(s.flushing) > 0) && s.cache.underPressure()
 }
+
+// BeyondCache reports whether the shard has more on disk than its cache could hold. Small flushes are costly then,
+// since Pebble rewrites the shard after every few.
+func (s *Shard) BeyondCache() bool { return s.disk.diskBytes > s.cache.share() }
 
 func (c *cache) underPressure() bool {
 	return c.bytes() > c.share()/4*3 && c.db.cached.Load() > c.db.cache/4*3 || c.overBudget()

@@ -9,9 +9,9 @@ import (
 
 // BenchmarkBeyondMemory fills six shards with far more than the cache holds, and then updates keys at random.
 func BenchmarkBeyondMemory(b *testing.B) {
-	for _, size := range []struct{ keys, bytes int }{{1_500_000, 20}, {400_000, 1000}} {
+	for _, size := range []struct{ keys, bytes, megabytes int }{{1_500_000, 20, 32}, {2_000_000, 200, 112}, {400_000, 1000, 32}} {
 		b.Run(fmt.Sprintf("%d entries of %d bytes", size.keys, size.bytes), func(b *testing.B) {
-			db := open(b, b.TempDir(), 32<<20)
+			db := open(b, b.TempDir(), int64(size.megabytes)<<20)
 			defer db.Close()
 			shards := make([]*Shard, 6)
 			for i := range shards {

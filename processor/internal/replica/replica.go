@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -19,8 +20,11 @@ import (
 	"github.com/weirstream/weir/statestore"
 )
 
-// flushInterval bounds the tail that is replayed after a crash.
-const flushInterval = time.Second
+// These bound the tail that is replayed after a crash. The second is for state that is larger than its cache.
+const (
+	flushInterval      = time.Second
+	largeFlushInterval = 10 * time.Second
+)
 
 // Manager is what the replicas of an instance share.
 type Manager struct {
@@ -172,9 +176,12 @@ func (r *Replica) PrepareCommit(written func(topic string) int64) (Commit, error
 
 // FlushDue reports whether it is time to Flush.
 func (r *Replica) FlushDue(now time.Time) bool {
-	age := now.Sub(r.saved)
+	interval := flushInterval
+	if slices.ContainsFunc(r.stores, func(s *store) bool { return s.shard.BeyondCache() }) {
+		interval = largeFlushInterval
+	}
 	for _, s := range r.stores {
-		if age >= flushInterval && s.at.Offset != s.shard.Flushed().Offset || s.shard.ShouldFlush() {
+		if now.Sub(r.saved) >= interval && s.at.Offset != s.shard.Flushed().Offset || s.shard.ShouldFlush() {
 			return true
 		}
 	}

@@ -1,0 +1,70 @@
+package statestore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// leastIngest is the size from which a flush is written as a table of its own. That spares each entry the WAL, the
+// memtable and a memtable flush, and costs two syncs of the disk.
+const leastIngest = 256 << 10
+
+// stagedPrefix starts the name of a table that Pebble has yet to ingest.
+const stagedPrefix = "staged-"
+
+// commit writes a batch whose keys are in order, as one atomic change.
+//
+// An ingested table is durable at once, and an earlier batch may not be. Every flush of a shard has its checkpoint key,
+// though, so the table overlaps any such batch of that shard, and Pebble makes the batch durable first.
+func (db *DB) commit(batch *pebble.Batch) error {
+	if batch.Len() < leastIngest {
+		return db.write(func() error { return batch.Commit(pebble.NoSync) })
+	}
+	path := db.fs.PathJoin(db.dir, fmt.Sprint(stagedPrefix, db.staged.Add(1)))
+	err := db.write(func() error { return db.writeTable(path, batch) })
+	if err == nil {
+		err = db.write(func() error { return db.pebble.Ingest(context.Background(), []string{path}) })
+	}
+	return err
+}
+
+func (db *DB) writeTable(path string, batch *pebble.Batch) error {
+	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	table := sstable.NewWriter(objstorageprovider.NewFileWritable(file), db.tableOptions)
+	for entries := batch.Reader(); ; {
+		kind, key, value, more, err := entries.Next()
+		switch {
+		case !more:
+			return errors.Join(err, table.Close())
+		case kind == pebble.InternalKeyKindDelete:
+			err = table.Delete(key)
+		default:
+			err = table.Set(key, value)
+		}
+		if err != nil {
+			return errors.Join(err, table.Close())
+		}
+	}
+}
+
+// removeStaged deletes the tables that a crash or a failed write has left.
+func (db *DB) removeStaged() error {
+	names, err := db.fs.List(db.dir)
+	for _, name := range names {
+		if strings.HasPrefix(name, stagedPrefix) {
+			err = cmp.Or(err, db.fs.Remove(db.fs.PathJoin(db.dir, name)))
+		}
+	}
+	return err
+}
