@@ -21,7 +21,7 @@ var (
 			"\x48" + `{"kind":"marker","epoch":7,"from":2,"to":3,"segment":"in","tasks":[0,1]}`,
 		},
 		{
-			Message{Kind: Proposal, Move: growth, Shard: 1, Watermarks: &Watermarks{-1, map[string]int64{"s": 9}, 4}},
+			Message{Kind: Proposal, Move: growth, Shard: 1, Watermarks: &Watermarks{Passed: -1, Stores: map[string]int64{"s": 9}}},
 			"\x59" + `{"kind":"stand","epoch":7,"from":2,"to":3,"shard":1,"cut":{"passed":-1,"stores":{"s":9}}}`,
 		},
 		{
@@ -29,7 +29,7 @@ var (
 			"\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"store":"s"}` + goldenItems,
 		},
 		{
-			Message{Kind: Agreed, Move: growth, Watermarks: &Watermarks{-1, map[string]int64{"s": 9}, 4}},
+			Message{Kind: Agreed, Move: growth, Watermarks: &Watermarks{Passed: -1, Stores: map[string]int64{"s": 9}}},
 			"\x50" + `{"kind":"agreed","epoch":7,"from":2,"to":3,"cut":{"passed":-1,"stores":{"s":9}}}`,
 		},
 		{Message{Kind: StateChunk, Move: growth, Last: true}, "\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"last":true}`},
