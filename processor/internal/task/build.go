@@ -84,6 +84,7 @@ func (b *builder) shuffleWriter(node *graph.Node) {
 	env.FirstTask = b.partition == 0
 	if env.FirstTask && node.AlwaysOneRow() {
 		b.firing.Store(true) // so that it has a batch
+		b.Epochs.startsRow = true
 	}
 	b.shuffleWriters = append(b.shuffleWriters, f)
 	f.senders = []step.Sender{keyed.Sender(env, f)}

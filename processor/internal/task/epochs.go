@@ -22,6 +22,10 @@ import (
 // epochsPerMillisecond leaves room for more than one epoch in a tick of the clock.
 const epochsPerMillisecond = 1000
 
+// firstEpoch comes before any that follows the clock. Every aggregate without `by` gets its row in it, so that no later
+// step sees an epoch in which that row is missing.
+const firstEpoch = 1
+
 // epochBytes is the input of an instance after which its open epoch is closed within a batch. Under a backlog, the
 // rows that wait for an epoch then fit in memory.
 const epochBytes = 2 << 20
@@ -64,6 +68,8 @@ type Epochs struct {
 	// starts says that the task starts epochs. buffer is nil unless it waits for them.
 	starts bool
 	buffer *epochBuffer
+	// startsRow says that the task sends the empty row of an aggregate without `by`.
+	startsRow bool
 
 	output   int64 // the epoch of the rows that it writes; zero after it has closed one and before it opens the next
 	tookRows bool  // in this turn
@@ -91,6 +97,9 @@ func (e *Epochs) open() {
 			raise(&clock.current, max(e.at.Closed+1, e.task.now*epochsPerMillisecond))
 		}
 		e.output = clock.current.Load()
+		if e.startsRow && e.at.Closed == 0 {
+			e.output = firstEpoch
+		}
 	}
 }
 
