@@ -60,7 +60,7 @@ func (d *Reader) Read(m *record.Message, r *record.Record) error {
 	case r.Tombstone:
 		d.clear(r)
 	case d.in.Debezium:
-		err = d.readChange(m.Value, r)
+		err = d.readChange(m, r)
 	default:
 		err = d.values.Decode(m.Value, r)
 	}
@@ -121,10 +121,11 @@ func clearColumns(fields []*record.Field, r *record.Record) {
 	}
 }
 
-// readChange gives r the row that a change event leaves, or makes it a tombstone.
-func (d *Reader) readChange(value []byte, r *record.Record) error {
+// readChange gives r the row that a change event leaves, or makes it a tombstone. Without a Kafka key, only `before`
+// can name the columns of a deleted row.
+func (d *Reader) readChange(m *record.Message, r *record.Record) error {
 	d.clear(r)
-	event, err := d.values.Value(value, r.Meta)
+	event, err := d.values.Value(m.Value, r.Meta)
 	if err != nil {
 		return err
 	}
@@ -133,7 +134,7 @@ func (d *Reader) readChange(value []byte, r *record.Record) error {
 		return err
 	}
 	r.Tombstone = deleted
-	if !deleted || d.in.NamesDeleted {
+	if !deleted || d.in.NamesDeleted || d.in.KeyColumns && m.Key == nil {
 		r.Body = row
 		d.fill(row, r)
 	}

@@ -62,4 +62,6 @@ func wholeNumber(v record.Value) uint64 {
 
 // Before returns what the event that Row has last read tells of the row before it, or null. By default PostgreSQL gives
 // only the primary key there, with made-up values in the other columns.
-func (u *Unwrapper) Before(a *record.Arena) record.Value { return u.lastRow(u.last.before, u.schema, a) }
+func (u *Unwrapper) Before(a *record.Arena) record.Value {
+	return u.lastRow(u.last.before, u.schema, a)
+}

@@ -17,6 +17,8 @@ type IndexConfig struct {
 	// Key is that by which lookups find a row, or nil for its Kafka key.
 	Key      *expr.Expr
 	Debezium bool
+	// Reported says that another step makes the dead letter for a column that cannot be filled in.
+	Reported bool
 }
 
 type index struct{ IndexConfig }

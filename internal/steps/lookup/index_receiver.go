@@ -128,6 +128,8 @@ func (rc *indexReceiver) complete(change *indexed, op record.Op, packed []byte, 
 func (rc *indexReceiver) fill(r *record.Record, before record.Value) bool {
 	filled, missing := debezium.FillUnchanged(r.Body, before, r.Arena)
 	switch size := len(filled.Text()); {
+	case missing != "" && rc.Reported:
+		return false
 	case missing != "":
 		rc.env.Fail(r, step.Missing, fmt.Errorf("the change has a placeholder for the unchanged column %.100q, and no earlier row has its value; "+
 			"give the table REPLICA IDENTITY FULL, or have the connector take a snapshot", missing))

@@ -39,10 +39,25 @@ func (b *builder) table(spec *graph.Source) *table {
 	}
 	if spec.Table == graph.Global && spec.LookedUp { // each instance passes over a wrong row, and this task reports it
 		s.lookups = func(*record.Record) {}
+		if spec.Debezium && spec.Rows() == nil {
+			s.lookups = s.rejectIncomplete
+		}
 	}
 	s.before = record.New(b.Graph.Fields, s.record.Meta)
 	s.before.Tombstone = true
 	return s
+}
+
+// rejectIncomplete rejects a new row that has a placeholder, as one with a changed primary key may. Whether an update
+// can be completed is known only to the copies of the table.
+func (s *table) rejectIncomplete(r *record.Record) {
+	if r.Tombstone || r.Capture.Op == record.Updated {
+		return
+	}
+	if column := debezium.Unchanged(r.Body, r.Arena); column != "" {
+		s.reject(step.Missing, fmt.Errorf("the new row has a placeholder for the TOAST column %.100q; "+
+			"set REPLICA IDENTITY FULL on the table, and snapshot the row again", column))
+	}
 }
 
 // both returns what emits to first, unless that is nil, and then to second.

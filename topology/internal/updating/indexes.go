@@ -18,7 +18,9 @@ func addIndexes(g *graph.Graph) {
 		if !source.Indexed() || len(lookups) == 0 {
 			continue
 		}
-		index := lookup.NewIndex(lookup.IndexConfig{Table: source.Name, Definition: source.TableDefinition(), Key: source.Key, Debezium: source.Debezium})
+		index := lookup.NewIndex(lookup.IndexConfig{
+			Table: source.Name, Definition: source.TableDefinition(), Key: source.Key, Debezium: source.Debezium, Reported: source.Rows() != nil,
+		})
 		n := newNode(g, source.Name+".table", lookup.IndexKind, index)
 		n.Added = "stores the rows of " + source.Name + " by their Kafka key, so that a change finds the row that it replaces in each lookup"
 		n.Blame = source.Name
