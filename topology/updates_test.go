@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/weirstream/weir/internal/step"
+	"github.com/weirstream/weir/topology"
 )
 
 // A star marks a step that is shuffled.
@@ -46,6 +47,33 @@ func TestWhatLookupsStore(t *testing.T) {
 		}
 		if got := strings.Join(stores, " "); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.steps, got, c.want)
+		}
+	}
+}
+
+func TestAddedStepsHaveIDsOfTheirOwn(t *testing.T) {
+	g := open(t, "name: app\nsources: {sink: {table: true}}\nsinks: [{topic: rows, key: email}]\n")
+	var ids []string
+	for _, n := range g.Nodes {
+		ids = append(ids, n.ID)
+	}
+	if got := strings.Join(ids, " "); got != "sink.rows sink.rows-2" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestThePlanNamesRowsThatNothingDeletes(t *testing.T) {
+	const sources = "{in: {}, orders: {table: true}}"
+	const windows = "{id: w, from: in, aggregate: {by: k, window: {tumbling: 1m}, emit: updates, fields: {n: count()}}}"
+	for _, c := range []struct {
+		steps []string
+		want  string
+	}{
+		{[]string{"{id: best, from: [in, orders], top: {n: 1, highest: n}}"}, "nothing deletes the events"},
+		{[]string{windows, "{id: best, from: [w, orders], top: {n: 1, highest: n}}"}, "nothing deletes the results of windows"},
+	} {
+		if text := string(render(t, parse(t, withSources(sources, c.steps...)), topology.RenderOptions{})); !strings.Contains(text, c.want) {
+			t.Errorf("%s: the plan lacks %q:\n%s", c.steps, c.want, text)
 		}
 	}
 }

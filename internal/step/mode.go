@@ -23,6 +23,16 @@ type Modes struct {
 	// FinalAfter is zero unless In has retractions of the results of windows. None of those is retracted once the
 	// watermark is so many milliseconds past its time.
 	FinalAfter int64
+	// InHas and WithHas are zero unless that input has retractions.
+	InHas, WithHas Contents
+}
+
+// Contents says what a stream with retractions has that is never taken back in the end.
+type Contents struct {
+	// Events says that append-only records are merged with its rows.
+	Events bool
+	// Windows says that it has results of windows. Those of one group share their RowKey, and differ in their Place.
+	Windows bool
 }
 
 // Adaptive is a step whose operators or traits depend on its Modes. The planner calls WithModes, unless all three are

@@ -120,6 +120,9 @@ func (e *emitter) fill(group []byte, r *result) (failure error) {
 	if e.shape != noWindow {
 		out.Set(e.start, record.OfMillis(r.start))
 		out.Set(e.end, record.OfMillis(r.end))
+		if e.retracts { // a row's time changes with its updates, so only this tells the windows of a group apart
+			out.Place = record.AppendTime(out.Place, r.start)
+		}
 	}
 	for i := range e.outputs {
 		field := &e.outputs[i]

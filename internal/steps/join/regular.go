@@ -46,6 +46,11 @@ func (j *regular) takesEvents(s side) bool {
 	return [...]step.Mode{fromSide: j.modes.In, withSide: j.modes.With}[s] == step.AppendOnly
 }
 
+// takesWindows reports whether an input has updating results of windows.
+func (j *regular) takesWindows(s side) bool {
+	return [...]step.Contents{fromSide: j.modes.InHas, withSide: j.modes.WithHas}[s].Windows
+}
+
 // appendOnly reports whether the output is.
 func (j *regular) appendOnly() bool {
 	return j.takesEvents(fromSide) && j.takesEvents(withSide) && !j.keepsUnmatched(fromSide)

@@ -103,21 +103,29 @@ func (e *results) setRowKey(from, with *record.Meta) {
 		} else {
 			step.SetRowKey(m, fromKey, withKey)
 		}
-	case e.join.takesEvents(fromSide):
+	case e.join.takesEvents(fromSide) || e.join.takesWindows(fromSide):
 		m.Group = e.keyOf(fromSide, from)
 		m.RawKey = record.Bytes(m.Group.Text())
 	}
 }
 
 // keyOf returns what identifies a record in its input. For an event that is its position, since events can share a key.
+// So do the windows of a group.
 func (e *results) keyOf(s side, m *record.Meta) record.Value {
 	switch {
 	case m == nil:
 		return record.Value{}
+	case e.join.takesWindows(s):
+		text := append(step.RowKey(m).AppendText(e.arena.Buffer()), ':')
+		return record.OfText(e.arena.Keep(strconv.AppendUint(text, xxhash.Sum64(m.Place), 16)))
 	case !e.join.takesEvents(s):
 		return step.RowKey(m)
 	}
-	text := append(e.arena.Buffer(), m.Origin...)
+	return positionOf(m, &e.arena)
+}
+
+func positionOf(m *record.Meta, arena *record.Arena) record.Value {
+	text := append(arena.Buffer(), m.Origin...)
 	if m.Result {
 		text = strconv.AppendInt(append(text, ':'), m.Time, 10)
 	} else {
@@ -127,5 +135,5 @@ func (e *results) keyOf(s side, m *record.Meta) record.Value {
 	if len(m.Place) > 0 {
 		text = strconv.AppendUint(append(text, ':'), xxhash.Sum64(m.Place), 16)
 	}
-	return record.OfText(e.arena.Keep(text))
+	return record.OfText(arena.Keep(text))
 }

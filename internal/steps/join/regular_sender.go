@@ -71,6 +71,8 @@ type regularSender struct {
 	*pairing
 	env     step.Env
 	shuffle step.Shuffle
+	// takesRows says that the input is updating. Events may still be merged into it.
+	takesRows bool
 
 	held       change // a retraction, if it removes
 	heldKey    []byte
@@ -84,6 +86,7 @@ func (j *regular) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	if env.With {
 		s.held.side = withSide
 	}
+	s.takesRows = !j.takesEvents(s.held.side)
 	return s
 }
 
@@ -126,10 +129,18 @@ func (s *regularSender) pack(r *record.Record) (id rowID, ok bool) {
 	if !ok || null && !s.keepsUnmatched(own) {
 		return id, false
 	}
+	group := r.Group
+	rawKey := r.RawKey
+	if s.takesRows && !r.IsUpdate() { // once it is stored, nothing else says that it is an event
+		r.Group = positionOf(r.Meta, r.Arena)
+		r.RawKey = record.Bytes(r.Group.Text())
+	}
 	watermark := r.Watermark
 	r.Watermark = record.NoTime // a row is never late
 	s.packed, ok = s.env.Pack(s.packed[:0], r)
 	r.Watermark = watermark
+	r.Group = group
+	r.RawKey = rawKey
 	id = rowID{r.Time, xxhash.Sum64(s.packed)}
 	if null {
 		s.key = appendNullKey(s.key[:0], own, id)

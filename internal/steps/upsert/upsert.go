@@ -27,12 +27,19 @@ type Config struct {
 	Keys []*expr.Expr
 	// Metadata says that a sink sets headers or a timestamp, so that rows with equal values may be written differently.
 	Metadata bool
+	// Windows says that the rows include results of windows. Those are never deleted, so no row is kept past its epoch.
+	Windows bool
 }
 
 type upsert struct{ Config }
 
 // New returns the step for some sinks.
-func New(c Config) step.Step { return upsert{c} }
+func New(c Config) step.Step {
+	if c.Windows {
+		return forWindows{upsert{c}}
+	}
+	return upsert{c}
+}
 
 func (u upsert) Traits() step.Traits {
 	t := step.Traits{ByText: true, Stores: true, Cost: 900, Definition: "by the sink's key", PassesUpserts: true, PairsChanges: true}

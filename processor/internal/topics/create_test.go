@@ -42,6 +42,7 @@ func TestWhatCompactionDoesToASink(t *testing.T) {
 		{"{id: last, " + windows + "}", "{topic: out, from: last, key: [k, window_start]}", false, false},
 		{"{id: last, " + windows + "}", "{topic: out, from: last, key: $key}", false, false},
 		{"{id: w, " + windows + "}, {id: last, aggregate: {by: k, fields: {m: max(n)}}}", plain, false, false},
+		{"{id: w, " + windows + "}, {id: last, top: {n: 3, highest: n}}", plain, false, false},
 		{"{id: last, top: {n: 3, highest: x, window: {tumbling: 1m}}}", plain, false, true},
 		{"{id: last, join: {with: other, key: k, within: 1m, as: o}}", plain, false, true},
 	} {

@@ -51,10 +51,11 @@ func sinkKeyings(g *graph.Graph) map[*graph.Sink]keying {
 
 func (k keying) through(node *graph.Node) keying {
 	t := node.Traits
+	_, keyed := node.Step.(step.Keyed)
 	switch {
 	case t.Opaque: // a Go operator may set any key
 		return keying{}
-	case node.Modes.Out == step.Retractions && node.Modes.In == step.AppendOnly && t.With != nil: // a join gives each event's rows keys of their own
+	case node.Modes.Out == step.Retractions && keyed && !t.PassesUpserts && !t.Windowed: // it gives its rows keys of their own
 		return keying{}
 	case node.Modes.In == step.Retractions && t.Multiplies: // it extends the row's key
 		return keying{sharedBy: k.sharedBy}
@@ -63,9 +64,8 @@ func (k keying) through(node *graph.Node) keying {
 	case t.CreatesRecords:
 		return keying{}
 	}
-	_, keyed := node.Step.(step.Keyed) // it drops records, or changes their order
 	drops := t.Keeps != nil || len(t.Branches) > 0 || len(t.Body) > 0 || len(t.Globals) > 0 && !t.Enriches
-	if drops || keyed {
+	if drops || keyed { // a keyed step drops records, or changes their order
 		k.source = nil
 	}
 	return k

@@ -71,10 +71,16 @@ func asWritten(edges []graph.Edge) (written []graph.Edge) {
 }
 
 // growth says how a step's state grows without bound, or is empty. State over rows follows those that are live, and
-// timers free any other, so that leaves events that are stored for ever.
+// timers free any other, so that leaves events, and results of windows, that are stored for ever.
 func growth(n *graph.Node) string {
 	t := n.Traits
+	m := n.Modes
+	oneSum := t.Combines && len(t.Key) == 0
 	switch {
+	case n.Accumulates() && !oneSum && (m.InHas.Events || m.WithHas.Events):
+		return "nothing deletes the events that are merged into its updating input"
+	case n.Accumulates() && !oneSum && (m.InHas.Windows || m.WithHas.Windows):
+		return "nothing deletes the results of windows in its input"
 	case t.Timed || n.Added != "" || t.With != nil && t.With.Table:
 	case t.With != nil && (n.Modes.In == step.AppendOnly || n.Modes.With == step.AppendOnly):
 		return "it keeps every record of an append-only input, since it has no ttl"

@@ -41,9 +41,12 @@ func (p *planner) planTopic(sinks []*graph.Sink) {
 	for _, sink := range sinks {
 		sink.Compact = compact
 	}
-	// Windows are never deleted, so their results would be stored for ever.
-	if all.mode == step.Retractions && !all.windowed && (all.origin == nil || !identified) {
-		p.addUpserts(slices.DeleteFunc(slices.Clone(sinks), func(s *graph.Sink) bool { return s.Mode == step.AppendOnly }))
+	needsStep := all.origin == nil || !identified
+	if all.windowed { // their results may share a key, and none stands in for another
+		needsStep = all.parted
+	}
+	if all.mode == step.Retractions && needsStep {
+		p.addUpserts(slices.DeleteFunc(slices.Clone(sinks), func(s *graph.Sink) bool { return s.Mode == step.AppendOnly }), all.windowed)
 	}
 }
 
@@ -55,13 +58,17 @@ func keyText(sink *graph.Sink) string {
 }
 
 // addUpserts puts a step before some sinks of one topic, which brings the rows of each key together.
-func (p *planner) addUpserts(sinks []*graph.Sink) {
+func (p *planner) addUpserts(sinks []*graph.Sink, windowed bool) {
 	var keys []*expr.Expr
 	for _, sink := range sinks {
 		keys = append(keys, sink.Key)
 	}
-	n := newNode(p.graph, upsertsID(sinks[0].Topic), upsert.Kind, upsert.New(upsert.Config{Keys: keys, Metadata: slices.ContainsFunc(sinks, readsMetadata)}))
+	c := upsert.Config{Keys: keys, Metadata: slices.ContainsFunc(sinks, readsMetadata), Windows: windowed}
+	n := newNode(p.graph, p.freeID(upsertsID(sinks[0].Topic)), upsert.Kind, upsert.New(c))
 	n.Added = "stores the live rows under each key of " + sinks[0].Topic + ", since a row may change its key or share it"
+	if windowed {
+		n.Added = "brings together an epoch's changes under each key of " + sinks[0].Topic + ", so that no tombstone follows the row that replaces it"
+	}
 	n.Blame = sinks[0].ID
 	n.Modes = step.Modes{In: step.Retractions, Out: step.Retractions}
 	for i, sink := range sinks {

@@ -18,6 +18,8 @@ type stream struct {
 	events bool
 	// origin is the step that made all the rows, if that PairsChanges and nothing since has parted the pairs.
 	origin *graph.Node
+	// parted says that a retraction and the insertion that replaces it may be in different tasks.
+	parted bool
 	// windowed says that the rows are results of windows. Their default key is their group, without the window.
 	windowed bool
 	// finalAfter is that of step.Modes.
@@ -52,6 +54,7 @@ func startOf(n *graph.Node, mode step.Mode) stream {
 	if t.Windowed {
 		s.finalAfter = t.Span + 1
 	}
+	s.parted = !t.PairsChanges
 	if t.PairsChanges {
 		s.origin = n
 	}
@@ -90,7 +93,8 @@ func (s stream) through(n *graph.Node, mode step.Mode) stream {
 		after.multiplied = true
 		after.parts = -1
 	}
-	if t.Opaque || keyed && !t.PairsChanges && mode == step.Retractions {
+	after.parted = s.parted || keyed && !t.PairsChanges && mode == step.Retractions
+	if t.Opaque || after.parted {
 		after.origin = nil
 	}
 	return after
@@ -113,6 +117,7 @@ func (s stream) merge(other stream) stream {
 	} else {
 		s.finalAfter = 0
 	}
+	s.parted = s.parted || other.parted
 	s.deletes = s.deletes || other.deletes
 	s.multiplied = s.multiplied || other.multiplied
 	s.fixedKey = s.fixedKey && other.fixedKey
@@ -130,6 +135,13 @@ func (s stream) merge(other stream) stream {
 		return !copied || theirs != part
 	})
 	return s
+}
+
+func (s stream) contents() step.Contents {
+	if s.mode != step.Retractions {
+		return step.Contents{}
+	}
+	return step.Contents{Events: s.events, Windows: s.windowed}
 }
 
 // fixes reports whether a key is the same in all versions of a row. One without parts is the default key, which is.

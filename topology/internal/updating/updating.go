@@ -77,7 +77,7 @@ func (p *planner) send(s stream, edges []graph.Edge) {
 func (p *planner) planStep(n *graph.Node) {
 	in := p.arriving[graph.Edge{Node: n}]
 	with := p.arriving[graph.Edge{Node: n, With: true}]
-	n.Modes = step.Modes{In: in.mode, With: with.mode, WithByKey: with.hasOneRowPerKey()}
+	n.Modes = step.Modes{In: in.mode, With: with.mode, WithByKey: with.hasOneRowPerKey(), InHas: in.contents(), WithHas: with.contents()}
 	if in.mode == step.Retractions {
 		n.Modes.FinalAfter = in.finalAfter
 	}
