@@ -69,6 +69,8 @@ const (
 // The table is edited while the job is stopped, so a retraction follows each replay at once.
 func TestEditsRebuildWhatFollowsThem(t *testing.T) {
 	over := func(n int) string { return fmt.Sprintf("{filter: n > %d},", n) }
+	const paired = "{id: pairs, from: in, join: {with: in, key: $key, as: w}},"
+	const ranked = "{id: best, top: {n: 3, highest: n}},"
 	const looked = "{id: found, lookup: {table: in, key: g, as: row}}, {select: [n]}"
 	const joined = "{id: small, from: in, filter: n < %d}, {id: pairs, from: in, join: {with: small, key: g, type: semi}}, {select: [n]}"
 	for name, c := range map[string]struct{ before, after, sink, want string }{
@@ -81,6 +83,8 @@ func TestEditsRebuildWhatFollowsThem(t *testing.T) {
 		"an aggregate's fields":        {sumByGroup, swap(sumByGroup, "s: sum", "c: count(), m: max"), "", "w={g:w,c:1,m:5} x={g:x,c:2,m:2} y={g:y,c:1,m:3}"},
 		"a state_version":              {sumByGroup, swap(sumByGroup, "id: sums", "id: sums, state_version: 2"), "", "w={g:w,s:5} x={g:x,s:3} y={g:y,s:3}"},
 		"a filter before a lookup":     {over(0) + looked, over(4) + looked, "", "e={n:5}"},
+		"a field that a join lacked":   {paired + "{select: [n]}", paired + "{select: {m: w.g}}", "", "a={m:x} b={m:x} c={m:y} e={m:w}"},
+		"a field that a top lacked":    {ranked + "{select: [n]}", ranked + `{filter: g == "w"}, {select: [g]}`, "", "1={g:w}"},
 		"a top's n":                    {sumByGroup + swap(bestOne, "n: 1", "n: 3"), sumByGroup + bestOne, "", "1={g:w}"},
 	} {
 		t.Run(name, func(t *testing.T) {

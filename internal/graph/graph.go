@@ -145,6 +145,8 @@ type Node struct {
 	Reads []*record.Field
 	// Projection, unless it is nil, lists the only fields that need cross the step's shuffle.
 	Projection []*record.Field
+	// Packing and WithPacking say what the step leaves out of the retractable rows that it stores.
+	Packing, WithPacking step.Packing
 	// WhyWhole says why whole records cross the step's shuffle. It is empty where fields or partial results do.
 	WhyWhole string
 	// PushedFilters lists the filters after the step that can also be applied before its shuffle.

@@ -22,6 +22,9 @@ const (
 	packedFlags       = packedSinceNewest<<1 - 1
 )
 
+// UsualTopic can be packed in place of a topic that the Unpacker will be told. Kafka allows no topic of this name.
+const UsualTopic = "."
+
 // continuation is the bit of a varint's byte which says that another follows.
 const continuation = 0x80
 

@@ -217,6 +217,9 @@ func (r *Record) Text() (string, bool) {
 	return r.Body.text, true
 }
 
+// IsObject reports whether Value is one. It renders nothing.
+func (r *Record) IsObject() bool { return !r.Tombstone && (r.Body.kind >= Object || r.edited()) }
+
 // HidesFields reports whether the value is no object, but may have objects inside: a list of them, or JSON as text.
 func (r *Record) HidesFields() bool {
 	kind := r.Body.kind

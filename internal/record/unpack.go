@@ -16,6 +16,9 @@ const placeRoom = 256
 
 // Unpacker brings packed records back, one at a time.
 type Unpacker struct {
+	// Topic is what UsualTopic stands for.
+	Topic string
+
 	record  *Record
 	scanner *Scanner
 
@@ -96,6 +99,9 @@ func (u *Unpacker) readMeta(flags uint64) {
 	m.Origin = String(u.bytes())
 	if m.Topic = m.Origin; flags&packedTopic != 0 {
 		m.Topic = String(u.bytes())
+		if m.Topic == UsualTopic {
+			m.Topic = u.Topic
+		}
 	}
 	partition := u.number()
 	m.Partition, m.Offset = int32(partition), u.number()

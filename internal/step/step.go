@@ -42,6 +42,8 @@ type Env struct {
 	Reads []*record.Field
 	// Projection, unless it is nil, lists the only fields that a Sender need send.
 	Projection []*record.Field
+	// Packing and WithPacking say what Pack leaves out of the rows of each input.
+	Packing, WithPacking Packing
 	// PushedFilters lists the filters that a record meets right after the step, for Unwanted.
 	PushedFilters []*expr.Expr
 	// With says that a Sender is for the step's second input, such as a join's `with`.
@@ -80,10 +82,13 @@ type Env struct {
 
 // Pack appends r as a row for the step's Receiver, or else fails it as too large.
 func (e *Env) Pack(dst []byte, r *record.Record) (row []byte, ok bool) {
-	if e.Projection != nil && !r.Result { // a result's dead letter has no original to be read again
+	switch {
+	case e.Projection != nil && !r.Result: // a result's dead letter has no original to be read again
 		row = r.PackOnly(dst, e.Projection)
-	} else {
-		row = r.Pack(dst)
+	case e.With:
+		row = e.WithPacking.pack(dst, r)
+	default:
+		row = e.Packing.pack(dst, r)
 	}
 	if len(row) > MaxRowBytes {
 		e.Fail(r, TooLarge, fmt.Errorf("the record has %d bytes, and this step takes at most %d", len(row), MaxRowBytes))
@@ -109,7 +114,11 @@ func (e *Env) Unwanted(r *record.Record) bool {
 }
 
 // NewUnpacker returns what turns rows into records again.
-func (e *Env) NewUnpacker() *record.Unpacker { return record.NewUnpacker(e.Fields, e.Reads) }
+func (e *Env) NewUnpacker() *record.Unpacker {
+	u := record.NewUnpacker(e.Fields, e.Reads)
+	u.Topic = e.Packing.Topic
+	return u
+}
 
 // HeuristicCheck watches for a likely mistake that only an instance's tasks together can judge. It is logged once, when there have
 // been signs of it and nothing has cleared it.

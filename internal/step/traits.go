@@ -54,6 +54,8 @@ type Traits struct {
 	With *With
 	// Stores says that records are kept whole in state.
 	Stores bool
+	// Prunes says that a step which Stores needs no more of a record than it and later steps read. See Packing.
+	Prunes bool
 	// PassesThrough says that records go through the step whole, and are not stored, so only what is read later need reach it.
 	PassesThrough bool
 	// Combines says that a Sender merges a batch's records into fewer rows.
@@ -126,4 +128,8 @@ type With struct {
 	Table bool
 	// Reads lists the expressions that are evaluated on its records.
 	Reads []*expr.Expr
+	// As is the field under which the step's own Reads, and later steps, see its records. Alone says that those can also
+	// come out with their own Meta. Both matter only where the step Prunes.
+	As    *record.Field
+	Alone bool
 }

@@ -97,8 +97,9 @@ func (p *pairing) tracksMatches(s side) bool { return p.emitsAlone(s, true) || p
 // traits returns those that both kinds of join have. extent is what the kind adds to the definition.
 func (p *pairing) traits(extent string) step.Traits {
 	t := step.Traits{
-		Reads: p.parts[fromSide], Key: p.parts[fromSide], ByText: true, With: &step.With{From: p.with, Reads: p.parts[withSide]},
-		Multiplies: p.emitsPairs(), Cost: 1500, Stores: true,
+		Reads: p.parts[fromSide], Key: p.parts[fromSide], ByText: true,
+		With:       &step.With{From: p.with, Reads: p.parts[withSide], As: p.as, Alone: p.keepsUnmatched(withSide)},
+		Multiplies: p.emitsPairs(), Cost: 1500, Stores: true, Prunes: true,
 		Definition: fmt.Sprintf("%s join of %s with %s%s", p.kind, p.keys[fromSide], p.keys[withSide], extent),
 	}
 	if p.emitsPairs() {

@@ -55,12 +55,13 @@ func (e *results) send(p pair, change record.Change) {
 		r = p[fromSide]
 		from = r.Meta
 	}
-	e.setPlace(from, with)
 	original := r.Meta
 	e.copyMeta(original)
 	if e.join.appendOnly() {
+		e.setPlace(from, with)
 		e.setEventTime(with)
 	} else {
+		e.setRowPlace(from, with)
 		e.meta.Change = change
 		e.setRowKey(from, with)
 	}

@@ -33,6 +33,7 @@ func (t current) Traits() step.Traits {
 	traits.Updates = true
 	traits.PairsChanges = true
 	traits.Replays = true
+	traits.Prunes = true
 	traits.Layout = fmt.Sprintf("%s of all %s", t.by, input)
 	traits.Identity = t.identity()
 	traits.Definition = fmt.Sprintf("the %d highest %v %s of all %s", t.n, t.highest, t.by, input)

@@ -127,6 +127,8 @@ func (b *builder) env(at target) step.Env {
 	node := at.node
 	binding := b.binding(at)
 	env := b.envOf(node.ID, node.Reads, binding)
+	env.Packing = node.Packing
+	env.WithPacking = node.WithPacking
 	env.TypedKeys = b.Graph.Stored(node).TypedKeys
 	if head := b.segment.Head; head != nil && node.Traits.InPlace { // its keys must have the slots of the rows
 		env.TypedKeys = b.Graph.Stored(head).TypedKeys

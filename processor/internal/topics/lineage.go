@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/weirstream/weir/internal/expr"
 	"github.com/weirstream/weir/internal/graph"
@@ -95,8 +96,8 @@ func topicOf(node *graph.Node) string {
 // upsertKind is the Kind of the step that the planner puts before a sink.
 const upsertKind = "upsert"
 
-// inputsOf stands for all that lies between a stateful step and the stateful steps whose retractions it takes, or for
-// how the rows of its source are read. It is empty for any other step.
+// inputsOf stands for all that lies between a stateful step and the stateful steps whose retractions it takes, and for
+// the fields that it keeps of them, or for how the rows of its source are read. It is empty for any other step.
 func (l *lineage) inputsOf(node *graph.Node) string {
 	if s := l.sourceOf(node); s != nil {
 		return digest(s.Topic, s.Values.Codec, s.Keys.Codec, s.Debezium, spell(s.Key), spell(s.Time), s.TimeUnit, s.Zone)
@@ -111,7 +112,26 @@ func (l *lineage) inputsOf(node *graph.Node) string {
 		return ""
 	}
 	slices.Sort(inputs)
-	return digest(inputs)
+	return digest(inputs) + keptFields(node)
+}
+
+// fieldsMark stands, in what inputsOf returns, before the digest of the fields that a step keeps.
+const fieldsMark = "/"
+
+// keptFields is empty for a step that stores whole rows.
+func keptFields(node *graph.Node) string {
+	from := node.Packing.FieldNames()
+	with := node.WithPacking.FieldNames()
+	if from == nil && with == nil {
+		return ""
+	}
+	return fieldsMark + digest(fmt.Sprintf("%#v %#v", from, with))
+}
+
+// withoutFields returns the part of what inputsOf gave that is about the steps before.
+func withoutFields(inputs string) string {
+	steps, _, _ := strings.Cut(inputs, fieldsMark)
+	return steps
 }
 
 func spell(e *expr.Expr) string {

@@ -80,8 +80,10 @@ func (r *rebuilder) compare(node *graph.Node) {
 	case !kept:
 		r.empty[node.ID] = true
 	case source != nil, node.StateVersion < was.StateVersion: // a difference is refused
-	case was.Inputs != r.inputsOf(node):
+	case withoutFields(was.Inputs) != withoutFields(r.inputsOf(node)):
 		r.rebuild(node, "the steps before it have changed")
+	case was.Inputs != r.inputsOf(node):
+		r.rebuild(node, "it stores only the fields that are read, and those have changed")
 	case redefined && node.Added != "", (redefined || was.Text != r.textOf(node)) && node.TakesRetractions() && !r.keepsEvents(node):
 		r.rebuild(node, "it has changed")
 	case topicOf(node) != "" && !written:

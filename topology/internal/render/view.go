@@ -106,6 +106,9 @@ type shuffle struct {
 	Fields  []string `json:"fields"`           // empty for whole records
 	Reason  string   `json:"reason,omitempty"` // why they are whole
 	Table   string   `json:"table,omitempty"`  // whose rows cross it too
+
+	// WithFields is nil where the records of a second stream are whole.
+	WithFields []string `json:"with_fields,omitzero"`
 }
 
 type store struct {

@@ -35,6 +35,9 @@ func pruneReads(g *graph.Graph) {
 		if t.With != nil {
 			with := new(big.Int)
 			l.add(with, t.With.Reads...)
+			for _, f := range n.WithPacking.Fields {
+				l.add(with, expr.OfField(f))
+			}
 			l.needs[graph.Edge{Node: n, With: true}] = with
 		}
 		if _, keyed := n.Step.(step.Keyed); keyed || t.Opaque || len(t.Body) > 0 {

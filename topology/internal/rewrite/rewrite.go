@@ -6,7 +6,11 @@ package rewrite
 import "github.com/weirstream/weir/internal/graph"
 
 // Plan completes a graph that has its sources, nodes, sinks and edges.
-func Plan(g *graph.Graph) { plan(g, nil) }
+func Plan(g *graph.Graph) {
+	pruneRows(g)
+	shortenMetadata(g)
+	plan(g, nil)
+}
 
 func plan(g *graph.Graph, typedKeys map[string]bool) {
 	placeShuffles(g, typedKeys)
