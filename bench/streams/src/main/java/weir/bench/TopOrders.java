@@ -19,6 +19,7 @@ public final class TopOrders {
     public record Ranked(long product, long rank, long id, long amount) {}
 
     private static final int N = 10;
+    private static final int KEPT = 3 * N;
     private static final long NONE = -1;
     private static final String ORDERS = "orders";
     private static final String SORTED = "sorted";
@@ -76,7 +77,10 @@ public final class TopOrders {
         }
     }
 
-    /** Keeps a product's leaders as pairs of amount and id, and reads the sorted orders only for a change among them. */
+    /**
+     * Keeps a product's first orders as pairs of amount and id. A range query is slow, so it keeps more than it needs,
+     * and reads the sorted orders only when a leader leaves and none is left to move up.
+     */
     private static final class Ranker extends ContextualProcessor<long[], long[], long[], Ranked> {
         private KeyValueStore<long[], long[]> sorted;
         private KeyValueStore<long[], long[]> leaders;
@@ -102,11 +106,41 @@ public final class TopOrders {
             }
             long[] stored = leaders.get(record.key());
             long[] before = stored == null ? Rows.of() : stored;
-            if (before.length < 2 * N || Math.max(oldAmount, amount) >= before[2 * N - 2]) {
-                long[] after = readLeaders(product);
+            long[] after = without(before, id);
+            if (after.length < 2 * N) {
+                after = readLeaders(product);
+            } else if (amount != NONE) {
+                after = with(after, amount, id);
+            }
+            if (!Arrays.equals(before, after)) {
                 leaders.put(record.key(), after.length == 0 ? null : after);
                 forwardChanges(record, before, after);
             }
+        }
+
+        private static long[] without(long[] pairs, long id) {
+            for (int i = 0; i < pairs.length; i += 2) {
+                if (pairs[i + 1] == id) {
+                    long[] rest = Arrays.copyOf(pairs, pairs.length - 2);
+                    System.arraycopy(pairs, i + 2, rest, i, rest.length - i);
+                    return rest;
+                }
+            }
+            return pairs;
+        }
+
+        /** Leaves out an order that ranks behind all that are kept, since others may lie between. */
+        private static long[] with(long[] pairs, long amount, long id) {
+            for (int i = 0; i < pairs.length; i += 2) {
+                if (amount > pairs[i] || amount == pairs[i] && id > pairs[i + 1]) {
+                    long[] more = Arrays.copyOf(pairs, Math.min(pairs.length + 2, 2 * KEPT));
+                    System.arraycopy(pairs, i, more, i + 2, more.length - i - 2);
+                    more[i] = amount;
+                    more[i + 1] = id;
+                    return more;
+                }
+            }
+            return pairs;
         }
 
         /** Returns a key that sorts larger amounts first, and then larger ids. */
@@ -115,7 +149,7 @@ public final class TopOrders {
         }
 
         private long[] readLeaders(long product) {
-            long[] pairs = new long[2 * N];
+            long[] pairs = new long[2 * KEPT];
             int length = 0;
             try (KeyValueIterator<long[], long[]> range = sorted.range(Rows.of(product), place(product, 0, 0))) {
                 while (length < pairs.length && range.hasNext()) {
@@ -130,7 +164,7 @@ public final class TopOrders {
 
         private void forwardChanges(Record<long[], long[]> cause, long[] before, long[] after) {
             long product = cause.key()[0];
-            for (int i = 0; i < Math.max(before.length, after.length); i += 2) {
+            for (int i = 0; i < Math.min(Math.max(before.length, after.length), 2 * N); i += 2) {
                 long rank = i / 2 + 1;
                 if (i >= after.length) {
                     context().forward(new Record<long[], Ranked>(Rows.of(product, rank), null, cause.timestamp()));
