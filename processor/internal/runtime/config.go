@@ -46,7 +46,7 @@ func (c Config) stageLimits(freeCores int) fuse.Limits {
 
 // How Memory is shared out. Buffers on their way take about as much again as the queues, and the rest is the garbage
 // collector's room: with less, it runs without pause.
-func (c Config) stateMemory() int64 { return c.Memory * 7 / 16 }
+func (c Config) stateMemory() int64 { return c.Memory * 13 / 32 }
 func (c Config) inputMemory() int   { return int(c.Memory / 16) }
 func (c Config) restoreMemory() int { return int(c.Memory / 32) }
 func (c Config) outputMemory() int  { return int(c.Memory / 32) }

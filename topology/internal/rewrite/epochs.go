@@ -51,5 +51,5 @@ func passesEpochsOn(s *graph.Segment, g *graph.Graph, waits map[*graph.Segment]b
 		return false
 	}
 	timed := slices.ContainsFunc(s.Stores, func(n *graph.Node) bool { return n.Traits.Timed }) // its rows cannot wait, or they could be late
-	return s.Head.TakesRetractions() || s.Head.Traits.Broadcasts || s.Head.Traits.Updates && s.Head.Added == "" && !timed
+	return s.Head.TakesRetractions() || s.Head.Traits.Broadcasts || s.Head.Traits.Updates && !timed
 }
