@@ -20,6 +20,9 @@ type Modes struct {
 	In, With, Out Mode
 	// WithByKey says that the second input is updating, and that no two of its rows have the same $key.
 	WithByKey bool
+	// InUnique and WithUnique say that an input has only rows, and never two with the same RowKey: a row's retraction
+	// arrives before the next version of that row.
+	InUnique, WithUnique bool
 	// FinalAfter is zero unless In has retractions of the results of windows. None of those is retracted once the
 	// watermark is so many milliseconds past its time.
 	FinalAfter int64

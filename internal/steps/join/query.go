@@ -15,7 +15,7 @@ func (*interval) Query(q *step.Query) error {
 	})
 }
 
-// Query shows the current rows of both inputs, by side and time.
+// Query shows the current rows of both inputs, by side.
 func (*regular) Query(q *step.Query) error {
 	return describeRows(q, func(stored []byte) ([]byte, error) {
 		row, err := readStoredRow(stored)

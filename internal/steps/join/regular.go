@@ -65,6 +65,23 @@ func (j *regular) emitsOnce() bool { return j.kind == Semi && j.appendOnly() }
 // of rows on the other side.
 func (j *regular) countsMatches(s side) bool { return j.where != nil && j.tracksMatches(s) }
 
+// isUnique reports whether a side's rows are stored under their row keys. They then have no copies, and an update
+// overwrites its row.
+func (j *regular) isUnique(s side) bool {
+	return [...]bool{fromSide: j.modes.InUnique, withSide: j.modes.WithUnique}[s]
+}
+
+// needsNoRead reports whether a retraction that brings its row can be applied without the stored one. A join that takes
+// events cannot be rebuilt, and so may have started without the row.
+func (j *regular) needsNoRead(s side) bool {
+	return j.isUnique(s) && !j.countsMatches(s) && !j.takesEvents(s.other())
+}
+
+// isManyToOne reports whether the `from` rows refer to the key of a `with` row, and nothing depends on their number.
+func (j *regular) isManyToOne() bool {
+	return j.isUnique(fromSide) && j.kind != Outer && j.modes.WithByKey && j.keys[withSide].IsKey() && !j.keys[fromSide].IsKey()
+}
+
 // keyedByFrom reports whether a `from` row has at most one result, which its own key then identifies.
 func (j *regular) keyedByFrom() bool {
 	return !j.emitsPairs() || j.kind != Outer && j.modes.WithByKey && j.keys[withSide].IsKey()

@@ -41,7 +41,10 @@ type regularProbe struct {
 }
 
 func newRegularProbe(j *regular, env step.Env, state step.State) *regularProbe {
-	p := &regularProbe{regular: j, store: regularStore{state: state}, results: results{emitter: newEmitter(j.pairing, env), join: j, state: state}}
+	p := &regularProbe{
+		regular: j, store: regularStore{state: state, manyToOne: j.isManyToOne()},
+		results: results{emitter: newEmitter(j.pairing, env), join: j, state: state},
+	}
 	for _, s := range [...]side{fromSide, withSide} {
 		p.olds[s] = newUnpacker(env, s)
 		p.news[s] = newUnpacker(env, s)
@@ -79,7 +82,7 @@ func (p *regularProbe) resume(timer []byte) (err error) {
 		removed, err = p.store.get(c.side, c.old)
 	}
 	if err == nil && c.adds {
-		added, err = p.store.get(c.side, c.new)
+		added, err = p.store.get(c.side, c.pausedID())
 	}
 	if err == nil {
 		err = p.prepare(c, removed.packed, added.packed)
@@ -159,7 +162,7 @@ func (p *regularProbe) run(first rowID) error {
 		return nil
 	}
 	if c.adds && !p.resumed {
-		p.store.put(c.side, c.new, storedRow{packed: p.packed})
+		p.store.put(c.side, c.pausedID(), storedRow{packed: p.packed})
 	}
 	p.store.save()
 	p.timer = append(append(p.timer[:0], p.store.key...), probeTimer)
@@ -245,15 +248,14 @@ func (p *regularProbe) finish() {
 	if alone {
 		p.results.insert(pairOf(c.side, p.newRow, nil))
 	}
-	if c.removes {
+	if c.removes && !c.overwrites() {
 		p.remove(c.side, c.old)
 	}
-	switch {
-	case !c.adds:
-	case !alone || !p.emitsOnce():
+	if c.adds && p.resumed {
+		p.store.state.Delete(p.store.rowKey(c.side, c.pausedID()))
+	}
+	if c.adds && (!alone || !p.emitsOnce()) {
 		p.add(c.side, c.new)
-	case p.resumed: // it was stored only for the pause
-		p.store.state.Delete(p.store.rowKey(c.side, c.new))
 	}
 	p.store.save()
 }
@@ -263,8 +265,7 @@ func (p *regularProbe) add(s side, id rowID) {
 	if p.countsMatches(s) {
 		row.matches = p.matches
 	}
-	p.store.put(s, id, row)
-	p.store.sides[s].add(id)
+	p.store.add(s, id, row, p.change.overwrites())
 	if p.expires(s) {
 		p.store.state.SetTimer(id.time+p.ttl, p.store.rowKey(s, id))
 	}

@@ -22,19 +22,22 @@ func (j *regular) Receiver(env step.Env, state step.State) step.Receiver {
 	return &regularReceiver{regular: j, state: state, probe: probe, store: &probe.store}
 }
 
-// Receive ignores the retraction of a row that it does not have, whose insertion came before its state was reset.
+// Receive ignores a retraction for which it looks in vain, whose insertion came before its state was reset.
 func (rc *regularReceiver) Receive(key, row []byte) error {
 	in := codec.Read(row)
 	c := readChange(&in)
+	var old storedRow
+	if c.removes {
+		old.packed = in.Bytes()
+	}
 	if in.Err() != nil {
 		return in.Err()
 	}
 	err := rc.store.open(key)
-	var old storedRow
-	if err == nil && c.removes {
+	if err == nil && c.removes && len(old.packed) == 0 {
 		c.old, old, c.removes, err = rc.store.release(c.side, c.old)
 	}
-	if err == nil && c.adds {
+	if err == nil && c.adds && !rc.isUnique(c.side) {
 		c.new, err = rc.store.claim(c.side, c.new)
 	}
 	if err != nil || !c.removes && !c.adds {

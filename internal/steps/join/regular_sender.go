@@ -12,7 +12,7 @@ import (
 )
 
 // change takes a row out of one side of a key, puts one in, or both. In a shuffle it is a byte of flags, the ids
-// and the time, and then the packed record that it puts in.
+// and the time. The packed record that it takes out follows, which may be left empty, and then the one that it puts in.
 type change struct {
 	side          side
 	removes, adds bool
@@ -41,6 +41,12 @@ func (c *change) append(dst []byte) []byte {
 	return binary.AppendVarint(dst, c.time-c.rowTime())
 }
 
+// overwrites reports whether the new row takes the entry of the old one.
+func (c *change) overwrites() bool { return c.removes && c.adds && c.old == c.new }
+
+// pausedID is that under which the new row is stored while its probe pauses, and the old row is still needed.
+func (c *change) pausedID() rowID { return c.new.ofCopy(one(c.overwrites())) }
+
 // rowTime is usually that of the change, or near it.
 func (c *change) rowTime() int64 {
 	if c.adds {
@@ -68,7 +74,7 @@ func readChange(in *codec.Reader) change {
 // regularSender holds each retraction back for one record. Where that record replaces it under the same key, the two
 // travel as one change, which needs one probe and leaves no row unmatched in between.
 type regularSender struct {
-	*pairing
+	*regular
 	env     step.Env
 	shuffle step.Shuffle
 	// takesRows says that the input is updating. Events may still be merged into it.
@@ -76,13 +82,14 @@ type regularSender struct {
 
 	held       change // a retraction, if it removes
 	heldKey    []byte
+	heldPacked []byte
 	heldNumber uint64
 
 	key, packed, row []byte
 }
 
 func (j *regular) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	s := &regularSender{pairing: j.pairing, env: env, shuffle: shuffle}
+	s := &regularSender{regular: j, env: env, shuffle: shuffle}
 	if env.With {
 		s.held.side = withSide
 	}
@@ -108,6 +115,7 @@ func (s *regularSender) Record(r *record.Record) {
 		s.held.time = r.ChangeTime()
 		s.heldNumber = r.Change.Number
 		s.key, s.heldKey = s.heldKey, s.key
+		s.packed, s.heldPacked = s.heldPacked, s.packed
 		return
 	}
 	c := s.held
@@ -115,10 +123,22 @@ func (s *regularSender) Record(r *record.Record) {
 	c.new = id
 	c.time = r.ChangeTime()
 	s.held.removes = false
-	if !c.removes || c.old != c.new {
-		s.row = append(c.append(s.row[:0]), s.packed...)
-		s.shuffle.Send(s.key, s.row)
+	if !c.overwrites() || string(s.packed) != string(s.heldPacked) {
+		s.send(s.key, &c, s.packed)
 	}
+}
+
+func (s *regularSender) send(key []byte, c *change, added []byte) {
+	s.row = c.append(s.row[:0])
+	if c.removes {
+		var removed []byte
+		if s.needsNoRead(c.side) && len(s.heldPacked)+len(added) <= smallRowBytes {
+			removed = s.heldPacked
+		}
+		s.row = codec.AppendBytes(s.row, removed)
+	}
+	s.row = append(s.row, added...)
+	s.shuffle.Send(key, s.row)
 }
 
 // pack sets s.key and s.packed, and reports whether r is to be sent.
@@ -141,7 +161,12 @@ func (s *regularSender) pack(r *record.Record) (id rowID, ok bool) {
 	r.Watermark = watermark
 	r.Group = group
 	r.RawKey = rawKey
-	id = rowID{r.Time, xxhash.Sum64(s.packed)}
+	if s.isUnique(own) {
+		s.row = step.RowKey(r.Meta).AppendTyped(codec.AppendBytes(s.row[:0], r.RawKey))
+		id = idOfKey(s.row)
+	} else {
+		id = rowID{r.Time, xxhash.Sum64(s.packed)}
+	}
 	if null {
 		s.key = appendNullKey(s.key[:0], own, id)
 	}
@@ -159,8 +184,7 @@ func appendNullKey(dst []byte, s side, id rowID) []byte {
 
 func (s *regularSender) Flush() {
 	if s.held.removes {
-		s.row = s.held.append(s.row[:0])
-		s.shuffle.Send(s.heldKey, s.row)
+		s.send(s.heldKey, &s.held, nil)
 		s.held.removes = false
 	}
 }

@@ -3,6 +3,9 @@ package join
 import (
 	"encoding/binary"
 	"fmt"
+	"hash/crc32"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
@@ -11,7 +14,7 @@ import (
 
 // The state of a regular join under a key K:
 //
-//	K                   a summary of each side
+//	K                   a summary of each side, and perhaps a copy of the only `with` row
 //	K side id           a row
 //	timer K side id     when the row expires
 //	timer K p probe     at step.Now: a probe goes on
@@ -22,6 +25,9 @@ const (
 	rearmTimer = 'r'
 
 	rowIDBytes = 8 + 8
+
+	// smallRowBytes is the most that is worth copying, into a summary or a shuffle, to save a read.
+	smallRowBytes = 4 << 10
 )
 
 // rowID tells a row from the others of its key and side. Its bytes sort by time.
@@ -29,6 +35,9 @@ type rowID struct {
 	time int64
 	hash uint64 // of the packed record
 }
+
+// idOfKey returns the id of a row of a unique side, given its key. A second hash takes the place of the time.
+func idOfKey(key []byte) rowID { return rowID{int64(crc32.ChecksumIEEE(key)), xxhash.Sum64(key)} }
 
 func (id rowID) append(dst []byte) []byte {
 	return binary.BigEndian.AppendUint64(record.AppendTime(dst, id.time), id.hash)
@@ -116,9 +125,15 @@ func (s *summary) mayHave(id rowID) bool { return s.rows > 0 && id.time <= s.lat
 
 // regularStore reads and writes the state of one key at a time.
 type regularStore struct {
-	state       step.State
+	state step.State
+	// manyToOne says that the summary leaves out the `from` rows, and has a copy of the only `with` row. A change of a
+	// `from` row then reads that one entry, and does not write it.
+	manyToOne bool
+
 	key         []byte
 	sides       [2]summary
+	onlyWith    []byte // that copy, or empty
+	unsaved     bool
 	name, value []byte // scratch
 }
 
@@ -126,6 +141,8 @@ type regularStore struct {
 func (st *regularStore) open(key []byte) error {
 	st.key = key
 	st.sides = [2]summary{}
+	st.onlyWith = st.onlyWith[:0]
+	st.unsaved = false
 	stored := st.state.Get(key)
 	if stored == nil {
 		return nil
@@ -140,14 +157,19 @@ func (st *regularStore) open(key []byte) error {
 			s.latest = in.Varint()
 		}
 	}
+	st.onlyWith = append(st.onlyWith, in.Rest()...)
 	if in.Err() != nil {
 		return fmt.Errorf("reading a key's summary: %w", in.Err())
 	}
 	return nil
 }
 
-// save writes the summaries.
+// save writes the summaries, if they have changed.
 func (st *regularStore) save() {
+	if !st.unsaved {
+		return
+	}
+	st.unsaved = false
 	if st.sides[fromSide].rows == 0 && st.sides[withSide].rows == 0 {
 		st.state.Delete(st.key)
 		return
@@ -159,8 +181,11 @@ func (st *regularStore) save() {
 			st.value = binary.AppendVarint(s.ids.append(st.value), s.latest)
 		}
 	}
+	st.value = append(st.value, st.onlyWith...)
 	st.state.Put(st.key, st.value)
 }
+
+func (st *regularStore) counts(s side) bool { return s == withSide || !st.manyToOne }
 
 // rowKey's result is valid until the store is next used.
 func (st *regularStore) rowKey(s side, id rowID) []byte {
@@ -187,10 +212,30 @@ func (st *regularStore) put(s side, id rowID, row storedRow) {
 	st.state.Put(st.rowKey(s, id), st.value)
 }
 
+// add stores a row. Unless it overwrites one, it is counted in its summary.
+func (st *regularStore) add(s side, id rowID, row storedRow, overwrites bool) {
+	st.put(s, id, row)
+	if !overwrites && st.counts(s) {
+		st.sides[s].add(id)
+		st.unsaved = true
+	}
+	if st.manyToOne && s == withSide {
+		st.onlyWith = st.onlyWith[:0]
+		if st.sides[s].rows == 1 && len(row.packed) <= smallRowBytes {
+			st.onlyWith = append(st.onlyWith, row.packed...)
+		}
+		st.unsaved = true
+	}
+}
+
 // remove deletes a row, and takes it out of its summary.
 func (st *regularStore) remove(s side, id rowID) {
 	st.state.Delete(st.rowKey(s, id))
-	st.sides[s].remove(id)
+	if st.counts(s) {
+		st.sides[s].remove(id)
+		st.onlyWith = st.onlyWith[:0]
+		st.unsaved = true
+	}
 }
 
 // claim returns the id under which a new row is to be stored, which is another if there are equal rows.
@@ -226,18 +271,21 @@ type rowVisitor interface {
 }
 
 // each visits a side's rows in order, from an id on.
-func (st *regularStore) each(s side, first rowID, v rowVisitor) error {
-	switch only := st.sides[s].ids; st.sides[s].rows {
-	case 0:
+func (st *regularStore) each(s side, first rowID, v rowVisitor) (err error) {
+	only := st.sides[s].ids
+	row := storedRow{packed: st.onlyWith}
+	switch {
+	case !st.counts(s) || st.sides[s].rows > 1:
+		return st.scan(s, first, v)
+	case st.sides[s].rows == 0:
 		return nil
-	case 1:
-		row, err := st.get(s, only)
-		if err == nil {
-			_, err = v.visit(only, row)
-		}
-		return err
+	case s == fromSide || len(st.onlyWith) == 0:
+		row, err = st.get(s, only)
 	}
-	return st.scan(s, first, v)
+	if err == nil {
+		_, err = v.visit(only, row)
+	}
+	return err
 }
 
 func (st *regularStore) scan(s side, first rowID, v rowVisitor) (err error) {

@@ -289,6 +289,88 @@ func TestRegularAgainstABatchJoin(t *testing.T) {
 	}
 }
 
+var bothUnique = step.Modes{In: step.Retractions, With: step.Retractions, Out: step.Retractions, WithByKey: true, InUnique: true, WithUnique: true}
+
+func TestRegularOverUniqueRowsAgainstABatchJoin(t *testing.T) {
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		kind := kinds[seed%5]
+		options := "type: " + kind
+		matches := equalKeys
+		if seed/5%2 == 1 {
+			options += condition
+			matches = passes
+		}
+		byKey := seed >= 10
+		if byKey {
+			options += ", with_key: $key"
+		}
+		j := startRegular(t, options, bothUnique)
+		j.restarts = func() bool { return random.IntN(4) == 0 }
+		rows := [2]map[int]*row{{}, {}}
+		set := func(side, id int, after *row) {
+			j.change(side, rows[side][id], after)
+			rows[side][id] = after
+		}
+		for id := range 100 { // so that probes pause
+			set(from, id, &row{id, 1, random.IntN(6), 0})
+		}
+		for n := range 100 {
+			side := random.IntN(2)
+			id := 1 + random.IntN(3)
+			after := &row{id, random.IntN(3), random.IntN(6), random.Int64N(3)}
+			if byKey && side == with {
+				after.k = id
+			}
+			if random.IntN(4) == 0 {
+				after = nil
+			}
+			set(side, id, after)
+			if n%10 != 9 {
+				continue
+			}
+			j.endBatch(0)
+			if want := batchJoin([2][]row{present(rows[from]), present(rows[with])}, kind, matches); !maps.Equal(j.table, want) {
+				t.Fatalf("seed %d, %s:\n got %v\nwant %v", seed, options, j.table, want)
+			}
+		}
+		if !maps.Equal(j.replayed(), j.live) {
+			t.Errorf("seed %d, %s: the state replays other rows than are live", seed, options)
+		}
+		for id := range 100 {
+			set(from, id, nil)
+			set(with, id, nil)
+		}
+		j.endBatch(0)
+		j.WantNothingKept()
+	}
+}
+
+func present(byID map[int]*row) (rows []row) {
+	for _, r := range byID {
+		if r != nil {
+			rows = append(rows, *r)
+		}
+	}
+	return rows
+}
+
+func TestAChangeOnTheManySideReadsOneEntryAndWritesOne(t *testing.T) {
+	j := startRegular(t, "with_key: $key", bothUnique)
+	j.change(with, nil, &row{1, 1, 1, 0})
+	j.change(from, nil, &row{8, 1, 1, 0})
+	versions := []*row{nil, {7, 1, 1, 0}, {7, 1, 2, 1}, nil}
+	for i := range len(versions) - 1 {
+		j.log = nil
+		before := j.Work
+		j.change(from, versions[i], versions[i+1])
+		j.senders[from].Flush()
+		if work := j.Work - before; work != 2 || len(j.log) == 0 {
+			t.Errorf("change %d took %d operations, and gave %v", i, work, j.log)
+		}
+	}
+}
+
 func TestRegularOverEventsWithATTL(t *testing.T) {
 	const ttl = 120
 	for seed := range uint64(10) {
@@ -349,7 +431,7 @@ func TestAForeignKeyJoinNeedsNoScanAndNoUnmatchedRowInBetween(t *testing.T) {
 		`+1 ["2","9"]@2{"id":2,"k":1,"v":1,"o":{"id":9,"k":1,"v":2}}`,
 		`-1 ["2","9"]@2{"id":2,"k":1,"v":1,"o":{"id":9,"k":1,"v":2}}`,
 		`+1 ["2",null]@2{"id":2,"k":1,"v":1,"o":null}`)
-	if j.Scans > 0 || len(j.Row) > 18 {
+	if j.Scans > 0 || len(j.Row) > 19 {
 		t.Errorf("%d scans, and a retraction of %d bytes", j.Scans, len(j.Row))
 	}
 	j.WantHeld("1", `{"from":{"id":2,"k":1,"v":1},"time":2}`)

@@ -16,11 +16,14 @@ type current struct {
 	ranking
 	// retractions says that the input has them.
 	retractions bool
+	// unique says that no two of its rows are equal.
+	unique bool
 }
 
 // WithModes implements step.Adaptive.
 func (t current) WithModes(modes step.Modes) step.Step {
 	t.retractions = modes.In == step.Retractions
+	t.unique = modes.InUnique
 	return t
 }
 

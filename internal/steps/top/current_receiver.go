@@ -35,7 +35,7 @@ func (t current) Receiver(env step.Env, state step.State) step.Receiver {
 func (t current) newReceiver(env step.Env, state step.State) *currentReceiver {
 	return &currentReceiver{
 		current: t, env: env, unpacker: env.NewUnpacker(), group: make(step.Group, len(t.by), len(t.by)+1),
-		leaders: leaders{state: state, n: t.n, keepsOthers: t.retractions},
+		leaders: leaders{state: state, n: t.n, keepsOthers: t.retractions, unique: t.unique},
 	}
 }
 

@@ -14,17 +14,22 @@ import (
 	"github.com/weirstream/weir/internal/step"
 )
 
-// memory is a step.State without timers, which counts its scans.
+// memory is a step.State without timers, which counts its reads.
 type memory struct {
 	step.State
 	entries map[string][]byte
+	gets    int
 	scans   int
 }
 
 func (*memory) Watermark() int64        { return record.NoTime }
-func (m *memory) Get(key []byte) []byte { return m.entries[string(key)] }
 func (m *memory) Put(key, value []byte) { m.entries[string(key)] = append([]byte{}, value...) }
 func (m *memory) Delete(key []byte)     { delete(m.entries, string(key)) }
+
+func (m *memory) Get(key []byte) []byte {
+	m.gets++
+	return m.entries[string(key)]
+}
 
 func (m *memory) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 	m.scans++
@@ -188,6 +193,26 @@ func TestCurrentDoesNothingForRowsBehindTheBest(t *testing.T) {
 	if !done || err != nil || tb.state.scans > 0 || tb.emitted > 0 {
 		t.Errorf("done %v, error %v, %d scans, %d records", done, err, tb.state.scans, tb.emitted)
 	}
+}
+
+func TestAUniqueRowBehindTheBestReadsOnlyItsGroup(t *testing.T) {
+	tb := newTable(t, 2, step.Retractions)
+	tb.top = tb.top.(step.Adaptive).WithModes(step.Modes{In: step.Retractions, InUnique: true}).(step.Queryable)
+	tb.restart()
+	for id := range 10 {
+		tb.give(row{id: id, value: id}, false)
+	}
+	tb.state.gets = 0
+	tb.give(row{id: 3, value: 3}, true)
+	tb.give(row{id: 3, value: 5}, false)
+	if tb.state.gets != 2 {
+		t.Errorf("%d reads", tb.state.gets)
+	}
+	for id := 6; id < 10; id++ {
+		tb.give(row{id: id, value: id}, true)
+	}
+	tb.endEpoch()
+	tb.want([]row{{id: 3, value: 5}, {id: 5, value: 5}}, 2)
 }
 
 func TestCurrentEmitsLargeRowsInSeveralCalls(t *testing.T) {

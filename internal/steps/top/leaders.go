@@ -28,6 +28,7 @@ type leaders struct {
 	state       step.State
 	n           int
 	keepsOthers bool
+	unique      bool // no two rows are equal, so none is looked for before it is stored
 
 	group []byte
 	err   error
@@ -254,7 +255,10 @@ func (l *leaders) addOther(rank, packed []byte) (headChanged bool) {
 	if !l.keepsOthers {
 		return false
 	}
-	copies, _ := l.readOther(l.state.Get(l.otherKey(rank)))
+	var copies uint64
+	if !l.unique {
+		copies, _ = l.readOther(l.state.Get(l.otherKey(rank)))
+	}
 	l.putOther(rank, copies+1, packed)
 	headChanged = copies > 0 && !l.repeats
 	l.repeats = l.repeats || copies > 0

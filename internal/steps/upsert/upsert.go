@@ -44,6 +44,7 @@ func New(c Config) step.Step {
 func (u upsert) Traits() step.Traits {
 	t := step.Traits{ByText: true, Stores: true, Cost: 900, Definition: "by the sink's key", PassesUpserts: true, PairsChanges: true}
 	t.Replays = true
+	t.Layout = t.Definition
 	for i, key := range u.Keys {
 		if key != nil {
 			t.Reads = append(t.Reads, key)

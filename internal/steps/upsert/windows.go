@@ -15,6 +15,7 @@ func (u forWindows) Traits() step.Traits {
 	t := u.upsert.Traits()
 	t.Definition += ", for one epoch"
 	t.Replays = false
+	t.Layout = ""
 	return t
 }
 

@@ -69,6 +69,10 @@ func (p *planner) addUpserts(sinks []*graph.Sink, windowed bool) {
 	if windowed {
 		n.Added = "brings together an epoch's changes under each key of " + sinks[0].Topic + ", so that no tombstone follows the row that replaces it"
 	}
+	if only := sinks[0]; len(sinks) == 1 && only.Key == nil && !readsMetadata(only) && p.arriving[graph.Edge{Sink: only}].unique {
+		setStep(p.graph, n, upsert.NewUnique())
+		n.Added = "stores only the keys of " + only.Topic + ", and brings together the changes of a row that moves between shards"
+	}
 	n.Blame = sinks[0].ID
 	n.Modes = step.Modes{In: step.Retractions, Out: step.Retractions}
 	for i, sink := range sinks {

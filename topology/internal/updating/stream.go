@@ -20,6 +20,8 @@ type stream struct {
 	origin *graph.Node
 	// parted says that a retraction and the insertion that replaces it may be in different tasks.
 	parted bool
+	// unique says that it has only rows, and that no two have the same step.RowKey when an epoch ends.
+	unique bool
 	// windowed says that the rows are results of windows. Their default key is their group, without the window.
 	windowed bool
 	// finalAfter is that of step.Modes.
@@ -57,6 +59,7 @@ func startOf(n *graph.Node, mode step.Mode) stream {
 	s.parted = !t.PairsChanges
 	if t.PairsChanges {
 		s.origin = n
+		s.unique = mode == step.Retractions && !t.Windowed
 	}
 	return s
 }
@@ -97,6 +100,7 @@ func (s stream) through(n *graph.Node, mode step.Mode) stream {
 	if t.Opaque || after.parted {
 		after.origin = nil
 	}
+	after.unique = s.unique && !t.Opaque && (!keyed || t.PairsChanges)
 	return after
 }
 
@@ -107,6 +111,7 @@ func (s stream) merge(other stream) stream {
 		s, other = other, s
 	}
 	s.events = events
+	s.unique = false
 	if other.mode == step.AppendOnly {
 		return s
 	}
@@ -159,6 +164,9 @@ func (s stream) fixes(key []*expr.Expr) bool {
 func (s stream) hasOneRowPerKey() bool {
 	return s.origin != nil && !s.events && s.identifiedBy([]*expr.Expr{expr.OfKey()})
 }
+
+// alwaysUnique reports whether it is unique within an epoch too.
+func (s stream) alwaysUnique() bool { return s.unique && s.origin != nil }
 
 // identifiedBy reports whether each row has a key to itself, for all its life.
 func (s stream) identifiedBy(key []*expr.Expr) bool {

@@ -78,6 +78,8 @@ func (p *planner) planStep(n *graph.Node) {
 	in := p.arriving[graph.Edge{Node: n}]
 	with := p.arriving[graph.Edge{Node: n, With: true}]
 	n.Modes = step.Modes{In: in.mode, With: with.mode, WithByKey: with.hasOneRowPerKey(), InHas: in.contents(), WithHas: with.contents()}
+	n.Modes.InUnique = in.alwaysUnique()
+	n.Modes.WithUnique = with.alwaysUnique()
 	if in.mode == step.Retractions {
 		n.Modes.FinalAfter = in.finalAfter
 	}
@@ -97,7 +99,11 @@ func (p *planner) planStep(n *graph.Node) {
 		setStep(p.graph, n, adaptive.WithModes(n.Modes))
 	}
 	p.makeRepeatable(n, in)
-	p.send(in.through(n, n.Modes.Out), n.Readers())
+	out := in.through(n, n.Modes.Out)
+	if t := n.Traits; t.With != nil && !t.With.Table { // a join makes its row keys of those of its inputs
+		out.unique = in.unique && with.unique
+	}
+	p.send(out, n.Readers())
 }
 
 // upsertsWillDo reports whether nothing at the end of some edges, or after it, needs a row's earlier value. That takes

@@ -86,9 +86,13 @@ func (k *Keys) Remove(key []byte) {
 
 // Add copies a key and its note, unless it Has the key. The first note of an epoch thus stays.
 func (k *Keys) Add(key, note []byte) {
-	if k.Has(key) {
-		return
+	if !k.Has(key) {
+		k.AddNew(key, note)
 	}
+}
+
+// AddNew is Add for a key that the caller has just found it not to have, or has removed.
+func (k *Keys) AddNew(key, note []byte) {
 	k.add(key, note)
 	if k.keys.Bytes()+len(k.notes) > maxMemory {
 		k.Save()
