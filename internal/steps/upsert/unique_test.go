@@ -135,7 +135,9 @@ func TestUniqueKeysGetTheNetOfShardsThatInterleave(t *testing.T) {
 			}
 			if random.IntN(8) == 0 {
 				tp.must(tp.receiver.Flush())
-				tp.restart()
+				if random.IntN(2) == 0 {
+					tp.restart()
+				}
 			}
 		}
 		want := map[string]string{}
@@ -167,6 +169,17 @@ func TestAnUpdateOfAUniqueKeyLeavesStateAlone(t *testing.T) {
 	tp.endEpoch()
 	if tp.state.calls > 0 || tp.values["a"] != `{"v":2}` {
 		t.Errorf("%d calls, and the topic has %v", tp.state.calls, tp.values)
+	}
+}
+
+func TestKeysThatABatchHasSavedCostOtherKeysNoRead(t *testing.T) {
+	tp := newTopic(t)
+	tp.give(revision{key: "a", value: `{}`}, false)
+	tp.must(tp.receiver.Flush())
+	tp.state.calls = 0
+	tp.give(revision{key: "b", value: `{}`}, false)
+	if tp.state.calls > 0 {
+		t.Errorf("%d calls", tp.state.calls)
 	}
 }
 

@@ -4,6 +4,8 @@ package changed
 import (
 	"bytes"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/internal/steps/internal/keyset"
 )
@@ -21,6 +23,8 @@ const (
 	keysPerCall = 16 << 10
 	// checkEvery is the number of keys between two looks at whether the turn is over.
 	checkEvery = 16
+	// filterBits is the size of Keys.filter.
+	filterBits = 1 << 18
 )
 
 // Keys holds each changed key with a note, which is usually its result as it was last emitted. They are in memory, and
@@ -37,6 +41,9 @@ type Keys struct {
 	saved    bool   // state may have keys
 	from     []byte // the least of those, or less
 	stateKey []byte
+	// filter has a bit for the hash of each saved key, so that most others are not looked for in state. It is empty while
+	// state has keys that an earlier Keys saved.
+	filter []uint64
 }
 
 // notePlace is where a key's note lies in notes.
@@ -69,7 +76,7 @@ func (k *Keys) Note(key []byte) (note []byte, ok bool) {
 	if n, found := k.keys.Find(key); found && !k.places[n].removed {
 		return k.note(n), true
 	}
-	if k.saved {
+	if k.mayBeSaved(key) {
 		note = k.state.Get(k.savedKey(key))
 	}
 	return note, note != nil
@@ -79,7 +86,7 @@ func (k *Keys) Note(key []byte) (note []byte, ok bool) {
 func (k *Keys) Remove(key []byte) {
 	if n, found := k.keys.Find(key); found && !k.places[n].removed {
 		k.places[n].removed = true
-	} else if k.saved {
+	} else if k.mayBeSaved(key) {
 		k.state.Delete(k.savedKey(key))
 	}
 }
@@ -125,12 +132,31 @@ func (k *Keys) Save() {
 			continue
 		}
 		k.state.Put(k.savedKey(k.keys.Key(n)), append([]byte{}, k.note(n)...))
-		k.saved = true
+		k.markSaved(k.keys.Key(n))
 		if bytes.Compare(k.keys.Key(n), k.from) < 0 {
 			k.from = append(k.from[:0], k.keys.Key(n)...)
 		}
 	}
 	k.clear()
+}
+
+func (k *Keys) markSaved(key []byte) {
+	if !k.saved {
+		k.saved = true
+		k.filter = append(k.filter[:0], make([]uint64, filterBits/64)...)
+	}
+	if len(k.filter) > 0 {
+		bit := xxhash.Sum64(key) % filterBits
+		k.filter[bit/64] |= 1 << (bit % 64)
+	}
+}
+
+func (k *Keys) mayBeSaved(key []byte) bool {
+	if !k.saved || len(k.filter) == 0 {
+		return k.saved
+	}
+	bit := xxhash.Sum64(key) % filterBits
+	return k.filter[bit/64]&(1<<(bit%64)) != 0
 }
 
 func (k *Keys) clear() {
