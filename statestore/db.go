@@ -43,6 +43,7 @@ type DB struct {
 	cache           int64        // bytes, shared by the open shards
 	cached          atomic.Int64 // of those, in use
 	shards          atomic.Int64
+	reads, weights  atomic.Int64 // of all shards: see claim
 	flushes, synced atomic.Int64
 	staged          atomic.Int64 // numbers the tables that are written for ingestion
 	tableOptions    sstable.WriterOptions

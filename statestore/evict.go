@@ -5,9 +5,6 @@ import (
 	"math/bits"
 )
 
-// minShare keeps batches from shrinking to nothing where thousands of shards are open.
-const minShare = 128 << 10
-
 // cache is the part of a shard that is in memory. It keeps to its share of the database's budget.
 type cache struct {
 	db   *DB
@@ -16,14 +13,10 @@ type cache struct {
 	entries, timers table
 	due             timerPage
 	scanning        bool
+	claim           claim
 }
 
 func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes }
-
-// share is the memory that the shard can count on, and limit adds what the others leave unused.
-func (c *cache) share() int64 { return max(c.db.cache/c.db.shards.Load(), minShare) }
-
-func (c *cache) limit() int64 { return max(c.share(), c.db.cache-c.db.cached.Load()+c.bytes()) }
 
 // OverBudget reports whether the cache has used up its memory, so that it is time to commit and Flush.
 func (s *Shard) OverBudget() bool { return s.cache.overBudget() }
@@ -47,6 +40,7 @@ func (c *cache) underPressure() bool {
 
 // evict halves a cache that is short of memory, as far as Pebble has its entries.
 func (c *cache) evict() {
+	c.weigh()
 	underPressure := c.underPressure()
 	for _, t := range []*table{&c.timers, &c.entries} {
 		if underPressure && t.filled-t.dirty >= t.filled/8 && t.bytes > c.bytes()/8 {

@@ -65,6 +65,7 @@ func (s *Shard) Close() {
 	}
 	s.disk.closeReader()
 	s.db.cached.Add(-s.cache.bytes())
+	s.cache.setWeight(0)
 	s.db.shards.Add(-1)
 }
 
@@ -82,7 +83,9 @@ func (s *Shard) Get(key []byte) []byte {
 	s.key = append(append(s.key[:0], entryTag), key...)
 	t := &s.cache.entries
 	hash := hashOf(s.key)
+	s.cache.claim.reads++
 	if _, e := t.find(s.key, hash); e != nil {
+		s.cache.claim.hits += int64(^e[0] & used / used) // the first since an eviction is one that a smaller cache might have missed
 		e[0] |= used
 		return e.value()
 	}
