@@ -5,7 +5,8 @@ import (
 	"hash/crc32"
 )
 
-// table is written whole before the first run. All versions of a row are on one partition.
+// table is written whole before the first run. Messages with one Kafka key are versions of one row, even if the table's
+// key differs between them, and all are on one partition.
 type table struct {
 	source
 	sharing  string
@@ -19,6 +20,7 @@ func (g *generator) table(sharing string) *table {
 		source: source{name: fmt.Sprint("table", len(g.tables)), partitions: pick(g, 1, 2, 3)}, sharing: sharing, rows: map[string]object{},
 		key: pick(g, []expr{keyExpr}, []expr{keyExpr}, []expr{read("k")}, []expr{read("k"), read("s")}),
 	}
+	foundBy := map[string]string{} // the table's key for each Kafka key
 	for range 5 + g.IntN(30) {
 		k := pick(g, "7", "7.0", `"7"`, "2.5", "-1", "0", "1", `"p"`, `"q"`, `"é"`, `"u3"`, "true")
 		m := &message{source: &t.source, timestamp: g.origin}
@@ -27,6 +29,8 @@ func (g *generator) table(sharing string) *table {
 		m.key = keyOf(fields.get("k"))
 		m.partition = int(crc32.ChecksumIEEE(m.key) % uint32(t.partitions))
 		text, _ := keyText(t.key, row{fields: fields, key: m.key})
+		delete(t.rows, foundBy[string(m.key)])
+		foundBy[string(m.key)] = text
 		t.rows[text] = fields
 		if len(t.key) == 1 && g.oneIn(6) {
 			m.value = nil
