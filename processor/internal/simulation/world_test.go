@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -124,8 +125,22 @@ func (w *world) awaitResults(ctx context.Context) error {
 			return nil
 		}
 		if time.Since(began) > longest {
+			w.logCommits(ctx)
 			return fmt.Errorf("%v after the input has stopped: %w", longest, err)
 		}
+	}
+}
+
+// logCommits shows how far each task has come, in its input, in epochs and in a reshard.
+func (w *world) logCommits(ctx context.Context) {
+	client, err := w.connect()
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	offsets, _ := kadm.NewClient(client).FetchOffsets(ctx, w.openGraph().Name) // the seed has failed already
+	for _, o := range offsets.Sorted() {
+		w.log.Info("COMMITTED", "topic", o.Topic, "partition", o.Partition, "offset", o.At, "metadata", strings.ReplaceAll(o.Metadata, `"`, ""))
 	}
 }
 
