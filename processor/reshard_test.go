@@ -1,10 +1,12 @@
 package processor_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -154,6 +156,34 @@ func TestAnUnfinishedReshardBarsOthersAndOutlivesItsInstances(t *testing.T) {
 	in.stop()
 	j.finish()
 	if got := j.values(); len(got) != 3 || j.status().Shards != 5 {
+		t.Errorf("with %d shards, the sink has %q", j.status().Shards, got)
+	}
+}
+
+// If the only member that told of a reshard leaves, an assignment can be from before it, though the others know by then.
+func TestAReshardGoesOnAfterAnAssignmentFromBeforeIt(t *testing.T) {
+	j, fake := newFakeJob(t, 1, chained)
+	j.send(0, at("k00", 1), at("k11", 2), at("k22", 3))
+	in := j.start()
+	j.awaitCommit()
+	var outdated atomic.Bool
+	fake.ControlKey(kmsg.SyncGroup.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		for _, member := range request.(*kmsg.SyncGroupRequest).GroupAssignment {
+			earlier := bytes.ReplaceAll(member.MemberAssignment, []byte(`"epoch":1}`), []byte(`"epoch":0}`))
+			if !bytes.Equal(earlier, member.MemberAssignment) && !outdated.Swap(true) {
+				copy(member.MemberAssignment, earlier)
+			}
+		}
+		return nil, nil, false
+	})
+	_, err := j.reshard(1)
+	j.must(err)
+	if !outdated.Load() {
+		t.Fatal("no assignment was outdated")
+	}
+	in.stop()
+	j.finish()
+	if got := j.values(); len(got) != 3 || j.status().Shards != 1 {
 		t.Errorf("with %d shards, the sink has %q", j.status().Shards, got)
 	}
 }

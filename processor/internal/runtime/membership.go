@@ -66,6 +66,7 @@ func (ms *membership) settle(previous group.Change, gained bool) {
 	if ms.UntilEnd && ms.stopsAtEnd() {
 		ms.subscription.change(func() { ms.subscription.Run = change.Run }) // so that the run outlives whoever asked for most
 	}
+	ms.announceSharding()
 	ms.present.Store(&change.Instances)
 	if gained {
 		ms.fenceAbsent()
@@ -76,6 +77,14 @@ func (ms *membership) settle(previous group.Change, gained bool) {
 	}
 	if ms.draining && ms.stopsAtEnd() && previous.Run == nil {
 		ms.Logger.Info("draining the shuffles, since no instance stays", "within", ms.ShutdownTimeout.Round(time.Millisecond).String())
+	}
+}
+
+// announceSharding asks for a round if the assignment is for an earlier sharding than the instance knows, since no shard
+// moves under such an assignment. A new assignment can fall behind the last, if the only members that knew have left.
+func (ms *membership) announceSharding() {
+	if ms.subscription.isAheadOf(ms.assigned.Segments) {
+		ms.member.Rejoin()
 	}
 }
 

@@ -61,9 +61,7 @@ func (rs *resharding) adopt(next reshard.Sharding) {
 	}
 	rs.membership.subscription.change(func() { rs.membership.subscription.setShards(rs.graph, next) })
 	rs.queries.reroute()
-	if rs.membership.assigned.Epoch() < next.Epoch {
-		rs.membership.member.Rejoin()
-	}
+	rs.membership.announceSharding()
 	if next.Target == 0 {
 		rs.Logger.Info("resharded", "shards", next.Shards)
 	} else if next.Target != was.Target {

@@ -44,6 +44,13 @@ func (c *subscription) setShards(g *graph.Graph, sharding reshard.Sharding) {
 	}
 }
 
+// isAheadOf reports whether it has a later sharding for any of the assigned segments. It is for the loop alone.
+func (c *subscription) isAheadOf(assigned []group.Segment) bool {
+	return slices.ContainsFunc(assigned, func(theirs group.Segment) bool {
+		return slices.ContainsFunc(c.Segments, func(own group.Segment) bool { return own.Name == theirs.Name && own.Epoch > theirs.Epoch })
+	})
+}
+
 func (c *subscription) change(change func()) {
 	c.Lock()
 	defer c.Unlock()
