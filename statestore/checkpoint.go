@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -120,7 +119,7 @@ func (t *table) stagedBytes(prefix int) (size int) {
 
 // stageTable sorts first, since Pebble takes keys in order several times as fast.
 func (d *diskShard) stageTable(batch *pebble.Batch, t *table) error {
-	var writes []ranked
+	writes := make([]ranked, 0, len(t.unflushed))
 	for _, r := range t.unflushed {
 		e := t.at(r)
 		if e.is(moved) {
@@ -139,8 +138,7 @@ func (d *diskShard) stageTable(batch *pebble.Batch, t *table) error {
 	t.dirty = 0
 	t.order.flushing = t.order.unflushed
 	t.order.unflushed = 0
-	slices.SortFunc(writes, t.compare)
-	for _, w := range writes {
+	for _, w := range t.sort(writes) {
 		e := t.at(w.ref)
 		if err := d.stage(batch, e.key(), e.value()); err != nil {
 			return err

@@ -3,6 +3,7 @@ package statestore
 import (
 	"bytes"
 	"cmp"
+	"slices"
 )
 
 // ranked is an entry in an order. One without a ref stands for the key that is sought.
@@ -74,4 +75,34 @@ func (t *table) ascend(from, prefix []byte, visit func(entry) bool) {
 	o.flushing = len(t.flushing)
 	o.unflushed = len(t.unflushed)
 	t.walk(from, visit)
+}
+
+// sort returns some entries in order. Keys start with a hash, so one pass over that leaves little to compare.
+func (t *table) sort(entries []ranked) []ranked {
+	const buckets = 1 << 14
+	if len(entries) < buckets/16 {
+		slices.SortFunc(entries, t.compare)
+		return entries
+	}
+	bucketOf := func(r ranked) uint64 { return r.rank[0] >> (64 - 14) }
+	ends := make([]int32, buckets+1)
+	for _, r := range entries {
+		ends[bucketOf(r)+1]++
+	}
+	for i := range buckets {
+		ends[i+1] += ends[i] // which is where the next bucket starts, until that is filled
+	}
+	inOrder := make([]ranked, len(entries))
+	for _, r := range entries {
+		inOrder[ends[bucketOf(r)]] = r
+		ends[bucketOf(r)]++
+	}
+	start := int32(0)
+	for _, end := range ends[:buckets] {
+		if end-start > 1 {
+			slices.SortFunc(inOrder[start:end], t.compare)
+		}
+		start = end
+	}
+	return inOrder
 }
