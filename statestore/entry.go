@@ -43,7 +43,18 @@ func (e entry) key() []byte {
 	return e[headerBytes:end:end]
 }
 
-func (e entry) room() int { return int(binary.LittleEndian.Uint32(e[8:])) }
+// usedBefore is a bit of the header's last byte. It says that the entry was read between the last two evictions.
+const usedBefore = 1 << 7
+
+func (e entry) room() int { return int(binary.LittleEndian.Uint32(e[8:]) &^ (usedBefore << 24)) }
+
+// recency is 2 for an entry that was read since the last eviction, 1 if it was before that, and otherwise 0.
+func (e entry) recency() int {
+	if e.is(used) {
+		return 2
+	}
+	return int(e[headerBytes-1] / usedBefore)
+}
 
 func (e entry) size() int { return e.keyEnd() + e.room() }
 

@@ -72,36 +72,35 @@ func (c *cache) compact(t *table, keep int64) {
 }
 
 // compact moves the table to new chunks, with about keep bytes of entries. Pinned ones all stay. Of the others the
-// oldest go first, and those that were read since the last time go last.
+// oldest go first, and those that were read most recently go last.
 func (t *table) compact(keep, share int64) {
-	var cold, warm, kept int64
+	var kept, evictable int64
+	var drop [3]int64 // by recency
 	for e := range all(t.chunks) {
 		switch size := int64(e.size()); {
 		case e.gone():
 		case e.is(pinned):
 			kept += size
-		case !e.is(exists):
-		case e.is(used):
-			warm += size
-		default:
-			cold += size
+		case e.is(exists):
+			evictable += size
+			drop[e.recency()] += size
 		}
 	}
-	surplus := kept + warm + cold - keep
-	drop := [2]int64{min(surplus, cold), surplus - cold}
-	if surplus > 0 && t.complete && warm+cold > 0 {
+	surplus := kept + evictable - keep
+	drop = [3]int64{surplus, surplus - drop[0], surplus - drop[0] - drop[1]}
+	if surplus > 0 && t.complete && evictable > 0 {
 		t.complete = false
 		t.evicted = newFilter(share / 8)
 	} else if 8*int64(len(t.evicted)) > share/3 { // made while fewer shards were open
 		t.evicted = nil
 	}
 	old := t.chunks
-	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+warm+cold)))/float64(max(t.filled, 1))) * 2
+	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+evictable)))/float64(max(t.filled, 1))) * 2
 	t.take(8*len(t.evicted) - int(t.bytes))
 	*t = table{complete: t.complete, evicted: t.evicted, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
 	for e := range all(old) {
-		left := &drop[e[0]&used/used]
+		left := &drop[e.recency()]
 		switch {
 		case e.gone():
 		case e.is(pinned) || e.is(exists) && *left <= 0:
@@ -119,6 +118,9 @@ func (t *table) keep(old entry) {
 	value := old.value()
 	r, e := t.insert(old.key(), hashOf(old.key()), len(value))
 	e[0] = old[0] &^ used
+	if old.is(used) {
+		e[headerBytes-1] |= usedBefore
+	}
 	e.set(value)
 	if e.is(changed) {
 		t.changed = append(t.changed, r)

@@ -8,7 +8,7 @@ import (
 )
 
 // compactAt is how many overlapping files the first level may have before Pebble compacts it.
-const compactAt = 8
+const compactAt = 12
 
 // leastBlockCache holds a few files' filters. With less, every read of a missing key loads a filter from disk.
 const leastBlockCache = 8 << 20
@@ -35,7 +35,7 @@ func pebbleOptions(memory int64) *pebble.Options {
 		options.TargetFileSizes[level] = min(max(memory/8, 2<<20), 32<<20)
 	}
 	options.Levels[0].BlockSize = 2 << 10
-	options.Levels[0].IndexBlockSize = 64 << 10
+	options.Levels[0].IndexBlockSize = 32 << 10
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	// Compression took a seventh of the time of a job whose state is far beyond its cache.
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
