@@ -73,6 +73,9 @@ func newPlan(name string, textDigest [32]byte, draft *check.Draft, report *diag.
 		return again
 	}
 	updating.Plan(g)
+	if wrong := check.TopicCollisions(draft); len(wrong) > 0 {
+		return nil, inFile(name, wrong)
+	}
 	rewrite.Plan(g)
 	decompose.Plan(g)
 	plan := Plan(graph.Seal(g))

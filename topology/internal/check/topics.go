@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
 	"github.com/weirstream/weir/internal/diag"
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/step"
 )
 
 // maxTopic is Kafka's limit on the length of a topic's name.
@@ -66,6 +68,35 @@ func (c *checker) checkTopics() {
 			c.report.Errorf(pt.TopicAt, "%s reads the topic %q, so records would loop for ever; write to another", readers[topic].Label, topic)
 		}
 	}
+}
+
+// TopicCollisions reports the steps whose topics Kafka would refuse, since it takes . and _ for the same character. The
+// draft's graph must have the steps that the planner adds.
+func TopicCollisions(draft *Draft) []diag.Diagnostic {
+	var report diag.List
+	written := map[*graph.Node]diag.Position{}
+	for _, pt := range draft.Steps {
+		written[pt.Node] = pt.TopicAt
+	}
+	owners := map[string]*graph.Node{}
+	for _, node := range draft.Graph.Nodes {
+		if _, keyed := node.Step.(step.Keyed); !keyed {
+			continue
+		}
+		name := strings.ReplaceAll(node.FirstStoredName(), ".", "_")
+		other := owners[name]
+		if other == nil {
+			owners[name] = node
+			continue
+		}
+		if strings.Contains(node.FirstStoredName(), ".") { // the other is then the likelier to have its id from the file
+			node, other = other, node
+		}
+		report.Errorf(cmp.Or(written[node], draft.NameAt), "the topics of step %s would collide with weir's topics for %s, since Kafka takes . and _ "+
+			"for the same character; give the step another id, or if it already has state, rename what %s is named after",
+			node.ID, other.FirstStoredName(), other.FirstStoredName())
+	}
+	return report.Errors()
 }
 
 func isInternal(g *graph.Graph, topic string) bool {
