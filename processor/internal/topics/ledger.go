@@ -26,7 +26,7 @@ type ledger struct {
 	skipMissingInput bool
 	// joining says that the group is to be joined, and not only described.
 	joining bool
-	tables  Meta // see checkTables
+	tables  Meta // see sourceChecker.notes
 }
 
 var errOvertaken = errors.New("another instance has changed the manifest")

@@ -75,7 +75,9 @@ func (l *ledger) review(ctx context.Context, sources map[string]cluster.Topic) (
 	if err := l.meta.checkRecreated(l.graph, sources); err != nil && !l.skipMissingInput {
 		return e, err
 	}
-	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets, l.checkTables, l.checkSources} {
+	l.tables = Meta{}
+	s := &sourceChecker{cluster: l.cluster, meta: l.meta, skipMissingInput: l.skipMissingInput, notes: l.tables}
+	for _, check := range []func(context.Context, *edit) error{l.checkManifestNotLost, l.checkChangelogStarts, l.checkOffsets, s.checkTables, s.checkSources} {
 		if err := check(ctx, e); err != nil {
 			return e, err
 		}

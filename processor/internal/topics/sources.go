@@ -11,37 +11,50 @@ import (
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 )
 
-// checkSources refuses a step whose state would be wrong for what its source's topic holds. It follows checkTables, and
-// adds to l.tables.
-func (l *ledger) checkSources(ctx context.Context, e *edit) error {
+// sourceChecker compares what the sources' topics hold with what the file needs of them.
+type sourceChecker struct {
+	cluster          *cluster.Cluster
+	meta             Meta
+	skipMissingInput bool
+	// notes gets the meta records that a start must write.
+	notes Meta
+}
+
+func (s *sourceChecker) settingsOf(ctx context.Context, topic cluster.Topic) (Topic, error) {
+	var found map[string]Topic
+	err := s.cluster.Retry(ctx, "reading the settings of "+topic.Name, func() (err error) {
+		found, err = readConfigs(ctx, s.cluster, map[string]cluster.Topic{topic.Name: topic})
+		return err
+	})
+	return found[topic.Name], err
+}
+
+// checkSources refuses a step whose state would be wrong for what its source's topic holds.
+func (s *sourceChecker) checkSources(ctx context.Context, e *edit) error {
 	var faults []error
 	for _, source := range e.graph.Sources {
 		switch {
 		case source.Rows() != nil:
-			faults = append(faults, l.checkHasAllRows(ctx, e, source))
+			faults = append(faults, s.checkHasAllRows(ctx, e, source))
 		case !source.Updates() && !source.AsEvents:
-			faults = append(faults, l.checkHasAllEvents(ctx, source, e.sources[source.Topic]))
+			faults = append(faults, s.checkHasAllEvents(ctx, source, e.sources[source.Topic]))
 		}
 	}
 	return errors.Join(faults...)
 }
 
 // checkHasAllEvents refuses to keep state made from a compacted topic's records, unless the file says that they are events.
-func (l *ledger) checkHasAllEvents(ctx context.Context, source *graph.Source, topic cluster.Topic) error {
+func (s *sourceChecker) checkHasAllEvents(ctx context.Context, source *graph.Source, topic cluster.Topic) error {
 	nodes, _ := source.Reach((*graph.Node).Accumulates)
 	at := slices.IndexFunc(nodes, (*graph.Node).Accumulates)
 	if at < 0 {
 		return nil
 	}
-	var found map[string]Topic
-	err := l.cluster.Retry(ctx, "reading the settings of "+topic.Name, func() (err error) {
-		found, err = readConfigs(ctx, l.cluster, map[string]cluster.Topic{topic.Name: topic})
-		return err
-	})
+	settings, err := s.settingsOf(ctx, topic)
 	switch {
 	case cluster.AuthorizationError(err) != nil: // a source needs no DescribeConfigs
 		return nil
-	case err != nil || !found[topic.Name].Compacted():
+	case err != nil || !settings.Compacted():
 		return err
 	}
 	return fmt.Errorf("the topic %s is compacted, and step %s would take every version of a row that is still there for an event; "+
@@ -58,17 +71,17 @@ type rowsStart struct {
 
 // checkHasAllRows refuses a new step over a table of which some rows are gone, unless the source accepts that. Rows that
 // the job has stored are not lost when the topic loses them.
-func (l *ledger) checkHasAllRows(ctx context.Context, e *edit, source *graph.Source) error {
+func (s *sourceChecker) checkHasAllRows(ctx context.Context, e *edit, source *graph.Source) error {
 	topic := e.sources[source.Topic]
 	key := fmt.Sprintf("rows/%s/%x", topic.Name, topic.ID)
 	var began rowsStart
-	if _, kept := e.before(source.Rows()); !kept || json.Unmarshal(l.meta[key], &began) != nil {
-		offsets, err := l.cluster.Offsets(ctx, cluster.Start, topic.Name)
+	if _, kept := e.before(source.Rows()); !kept || json.Unmarshal(s.meta[key], &began) != nil {
+		offsets, err := s.cluster.Offsets(ctx, cluster.Start, topic.Name)
 		if err != nil {
 			return err
 		}
 		began = rowsStart{Version: noteVersion, Lacks: lackingRows(source, offsets[topic.Name])}
-		l.tables[key], err = json.Marshal(began)
+		s.notes[key], err = json.Marshal(began)
 		if err != nil {
 			return err
 		}

@@ -20,10 +20,8 @@ type tableStarts struct {
 
 func tableKey(topic cluster.Topic) string { return fmt.Sprintf("table/%s/%x", topic.Name, topic.ID) }
 
-// checkTables refuses to build a table from a topic that has lost rows, or a global one from a topic that will. It
-// leaves in l.tables the records that a start must write.
-func (l *ledger) checkTables(ctx context.Context, e *edit) error {
-	l.tables = Meta{}
+// checkTables refuses to build a table from a topic that has lost rows, or a global one from a topic that will.
+func (s *sourceChecker) checkTables(ctx context.Context, e *edit) error {
 	var faults []error
 	for _, segment := range e.graph.Segments {
 		source := segment.Source
@@ -32,27 +30,23 @@ func (l *ledger) checkTables(ctx context.Context, e *edit) error {
 		}
 		topic := e.sources[source.Topic]
 		if source.Table == graph.Global {
-			faults = append(faults, l.checkKeepsRows(ctx, source, topic))
+			faults = append(faults, s.checkKeepsRows(ctx, source, topic))
 		}
-		faults = append(faults, l.checkTableStarts(ctx, e, segment, topic))
+		faults = append(faults, s.checkTableStarts(ctx, e, segment, topic))
 	}
 	return errors.Join(faults...)
 }
 
 // checkKeepsRows refuses a global table whose topic expires records, since each start builds it from what is left.
-func (l *ledger) checkKeepsRows(ctx context.Context, source *graph.Source, topic cluster.Topic) error {
-	var found map[string]Topic
-	err := l.cluster.Retry(ctx, "reading the settings of "+topic.Name, func() (err error) {
-		found, err = readConfigs(ctx, l.cluster, map[string]cluster.Topic{topic.Name: topic})
-		return err
-	})
+func (s *sourceChecker) checkKeepsRows(ctx context.Context, source *graph.Source, topic cluster.Topic) error {
+	settings, err := s.settingsOf(ctx, topic)
 	if cluster.AuthorizationError(err) != nil {
 		return nil // a source needs no DescribeConfigs, and checkTableStarts still refuses once rows have expired
 	}
 	if err != nil {
 		return err
 	}
-	if t := found[topic.Name]; !t.Expires || t.Policy == "compact" {
+	if !settings.Expires || settings.Policy == "compact" {
 		return nil
 	}
 	return fmt.Errorf("the topic %s expires records, and the global table %s, which is read anew at each start, would lose those rows; "+
@@ -60,9 +54,9 @@ func (l *ledger) checkKeepsRows(ctx context.Context, source *graph.Source, topic
 		"or write `table: true`, which keeps the rows as state", topic.Name, source.Name)
 }
 
-func (l *ledger) checkTableStarts(ctx context.Context, e *edit, segment *graph.Segment, topic cluster.Topic) error {
+func (s *sourceChecker) checkTableStarts(ctx context.Context, e *edit, segment *graph.Segment, topic cluster.Topic) error {
 	var first tableStarts
-	known := json.Unmarshal(l.meta[tableKey(topic)], &first) == nil
+	known := json.Unmarshal(s.meta[tableKey(topic)], &first) == nil
 	isNew := func(lookup *graph.Node) bool {
 		_, kept := e.before(lookup)
 		return !kept && lookup.Added == "" // a lookup keeps the rows that its table's new index cannot read
@@ -71,7 +65,7 @@ func (l *ledger) checkTableStarts(ctx context.Context, e *edit, segment *graph.S
 	if known && !readFromStart {
 		return nil
 	}
-	offsets, err := l.cluster.Offsets(ctx, cluster.Start, topic.Name)
+	offsets, err := s.cluster.Offsets(ctx, cluster.Start, topic.Name)
 	if err != nil {
 		return err
 	}
@@ -81,13 +75,13 @@ func (l *ledger) checkTableStarts(ctx context.Context, e *edit, segment *graph.S
 		if partition < 0 {
 			return nil
 		}
-		if !l.skipMissingInput {
+		if !s.skipMissingInput {
 			return fmt.Errorf("the table %s must be read from its start, and %s, partition %d, has lost its rows before offset %d; "+
 				"write the rows that are still wanted to the topic again, and then start once with --skip-missing-input",
 				segment.Source.Name, topic.Name, partition, starts[partition])
 		}
 	}
-	l.tables[tableKey(topic)], err = json.Marshal(tableStarts{Version: noteVersion, Starts: starts})
+	s.notes[tableKey(topic)], err = json.Marshal(tableStarts{Version: noteVersion, Starts: starts})
 	return err
 }
 
