@@ -33,8 +33,9 @@ func (g *generator) changingCase(reshards bool) *changingCase {
 		if c.scope == manyRows {
 			return c
 		}
-		c.states = c.job.states(c.input)
-		if c.states != nil {
+		if c.job.states(c.input) != nil { // bounded as if only each row's order were kept, which favours no job for its joins
+			c.markJoined()
+			c.states = c.job.states(c.input)
 			return c
 		}
 	}

@@ -10,8 +10,8 @@ import (
 
 // scope is the size of the input of a job over changing tables. It is zero for any other job.
 //
-// The engine keeps the order of a row's changes and of a partition's events. With one shard, it keeps that of a
-// partition's changes too. Those are the sequences of the input, and a state of the input is a prefix of each.
+// The engine keeps the order of a row's changes and of a partition's events. With one shard, or before a join, it keeps
+// that of a partition's changes too. Those are the sequences of the input, and a state of the input is a prefix of each.
 type scope int
 
 const (
@@ -25,10 +25,28 @@ const (
 
 // sequenceOf names the sequence that a message belongs to.
 func (j *job) sequenceOf(m *message) string {
-	if j.scope == oneShard || !m.source.changes {
+	if j.scope == oneShard || !m.source.changes || m.source.joined {
 		return fmt.Sprint(m.source.name, m.partition)
 	}
 	return m.source.name + " " + string(m.key)
+}
+
+// markJoined finds the sources whose rows reach a join.
+func (j *job) markJoined() {
+	joined := map[string]bool{}
+	for _, s := range slices.Backward(j.steps) {
+		if s.with != nil {
+			joined[s.with.name()] = true
+		}
+		if s.with != nil || slices.ContainsFunc(s.outputs, func(out stream) bool { return joined[out.name()] }) {
+			for _, name := range s.from {
+				joined[name] = true
+			}
+		}
+	}
+	for _, s := range j.sources {
+		s.joined = joined[s.name]
+	}
 }
 
 // inputWriter writes changes to tables, and events.

@@ -26,6 +26,7 @@ type source struct {
 	timed      bool // by the field t, and otherwise by the Kafka timestamp
 	keyedBy    []string
 	changes    bool // it is a table that changes
+	joined     bool // its rows reach a join, and so wait for their epoch
 }
 
 // message is an input record.
