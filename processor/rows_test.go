@@ -41,19 +41,21 @@ func TestStoredRowsLoseOneThatWasDeletedDuringALongStop(t *testing.T) {
 	}
 }
 
-func TestAJobThatGainsStoredRowsFillsThemWithoutEmitting(t *testing.T) {
+// The edit is a rebuild, so the earlier row is written again. Its dead letter is not.
+func TestAJobThatGainsStoredRowsFillsThemFromItsTopic(t *testing.T) {
 	j := newJob(t, 1, copyingRows("unwrap: debezium, as_events: true"))
 	j.create("rows", 1, nil)
 	j.produce(j.client, j.row(0, "1", `{"op":"c","after":{"v":1,"bio":"long"}}`), j.row(0, "2", `{broken`))
 	j.drain()
 
 	j.edit(copyingRows("unwrap: debezium"))
+	j.drain()
 	j.produce(j.client, j.row(0, "1", `{"op":"u","after":{"v":2,"bio":"__debezium_unavailable_value"}}`), j.row(0, "1", `{"op":"d"}`))
 	j.drain()
 	j.produce(j.client, j.row(0, "1", "")) // the delete's tombstone, for the task's next owner
 	j.moveElsewhere()
 	j.drain()
-	j.wantValues(`{"v":1,"bio":"long"}`, `{"v":2,"bio":"long"}`, "")
+	j.wantValues(`{"v":1,"bio":"long"}`, `{"v":1,"bio":"long"}`, `{"v":2,"bio":"long"}`, "")
 	j.wantLetters("decode {broken")
 }
 
