@@ -51,8 +51,8 @@ func (c Config) inputMemory() int   { return int(c.Memory / 16) }
 func (c Config) restoreMemory() int { return int(c.Memory / 32) }
 func (c Config) outputMemory() int  { return int(c.Memory / 32) }
 
-// skewBudget is the size on disk at which a step's state has about filled its cache, where it takes several times that.
-func (c Config) skewBudget() int64 { return c.Memory / 16 }
+// skewBudget is the size on disk at which a step's state has about filled its cache, where it takes about twice that.
+func (c Config) skewBudget() int64 { return c.Memory / 8 }
 
 // scalePeriod is the time between two readings of the group. A busy task commits at least once in it.
 func (c Config) scalePeriod() time.Duration {
