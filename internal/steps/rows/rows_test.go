@@ -73,7 +73,7 @@ func (tb *table) want(values map[string]string, otherEntries int) {
 		tb.Fatalf("the rows are %v, want %v", got, want)
 	}
 	entries := 0
-	tb.State.Scan(nil, nil, func(_, _ []byte) bool {
+	tb.Scan(nil, nil, func(_, _ []byte) bool {
 		entries++
 		return true
 	})

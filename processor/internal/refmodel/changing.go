@@ -124,7 +124,7 @@ func (g *generator) changingSink(topic string, from stream) sink {
 	case !from.updating:
 	case g.oneIn(6) && !unwanted("changes"):
 		s.changes = true
-	case g.oneIn(2) && !(from.merged && from.unknownKey): // or it is open which rows share a key
+	case g.oneIn(2) && (!from.merged || !from.unknownKey): // or it is open which rows share a key
 	case g.oneIn(3):
 		first := g.atom(from, text)
 		second := g.atom(from, text)

@@ -28,7 +28,7 @@ func (tr *trial) stateSizes(ctx context.Context) (map[string]stateSize, error) {
 	seen := map[string]bool{}
 	for i := len(records) - 1; i >= 0; i-- {
 		r := records[i]
-		key := fmt.Sprint(r.Topic, r.Partition, r.Key)
+		key := fmt.Sprintf("%s %d %s", r.Topic, r.Partition, r.Key)
 		if !r.Attrs.IsControl() && !seen[key] && r.Value != nil && !isBookkeeping(r.Key) {
 			size := sizes[steps[r.Topic]]
 			sizes[steps[r.Topic]] = stateSize{size.entries + 1, size.bytes + len(r.Key) + len(r.Value)}

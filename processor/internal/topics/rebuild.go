@@ -147,7 +147,7 @@ func (r *rebuilder) spreadFromSink(topic string, paths []path) {
 		now := r.feedOf(p)
 		was, fed := r.earlierFeed(topic, p)
 		added := !fed && !now.Upserts && r.old.Version > 1 && !p.origin.Traits.Windowed
-		edited := fed && was.Filter != now.Filter && !(was.Upserts && now.Upserts)
+		edited := fed && was.Filter != now.Filter && (!was.Upserts || !now.Upserts)
 		if !added && !edited && !slices.ContainsFunc(p.stores, r.isEmpty) {
 			continue
 		}
