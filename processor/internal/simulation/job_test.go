@@ -32,8 +32,14 @@ type jobMaker struct {
 	make func(*world) (job, error)
 }
 
-// jobs are what a seed picks from. A line may be repeated, for weight.
-var jobs = []jobMaker{
+// jobs are what a seed picks from. The shop is the rarest, since it costs as much as four fixed jobs over events.
+var jobs = slices.Concat(
+	commonJobs, []jobMaker{{"orders that move", shopJob}},
+	commonJobs, []jobMaker{{"running totals", eventJob(runningTotals)}},
+)
+
+// commonJobs may repeat a line, for weight.
+var commonJobs = []jobMaker{
 	{"a random topology", randomJob(refmodel.NewCase, false)},
 	{"a random topology", randomJob(refmodel.NewCase, false)},
 	{"a random topology", randomJob(refmodel.NewCase, false)},
@@ -41,7 +47,6 @@ var jobs = []jobMaker{
 	{"chained windows", eventJob(chainedWindows)},
 	{"distinct tags", eventJob(distinctTags)},
 	{"a random topology over changing tables", randomJob(refmodel.NewChangingCase, true)},
-	{"orders that move", shopJob},
 }
 
 // randomJob is a topology of the reference model, and so has any kind of step that the model knows.

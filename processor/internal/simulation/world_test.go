@@ -114,11 +114,14 @@ func (w *world) play(ctx context.Context) error {
 
 // awaitResults requires the results to come right while no input flows. Every task must then close the last epochs
 // unasked, whichever instance has it.
+//
+// It waits longer than a client does for a round of the group, because kfake never answers the SyncGroup of a member
+// that it removes meanwhile.
 func (w *world) awaitResults(ctx context.Context) error {
-	const longest = time.Minute
+	const longest = 2 * time.Minute
 	began := time.Now()
-	for wait := time.Second; ; wait *= 2 {
-		time.Sleep(wait)
+	for {
+		time.Sleep(max(time.Second/2, time.Since(began)/4))
 		w.noteUninformed()
 		err := w.checkOutputs(ctx)
 		if err == nil {
