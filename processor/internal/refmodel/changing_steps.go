@@ -95,8 +95,12 @@ func makeLiveJoin(g *generator, in stream) *step {
 		j.key = append(j.key, g.value(in, s, 1))
 		j.withKey = append(j.withKey, g.value(with, s, 1))
 	}
-	options := fmt.Sprintf("with: %s, key: %s, with_key: %s, as: %s, type: %s", with.name(), oneOrList(j.key), oneOrList(j.withKey), j.as, j.kind)
 	features := []string{"live " + j.kind + " join", "join with " + with.nature()}
+	if len(j.key) == 1 && with.updating && !with.opaque && j.as == "p" { // half of those that can
+		j.withKey[0] = keyExpr
+		features = append(features, "join on a table's key")
+	}
+	options := fmt.Sprintf("with: %s, key: %s, with_key: %s, as: %s, type: %s", with.name(), oneOrList(j.key), oneOrList(j.withKey), j.as, j.kind)
 	if g.oneIn(3) { // of comparisons that cannot fail
 		name := pick(g, "k", "s", "a")
 		own := in

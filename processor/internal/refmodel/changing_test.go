@@ -95,7 +95,8 @@ func requiredOfChanging() []string {
 	all := []string{
 		"restart", "state kept", "state lost", "two instances in the group", "no-optimize true", "no-optimize false",
 		"input during a reshard", "state that was emptied",
-		"aggregate with by true", "aggregate with by false", "join with where", "sharded table", "global table", sinkOfEvents,
+		"aggregate with by true", "aggregate with by false", "join with where", "join on a table's key",
+		"sharded table", "global table", sinkOfEvents,
 	}
 	for _, nature := range []string{"rows", "results", "events"} {
 		all = append(all, "aggregate of "+nature, "join of "+nature, "join with "+nature, "top of "+nature, "merge of "+nature)
