@@ -41,7 +41,7 @@ func inputs(from, to int) (all []input) {
 			maybe = `{"list":[1,2.50,true]}`
 		}
 		if second == 17 {
-			note = strings.Repeat("large enough for a blob file ", 9)
+			note = strings.Repeat("large enough for a blob file ", 30)
 		}
 		if second == 32 { // late only by the watermark that was committed
 			t -= 30_000
