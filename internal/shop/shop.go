@@ -20,7 +20,7 @@ sources:
   orders: {topic: NAME-orders, table: true}
   customers: {topic: NAME-customers, table: true}
 steps:
-  - {id: placed, from: orders, join: {with: customers, key: customer, with_key: id, as: buyer, type: left}}
+  - {id: placed, from: orders, join: {with: customers, key: customer, with_key: $key, as: buyer, type: left}}
   - {id: revenue, aggregate: {by: {country: 'buyer.country ?? "none"'}, fields: {orders: count(), total: sum(amount)}}}
   - {id: total, aggregate: {fields: {orders: sum(orders), total: sum(total)}}}
   - {id: spent, from: orders, aggregate: {by: customer, fields: {total: sum(amount)}}}
