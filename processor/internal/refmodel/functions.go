@@ -54,6 +54,9 @@ func (g *generator) measure(in stream, updated bool) measure {
 		c.args = []expr{ranked}
 		if g.oneIn(4) {
 			c.args = []expr{g.atom(in, text)}
+			if c.args[0].text == keyExpr.text { // the sample check refuses it bare, where it has seen only digits
+				c.args[0] = binary(keyExpr, "??", literal("none"))
+			}
 			gives = text
 		}
 	default:
