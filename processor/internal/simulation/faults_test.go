@@ -204,6 +204,9 @@ func (w *world) reshard(ctx context.Context) bool {
 	if err == nil {
 		err = command.Begin(ctx)
 	}
+	if err == nil {
+		w.target = target
+	}
 	w.log.Info("RESHARD", "to", target, "refusal", err) // as while another is under way
 	return err == nil
 }

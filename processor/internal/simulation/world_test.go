@@ -43,6 +43,7 @@ type world struct {
 	job        job
 	changelogs []string
 	standbys   int
+	target     int32 // of the last reshard that has begun, or zero
 
 	instances  []*instance // all that have been started
 	staying    []*instance // those that are neither dead nor leaving
@@ -106,6 +107,9 @@ func (w *world) play(ctx context.Context) error {
 			return err
 		}
 	}
+	if w.target != 0 && w.dice.IntN(3) == 0 { // the others end in the middle of it, which is also cheaper
+		w.awaitReshard()
+	}
 	last := w.start(ctx, w.takeSpareDisk(), true)
 	<-last.stopped
 	w.noteEffects(last)
@@ -131,6 +135,14 @@ func (w *world) awaitResults(ctx context.Context) error {
 			w.logCommits(ctx)
 			return fmt.Errorf("%v after the input has stopped: %w", longest, err)
 		}
+	}
+}
+
+// awaitReshard requires the last reshard to end, with no more input or faults to move it on.
+func (w *world) awaitReshard() {
+	w.log.Info("AWAIT RESHARD", "to", w.target)
+	for !slices.ContainsFunc(w.staying, func(in *instance) bool { return in.board.Snapshot().Shards == w.target }) {
+		time.Sleep(100 * time.Millisecond)
 	}
 }
 
