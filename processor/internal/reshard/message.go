@@ -15,7 +15,7 @@ const (
 	Barrier    Kind = "marker"
 	Proposal   Kind = "stand"
 	Agreed     Kind = "agreed"
-	StateChunk Kind = "chunk"
+	StateChunk Kind = "piece"
 	Ack        Kind = "ack"
 )
 

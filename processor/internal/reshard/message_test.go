@@ -26,13 +26,13 @@ var (
 		},
 		{
 			Message{Kind: StateChunk, Move: growth, Store: "s", Items: []byte(goldenItems)},
-			"\x36" + `{"kind":"chunk","epoch":7,"from":2,"to":3,"store":"s"}` + goldenItems,
+			"\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"store":"s"}` + goldenItems,
 		},
 		{
 			Message{Kind: Agreed, Move: growth, Watermarks: &Watermarks{-1, map[string]int64{"s": 9}}},
 			"\x50" + `{"kind":"agreed","epoch":7,"from":2,"to":3,"cut":{"passed":-1,"stores":{"s":9}}}`,
 		},
-		{Message{Kind: StateChunk, Move: growth, Last: true}, "\x36" + `{"kind":"chunk","epoch":7,"from":2,"to":3,"last":true}`},
+		{Message{Kind: StateChunk, Move: growth, Last: true}, "\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"last":true}`},
 		{
 			Message{Kind: Ack, Move: growth, Shard: 2, Last: true, Bytes: 13},
 			"\x49" + `{"kind":"ack","epoch":7,"from":2,"to":3,"shard":2,"last":true,"bytes":13}`,
