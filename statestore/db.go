@@ -42,6 +42,7 @@ type DB struct {
 	fs              *guardedFS
 	cache           int64        // bytes, shared by the open shards
 	cached          atomic.Int64 // of those, in use
+	indexed         atomic.Int64 // of those, taken by the indexes of spills
 	shards          atomic.Int64
 	reads, weights  atomic.Int64 // of all shards: see claim
 	flushes, synced atomic.Int64

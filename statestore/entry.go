@@ -43,10 +43,19 @@ func (e entry) key() []byte {
 	return e[headerBytes:end:end]
 }
 
-// usedBefore is a bit of the header's last byte. It says that the entry was read between the last two evictions.
-const usedBefore = 1 << 7
+// Further flags, in the last byte of the header, which no room is large enough to need.
+const (
+	usedBefore = 1 << 7 // read between the last two evictions
+	lookedUp   = 1 << 6 // its key has been asked for, even if it was absent then
+)
 
-func (e entry) room() int { return int(binary.LittleEndian.Uint32(e[8:]) &^ (usedBefore << 24)) }
+func (e entry) room() int {
+	return int(binary.LittleEndian.Uint32(e[8:]) &^ ((usedBefore | lookedUp) << 24))
+}
+
+func (e entry) noteLookup() { e[headerBytes-1] |= lookedUp }
+
+func (e entry) wasLookedUp() bool { return e[headerBytes-1]&lookedUp != 0 }
 
 // recency is 2 for an entry that was read since the last eviction, 1 if it was before that, and otherwise 0.
 func (e entry) recency() int {

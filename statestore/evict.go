@@ -14,6 +14,7 @@ type cache struct {
 	due             timerPage
 	scanning        bool
 	claim           claim
+	spill           spill
 }
 
 func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes }
@@ -35,7 +36,7 @@ func (s *Shard) ShouldFlush() bool {
 func (s *Shard) BeyondCache() bool { return s.disk.diskBytes > s.cache.share() }
 
 func (c *cache) underPressure() bool {
-	return c.bytes() > c.share()/4*3 && c.db.cached.Load() > c.db.cache/4*3 || c.overBudget()
+	return c.bytes() > c.share()/4*3 && c.db.cached.Load() > c.db.room()/4*3 || c.overBudget()
 }
 
 // evict halves a cache that is short of memory, as far as Pebble has its entries.
@@ -63,6 +64,7 @@ func (c *cache) tidy(t *table) {
 
 func (c *cache) compact(t *table, keep int64) {
 	t.compact(keep, c.share())
+	c.spill.finish(c.disk.diskBytes)
 	if t == &c.timers { // or the page would keep the old chunks alive
 		for i, key := range c.due.keys {
 			c.due.keys[i] = bytes.Clone(key)
@@ -97,7 +99,7 @@ func (t *table) compact(keep, share int64) {
 	old := t.chunks
 	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+evictable)))/float64(max(t.filled, 1))) * 2
 	t.take(8*len(t.evicted) - int(t.bytes))
-	*t = table{complete: t.complete, evicted: t.evicted, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
+	*t = table{complete: t.complete, evicted: t.evicted, spill: t.spill, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
 	for e := range all(old) {
 		left := &drop[e.recency()]
@@ -107,10 +109,18 @@ func (t *table) compact(keep, share int64) {
 			t.keep(e)
 		case e.is(exists):
 			*left -= int64(e.size())
-			if t.evicted != nil {
-				t.evicted.add(hashOf(e.key()))
-			}
+			t.drop(e)
 		}
+	}
+}
+
+func (t *table) drop(e entry) {
+	hash := hashOf(e.key())
+	if t.evicted != nil {
+		t.evicted.add(hash)
+	}
+	if t.spill != nil && e.wasLookedUp() {
+		t.spill.add(e.key(), e.value(), hash)
 	}
 }
 
@@ -118,6 +128,7 @@ func (t *table) keep(old entry) {
 	value := old.value()
 	r, e := t.insert(old.key(), hashOf(old.key()), len(value))
 	e[0] = old[0] &^ used
+	e[headerBytes-1] |= old[headerBytes-1] & lookedUp
 	if old.is(used) {
 		e[headerBytes-1] |= usedBefore
 	}

@@ -17,7 +17,7 @@ import (
 // memtable and a memtable flush, and costs two syncs of the disk.
 const leastIngest = 256 << 10
 
-// stagedPrefix starts the name of a table that Pebble has yet to ingest.
+// stagedPrefix starts the name of a file that only this process has a use for, such as a table that Pebble has yet to ingest.
 const stagedPrefix = "staged-"
 
 // commit writes a batch whose keys are in order, as one atomic change.

@@ -8,7 +8,7 @@ import (
 )
 
 // compactAt is how many overlapping files the first level may have before Pebble compacts it.
-const compactAt = 12
+const compactAt = 16
 
 // leastBlockCache holds a few files' filters. With less, every read of a missing key loads a filter from disk.
 const leastBlockCache = 8 << 20

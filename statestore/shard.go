@@ -40,12 +40,15 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 		return nil, err
 	}
 	s := &Shard{db: db, disk: diskShard{db: db, prefix: id.prefix()}}
-	s.cache = cache{db: db, disk: &s.disk}
+	s.cache = cache{db: db, disk: &s.disk, spill: spill{db: db}}
 	found, err := s.disk.readCheckpoint(&s.flushed)
 	if err != nil {
 		return nil, err
 	}
 	s.cache.entries = table{complete: !found, total: &db.cached}
+	if db.dir != "" {
+		s.cache.entries.spill = &s.cache.spill
+	}
 	s.cache.timers = table{complete: !found, total: &db.cached}
 	db.shards.Add(1)
 	if found {
@@ -65,6 +68,7 @@ func (s *Shard) Close() {
 	}
 	s.disk.closeReader()
 	s.db.cached.Add(-s.cache.bytes())
+	s.cache.spill.close()
 	s.cache.setWeight(0)
 	s.db.shards.Add(-1)
 }
@@ -87,12 +91,20 @@ func (s *Shard) Get(key []byte) []byte {
 	if _, e := t.find(s.key, hash); e != nil {
 		s.cache.claim.hits += int64(^e[0] & used / used) // the first since an eviction is one that a smaller cache might have missed
 		e[0] |= used
+		e.noteLookup()
 		return e.value()
 	}
 	if t.absent(hash) {
+		t.lastAbsent = hash
 		return nil
 	}
-	return t.remember(s.key, hash, s.disk.read(s.key)).value()
+	value := s.cache.spill.take(s.key, hash)
+	if value == nil {
+		value = s.disk.read(s.key)
+	}
+	e := t.remember(s.key, hash, value)
+	e.noteLookup()
+	return e.value()
 }
 
 // Put sets key to a copy of value, which must not be nil. A key has less than 16 MiB.

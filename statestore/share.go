@@ -15,16 +15,19 @@ type claim struct {
 	weight      int64
 }
 
+// room is the memory that the caches have together.
+func (db *DB) room() int64 { return db.cache - db.indexed.Load() }
+
 // share is the memory that the shard can count on, and limit adds what the others leave unused.
 func (c *cache) share() int64 {
-	share := c.db.cache / c.db.shards.Load()
+	share := c.db.room() / c.db.shards.Load()
 	if all := c.db.weights.Load(); all > 0 {
-		share = share/2 + int64(float64(c.db.cache/2)*float64(c.claim.weight)/float64(all))
+		share = share/2 + int64(float64(c.db.room()/2)*float64(c.claim.weight)/float64(all))
 	}
 	return max(share, minShare)
 }
 
-func (c *cache) limit() int64 { return max(c.share(), c.db.cache-c.db.cached.Load()+c.bytes()) }
+func (c *cache) limit() int64 { return max(c.share(), c.db.room()-c.db.cached.Load()+c.bytes()) }
 
 // weigh brings the claim up to date. A cache that has never evicted anything needs no more than it has.
 func (c *cache) weigh() {

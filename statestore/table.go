@@ -22,6 +22,9 @@ type table struct {
 	// what else Pebble has, unless it is nil.
 	complete bool
 	evicted  filter
+	// spill is nil for timers. lastAbsent is the hash of the last key that was asked for and known to be absent.
+	spill      *spill
+	lastAbsent uint64
 
 	// The entries with each flag, among some that have moved.
 	changed, unflushed, flushing []ref
@@ -146,6 +149,10 @@ func (t *table) write(key, value []byte) (ref, entry) {
 		}
 		r, e = t.insert(key, hash, len(value))
 		e.mark(onDisk|inLog, !absent)
+		spilled := !absent && t.spill != nil && t.spill.index.remove(hash) != 0
+		if spilled || hash == t.lastAbsent {
+			e.noteLookup()
+		}
 	case len(value) > e.room():
 		old := e
 		room := len(value)
@@ -159,6 +166,7 @@ func (t *table) write(key, value []byte) (ref, entry) {
 		*slot = uint64(r)<<32 | uint64(uint32(hash))
 		// It stays in a flush under way: if that is its deletion, Pebble still has the old value.
 		e[0] = old[0] &^ (changed | unflushed)
+		e[headerBytes-1] |= old[headerBytes-1] & lookedUp
 		old[0] = moved
 		if e.is(flushing) {
 			t.flushing = append(t.flushing, r)
