@@ -7,11 +7,12 @@ import (
 	"testing"
 )
 
-// churn reads, writes and deletes far more keys than the cache holds, and checks every read against a map.
-func churn(t *testing.T, s *Shard, steps int, between func(step int)) (spilledReads int) {
+// churn reads, writes and deletes far more keys than the cache holds, and checks every read against a map. It goes on for
+// as long as between, which is called after each step, says so.
+func churn(t *testing.T, s *Shard, between func(step int) (more bool)) (spilledReads int) {
 	random := rand.New(rand.NewPCG(1, 1))
 	want := map[uint64][]byte{}
-	for step := range steps {
+	for step := 0; ; step++ {
 		n := random.Uint64N(6000)
 		key := binary.BigEndian.AppendUint64(nil, n*0x9e3779b97f4a7c15)
 		if random.IntN(4) > 0 { // the others are written blindly
@@ -33,9 +34,10 @@ func churn(t *testing.T, s *Shard, steps int, between func(step int)) (spilledRe
 			s.Changes(func(_, _ []byte) {})
 			must(t, s.Flush(Checkpoint{}))
 		}
-		between(step)
+		if !between(step) {
+			return spilledReads
+		}
 	}
-	return spilledReads
 }
 
 func openSmallShard(t *testing.T) *Shard {
@@ -54,16 +56,22 @@ func openSmallShard(t *testing.T) *Shard {
 
 func TestSpilledEntriesAreNeverOutdated(t *testing.T) {
 	s := openSmallShard(t)
-	replaced := false
-	reads := churn(t, s, 50_000, func(int) { replaced = replaced || s.cache.spill.newer == 1 })
-	if reads < 10_000 || !replaced {
-		t.Errorf("%d reads found a spilled entry, and a file was replaced: %v", reads, replaced)
+	// When a file is full depends on Pebble's compactions, so this goes on until the first file has been dropped.
+	replaced := 0
+	reads := churn(t, s, func(step int) bool {
+		if s.cache.spill.newer != uint32(replaced%2) {
+			replaced++
+		}
+		return replaced < 3 && step < 2_000_000
+	})
+	if reads < 10_000 || replaced < 3 {
+		t.Errorf("%d reads found a spilled entry, and files were replaced %d times", reads, replaced)
 	}
 }
 
 func TestADamagedOrFailingSpillFallsBackOnPebble(t *testing.T) {
 	s := openSmallShard(t)
-	churn(t, s, 15_000, func(step int) {
+	churn(t, s, func(step int) bool {
 		switch file := s.cache.spill.files[0]; step {
 		case 8000:
 			for offset := int64(20); offset < s.cache.spill.size; offset += 1000 {
@@ -73,6 +81,7 @@ func TestADamagedOrFailingSpillFallsBackOnPebble(t *testing.T) {
 		case 11_000:
 			must(t, file.Close())
 		}
+		return step < 15_000
 	})
 	if !s.cache.spill.failed {
 		t.Error("the spill goes on after a failed write")
