@@ -152,7 +152,7 @@ func (g *guardedFS) Rename(old, name string) error {
 	return g.change(func() error { return g.FS.Rename(old, name) })
 }
 
-// Link fails after a failure, so that Pebble copies the file instead, to memory.
+// Link is refused once a write to the disk has failed. Pebble then copies the file, and the copy goes to memory.
 func (g *guardedFS) Link(old, name string) error {
 	if g.failed() {
 		return errors.ErrUnsupported

@@ -25,8 +25,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // spill is a shard's second cache, on disk. It has evicted entries that were looked up by key, and so are likely to be
 // again. Reading one takes a probe of an index in memory and one small read, which is a fifth of what Pebble takes.
 //
-// Pebble has all that it has, so it may lose any entry, and after a failed write it gives up. An entry is either here or
-// in memory, never in both, so what is here is never outdated.
+// Every entry here is also in Pebble, so this cache may drop any entry, and it turns itself off after a failed write.
+// An entry is either here or in memory, never in both, so what is here is never outdated.
 //
 // Entries are appended to the newer of two files. When that is full, the older is dropped whole. The files have no
 // names, and so leave nothing behind after a crash.

@@ -61,7 +61,7 @@ type EpochPosition struct {
 	Unfinished bool `json:"unfinished,omitempty"`
 }
 
-// Epochs is a task's part in them.
+// Epochs starts, waits for and closes the epochs of one task.
 type Epochs struct {
 	task *Task
 	at   *EpochPosition

@@ -125,8 +125,8 @@ func (s *store) advance(to int64, closing bool) (passed int64, done bool) {
 	return passed, done
 }
 
-// flush has the step emit what it holds back until an epoch or a batch ends. fired says that its timers are done, and
-// so does the result of all its work.
+// flush has the step emit what it holds back until an epoch or a batch ends. The argument says whether all its due
+// timers have fired. The result is true if they have, and the step has no more to emit for the end of the epoch.
 func (s *store) flush(w *flushBarrier, fired bool) (done bool) {
 	done = fired
 	ends := w.endOfEpoch && fired && !w.firing && !s.at.rebuild.holds(s.node)

@@ -67,9 +67,14 @@ func (p *planner) derivedID(n *graph.Node) string {
 
 // shortened leaves room in a topic's name for the rest of it.
 func shortened(name string) string {
-	const longest = 50
+	const longest, kept = 50, 32
+	return truncateWithHash(name, longest, kept)
+}
+
+// truncateWithHash replaces a name that is over longest with its first kept characters and a hash of all of it.
+func truncateWithHash(name string, longest, kept int) string {
 	if len(name) > longest {
-		return fmt.Sprintf("%.32s-%.8x", name, sha256.Sum256([]byte(name)))
+		return fmt.Sprintf("%.*s-%.8x", kept, name, sha256.Sum256([]byte(name)))
 	}
 	return name
 }

@@ -1,7 +1,6 @@
 package updating
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -90,11 +89,8 @@ func readsMetadata(sink *graph.Sink) bool { return sink.Timestamp != nil || len(
 
 // upsertsID leaves room in a topic's name for the topology's name and the suffix.
 func upsertsID(topic string) string {
-	const longest = 100
-	if len(topic) > longest {
-		topic = fmt.Sprintf("%.80s-%.8x", topic, sha256.Sum256([]byte(topic)))
-	}
-	return "sink." + topic
+	const longest, kept = 100, 80
+	return "sink." + truncateWithHash(topic, longest, kept)
 }
 
 // mergeInputs adds a step that merges the inputs of one sink, and is the input of upserts with that index.
