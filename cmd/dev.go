@@ -45,7 +45,7 @@ func newDev(operators []operator.Definition) *cobra.Command {
 	d := dev{partitions: 1, config: processor.DefaultConfig(), schemas: input.Schemas{}, keySchemas: input.Schemas{}}
 	d.config.StateDir = ""
 	d.config.Standbys = 0
-	d.config.BatchInterval = 100 * time.Millisecond // so that a small input gives the same updates each time
+	d.config.BatchInterval = 100 * time.Millisecond // so that a small partition is read in one batch
 	d.config.UntilEnd = true
 	d.config.CloseWindows = true
 
