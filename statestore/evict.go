@@ -12,6 +12,7 @@ type cache struct {
 
 	entries, timers table
 	due             timerPage
+	hidden          func(key []byte) bool // see HideTimers
 	scanning        bool
 	claim           claim
 	spill           spill

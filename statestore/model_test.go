@@ -260,8 +260,8 @@ func (r *trial) scanTimers(first timer) {
 	want := r.model.timersFrom(first)
 	most := 1 + r.IntN(60)
 	var got []timer
-	r.s.ScanTimers(first.deadline, []byte(first.key), func(deadline int64, key []byte) bool {
-		got = append(got, timer{deadline, string(key)})
+	r.s.ScanTimers(first.deadline, []byte(first.key), func(item Item) bool {
+		got = append(got, timer{item.Deadline, string(item.Key)})
 		if r.IntN(10) == 0 {
 			r.clearTimer(got[len(got)-1])
 		}

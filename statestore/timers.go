@@ -19,11 +19,13 @@ type timerPage struct {
 }
 
 // SetTimer sets a timer. Setting it twice is the same as once.
-func (s *Shard) SetTimer(deadline int64, key []byte) {
+func (s *Shard) SetTimer(deadline int64, key []byte) { s.setTimer(deadline, key, []byte{}) }
+
+func (s *Shard) setTimer(deadline int64, key, value []byte) {
 	name := s.timerKey(deadline, key)
-	e := s.cache.timers.change(name, []byte{})
+	e := s.cache.timers.change(name, value)
 	page := &s.cache.due
-	if bytes.Compare(name, page.end) >= 0 {
+	if bytes.Compare(name, page.end) >= 0 || s.cache.hides(name) {
 		return
 	}
 	if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); !found {
@@ -48,6 +50,15 @@ func (s *Shard) ClearTimer(deadline int64, key []byte) {
 	}
 }
 
+// HideTimers has NextTimer skip the timers for whose keys hidden returns true. They stay in the shard, and ScanTimers
+// still visits them. It must be called again whenever an answer of hidden changes, and with nil to hide none.
+func (s *Shard) HideTimers(hidden func(key []byte) bool) {
+	s.cache.hidden = hidden
+	s.cache.due = timerPage{}
+}
+
+func (c *cache) hides(name []byte) bool { return c.hidden != nil && c.hidden(name[1+timeBytes:]) }
+
 // NextTimer returns the earliest timer, and among those the one with the least key. The key must not be changed.
 func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
 	page := &s.cache.due
@@ -71,6 +82,9 @@ func (c *cache) turnPage() {
 	*page = timerPage{keys: make([][]byte, 0, pageSize), end: []byte{timerTag + 1}}
 	var names []byte
 	c.scan(&c.timers, from, all, func(name, _ []byte) bool {
+		if c.hides(name) {
+			return true
+		}
 		if len(page.keys) == pageSize {
 			page.end = bytes.Clone(name)
 			return false
@@ -90,10 +104,10 @@ func (s *Shard) timerKey(deadline int64, key []byte) []byte {
 }
 
 // ScanTimers visits the timers in order, from the one with that deadline and key or the next, until visit returns
-// false. visit may clear them. Its key is valid until it returns.
-func (s *Shard) ScanTimers(deadline int64, key []byte, visit func(deadline int64, key []byte) bool) {
+// false. visit may clear them. What it is given is valid until it returns.
+func (s *Shard) ScanTimers(deadline int64, key []byte, visit func(Item) bool) {
 	s.first = append(s.first[:0], s.timerKey(deadline, key)...)
-	s.cache.scan(&s.cache.timers, s.first, s.first[:1], func(name, _ []byte) bool { return visit(splitTimer(name)) })
+	s.cache.scan(&s.cache.timers, s.first, s.first[:1], func(name, value []byte) bool { return visit(ItemOf(name, value)) })
 }
 
 func splitTimer(name []byte) (deadline int64, key []byte) {

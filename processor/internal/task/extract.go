@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/weirstream/weir/processor/internal/reshard"
+	"github.com/weirstream/weir/statestore"
 )
 
 const (
@@ -83,7 +84,8 @@ func (m *mover) extract() {
 func (m *mover) extractTimers(s *store) (done bool) {
 	x := m.leaving
 	done = true
-	s.ScanTimers(x.deadline, x.from, func(deadline int64, key []byte) bool {
+	s.ScanTimers(x.deadline, x.from, func(timer statestore.Item) bool {
+		deadline, key := timer.Deadline, timer.Key
 		done = x.bytes > 0 && x.steps > 0
 		if !done {
 			x.deadline = deadline
