@@ -29,7 +29,6 @@ const (
 	payloadBytes        = 1000
 	entryBytes          = 1024
 	leastKeys, mostKeys = 1000, 50_000_000
-	leastMemory         = 64 << 20
 )
 
 var allParts = []string{restorePart, handoffPart, countersPart, reshardPart}
@@ -40,9 +39,6 @@ type workload struct {
 	keys, payload int
 }
 
-// memory is weir's budget: a tenth of the state, where weir accepts so little.
-func (w workload) memory() int64 { return max(int64(w.keys)*int64(w.payload)/10, leastMemory) }
-
 type options struct {
 	*suite.Env
 	engines, parts          []string
@@ -50,6 +46,7 @@ type options struct {
 	streamsSettings         []string
 	sizes                   []string
 	counters                int
+	memory                  byteSize
 	rate, reshardInstances  int
 	commit, groupTimeout    time.Duration
 	steady                  time.Duration
@@ -67,7 +64,8 @@ func Command() suite.Command {
 
 func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.engines, "engines", suite.Engines, "who takes part")
-	flags.StringSliceVar(&o.sizes, "state", []string{"10MB", "1GB"}, "sizes of state, in entries of 1 KiB; weir's --memory is a tenth, or 64MiB")
+	flags.StringSliceVar(&o.sizes, "state", []string{"10MB", "1GB"}, "sizes of state, in entries of 1 KiB")
+	flags.Var(&o.memory, "memory", "weir's --memory, which no instance's peak RSS may exceed (default a tenth of the state, and at least 128MiB)")
 	flags.StringSliceVar(&o.parts, "parts", allParts, "restore, handoff and reshard run at each size; counters restores small entries")
 	flags.IntVar(&o.reshardInstances, "reshard-instances", 2, "instances in the reshard part")
 	flags.IntVar(&o.counters, "counters", 2_000_000, "entries in the counters part")
@@ -146,6 +144,7 @@ func (o *options) Run(ctx context.Context, env *suite.Env) error {
 				continue
 			}
 			rep.Trials = append(rep.Trials, t.result)
+			failures = append(failures, t.result.checkMemory())
 		}
 	}
 	return errors.Join(append(failures, rep.writeTables(os.Stdout), rep.writeJSON(filepath.Join(suite.OutDir, "scale.json")))...)

@@ -18,11 +18,13 @@ type instance struct {
 	name, disk string
 	// dismiss says that its end is intended. Until then, its end fails the trial.
 	dismiss func()
+	// peakRSS gives its result once the process has ended.
+	peakRSS <-chan int64
 }
 
 // start starts an instance on the named disk, which is empty when first used.
 func (t *trial) start(ctx context.Context, name, disk string, bulk bool) (*instance, error) {
-	j := job{run: t.group, instance: name, brokers: t.Cluster.Brokers, dir: filepath.Join(t.dir, disk), memory: t.workload.memory(), bulk: bulk, topology: t.engine.topology}
+	j := job{run: t.group, instance: name, brokers: t.Cluster.Brokers, dir: filepath.Join(t.dir, disk), memory: t.weirMemory(), bulk: bulk, topology: t.engine.topology}
 	if err := os.MkdirAll(j.dir, 0o755); err != nil {
 		return nil, err
 	}
@@ -32,7 +34,7 @@ func (t *trial) start(ctx context.Context, name, disk string, bulk bool) (*insta
 	}
 	running, release := p.WhileRunning(ctx)
 	unwatch := context.AfterFunc(running, func() { t.fail(context.Cause(running)) })
-	in := &instance{Process: p, name: name, disk: disk, dismiss: func() {
+	in := &instance{Process: p, name: name, disk: disk, peakRSS: watchRSS(p), dismiss: func() {
 		unwatch()
 		release()
 	}}
@@ -41,19 +43,9 @@ func (t *trial) start(ctx context.Context, name, disk string, bulk bool) (*insta
 }
 
 // retire ends the last instance of a stage.
-func (t *trial) retire(ctx context.Context, stage string, in *instance) error {
-	if err := t.noteRSS(stage, in); err != nil {
-		return err
-	}
+func (t *trial) retire(ctx context.Context, in *instance) error {
 	in.dismiss()
 	_, err := in.Terminate(ctx)
-	return err
-}
-
-// noteRSS raises a stage's peak to the greatest that the instance has had.
-func (t *trial) noteRSS(stage string, in *instance) error {
-	peak, err := in.PeakRSS()
-	t.result.PeakRSS[stage] = max(t.result.PeakRSS[stage], peak)
 	return err
 }
 
@@ -108,12 +100,13 @@ func (in *instance) replayTime() (time.Duration, error) {
 	return longest, nil
 }
 
-// cleanUp keeps only the logs.
+// cleanUp ends the instances, and keeps only their logs and their peak RSS.
 func (t *trial) cleanUp(ctx context.Context) error {
 	var errs []error
 	for _, in := range t.instances {
 		in.dismiss()
 		in.Kill()
+		t.result.PeakRSS = append(t.result.PeakRSS, peak{in.name, <-in.peakRSS})
 		text, err := in.Log()
 		name := fmt.Sprintf("%s-%s-%s.log", t.engine.name, t.workload.name, in.name)
 		errs = append(errs, err, os.WriteFile(filepath.Join(workDir, name), text, 0o644))

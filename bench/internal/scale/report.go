@@ -28,16 +28,16 @@ type report struct {
 }
 
 type result struct {
-	Engine    string           `json:"engine"`
-	State     string           `json:"state"`
-	Keys      int              `json:"keys"`
-	LiveBytes int64            `json:"live_bytes"`
-	DiskBytes int64            `json:"disk_bytes"`
-	Memory    int64            `json:"memory_setting_bytes,omitempty"`
-	PeakRSS   map[string]int64 `json:"peak_rss_bytes"`
-	Restore   *restoreResult   `json:"restore,omitempty"`
-	Phases    []phaseResult    `json:"phases,omitempty"`
-	Reshards  []reshardResult  `json:"reshards,omitempty"`
+	Engine    string          `json:"engine"`
+	State     string          `json:"state"`
+	Keys      int             `json:"keys"`
+	LiveBytes int64           `json:"live_bytes"`
+	DiskBytes int64           `json:"disk_bytes"`
+	Memory    int64           `json:"memory_setting_bytes,omitempty"`
+	PeakRSS   []peak          `json:"peak_rss"`
+	Restore   *restoreResult  `json:"restore,omitempty"`
+	Phases    []phaseResult   `json:"phases,omitempty"`
+	Reshards  []reshardResult `json:"reshards,omitempty"`
 }
 
 type restoreResult struct {
@@ -127,23 +127,6 @@ func (rep report) writeTables(out io.Writer) error {
 	fmt.Fprintf(w, "\nEach engine commits every %v, but Kafka Streams every %v in preload, restore and check.\n", rep.CommitInterval, max(rep.CommitInterval, span(bulkCommit)))
 	fmt.Fprintln(w, "Every key's final count was right in every trial shown.")
 	return w.Flush()
-}
-
-func (rep report) writeMemory(w io.Writer) {
-	fmt.Fprintln(w, "\nstate\tengine\tpeak RSS, MB: preload\trestore\tload\tcheck\t--memory, MB\tpeak / --memory")
-	for _, r := range rep.Trials {
-		fmt.Fprintf(w, "%s\t%s", r.State, r.Engine)
-		var peak int64
-		for _, stage := range []string{preloadStage, restoreStage, loadStage, checkStage} {
-			peak = max(peak, r.PeakRSS[stage])
-			fmt.Fprintf(w, "\t%s", megabytes(r.PeakRSS[stage]))
-		}
-		ratio := "-"
-		if r.Memory > 0 {
-			ratio = fmt.Sprintf("%.2fx", float64(peak)/float64(r.Memory))
-		}
-		fmt.Fprintf(w, "\t%s\t%s\n", megabytes(r.Memory), ratio)
-	}
 }
 
 func (rep report) writePhases(w io.Writer) {

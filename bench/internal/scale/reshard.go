@@ -49,13 +49,10 @@ func (t *trial) reshard(ctx context.Context) error {
 		}
 	}
 	for _, in := range s.live[1:] {
-		if err := t.noteRSS(loadStage, in); err != nil {
-			return err
-		}
 		in.dismiss()
 		in.Kill()
 	}
-	return t.retire(ctx, loadStage, s.live[0])
+	return t.retire(ctx, s.live[0])
 }
 
 func (s *scaling) reshardOnce(ctx context.Context, from, to int) error {

@@ -68,7 +68,7 @@ func (t *trial) scale(ctx context.Context) error {
 		t.result.Phases = append(t.result.Phases, p.measure(t.arrivals.timelines()))
 	}
 	t.disk = s.live[0].disk
-	return t.retire(ctx, loadStage, s.live[0])
+	return t.retire(ctx, s.live[0])
 }
 
 func (s *scaling) runPhases(ctx context.Context) error {
@@ -98,11 +98,11 @@ func (s *scaling) add(ctx context.Context, name, disk string) error {
 }
 
 // remove takes an instance off the list, for the caller to end.
-func (s *scaling) remove(i int) (*instance, error) {
+func (s *scaling) remove(i int) *instance {
 	in := s.live[i]
 	s.live = slices.Delete(s.live, i, i+1)
 	in.dismiss()
-	return in, s.noteRSS(loadStage, in)
+	return in
 }
 
 func (s *scaling) rest(ctx context.Context) (phase, error) {
@@ -124,9 +124,9 @@ func (s *scaling) grow(ctx context.Context) (phase, error) {
 
 func (s *scaling) shrink(ctx context.Context) (phase, error) {
 	const name = "3 to 2"
-	in, err := s.remove(2)
+	in := s.remove(2)
 	began := time.Now()
-	if err := errors.Join(err, in.Signal(syscall.SIGTERM)); err != nil {
+	if err := in.Signal(syscall.SIGTERM); err != nil {
 		return phase{name: name}, err
 	}
 	p, err := s.settle(ctx, name, began)
@@ -142,10 +142,7 @@ func (s *scaling) shrink(ctx context.Context) (phase, error) {
 // crash kills the oldest instance, which is the group's leader and runs tasks even if the group never balanced.
 func (s *scaling) crash(ctx context.Context) (phase, error) {
 	const name = "kill -9"
-	in, err := s.remove(0)
-	if err != nil {
-		return phase{name: name}, err
-	}
+	in := s.remove(0)
 	before := s.placement
 	began := time.Now()
 	in.Kill()

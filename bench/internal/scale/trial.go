@@ -18,11 +18,10 @@ import (
 	"github.com/weirstream/weir/internal/harness"
 )
 
-// The stages for which peak RSS is noted.
+// The stages that have an instance of their own, which is named after them.
 const (
 	preloadStage = "preload"
 	restoreStage = "restore"
-	loadStage    = "load"
 	checkStage   = "check"
 )
 
@@ -52,9 +51,9 @@ func (t *trial) run(ctx context.Context) (err error) {
 	t.group = harness.UniqueName("scale")
 	t.arrivals = newArrivals(t.workload)
 	t.dir = filepath.Join(t.Scratch, t.group)
-	t.result = result{Engine: t.engine.name, State: t.workload.name, Keys: t.workload.keys, PeakRSS: map[string]int64{}}
+	t.result = result{Engine: t.engine.name, State: t.workload.name, Keys: t.workload.keys}
 	if t.engine.name != suite.Streams {
-		t.result.Memory = t.workload.memory()
+		t.result.Memory = t.weirMemory()
 	}
 	var following sync.WaitGroup
 	ctx, t.fail = context.WithCancelCause(ctx)
@@ -142,7 +141,7 @@ func (t *trial) preload(ctx context.Context) error {
 	if err := t.drain(ctx); err != nil {
 		return err
 	}
-	if err := t.retire(ctx, preloadStage, in); err != nil {
+	if err := t.retire(ctx, in); err != nil {
 		return err
 	}
 	t.result.DiskBytes, err = t.diskBytes(t.disk)
@@ -216,7 +215,7 @@ func (t *trial) restore(ctx context.Context) error {
 	}
 	t.result.Restore = &restoreResult{Replay: span(replay), Whole: span(whole), Rate: int64(float64(t.workload.keys) / replay.Seconds())}
 	t.logf("replayed in %v", t.result.Restore.Replay)
-	return t.retire(ctx, restoreStage, in)
+	return t.retire(ctx, in)
 }
 
 // check sends one more record for every key, without a payload. The steady load leaves most keys of a large state
@@ -228,12 +227,8 @@ func (t *trial) check(ctx context.Context) error {
 	if err := t.feed.sendToEveryKey(ctx, false); err != nil {
 		return err
 	}
-	in, err := t.start(ctx, checkStage, t.disk, true)
-	if err != nil {
+	if _, err := t.start(ctx, checkStage, t.disk, true); err != nil {
 		return err
 	}
-	if err := t.drain(ctx); err != nil {
-		return err
-	}
-	return t.noteRSS(checkStage, in)
+	return t.drain(ctx)
 }
