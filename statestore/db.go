@@ -47,6 +47,7 @@ type DB struct {
 	reads, weights  atomic.Int64 // of all shards: see claim
 	flushes, synced atomic.Int64
 	staged          atomic.Int64 // numbers the tables that are written for ingestion
+	meter           meter
 	tableOptions    sstable.WriterOptions
 	damage          atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
@@ -68,10 +69,7 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 	options := pebbleOptions(memory)
 	options.Logger = pebbleLog{log, db.fs}
 	options.FS = db.fs
-	options.EventListener = &pebble.EventListener{
-		BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
-		DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
-	}
+	options.EventListener = db.eventListener(log)
 	options.EnsureDefaults()
 	var err error
 	db.pebble, err = pebble.Open(dir, options)

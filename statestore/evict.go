@@ -16,6 +16,7 @@ type cache struct {
 	scanning        bool
 	claim           claim
 	spill           spill
+	counts          cacheCounts
 }
 
 func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes }
@@ -64,7 +65,7 @@ func (c *cache) tidy(t *table) {
 }
 
 func (c *cache) compact(t *table, keep int64) {
-	t.compact(keep, c.share())
+	c.counts.evictions += t.compact(keep, c.share())
 	c.spill.finish(c.disk.diskBytes)
 	if t == &c.timers { // or the page would keep the old chunks alive
 		for i, key := range c.due.keys {
@@ -76,7 +77,7 @@ func (c *cache) compact(t *table, keep int64) {
 
 // compact moves the table to new chunks, with about keep bytes of entries. Pinned ones all stay. Of the others the
 // oldest go first, and those that were read most recently go last.
-func (t *table) compact(keep, share int64) {
+func (t *table) compact(keep, share int64) (evictions int64) {
 	var kept, evictable int64
 	var drop [3]int64 // by recency
 	for e := range all(t.chunks) {
@@ -111,8 +112,10 @@ func (t *table) compact(keep, share int64) {
 		case e.is(exists):
 			*left -= int64(e.size())
 			t.drop(e)
+			evictions++
 		}
 	}
+	return evictions
 }
 
 func (t *table) drop(e entry) {

@@ -88,6 +88,7 @@ func (s *Shard) Get(key []byte) []byte {
 	t := &s.cache.entries
 	hash := hashOf(s.key)
 	s.cache.claim.reads++
+	s.cache.counts.reads++
 	if _, e := t.find(s.key, hash); e != nil {
 		s.cache.claim.hits += int64(^e[0] & used / used) // the first since an eviction is one that a smaller cache might have missed
 		e[0] |= used
@@ -100,7 +101,10 @@ func (s *Shard) Get(key []byte) []byte {
 	}
 	value := s.cache.spill.take(s.key, hash)
 	if value == nil {
+		s.cache.counts.misses++
 		value = s.disk.read(s.key)
+	} else {
+		s.cache.counts.spillHits++
 	}
 	e := t.remember(s.key, hash, value)
 	e.noteLookup()
@@ -141,6 +145,7 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 		s.logged.LastChecksum = Checksum(last.key(), last.value())
 		s.logged.LastDeleted = last.value() == nil
 	}
+	s.db.meter.take(&s.cache.counts)
 	s.disk.closeReader() // it pins memory and files, so it does not outlive a batch
 }
 

@@ -29,6 +29,7 @@ type Snapshot struct {
 	Lag    int64  `json:"lag"`
 	Load   Load   `json:"load"`
 	Totals Totals `json:"totals"`
+	Store  Store  `json:"store"`
 
 	Graph Graph `json:"graph"`
 	// Tasks has those that the instance runs, loads or follows, by segment and partition.
@@ -87,6 +88,26 @@ type Totals struct {
 	// TasksGained and TasksReleased count the tasks that the group gave to the instance, and took from it.
 	TasksGained   int64 `json:"tasks_gained"`
 	TasksReleased int64 `json:"tasks_released"`
+}
+
+// Store is the work of the state store: its caches, and Pebble below them. It counts uncommitted batches too.
+type Store struct {
+	CacheBytes int64 `json:"cache_bytes"`
+	// A read by key is one of these: answered in memory, by the second cache on disk, or by Pebble.
+	CacheHits   int64 `json:"cache_hits"`
+	SpillHits   int64 `json:"spill_hits"`
+	CacheMisses int64 `json:"cache_misses"`
+	Evictions   int64 `json:"evictions"`
+
+	Flushes           int64   `json:"flushes"`
+	FlushedBytes      int64   `json:"flushed_bytes"`
+	Ingests           int64   `json:"ingests"`
+	IngestedBytes     int64   `json:"ingested_bytes"`
+	Compactions       int64   `json:"compactions"`
+	CompactedBytes    int64   `json:"compacted_bytes"`
+	CompactionSeconds float64 `json:"compaction_seconds"`
+	Stalls            int64   `json:"stalls"`
+	StallSeconds      float64 `json:"stall_seconds"`
 }
 
 // Graph is the topology, and what has gone through it on this instance.

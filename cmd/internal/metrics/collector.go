@@ -44,6 +44,15 @@ var (
 	restoreOffsets = describe("restore_remaining_offsets", "Offsets of changelogs that are still to be replayed.")
 	restoreTime    = describe("restore_remaining_seconds", "Estimated time until the slowest replay is done.")
 	handoffs       = describe("handoffs_total", "Tasks that the group gave to the instance, or took from it.", "direction")
+
+	cacheSize      = describe("state_cache_bytes", "Memory that the caches of state take.")
+	cacheReads     = describe("state_cache_reads_total", "Reads of state by key, by where they were answered.", "result")
+	evictions      = describe("state_cache_evictions_total", "Entries that left the caches for lack of memory.")
+	diskWrites     = describe("state_disk_writes_total", "Pebble's flushes, ingests and compactions.", "kind")
+	diskWritten    = describe("state_disk_written_bytes_total", "Size of the tables that those have written.", "kind")
+	compactionTime = describe("state_compaction_seconds_total", "Time that Pebble's compactions have taken.")
+	stalls         = describe("state_write_stalls_total", "Times that Pebble has held up writes until it had flushed or compacted.")
+	stallTime      = describe("state_write_stall_seconds_total", "Time for which Pebble has held up writes.")
 )
 
 // collector turns one snapshot into the metrics of one scrape, so that they agree with each other.
@@ -58,6 +67,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	s.instance()
+	s.store()
 	s.nodes()
 	s.segments()
 	s.tasks()
@@ -98,6 +108,24 @@ func (s scrape) instance() {
 	s.counter(handoffs, float64(t.TasksGained), "in")
 	s.counter(handoffs, float64(t.TasksReleased), "out")
 	s.out <- prometheus.MustNewConstHistogram(commitTime, t.Commits.Count, t.Commits.Seconds, t.Commits.Buckets(), s.Topology)
+}
+
+func (s scrape) store() {
+	m := s.Store
+	s.gauge(cacheSize, float64(m.CacheBytes))
+	s.counter(cacheReads, float64(m.CacheHits), "hit")
+	s.counter(cacheReads, float64(m.SpillHits), "disk_hit")
+	s.counter(cacheReads, float64(m.CacheMisses), "miss")
+	s.counter(evictions, float64(m.Evictions))
+	s.counter(diskWrites, float64(m.Flushes), "flush")
+	s.counter(diskWrites, float64(m.Ingests), "ingest")
+	s.counter(diskWrites, float64(m.Compactions), "compaction")
+	s.counter(diskWritten, float64(m.FlushedBytes), "flush")
+	s.counter(diskWritten, float64(m.IngestedBytes), "ingest")
+	s.counter(diskWritten, float64(m.CompactedBytes), "compaction")
+	s.counter(compactionTime, m.CompactionSeconds)
+	s.counter(stalls, float64(m.Stalls))
+	s.counter(stallTime, m.StallSeconds)
 }
 
 func (s scrape) nodes() {

@@ -18,6 +18,7 @@ func board(tasks int) *live.Board {
 	s.BatchIntervalMS = 50
 	s.Scale = &live.Scale{DesiredInstances: 3, DesiredShards: 8, Shards: 4}
 	s.Shards = 4
+	s.Store.CacheMisses = 9
 	s.ReshardingTo = 6
 	s.Totals.Commits.Observe(20 * time.Millisecond)
 	s.Graph.Segments = []live.Segment{{Name: "orders", Stages: [][]string{{}}}}
@@ -47,6 +48,7 @@ func TestScrape(t *testing.T) {
 		`weir_watermark_delay_seconds{segment="orders",topology="shop"} 10`,
 		`weir_batch_interval_seconds{topology="shop"} 0.05`,
 		`weir_commit_duration_seconds_bucket{topology="shop",le="0.025"} 1`,
+		`weir_state_cache_reads_total{result="miss",topology="shop"} 9`,
 		`weir_shards{topology="shop"} 4`,
 		`weir_resharding_to{topology="shop"} 6`,
 		`weir_tasks{role="standby",topology="shop"} 0`,

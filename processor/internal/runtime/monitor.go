@@ -77,6 +77,7 @@ func (mo *monitor) show() asyncCall {
 	s.BatchPhase = decision.Phase
 	s.BatchReason = decision.Reason
 	s.Totals = *totals
+	s.Store = live.Store(mo.db.Metrics())
 	s.Group = mo.groupStatus
 	s.DeadLetters = meter.DeadLetters()
 	s.Run = mo.showRun()
