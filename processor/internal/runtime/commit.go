@@ -15,10 +15,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/task"
 )
 
-// flushTime is how long the loop spends, between two batches, on flushes that could wait.
-const flushTime = 10 * time.Millisecond
-
-// committer commits batches, and flushes committed state to disk.
+// committer commits batches.
 type committer struct {
 	*env
 	batcher    *batcher
@@ -48,7 +45,7 @@ func (cm *committer) commit() error {
 	var dirty []*activeTask
 	var tasks []*task.Task
 	for _, r := range cm.tasks.running {
-		r.dirty = r.dirty || !r.fresh && r.task.Epochs.Owed() // or its epoch would take another transaction
+		r.dirty = r.dirty || !r.fresh && !r.parked() && r.task.Epochs.Owed() // or its epoch would take another transaction
 		if r.dirty {
 			dirty = append(dirty, r)
 			tasks = append(tasks, r.task)
@@ -174,23 +171,6 @@ func (cm *committer) offsetOf(r *activeTask) (transaction.Offset, error) {
 	return transaction.Offset{
 		Topic: r.input.Name, Partition: r.id.Partition, Offset: r.offset, LeaderEpoch: r.epoch, Metadata: string(metadata),
 	}, err
-}
-
-// flushState writes committed state to disk: that of every task whose cache is full, and in turn those that are due.
-func (cm *committer) flushState() error {
-	var due []*activeTask
-	began := cm.edge.Now()
-	for _, r := range cm.tasks.running {
-		if !r.dirty && (r.task.OverBudget() || r.replica.FlushDue(began)) {
-			due = append(due, r)
-		}
-	}
-	return cm.outputs.pool.each(len(due), func(_ *worker, i int) error {
-		if due[i].task.OverBudget() || cm.edge.Since(began) < flushTime {
-			return due[i].replica.Flush()
-		}
-		return nil
-	})
 }
 
 // retryDelay spaces out the attempts at a transaction that keeps failing.

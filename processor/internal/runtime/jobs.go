@@ -55,7 +55,7 @@ func (in *instance) listJobs() []*periodicJob {
 
 // runJobs starts the periodic jobs that are due, and flushes state. A periodic job that fails is simply done again, unless
 // the brokers refuse it.
-func (in *instance) runJobs() error {
+func (in *instance) runJobs() {
 	now := in.edge.Now()
 	in.stager.planStages(now)
 	for _, c := range in.jobs {
@@ -88,7 +88,7 @@ func (in *instance) runJobs() error {
 			})
 		})
 	}
-	return in.committer.flushState()
+	in.tasks.flushState()
 }
 
 func (in *instance) syncDisk() asyncCall {

@@ -43,7 +43,7 @@ func (in *instance) loop(ctx context.Context) error {
 		case <-alarm:
 		case <-in.calls.wake:
 		case <-ticks:
-			err = in.runJobs()
+			in.runJobs()
 		case result := <-in.calls.results:
 			err = in.calls.takeResults(result)
 		case change := <-in.membership.member.Changes():
@@ -102,7 +102,8 @@ func (in *instance) work() (worked bool, err error) {
 		return worked, err
 	}
 	in.queries.queue.Answer()
-	return worked, in.runJobs()
+	in.runJobs()
+	return worked, nil
 }
 
 // recover goes back to the last commit after a transaction has failed. It returns any other error as it is.

@@ -46,7 +46,7 @@ func (qh *queryHost) Tasks(segment string, partitions []int32) (tasks []*task.Ta
 			return nil, false, live.Refuse(live.Unavailable, "instance %s is restoring task %v", qh.dir.Instance, id)
 		default:
 			tasks = append(tasks, local.active.task)
-			uncommitted = uncommitted || local.active.dirty
+			uncommitted = uncommitted || local.active.dirty || local.active.parked()
 		}
 	}
 	return tasks, uncommitted, nil

@@ -91,7 +91,7 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 			r.limit = run.End(r.input.Name, r.id.Partition)
 		}
 	}
-	if sc.tables.awaitsTable(r.segment) {
+	if r.parked() || sc.tables.awaitsTable(r.segment) {
 		r.holdInput(true)
 		return false, nil
 	}

@@ -28,8 +28,8 @@ type taskSet struct {
 	restores *replica.Manager
 }
 
-// localTask is what the instance has of one task. Its replica belongs to the loop while the task runs, and otherwise
-// to async calls, each of which cancels the one before and waits for it.
+// localTask is what the instance has of one task. Its replica belongs to the loop while the task runs and is not
+// parked, and otherwise to async calls, each of which cancels the one before and waits for it.
 type localTask struct {
 	id      rebalance.Task
 	segment *graph.Segment
@@ -97,7 +97,10 @@ func (ts *taskSet) discardRunning() {
 	for len(ts.running) > 0 {
 		local := ts.running[0].localTask
 		ts.stop(local)
-		local.replica.Close()
+		ts.start(local, func(context.Context) (func() error, error) {
+			local.replica.Close() // waits for a flush that is under way
+			return nil, nil
+		})
 	}
 	ts.roles.RolledBack()
 }
@@ -125,7 +128,9 @@ func (ts *taskSet) start(local *localTask, call asyncCall) {
 			}
 			cancel()
 			local.cancel = nil
-			ts.roles.LoadEnded(local.id)
+			if local.active == nil {
+				ts.roles.LoadEnded(local.id)
+			}
 			if err != nil || then == nil {
 				return err
 			}
