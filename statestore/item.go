@@ -28,3 +28,17 @@ func (s *Shard) Write(item Item) {
 		s.setTimer(item.Deadline, item.Key, item.Value)
 	}
 }
+
+// LogDeletion makes sure that Changes hands over the deletion of an item that exists now. It would otherwise leave out
+// one that it has never handed over a value for.
+func (s *Shard) LogDeletion(item Item) {
+	t := &s.cache.entries
+	s.key = append(append(s.key[:0], entryTag), item.Key...)
+	if item.Timer {
+		t = &s.cache.timers
+		s.timerKey(item.Deadline, item.Key)
+	}
+	if _, e := t.find(s.key, hashOf(s.key)); e != nil && e.is(exists) {
+		e.mark(inLog, true)
+	}
+}

@@ -20,6 +20,9 @@ func (c *cache) scan(t *table, from, prefix []byte, visit func(key, value []byte
 		for more && onDisk.key != nil && (before == nil || bytes.Compare(onDisk.key, before) < 0) {
 			value, err := onDisk.it.ValueAndErr()
 			c.disk.fail(err)
+			if value == nil { // which would stand for a deletion
+				value = []byte{}
+			}
 			more = err == nil && visit(onDisk.key, value)
 			if more {
 				onDisk.load(onDisk.it.Next())

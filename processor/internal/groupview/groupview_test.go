@@ -40,15 +40,25 @@ func TestFloorWaitsForEveryShard(t *testing.T) {
 	}
 }
 
-func TestMoveWaitsForShardsThatRetire(t *testing.T) {
-	sharding := reshard.Sharding{Shards: 2, Epoch: 2}.Begin(1, []string{"s"})
-	view := View{at("s", 0): commit(0, task.Position{Finished: 3}), at("s", 1): commit(0, task.Position{Finished: 1})}
-	if view.MoveFinished(sharding) {
-		t.Error("it finished without the second shard")
-	}
-	view[at("s", 1)] = view[at("s", 0)]
-	if !view.MoveFinished(sharding) {
-		t.Error("it did not finish with both")
+func TestEachPhaseOfAMoveWaitsForShardsThatRetire(t *testing.T) {
+	copying := reshard.Sharding{Shards: 2, Epoch: 1}.Begin(1, []string{"s"})
+	copied := task.Position{Finished: 2, Moving: task.Moving{Epoch: 3, Copied: true}}
+	for name, c := range map[string]struct {
+		sharding     reshard.Sharding
+		behind, done task.Position
+	}{
+		"still copying":      {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 3}}, copied},
+		"copied in the past": {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 1, Copied: true}}, copied},
+		"handing over":       {copying.Next(), copied, task.Position{Finished: 3}},
+	} {
+		view := View{at("s", 0): commit(0, c.done), at("s", 1): commit(0, c.behind)}
+		if view.ShardingDone(c.sharding) {
+			t.Errorf("%s: it is done without the second shard", name)
+		}
+		view[at("s", 1)] = view[at("s", 0)]
+		if !view.ShardingDone(c.sharding) {
+			t.Errorf("%s: it is not done with both", name)
+		}
 	}
 }
 

@@ -38,11 +38,11 @@ func (v View) LatestEpoch() (latest int64) {
 	return latest
 }
 
-// MoveFinished reports whether every shard of the moving shuffle has committed the end of its move.
-func (v View) MoveFinished(sharding reshard.Sharding) bool {
+// ShardingDone reports whether every shard of the moving shuffle has committed what the Sharding asks of it.
+func (v View) ShardingDone(sharding reshard.Sharding) bool {
 	topic := sharding.Left[0]
 	for n := range sharding.Width(topic) {
-		if v.At(topic, n).Finished < sharding.Epoch {
+		if !v.At(topic, n).DoneWith(sharding) {
 			return false
 		}
 	}

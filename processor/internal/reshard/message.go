@@ -16,7 +16,9 @@ const (
 	Proposal   Kind = "stand"
 	Agreed     Kind = "agreed"
 	StateChunk Kind = "piece"
-	Ack        Kind = "ack"
+	// StateChanges are not acknowledged. They are as many as the sender's input causes, so it could not hold them back.
+	StateChanges Kind = "changes"
+	Ack          Kind = "ack"
 )
 
 // Message is a record of the protocol.
@@ -31,7 +33,7 @@ type Message struct {
 	Watermarks *Watermarks `json:"cut,omitempty"`
 	// Last marks the last StateChunk for its receiver, which is empty, and the Ack of that.
 	Last bool `json:"last,omitempty"`
-	// Bytes is, in an Ack, the length of all the Items that have come.
+	// Bytes is, in an Ack, the length of the Items of all the StateChunks that have come.
 	Bytes int64 `json:"bytes,omitempty"`
 	// Items are entries and timers of the step that Store names.
 	Store string `json:"store,omitempty"`
@@ -39,6 +41,9 @@ type Message struct {
 	// Expiry is the label under which the sender had set that step's timers.
 	Expiry string `json:"expiry,omitempty"`
 }
+
+// HasState reports whether the message is one that must stay in order with the Items of others.
+func (m Message) HasState() bool { return m.Kind == StateChunk || m.Kind == StateChanges }
 
 // Everyone is the address of a Message for all the shards of its Move.
 const Everyone = -1

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-const goldenItems = "e\x03\x00\x01k\x01v" + "t\x03\x00\x01k\x05"
+const goldenItems = "e\x03\x00\x01k\x01v" + "t\x03\x00\x01k\x05" + "E\x03\x00\x01k" + "T\x03\x00\x01k\x05" + "v\x03\x00\x01k\x05\x01v"
 
 var (
 	growth = Move{Epoch: 7, From: 2, To: 3}
@@ -31,6 +31,10 @@ var (
 		{
 			Message{Kind: Agreed, Move: growth, Watermarks: &Watermarks{Passed: -1, Stores: map[string]int64{"s": 9}}},
 			"\x50" + `{"kind":"agreed","epoch":7,"from":2,"to":3,"cut":{"passed":-1,"stores":{"s":9}}}`,
+		},
+		{
+			Message{Kind: StateChanges, Move: growth, Store: "s", Items: []byte(goldenItems)},
+			"\x38" + `{"kind":"changes","epoch":7,"from":2,"to":3,"store":"s"}` + goldenItems,
 		},
 		{Message{Kind: StateChunk, Move: growth, Last: true}, "\x36" + `{"kind":"piece","epoch":7,"from":2,"to":3,"last":true}`},
 		{
@@ -56,9 +60,14 @@ func TestMessagesKeepTheirBytes(t *testing.T) {
 }
 
 func TestItemsKeepTheirBytes(t *testing.T) {
-	want := []Item{{Key: []byte("\x00\x01k"), Value: []byte("v")}, {Key: []byte("\x00\x01k"), Timer: true, Deadline: -3}}
-	if got := want[1].Append(want[0].Append(nil)); string(got) != goldenItems {
-		t.Errorf("wrote %q, want %q", got, goldenItems)
+	want := []Item{{Key: []byte("\x00\x01k"), Value: []byte("v")}, {Key: []byte("\x00\x01k"), Value: []byte{}, Timer: true, Deadline: -3}}
+	want = append(want, Item{Key: want[0].Key}, Item{Key: want[0].Key, Timer: true, Deadline: -3}, Item{want[0].Key, []byte("v"), true, -3})
+	var encoded []byte
+	for _, item := range want {
+		encoded = item.Append(encoded)
+	}
+	if string(encoded) != goldenItems {
+		t.Errorf("wrote %q, want %q", encoded, goldenItems)
 	}
 	var got []Item
 	if err := ReadItems([]byte(goldenItems), func(i Item) { got = append(got, i) }); err != nil || !reflect.DeepEqual(got, want) {
@@ -102,7 +111,7 @@ func FuzzRead(f *testing.F) {
 	var shards [][]byte
 	for i, s := range []Shard{{Shards: 2}, {Number: 2, Shards: 2}, {Number: 1, Shards: 2}} {
 		if i < 2 {
-			s.begin(growth)
+			s.Begin(growth)
 		}
 		stored, _ := json.Marshal(s)
 		shards = append(shards, stored)
@@ -137,8 +146,9 @@ func drive(t *testing.T, s *Shard) {
 	}
 	if mv := s.Moving; mv != nil {
 		mv.Settle()
-		if mv.Room() > 0 {
-			s.Emptied()
+		mv.Scanned = true
+		if mv.MaySendLast() {
+			s.LastChunks()
 		}
 		mv.Release()
 		s.EndBatch(Upstream{Epoch: mv.Epoch, Tasks: map[string]int32{"in": 2}}, Watermarks{})

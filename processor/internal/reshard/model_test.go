@@ -33,7 +33,9 @@ type scenario struct {
 	flowControl int       // timers, released rows and moved cells in a turn
 	weight      int       // bytes of a cell
 	// whole makes one step of a turn and its transaction.
-	whole   bool
+	whole bool
+	// hurried has barriers sent before state is copied, as in a reshard that was begun under version 1 of the manifest.
+	hurried bool
 	without rule
 }
 
@@ -217,7 +219,12 @@ func (w *world) mayPublish() bool {
 	}
 	first := slices.Index(names[:], w.manifest.Left[0]) * mostTasks
 	for n := range int(w.manifest.Width(w.manifest.Left[0])) {
-		if w.tasks[first+n].saved.finished < w.manifest.Epoch {
+		saved := w.tasks[first+n].saved
+		done := saved.finished >= w.manifest.Epoch
+		if w.manifest.Copying {
+			done = saved.copiedIn > w.manifest.Epoch || w.hurried
+		}
+		if !done {
 			return false
 		}
 	}
@@ -254,6 +261,7 @@ func (w *world) do(act action) {
 		w.load(t)
 	case crash:
 		w.note("crash of a moving shard", t.running && t.part.Moving != nil)
+		w.note("crash of a deleting shard", t.running && t.part.Deleting != nil)
 		w.stop(t)
 	case reassign:
 		w.reassign(w.manifest)

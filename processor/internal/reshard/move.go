@@ -6,7 +6,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
-// Move is one segment's change of shard count. Each has a greater Epoch than any before it in the topology.
+// Move is one segment's change of shard count. Its Epoch is that of the Sharding under which the Barriers are sent.
 type Move struct {
 	Epoch int64 `json:"epoch"`
 	From  int32 `json:"from"`

@@ -1,9 +1,12 @@
 package reshard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/watermark"
@@ -13,6 +16,10 @@ import (
 type rule string
 
 const (
+	sendingChanges         rule = "sending changes with each batch"
+	loggingDeletions       rule = "sending the deletion of what came and went in a batch"
+	hiding                 rule = "hiding the timers of a copy"
+	deleting               rule = "deleting what was handed over"
 	freezing               rule = "freezing the watermark"
 	cutting                rule = "going on to the cut"
 	cuttingSteps           rule = "the cut of each step"
@@ -33,23 +40,40 @@ const (
 var (
 	filler    = make([]byte, 2<<20)
 	stepNames = [...]string{"first", "second", "third"}
-	// begun remembers what a first Barrier made of a Shard, since working that out goes through every slot.
+	// begun remembers what Begin made of a Shard, since working that out goes through every slot.
 	begun = map[string][]byte{}
 )
 
-func (w *world) hear(t *task, m Message) {
-	var key string
-	t.changed = true
-	if t.part.Moving == nil {
-		key = fmt.Sprint(t.part, m)
+func (w *world) begin(t *task, m Move) {
+	if !t.part.MayBegin(m) {
+		return
 	}
+	key := fmt.Sprint(t.part, m)
 	var err error
 	if after, ok := begun[key]; ok {
 		err = json.Unmarshal(after, &t.part)
-	} else if err = t.part.Hear(m); err == nil && key != "" {
+	} else {
+		t.part.Begin(m)
 		begun[key], err = json.Marshal(t.part)
 	}
+	t.changed = true
 	if err != nil {
+		w.fail("%v cannot begin: %w", t, err)
+	}
+}
+
+func (w *world) nextMove(t *task) (Move, bool) {
+	move, moving := t.known.Move(names[t.segment])
+	return move, moving && t.part.MayBegin(move)
+}
+
+func (w *world) hear(t *task, m Message) {
+	t.changed = true
+	if m.Kind == Barrier || m.HasState() {
+		w.note("message before the sharding", t.part.MayBegin(m.Move))
+		w.begin(t, m.Move)
+	}
+	if err := t.part.Hear(m); err != nil {
 		w.fail("refused: %v: %w", t, err)
 	}
 }
@@ -64,7 +88,7 @@ func (w *world) readShuffle(t *task, e entry) {
 			t.tracker.Hear(names[r.segment], int32(r.task), r.Progress)
 			t.reports[r.segment*mostTasks+r.task] = r
 		}
-	case e.message.Kind == StateChunk:
+	case e.message.HasState():
 		t.chunks = append(t.chunks, e)
 		t.changed = true
 	default:
@@ -114,35 +138,81 @@ func (w *world) advance(t *task) {
 	w.sweep(t)
 	for _, e := range t.chunks {
 		w.hear(t, *e.message)
-		if !e.message.Last {
+		if e.value != 0 {
 			t.cells[e.cell] = e.value
+		} else if !e.message.Last {
+			delete(t.cells, e.cell)
 		}
 	}
 	t.chunks = nil
-	if mv != nil && mv.Room() > 0 {
-		w.extract(t, mv)
+	switch mv = t.part.Moving; {
+	case t.part.Deleting != nil:
+		w.deleteLost(t)
+	case mv != nil && mv.Room() > 0:
+		w.copyLost(t, mv)
+	case mv != nil && mv.MaySendLast():
+		t.changed = true
+		t.post(t.part.LastChunks(), entry{})
+		for i := range mv.Out {
+			mv.Out[i].Done = w.without == finalAck
+		}
 	}
 }
 
-func (w *world) extract(t *task, mv *Moving) {
+func (t *task) loses(m Move, c cell) (to int32, loses bool) {
+	from, to := m.Ends(c.slot)
+	return to, from == t.number && to != from
+}
+
+// copyLost keeps the rank of the next cell in the cursor's deadline.
+func (w *world) copyLost(t *task, mv *Moving) {
 	t.changed = true
 	for n, room := 0, mv.Room(); n < w.flowControl && room > 0; n, room = n+1, room-int64(w.weight) {
 		c, ok := t.first(func(c cell) bool {
-			from, to := mv.Ends(c.slot)
-			return from == t.number && to != from
+			_, loses := t.loses(mv.Move, c)
+			return loses && c.rank() >= mv.Cursors[""].Deadline
 		})
 		if !ok {
-			t.post(t.part.Emptied(), entry{})
-			for i := range mv.Out {
-				mv.Out[i].Done = w.without == finalAck
-			}
+			mv.Scanned = true
 			return
 		}
-		_, to := mv.Ends(c.slot)
-		t.post([]Envelope{t.part.Send(to, stepNames[c.step], filler[:w.weight])}, entry{cell: c, value: t.cells[c]})
-		delete(t.cells, c)
+		to, _ := t.loses(mv.Move, c)
+		t.post([]Envelope{t.part.Chunk(to, stepNames[c.step], filler[:w.weight])}, entry{cell: c, value: t.cells[c]})
+		mv.Cursors = map[string]Cursor{"": {Deadline: c.rank() + 1}}
+		if w.without != loggingDeletions {
+			t.copied = append(t.copied, c)
+		}
 		w.note("timer moves", c.kind == timer)
 		w.note("sender waits for room", mv.Room() == 0)
+		w.note("copying while frozen", t.part.Frozen())
+	}
+}
+
+// sendChanges finds the batch's changes by a comparison with the last commit.
+func (w *world) sendChanges(t *task) {
+	if !t.part.SendsChanges() || w.without == sendingChanges {
+		return
+	}
+	cells := slices.Concat(slices.Collect(maps.Keys(t.cells)), slices.Collect(maps.Keys(t.saved.cells)), t.copied)
+	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.rank(), b.rank()) })
+	for _, c := range slices.Compact(cells) {
+		to, loses := t.loses(t.part.Moving.Move, c)
+		if loses && (t.cells[c] != t.saved.cells[c] || slices.Contains(t.copied, c)) {
+			t.post([]Envelope{t.part.Changes(to, stepNames[c.step], nil)}, entry{cell: c, value: t.cells[c]})
+			w.note("deletion is sent", t.cells[c] == 0)
+		}
+	}
+}
+
+func (w *world) deleteLost(t *task) {
+	for range w.flowControl {
+		c, ok := t.first(func(c cell) bool { return !t.part.Has(c.slot) })
+		if !ok || w.without == deleting {
+			t.part.Deleting = nil
+			t.changed = true
+			return
+		}
+		delete(t.cells, c)
 	}
 }
 
@@ -194,7 +264,7 @@ func (w *world) progress(t *task) watermark.Progress {
 	if t.segment == in {
 		return t.source
 	}
-	if mv := t.part.Moving; mv != nil {
+	if mv := t.part.Moving; t.part.Frozen() {
 		cut, known := mv.Reached()
 		if known && w.without != cutting {
 			for step, last := w.steps(t.segment); step <= last && w.without != cuttingSteps; step++ {

@@ -7,6 +7,7 @@ import (
 
 func TestEachRuleIsNeeded(t *testing.T) {
 	for _, without := range []rule{
+		sendingChanges, loggingDeletions, hiding, deleting,
 		freezing, cutting, cuttingSteps, settling, holding, holdingInOrder, finalAck, announcing, forgetting,
 		everyMarker, markerBeforeReport, reportWithMarker, markerBeforeFirstInput,
 	} {

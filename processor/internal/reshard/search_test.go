@@ -51,7 +51,7 @@ func (s *search) visit(w *world, p prints) error {
 		return w.verdict()
 	}
 	for i := range w.tasks {
-		if t := &w.tasks[i]; t.running && !t.fresh && t.part.Moving != nil {
+		if t := &w.tasks[i]; t.running && !t.fresh && (t.part.Moving != nil || t.part.Deleting != nil) {
 			all = append(all, action{verb: crash, task: i})
 		}
 	}

@@ -12,10 +12,12 @@ import (
 // changes them.
 type Shard struct {
 	Number int32 `json:"number"`
-	// Epoch is at least that of the last Move that it has finished, and Shards is the count that this left.
+	// Epoch is at least that of the last Move that it has resumed from, and Shards is the count that this left.
 	Epoch  int64   `json:"epoch"`
 	Shards int32   `json:"shards"`
 	Moving *Moving `json:"moving,omitempty"`
+	// Deleting is that Move, for as long as the shard has state of the slots that it lost in it.
+	Deleting *Move `json:"deleting,omitempty"`
 }
 
 // Moving is a Move under way.
@@ -31,8 +33,11 @@ type Moving struct {
 	Agreed     bool               `json:"agreed"`
 	Out        []Out              `json:"out"` // in the order of shards, as is In
 	In         []In               `json:"in"`
-	// Emptied says that the last StateChunks have been sent.
-	Emptied bool `json:"emptied"`
+	// Cursors has the scan's place in each store, until it has Scanned them all.
+	Cursors map[string]Cursor `json:"cursors,omitempty"`
+	Scanned bool              `json:"scanned,omitempty"`
+	// SentLast says that the last StateChunks have been sent.
+	SentLast bool `json:"emptied"`
 
 	// settled says that a batch has ended at the Watermarks with nothing due, so that no step holds anything in memory for a
 	// slot that moves. It is not stored, since one more batch finds it out again.
@@ -61,17 +66,25 @@ type In struct {
 
 func (in In) open() bool { return in.Whole && in.First == in.Next }
 
-// Dormant reports whether the shard has no slots and awaits none. It is to ignore progress, and to forget what it had
-// heard when a Barrier wakes it: each task says it again behind its own.
-func (s *Shard) Dormant() bool { return s.Moving == nil && s.Number >= s.Shards }
+// Frozen reports whether the shard has had a Barrier, and has yet to resume.
+func (s *Shard) Frozen() bool { return s.Moving != nil && len(s.Moving.Marked) > 0 }
 
-// Hear takes a message. The items of a StateChunk must have been stored.
+// Dormant reports whether the shard has no slots, and gets no rows. It is to ignore progress, and to forget what it had
+// heard when a Barrier wakes it: each task says it again behind its own.
+func (s *Shard) Dormant() bool { return !s.Frozen() && s.Number >= s.Shards }
+
+// MayBegin reports whether a Move is the next that the shard has a part in.
+func (s *Shard) MayBegin(m Move) bool {
+	return s.Moving == nil && m.Epoch > s.Epoch && s.Number < m.Width() && (s.Dormant() && s.Number >= m.From || s.Shards == m.From)
+}
+
+// Hear takes a message. Its Items must be stored in the same turn.
 func (s *Shard) Hear(m Message) error {
 	if m.Kind == Barrier && m.Epoch <= s.Epoch {
 		return nil // of a partition that was added since, and has sent no row by the old count
 	}
-	if m.Kind == Barrier && s.Moving == nil && s.Number < m.Width() && (s.Dormant() && s.Number >= m.From || s.Shards == m.From) {
-		s.begin(m.Move)
+	if (m.Kind == Barrier || m.HasState()) && s.MayBegin(m.Move) {
+		s.Begin(m.Move)
 	}
 	mv := s.Moving
 	if mv == nil || mv.Move != m.Move {
@@ -94,6 +107,7 @@ func (s *Shard) Hear(m Message) error {
 		in.Got = in.Got + int64(len(m.Items))
 		in.Whole = m.Last
 		in.Owed = true
+	case m.Kind == StateChanges && in != nil && !in.Whole:
 	case m.Kind == Ack && out != nil:
 		out.Acked = m.Bytes
 		out.Done = m.Last
@@ -110,7 +124,8 @@ func insert(sorted []int32, n int32) []int32 {
 	return sorted
 }
 
-func (s *Shard) begin(m Move) {
+// Begin starts the shard's part in a Move. It may learn of that from the Sharding, or from a message.
+func (s *Shard) Begin(m Move) {
 	var takers, givers []int32
 	for slot := range uint16(shuffle.Slots) {
 		switch from, to := m.Ends(slot); {
@@ -122,7 +137,7 @@ func (s *Shard) begin(m Move) {
 		}
 	}
 	s.Shards = m.From
-	s.Moving = &Moving{Move: m, Marked: map[string][]int32{}, Proposed: s.Number >= m.From, Emptied: len(takers) == 0}
+	s.Moving = &Moving{Move: m, Marked: map[string][]int32{}, Proposed: s.Number >= m.From, SentLast: len(takers) == 0}
 	for _, shard := range takers {
 		s.Moving.Out = append(s.Moving.Out, Out{Shard: shard})
 	}
@@ -175,6 +190,19 @@ func (s *Shard) Admit(slot uint16) (at Place, wait bool, err error) {
 		in.Next++
 		return Place{from, in.Next - 1}, true, nil
 	}
+}
+
+// Has reports whether the shard's state of a slot is the one that counts, and not a copy that is being made or has been left.
+func (s *Shard) Has(slot uint16) bool {
+	mv := s.Moving
+	if mv == nil {
+		return shuffle.Owner(slot, s.Shards) == s.Number
+	}
+	from, to := mv.Ends(slot)
+	if from == s.Number {
+		return to == from || !mv.SentLast
+	}
+	return to == s.Number && mv.in(from).Whole
 }
 
 // Holds reports whether the shard has the whole state of a slot, with no row waiting for it.

@@ -12,21 +12,28 @@ type Sharding struct {
 	Target int32    `json:"target,omitempty"`
 	Moved  []string `json:"moved,omitempty"`
 	Left   []string `json:"left,omitempty"`
+	// Copying says that the state of the moving shuffle is still being copied, so no task is to send its Barrier yet.
+	Copying bool `json:"copying,omitempty"`
 }
 
 // Begin returns the Sharding in which the first of the shuffles moves. No reshard may be under way.
 func (s Sharding) Begin(target int32, shuffles []string) Sharding {
-	return Sharding{Shards: s.Shards, Epoch: s.Epoch + 1, Target: target, Left: shuffles}
+	return Sharding{Shards: s.Shards, Epoch: s.Epoch + 1, Target: target, Left: shuffles, Copying: true}
 }
 
-// Next returns the Sharding that follows once every shard has finished the Move.
+// Next returns the Sharding that follows once every shard has copied its state, or after that has finished the Move.
 func (s Sharding) Next() Sharding {
-	if len(s.Left) == 1 {
-		return Sharding{Shards: s.Target, Epoch: s.Epoch + 1}
+	s.Epoch++
+	if s.Copying {
+		s.Copying = false
+		return s
 	}
-	s.Epoch = s.Epoch + 1
+	if len(s.Left) == 1 {
+		return Sharding{Shards: s.Target, Epoch: s.Epoch}
+	}
 	s.Moved = append(slices.Clip(s.Moved), s.Left[0])
 	s.Left = s.Left[1:]
+	s.Copying = true
 	return s
 }
 
@@ -35,7 +42,11 @@ func (s Sharding) Move(shuffle string) (m Move, moving bool) {
 	if len(s.Left) == 0 || s.Left[0] != shuffle {
 		return m, false
 	}
-	return Move{s.Epoch, s.Shards, s.Target}, true
+	m = Move{s.Epoch, s.Shards, s.Target}
+	if s.Copying {
+		m.Epoch++
+	}
+	return m, true
 }
 
 // Count returns the shards of a shuffle, as they were before any Move that is under way.
@@ -61,14 +72,14 @@ func (s Sharding) Route(shuffle string, committed int64) (shards int32, owed boo
 	if moving && committed >= m.Epoch {
 		return m.To, false
 	}
-	return s.Count(shuffle), moving
+	return s.Count(shuffle), moving && !s.Copying
 }
 
 // Shard returns a shard that has never stored itself, and so has not been part of any Move.
 func (s Sharding) Shard(shuffle string, number int32) Shard {
 	shard := Shard{Number: number, Epoch: s.Epoch, Shards: s.Count(shuffle)}
-	if _, moving := s.Move(shuffle); moving {
-		shard.Epoch--
+	if m, moving := s.Move(shuffle); moving {
+		shard.Epoch = m.Epoch - 1
 	}
 	return shard
 }

@@ -32,7 +32,8 @@ func draw(seed uint64, reshards int, shards int32, records int) *scenario {
 		}
 	}
 	s.diamond, s.added = len(s.order) == 2 && r.IntN(3) == 0, pick[int32](r, 0, 0, 1)
-	epochs := int64((len(s.counts) - 1) * (len(s.order) + 1))
+	epochs := int64((len(s.counts) - 1) * (2*len(s.order) + 1))
+	s.hurried = r.IntN(4) == 0
 	idles := r.IntN(2) == 0
 	leaps := r.IntN(2) == 0
 	for p := range pick(r, 1, 2, 2, 3) + int(s.added) {
@@ -146,6 +147,7 @@ func TestSeededOrdersAndCrashes(t *testing.T) {
 	for _, what := range []string{
 		"crash of a moving shard", "partition added during a move", "idle task returns during a move", "late row", "window of b",
 		"marker after its move", "retired shard wakes", "row waits", "timer moves", "sender waits for room",
+		"crash of a deleting shard", "message before the sharding", "copying while frozen", "deletion is sent",
 	} {
 		t.Logf("%8d %s", seen[what], what)
 		if seen[what] == 0 {

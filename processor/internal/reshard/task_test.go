@@ -17,6 +17,7 @@ type state struct {
 	offset           int
 	started          bool
 	routed, finished int64
+	copiedIn         int64 // the epoch of the last move whose state it has copied
 	passed           int64
 	source           watermark.Progress
 	released         bool // the source's receivers have at some time not waited for it
@@ -52,6 +53,7 @@ type volatile struct {
 	least                         [3]int64
 	seen, made, sent              watermark.Progress
 	chunks, outbox                []entry
+	copied                        []cell // in this batch
 	events                        []event
 	txn                           *txn
 }
@@ -133,8 +135,9 @@ func (w *world) hasInput(t *task) bool {
 func (w *world) hasWork(t *task) bool {
 	if !t.rests {
 		mv := t.part.Moving
-		t.rests = !t.firing && w.progress(t) == t.seen && (mv == nil || !mv.Busy()) &&
-			(t.dirty || !t.fresh && !w.owesBarrier(t) && (mv == nil || !mv.Due(w.upstream(t))))
+		_, begins := w.nextMove(t)
+		t.rests = !t.firing && w.progress(t) == t.seen && !t.part.Busy() &&
+			(t.dirty || !t.fresh && !begins && !w.owesBarrier(t) && (mv == nil || !mv.Due(w.upstream(t))))
 	}
 	return !t.rests
 }
@@ -143,6 +146,9 @@ func (w *world) turn(t *task) {
 	t.dirty = true
 	if t.txn == nil {
 		t.txn = &txn{}
+	}
+	if move, found := w.nextMove(t); found {
+		w.begin(t, move)
 	}
 	for n := 0; n < w.gulp && w.hasInput(t); n++ {
 		if t.segment == in {
@@ -197,16 +203,20 @@ func (t *task) broadcast(segment int, e entry) {
 
 func (w *world) endBatch(t *task) {
 	t.ending = true
-	if t.part.Moving != nil || t.changed {
+	if t.part.Moving != nil || t.part.Deleting != nil || t.changed {
 		w.advance(t)
 		w.endMove(t)
 	}
 	w.sweep(t)
+	w.sendChanges(t)
+	if mv := t.part.Moving; mv != nil && mv.Copied() {
+		t.copiedIn = mv.Epoch
+	}
 	if mv := t.part.Moving; mv != nil && (!t.firing || w.without == settling) {
 		mv.Settle()
 	}
 	t.passed = max(t.passed, t.made.Watermark)
-	t.finished = t.part.Epoch
+	t.finished = t.part.Finished()
 	if w.without == markerBeforeReport {
 		w.report(t)
 		w.mark(t)
@@ -254,6 +264,7 @@ func (w *world) commit(t *task) {
 	t.started = true
 	t.saved = t.clone()
 	t.events = nil
+	t.copied = nil
 	t.outbox = nil
 	t.fresh = false
 	t.dirty = false
@@ -310,7 +321,9 @@ func (w *world) sweep(t *task) {
 
 func (w *world) fire(t *task, step int) (passed int64, done bool) {
 	for n := 0; ; n++ {
-		due, ok := t.first(func(c cell) bool { return c.kind == timer && c.step == step && c.end <= t.watermarks[step] })
+		due, ok := t.first(func(c cell) bool {
+			return c.kind == timer && c.step == step && c.end <= t.watermarks[step] && (t.part.Has(c.slot) || w.without == hiding)
+		})
 		if !ok {
 			return t.watermarks[step], true
 		} else if n == w.flowControl {
@@ -332,11 +345,14 @@ func (w *world) fire(t *task, step int) (passed int64, done bool) {
 	}
 }
 
-// first returns the least cell that suits: timers before entries, and each in the order of time.
+// rank puts timers before entries, and each in the order of time.
+func (c cell) rank() int64 { return int64(c.kind)<<50 | int64(c.step)<<40 | c.end<<16 | int64(c.slot) }
+
+// first returns the least cell that suits.
 func (t *task) first(suits func(cell) bool) (first cell, ok bool) {
 	least := int64(math.MaxInt64)
 	for c := range t.cells {
-		if rank := int64(c.kind)<<50 | int64(c.step)<<40 | c.end<<16 | int64(c.slot); rank < least && suits(c) {
+		if rank := c.rank(); rank < least && suits(c) {
 			first = c
 			least = rank
 			ok = true

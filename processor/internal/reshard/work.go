@@ -16,34 +16,6 @@ func (mv *Moving) Settle() {
 	mv.settled = mv.settled || known
 }
 
-// Room returns about how many bytes of state may be sent now.
-func (mv *Moving) Room() int64 {
-	if !mv.settled || mv.Emptied {
-		return 0
-	}
-	sent, acked := mv.totals()
-	room := mv.flowControl.size() - (sent - acked)
-	if room < mv.flowControl.size()/4 { // or state chunks would get ever smaller
-		return 0
-	}
-	return room
-}
-
-// Send returns the StateChunk for items that have been deleted from a store.
-func (s *Shard) Send(to int32, store string, items []byte) Envelope {
-	s.Moving.out(to).Sent += int64(len(items))
-	return Envelope{to, Message{Kind: StateChunk, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
-}
-
-// Emptied returns the last StateChunks, once all that leaves has been sent.
-func (s *Shard) Emptied() (last []Envelope) {
-	s.Moving.Emptied = true
-	for _, out := range s.Moving.Out {
-		last = append(last, Envelope{out.Shard, Message{Kind: StateChunk, Move: s.Moving.Move, Shard: s.Number, Last: true}})
-	}
-	return last
-}
-
 func (mv *Moving) releasable() int {
 	if !mv.settled {
 		return -1
@@ -61,8 +33,11 @@ func (mv *Moving) Release() (at Place, ok bool) {
 	return Place{mv.In[i].Shard, mv.In[i].First - 1}, true
 }
 
-// Busy reports whether there is state to send or a row to release.
-func (mv *Moving) Busy() bool { return mv.Room() > 0 || mv.releasable() >= 0 }
+// Busy reports whether there is state to send or to delete, or a row to release.
+func (s *Shard) Busy() bool {
+	mv := s.Moving
+	return s.Deleting != nil || mv != nil && (mv.Room() > 0 || mv.MaySendLast() || mv.releasable() >= 0)
+}
 
 // Upstream is the number of tasks in each segment that feeds the shuffle, as of some epoch.
 //
@@ -87,7 +62,7 @@ func (mv *Moving) mayPropose(up Upstream) bool {
 func (mv *Moving) mayTell() bool { return !mv.Told && len(mv.Proposals) == int(mv.From) }
 
 func (mv *Moving) over() bool {
-	return mv.settled && mv.Emptied && !slices.ContainsFunc(mv.Out, func(out Out) bool { return !out.Done }) &&
+	return mv.settled && mv.SentLast && !slices.ContainsFunc(mv.Out, func(out Out) bool { return !out.Done }) &&
 		!slices.ContainsFunc(mv.In, func(in In) bool { return !in.open() })
 }
 
@@ -97,7 +72,7 @@ func (mv *Moving) Due(up Upstream) bool {
 	return mv.mayPropose(up) || mv.mayTell() || known && !mv.settled || mv.over() || slices.ContainsFunc(mv.In, func(in In) bool { return in.Owed })
 }
 
-// EndBatch returns what to send with the batch that is ending, and finishes the Move if it is over. own is where the
+// EndBatch returns what to send with the batch that is ending, and resumes if the handover is over. own is where the
 // shard stands.
 func (s *Shard) EndBatch(up Upstream, own Watermarks) (send []Envelope) {
 	mv := s.Moving
@@ -119,8 +94,19 @@ func (s *Shard) EndBatch(up Upstream, own Watermarks) (send []Envelope) {
 		s.Epoch = mv.Epoch
 		s.Shards = mv.To
 		s.Moving = nil
+		if len(mv.Out) > 0 {
+			s.Deleting = &mv.Move
+		}
 	}
 	return send
+}
+
+// Finished returns the epoch of the last Move that has left the shard nothing to do.
+func (s *Shard) Finished() int64 {
+	if s.Deleting != nil {
+		return s.Deleting.Epoch - 1
+	}
+	return s.Epoch
 }
 
 // Progress is how far a shard has come in a Move.

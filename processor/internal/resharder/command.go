@@ -4,7 +4,8 @@
 //
 //  1. [Command.Begin] or [BeginAuto] adds partitions, and records the target in the manifest.
 //  2. Each instance reads the manifest, and its tasks move the slots of one shuffle by the protocol of package reshard.
-//  3. The owner of that shuffle's first shard calls [FinishMove], which records that the next shuffle moves, or that all have.
+//  3. The owner of that shuffle's first shard calls [Advance], which records that its state has been copied. Later it
+//     records that the next shuffle moves, or that all have.
 package resharder
 
 import (
@@ -129,7 +130,7 @@ func (cmd *Command) refresh(ctx context.Context) error {
 	for i, segment := range topics.Shuffles(cmd.Graph) {
 		topic := cmd.Graph.InputTopic(segment)
 		move := &cmd.state.Moves[i]
-		_, moving := cmd.sharding.Move(topic)
+		current, moving := cmd.sharding.Move(topic)
 		done := cmd.Done() || cmd.sharding.Count(topic) == cmd.target
 		if move.Done || !moving && !done || cmd.state.From == cmd.state.To {
 			continue
@@ -143,7 +144,7 @@ func (cmd *Command) refresh(ctx context.Context) error {
 		move.Waiting = 0
 		move.Done = done
 		for _, c := range commits {
-			if done || c.Moving.Epoch == cmd.sharding.Epoch {
+			if done || c.Moving.Epoch == current.Epoch {
 				move.Sent = move.Sent + c.Moving.Bytes
 				move.SlotsSent = move.SlotsSent + c.Moving.Slots
 				move.Waiting = move.Waiting + c.Moving.Waiting

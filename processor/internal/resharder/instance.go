@@ -24,11 +24,11 @@ func BeginAuto(ctx context.Context, c *cluster.Cluster, g *graph.Graph, epoch in
 	return begin(ctx, c, deployed, target)
 }
 
-// FinishMove returns the sharding that follows once every shard has finished the move under way, and until then a zero one.
-func FinishMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, sharding reshard.Sharding) (reshard.Sharding, error) {
+// Advance returns the sharding that follows once every shard is done with the present one, and until then a zero one.
+func Advance(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, sharding reshard.Sharding) (reshard.Sharding, error) {
 	topic := sharding.Left[0]
 	view, err := groupview.Reader{Cluster: c, Group: g.Name}.Read(ctx, group.Segment{Topic: topic, Tasks: sharding.Width(topic)})
-	if err != nil || !view.MoveFinished(sharding) {
+	if err != nil || !view.ShardingDone(sharding) {
 		return reshard.Sharding{}, err
 	}
 	var retired kadm.Offsets
@@ -36,17 +36,20 @@ func FinishMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cl
 		retired.AddOffset(topic, n, view.At(topic, n).Offset, -1)
 	}
 	_ = c.DeleteRecords(ctx, retired) // it only saves room, and the job that purges shuffles reports a refusal
-	return recordMove(ctx, c, g, meta, sharding.Epoch)
+	return recordNext(ctx, c, g, meta, sharding.Epoch)
 }
 
-// recordMove records that every shard has finished the move of an epoch, unless that is recorded already.
-func recordMove(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, epoch int64) (now reshard.Sharding, err error) {
+// recordNext records the sharding that follows that of an epoch, unless that is recorded already.
+func recordNext(ctx context.Context, c *cluster.Cluster, g *graph.Graph, meta cluster.Topic, epoch int64) (now reshard.Sharding, err error) {
 	err = topics.UpdateManifest(ctx, c, g, meta, func(m topics.Manifest, record topics.Recorder) error {
 		now = m.Sharding
 		if m.Epoch != epoch || m.Target == 0 {
 			return nil
 		}
-		m = afterMove(m, g)
+		if !m.Copying {
+			m = afterMove(m, g)
+		}
+		m.Sharding = m.Next()
 		now = m.Sharding
 		return record(ctx, m, func(context.Context) error { return nil })
 	})
@@ -71,6 +74,5 @@ func afterMove(m topics.Manifest, g *graph.Graph) topics.Manifest {
 	if len(m.Left) == 1 && !slices.Contains(m.Former, m.Shards) {
 		m.Former = append(slices.Clip(m.Former), m.Shards)
 	}
-	m.Sharding = m.Next()
 	return m
 }

@@ -38,7 +38,7 @@ func (in *instance) listJobs() []*periodicJob {
 		{name: "showing the instance", every: showInterval, plan: in.monitor.show},
 		{name: "reading the group's status", plan: in.monitor.inspectGroup},
 		{name: "looking for a reshard", every: tickInterval / 2, plan: in.resharding.watchSharding()},
-		{name: "recording a step of the reshard", every: tickInterval / 2, plan: in.resharding.finishMove},
+		{name: "recording a step of the reshard", every: tickInterval / 2, plan: in.resharding.advance},
 		{name: "finding out what the group needs", every: min(time.Second, in.scalePeriod()/2), plan: in.autoscaler.followScale()},
 		{name: "beginning a reshard", plan: in.resharding.autoReshard},
 		{name: "writing the meta topic", every: time.Second, plan: in.publisher.publish},

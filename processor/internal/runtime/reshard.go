@@ -13,9 +13,13 @@ import (
 )
 
 const (
+	// shardingInterval is the time between two readings of the manifest, unless a reshard is under way.
 	shardingInterval = time.Second
-	// movingBatchTime bounds a batch in which a shard moves, since each round of state chunks waits for two commits.
-	movingBatchTime = 40 * time.Millisecond
+	// frozenBatchTime bounds the batches in which slots are handed over, since results wait for seven in a row.
+	frozenBatchTime = 10 * time.Millisecond
+	// copyingBatchTime bounds a batch in which state is copied or deleted. That work would otherwise pass for a backlog,
+	// and make batches long.
+	copyingBatchTime = 100 * time.Millisecond
 )
 
 // resharding has the loop follow the manifest's sharding. Package resharder explains a reshard.
@@ -28,13 +32,14 @@ type resharding struct {
 	tasks      *taskSet
 }
 
-// watchSharding returns the periodic job that reads changes of the manifest: now and then, and at once when the
-// group tells of an epoch that the instance has not seen.
+// watchSharding returns the periodic job that reads changes of the manifest: now and then, and at once during a
+// reshard or when the group tells of an epoch that the instance has not seen.
 func (rs *resharding) watchSharding() func() asyncCall {
 	watch := &topics.Watch{Meta: rs.layout.MetaTopic}
 	last := rs.edge.Now()
 	return func() asyncCall {
-		if rs.edge.Since(last) < shardingInterval && rs.membership.assigned.Epoch() <= rs.setup.Sharding.Epoch {
+		urgent := rs.setup.Sharding.Target != 0 || rs.membership.assigned.Epoch() > rs.setup.Sharding.Epoch
+		if !urgent && rs.edge.Since(last) < shardingInterval {
 			return nil
 		}
 		last = rs.edge.Now()
@@ -70,18 +75,18 @@ func (rs *resharding) adopt(next reshard.Sharding) {
 	rs.calls.wakeLoop()
 }
 
-// finishMove is the periodic job by which the owner of a moving segment's first shard records that all its shards are done.
-func (rs *resharding) finishMove() asyncCall {
+// advance is the periodic job by which the owner of a moving segment's first shard records that all its shards are done.
+func (rs *resharding) advance() asyncCall {
 	sharding := rs.setup.Sharding
 	at := slices.IndexFunc(rs.tasks.running, func(r *activeTask) bool {
 		_, moving := sharding.Move(r.input.Name)
-		return moving && r.id.Partition == 0 && r.task.Position().Finished >= sharding.Epoch
+		return moving && r.id.Partition == 0 && r.task.Position().DoneWith(sharding)
 	})
 	if at < 0 {
 		return nil
 	}
 	return func(ctx context.Context) (func() error, error) {
-		next, err := resharder.FinishMove(ctx, rs.cluster, rs.graph, rs.layout.MetaTopic, sharding)
+		next, err := resharder.Advance(ctx, rs.cluster, rs.graph, rs.layout.MetaTopic, sharding)
 		return func() error {
 			rs.adopt(next)
 			return nil

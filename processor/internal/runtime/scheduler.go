@@ -70,7 +70,9 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 		if r.task.OverBudget() || batch.bytes >= maxBatchBytes {
 			batch.endBy(now)
 		} else if r.task.Resharding.Moves() || r.task.Resharding.OwesBarrier() {
-			batch.endBy(began.Add(movingBatchTime))
+			batch.endBy(began.Add(frozenBatchTime))
+		} else if r.task.Resharding.UnderWay() {
+			batch.endBy(began.Add(copyingBatchTime))
 		}
 	}
 	return true, err

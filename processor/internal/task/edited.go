@@ -111,6 +111,8 @@ func (s *store) rearm() {
 		if slot >= shuffle.Slots {
 			return
 		}
-		s.at.fail(s.damage(rearmer.Rearm(first)))
+		if s.at.Resharding.Holds(slot) { // the timers of a copy come from the shard that has the slot
+			s.at.fail(s.damage(rearmer.Rearm(first)))
+		}
 	}
 }

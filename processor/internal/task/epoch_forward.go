@@ -20,29 +20,34 @@ func (b *epochBuffer) keys() []blockKey {
 
 // forwardBlocks sends on the rows that wait for a later epoch than the agreed one, and whose slots leave. They get to
 // their new shards before the last state chunk does, and so before any of that epoch is applied there.
-func (m *mover) forwardBlocks() error {
-	x := m.leaving
+func (m *mover) forwardBlocks() (done bool, err error) {
 	b := m.task.Epochs.buffer
-	for ; len(x.blocks) > 0 && x.bytes > 0; x.blocks = x.blocks[1:] {
-		place, found := b.find(x.blocks[0])
+	if b == nil {
+		return true, nil
+	}
+	if m.unforwarded == nil {
+		m.unforwarded = b.keys()
+	}
+	for left := scanBytes; len(m.unforwarded) > 0 && left > 0; m.unforwarded = m.unforwarded[1:] {
+		place, found := b.find(m.unforwarded[0])
 		if !found {
 			continue
 		}
 		w := &b.blocks[place]
 		if err := b.load(w); err != nil {
-			return err
+			return false, err
 		}
-		x.bytes -= int64(len(w.rows))
+		left -= len(w.rows)
 		staying, err := m.forwardRows(w.key.epoch(), w.rows)
 		if err != nil {
-			return err
+			return false, err
 		}
 		b.setRows(w, staying)
 		if staying == nil {
 			b.blocks = slices.Delete(b.blocks, place, place+1)
 		}
 	}
-	return nil
+	return len(m.unforwarded) == 0, nil
 }
 
 func (m *mover) forwardRows(epoch int64, rows []byte) (staying []byte, err error) {
@@ -68,8 +73,7 @@ func (m *mover) forwardRows(epoch int64, rows []byte) (staying []byte, err error
 	}
 	for to, block := range leaving {
 		if block != nil {
-			t.out.Write(t.Topics[t.Graph.InputTopic(t.segment)].Index, int32(to), &record.Message{Value: block, Timestamp: t.now})
-			t.stages[len(t.stages)-1].written += len(block)
+			t.lastStage().write(t.Topics[t.Graph.InputTopic(t.segment)].Index, int32(to), &record.Message{Value: block, Timestamp: t.now})
 		}
 	}
 	return staying, nil
@@ -78,7 +82,7 @@ func (m *mover) forwardRows(epoch int64, rows []byte) (staying []byte, err error
 // receiveInEpoch applies a row that has waited for its epoch. In a reshard, the epochs up to the agreed one are applied
 // where their slots were before it.
 func (s *shard) receiveInEpoch(row shuffle.Row) error {
-	mv := s.task.Resharding.moving()
+	mv := s.task.Resharding.frozen()
 	if mv == nil {
 		return s.receive(row)
 	}

@@ -175,7 +175,7 @@ func (e *Epochs) close() {
 	if t.Firing() {
 		return
 	}
-	if mv := t.Resharding.moving(); mv != nil {
+	if mv := t.Resharding.frozen(); mv != nil {
 		agreed, _ := mv.Reached()
 		e.at.Open = max(e.output, agreed.Epoch)
 		return

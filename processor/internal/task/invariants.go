@@ -6,8 +6,8 @@ import (
 
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/processor/internal/invariant"
-	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/statestore"
 )
 
 // checks is what a task remembers only to check invariants.
@@ -54,17 +54,16 @@ func (e *Epochs) checkInput(epoch int64) {
 func (s *shard) checkRow(row shuffle.Row) {
 	t := s.task
 	slot := binary.BigEndian.Uint16(row.Key)
-	if !t.Resharding.Holds(slot) && !s.hasReceived(slot) {
+	if !t.Resharding.mover.part.Has(slot) {
 		invariant.RowsReachTheirShard.Fail("%s/%d takes a row of slot %d, whose state it does not have", t.segment.Name, t.partition, slot)
 	}
 }
 
-// hasReceived reports whether a slot's state has come whole in the reshard under way. Rows may still wait for it.
-func (s *shard) hasReceived(slot uint16) bool {
-	mv := s.task.Resharding.moving()
-	if mv == nil {
-		return false
+// checkChange checks that a batch has added nothing to a slot that the shard has handed over.
+func (m *mover) checkChange(item statestore.Item) {
+	slot := slotOf(item)
+	gains := m.part.Moving != nil && len(m.part.Moving.In) > 0
+	if item.Value != nil && slot < shuffle.Slots && !gains && !m.part.Has(slot) {
+		invariant.RowsReachTheirShard.Fail("%s/%d writes to slot %d, which it has handed over", m.task.segment.Name, m.task.partition, slot)
 	}
-	from, to := mv.Ends(slot)
-	return to == s.task.partition && slices.ContainsFunc(mv.In, func(in reshard.In) bool { return in.Shard == from && in.Whole })
 }

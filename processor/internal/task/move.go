@@ -11,6 +11,7 @@ import (
 	"github.com/weirstream/weir/processor/internal/reshard"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
+	"github.com/weirstream/weir/statestore"
 )
 
 // The versions of a stored reshard.Shard, and of a row that waits.
@@ -32,9 +33,12 @@ type mover struct {
 	changed bool              // part has, in this batch
 	chunks  []reshard.Message // that have come in this turn
 	added   int               // rows that have begun to wait in this turn
-	leaving *extraction
-	key     []byte
-	value   []byte
+	lost    *lostSlots        // of the move that it is copying or deleting, once that has begun
+	hiding  bool              // the stores hide timers
+	// unforwarded has the blocks that forwardBlocks has yet to look at, and is nil before its first call.
+	unforwarded []blockKey
+	key         []byte
+	value       []byte
 }
 
 func (s *shard) newMover() (*mover, error) {
@@ -51,6 +55,30 @@ func (s *shard) newMover() (*mover, error) {
 	return m, json.Unmarshal(stored[1:], &m.part)
 }
 
+// nextMove returns the move of the instance's Sharding, if the shard has yet to begin it.
+func (m *mover) nextMove() (move reshard.Move, found bool) {
+	t := m.task
+	if t.Sharding.Target == 0 {
+		return move, false
+	}
+	move, moving := t.Sharding.Move(t.Graph.InputTopic(t.segment))
+	return move, moving && m.part.MayBegin(move)
+}
+
+// followSharding is called as a turn begins.
+func (m *mover) followSharding() {
+	if move, found := m.nextMove(); found {
+		m.part.Begin(move)
+		m.changed = true
+	}
+}
+
+// due reports whether a batch would take the reshard further.
+func (m *mover) due() bool {
+	_, begins := m.nextMove()
+	return begins || m.part.Moving != nil && m.part.Moving.Due(m.feeders())
+}
+
 // hear takes a record of the protocol.
 func (m *mover) hear(encoded []byte) error {
 	message, err := reshard.Read(encoded)
@@ -58,7 +86,7 @@ func (m *mover) hear(encoded []byte) error {
 		return err
 	}
 	m.changed = true
-	if message.Kind == reshard.StateChunk {
+	if message.HasState() {
 		message.Items = slices.Clone(message.Items)
 		m.chunks = append(m.chunks, message)
 		return nil
@@ -118,7 +146,7 @@ func (m *mover) release() error {
 	return nil
 }
 
-// exchange stores the state chunks that have come, and sends those that there is room for.
+// exchange stores the state that has come, and then copies, hands over or deletes the slots that leave.
 func (m *mover) exchange() error {
 	for _, chunk := range m.chunks {
 		if err := m.install(chunk); err != nil {
@@ -127,59 +155,92 @@ func (m *mover) exchange() error {
 		}
 	}
 	m.chunks = nil
-	if mv := m.part.Moving; mv != nil {
+	mv := m.part.Moving
+	if mv != nil {
 		mv.Clock(m.task.now)
-		if m.maySend() && mv.Room() > 0 {
-			m.extract()
-			mv.Clock(m.task.now)
-		}
+	}
+	switch {
+	case m.part.Deleting != nil:
+		m.deleteLost()
+	case mv == nil || !m.maySend():
+	case mv.Room() > 0:
+		m.copyLost()
+		mv.Clock(m.task.now)
+	case mv.MaySendLast():
+		return m.handOver()
 	}
 	return nil
 }
 
 func (m *mover) install(chunk reshard.Message) error {
-	if err := m.part.Hear(chunk); err != nil || len(chunk.Items) == 0 {
+	if err := m.part.Hear(chunk); err != nil {
 		return err
+	}
+	if chunk.Last || !m.hiding {
+		m.hideTimers()
+	}
+	if chunk.Last {
+		return nil
 	}
 	t := m.task
 	at := slices.IndexFunc(t.stores, func(s *store) bool { return t.Graph.StoredName(s.node) == chunk.Store })
 	if at < 0 {
 		return fmt.Errorf("it has state of %.100q, which is no step of this segment", chunk.Store)
 	}
-	if s := t.stores[at]; string(s.Get(expiryKey)) != chunk.Expiry { // an edit has come between, so all are to be set anew
+	s := t.stores[at]
+	// Until it is frozen, the sender follows edits itself. After that, another label means that all timers must be set anew.
+	if m.part.Frozen() && string(s.Get(expiryKey)) != chunk.Expiry {
 		s.Delete(expiryKey)
 		t.followed = false
 	}
-	return reshard.ReadItems(chunk.Items, func(item reshard.Item) {
-		if item.Timer {
-			t.stores[at].SetTimer(item.Deadline, item.Key)
-		} else {
-			t.stores[at].Put(item.Key, item.Value)
-		}
-	})
+	return reshard.ReadItems(chunk.Items, func(item reshard.Item) { s.Write(statestore.Item(item)) })
 }
 
-// maySend reports whether the instance knows of the move, and so of the partitions that it has added. One that the group
-// has dropped may not, and yet hear the shard's new owner take the protocol further.
-func (m *mover) maySend() bool { return m.part.Moving.Epoch <= m.task.Sharding.Epoch }
-
-func (m *mover) send(envelopes ...reshard.Envelope) {
-	t := m.task
-	topic := t.Topics[t.Graph.InputTopic(t.segment)].Index
-	format := shuffle.FormatOf(t.segment.Head)
-	for _, e := range envelopes {
-		m.value = e.Append(format.StartMove(m.value[:0]))
-		first := e.To
-		end := e.To + 1
-		if e.To == reshard.Everyone {
-			first = 0
-			end = e.Width()
+// hideTimers keeps the timers of slots that the shard does not have from firing. It is called whenever those slots change.
+func (m *mover) hideTimers() {
+	var hidden func(key []byte) bool
+	slotless := false
+	m.hiding = m.task.Resharding.UnderWay()
+	if m.hiding {
+		has := new([shuffle.Slots]bool) // since the stages of a pipeline may not read part
+		for slot := range has {
+			has[slot] = m.part.Has(uint16(slot))
 		}
-		for shard := first; shard < end; shard++ {
-			t.out.Write(topic, shard, &record.Message{Value: m.value, Timestamp: t.now})
-			t.stages[len(t.stages)-1].written += len(m.value)
-		}
+		slotless = !slices.Contains(has[:], true)
+		hidden = func(key []byte) bool { return !has[binary.BigEndian.Uint16(key)] }
 	}
+	for _, s := range m.task.stores {
+		s.HideTimers(hidden)
+		s.slotless = slotless
+	}
+}
+
+// maySend reports whether the instance knows of the partitions that the move has added. One that the group has dropped
+// may not, and yet see the shard's new owner take the protocol further. It can commit nothing.
+func (m *mover) maySend() bool {
+	t := m.task
+	return m.part.Moving.Width() <= t.Sharding.Width(t.Graph.InputTopic(t.segment))
+}
+
+// send is for use between turns of the stages, when only the last of them may write.
+func (m *mover) send(envelopes ...reshard.Envelope) {
+	for _, e := range envelopes {
+		m.value = m.task.lastStage().writeEnvelope(m.value, e)
+	}
+}
+
+// writeEnvelope writes to the task's own shuffle. It encodes the message in buffer, and returns that.
+func (s *stage) writeEnvelope(buffer []byte, e reshard.Envelope) []byte {
+	topic := s.Topics[s.Graph.InputTopic(s.segment)].Index
+	buffer = e.Append(shuffle.FormatOf(s.segment.Head).StartMove(buffer[:0]))
+	first, end := e.To, e.To+1
+	if e.To == reshard.Everyone {
+		first, end = 0, e.Width()
+	}
+	for shard := first; shard < end; shard++ {
+		s.write(topic, shard, &record.Message{Value: buffer, Timestamp: s.now})
+	}
+	return buffer
 }
 
 func (m *mover) feeders() reshard.Upstream {
@@ -201,14 +262,17 @@ func (m *mover) endBatch() error {
 		}
 		m.send(m.part.EndBatch(m.feeders(), own)...)
 		m.changed = true
+		if m.part.Moving == nil {
+			m.hideTimers()
+		}
+	}
+	if m.part.SendsChanges() {
+		m.lostIn(m.part.Moving.Move) // for the stages, which may not set it
 	}
 	if !m.changed {
 		return nil
 	}
 	m.changed = false
-	if m.part.Moving == nil {
-		m.leaving = nil
-	}
 	encoded, err := json.Marshal(m.part)
 	m.head.Put(partKey, append([]byte{partVersion}, encoded...))
 	return err
@@ -229,19 +293,10 @@ func (m *mover) frozen() watermark.Progress {
 	return watermark.Progress{Watermark: cut.Passed}
 }
 
-// Moving is how far a shard has come in a reshard.
-type Moving struct {
-	Epoch int64 `json:"epoch"`
-	// Slots is how many it has sent whole, and Bytes their size. Waiting counts the rows that it holds.
-	Slots   int   `json:"slots,omitempty"`
-	Bytes   int64 `json:"bytes,omitempty"`
-	Waiting int64 `json:"waiting,omitempty"`
-}
-
 // note brings the position up to date, after the last flush barrier of a batch.
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
-	at.Finished = m.part.Epoch
+	at.Finished = m.part.Finished()
 	at.Moving.Waiting = 0
 	if mv == nil {
 		return
@@ -250,10 +305,5 @@ func (m *mover) note(at *Position) {
 		mv.Settle()
 	}
 	p := mv.Progress()
-	at.Moving = (Moving{Epoch: mv.Epoch, Bytes: p.Sent, Waiting: p.Waiting})
-	if m.leaving != nil {
-		at.Moving.Slots = m.leaving.slot
-	} else if mv.Emptied && len(mv.Out) > 0 {
-		at.Moving.Slots = len(mv.Slots(m.part.Number))
-	}
+	at.Moving = Moving{Epoch: mv.Epoch, Slots: m.slotsCopied(), Bytes: p.Sent, Waiting: p.Waiting, Copied: mv.Copied()}
 }

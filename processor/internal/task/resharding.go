@@ -13,15 +13,23 @@ type Resharding struct {
 	mover  *mover // nil in a source's task
 }
 
-func (r *Resharding) moving() *reshard.Moving {
-	if r.mover == nil {
+// frozen returns the move in which the shard's slots are being handed over, or nil.
+func (r *Resharding) frozen() *reshard.Moving {
+	if r.mover == nil || !r.mover.part.Frozen() {
 		return nil
 	}
 	return r.mover.part.Moving
 }
 
-// Moves reports whether the task is a shard in a reshard, whose steps each wait for a commit.
-func (r *Resharding) Moves() bool { return r.moving() != nil }
+// Moves reports whether the task is a shard that is frozen for a handover, whose steps each wait for a commit.
+func (r *Resharding) Moves() bool { return r.frozen() != nil }
+
+// UnderWay reports whether the task is a shard that has begun a move, and has yet to finish it.
+func (r *Resharding) UnderWay() bool {
+	return r.mover != nil && (r.mover.part.Moving != nil || r.mover.part.Deleting != nil)
+}
+
+func (r *Resharding) busy() bool { return r.mover != nil && r.mover.part.Busy() }
 
 // OwesBarrier reports whether the task's next batch ends with a barrier. A task that has yet to commit must be given no
 // input until then, since the shards may not be waiting for it.
@@ -34,11 +42,30 @@ func (r *Resharding) OwesBarrier() bool {
 
 // Pending reports whether a reshard waits for the task to end a batch.
 func (r *Resharding) Pending() bool {
-	mv := r.moving()
-	return r.OwesBarrier() || mv != nil && mv.Due(r.mover.feeders())
+	return r.OwesBarrier() || r.mover != nil && r.mover.due()
 }
 
 // Holds reports whether the task is, at present, where a slot's state would be. Any of a source's tasks may be.
 func (r *Resharding) Holds(slot uint16) bool {
 	return r.mover == nil || r.mover.part.Holds(slot)
+}
+
+// Moving is how far a shard has come in a reshard.
+type Moving struct {
+	Epoch int64 `json:"epoch"`
+	// Slots is how many it has sent whole, and Bytes their size. Waiting counts the rows that it holds.
+	Slots   int   `json:"slots,omitempty"`
+	Bytes   int64 `json:"bytes,omitempty"`
+	Waiting int64 `json:"waiting,omitempty"`
+	// Copied says that the shards which take its slots have their state.
+	Copied bool `json:"copied,omitempty"`
+}
+
+// DoneWith reports whether a shard of the moving shuffle has done what the Sharding asks of it.
+func (p Position) DoneWith(sharding reshard.Sharding) bool {
+	move, _ := sharding.Move(sharding.Left[0])
+	if sharding.Copying {
+		return p.Moving.Epoch == move.Epoch && p.Moving.Copied
+	}
+	return p.Finished >= move.Epoch
 }

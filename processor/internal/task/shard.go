@@ -157,7 +157,7 @@ func (s *shard) hear(report shuffle.WatermarkMessage) {
 
 func (s *shard) progress(o Context) watermark.Progress {
 	switch mover := s.task.Resharding.mover; {
-	case mover.part.Moving != nil:
+	case mover.part.Frozen():
 		return mover.frozen()
 	case mover.part.Dormant():
 		return nobody(o.Run)

@@ -45,6 +45,7 @@ type store struct {
 	least     int64 // that a reshard has it go on to
 	logged    int64 // the watermark as state has it
 	early     bool  // the timer that is firing is not due
+	slotless  bool  // all its timers are hidden, so looking for the next would read them all
 	key       []byte
 	// newReceiver is for a rebuild that has cleared the state.
 	newReceiver func() step.Receiver
@@ -144,7 +145,7 @@ func (s *store) flush(w *flushBarrier, fired bool) (done bool) {
 func (s *store) fire(closing bool) (passed int64, done bool) {
 	t := s.at.stage
 	defer func() { s.early = false }()
-	for fired := 0; !t.failed.Load(); fired++ {
+	for fired := 0; !t.failed.Load() && !s.slotless; fired++ {
 		deadline, key, ok := s.NextTimer()
 		if !ok {
 			break
@@ -174,11 +175,16 @@ func (s *store) logChanges() {
 	t := s.at.stage
 	topic := t.Topics[t.Graph.ChangelogTopic(s.node)].Index
 	m := &record.Message{Timestamp: t.now}
-	s.Changes(func(key, value []byte) {
+	log := func(key, value []byte) {
 		m.Key = key
 		m.Value = value
 		t.write(topic, t.partition, m)
-	})
+	}
+	if t.Resharding.UnderWay() {
+		t.Resharding.mover.logAndSendChanges(s, log)
+	} else {
+		s.Changes(log)
+	}
 }
 
 func (s *store) damage(err error) error {

@@ -174,7 +174,13 @@ func New(setup *Setup, segment *graph.Segment, partition int32, shards []*states
 	t.Epochs = Epochs{task: t, at: &t.position.Epochs, starts: segment.Awaited && !segment.Waits()}
 	t.rebuild = newRebuild(t)
 	b := &builder{Task: t, inputs: map[graph.Edge]step.Emit{}}
-	return t, b.build(shards)
+	if err := b.build(shards); err != nil {
+		return nil, err
+	}
+	if t.Resharding.UnderWay() {
+		t.Resharding.mover.hideTimers()
+	}
+	return t, nil
 }
 
 // Segment returns what the task runs.
@@ -200,6 +206,9 @@ func (t *Task) Begin(out Writer, now time.Time) {
 	if t.Sharding.Epoch > 0 {
 		for _, f := range t.shuffleWriters {
 			f.route()
+		}
+		if t.Resharding.mover != nil {
+			t.Resharding.mover.followSharding()
 		}
 	}
 }
@@ -233,7 +242,9 @@ func (t *Task) Process(m *record.Message) error {
 func (t *Task) Taken() int64 { return t.taken }
 
 // Written returns the bytes of output in the turn that has ended.
-func (t *Task) Written() int64 { return int64(t.stages[len(t.stages)-1].written) }
+func (t *Task) Written() int64 { return int64(t.lastStage().written) }
+
+func (t *Task) lastStage() *stage { return t.stages[len(t.stages)-1] }
 
 // Abandon ends a turn without regard for what is left of it.
 func (t *Task) Abandon() { t.first.passBarrier(&flushBarrier{}) }
@@ -241,8 +252,7 @@ func (t *Task) Abandon() { t.first.passBarrier(&flushBarrier{}) }
 // Observe tells the task how things stand, and reports whether that gives it work to do without a message.
 func (t *Task) Observe(o Context) bool {
 	t.context = o
-	mv := t.Resharding.moving()
-	return t.firing.Load() || t.Watermarks.ofInput() != t.Watermarks.seen || mv != nil && mv.Busy() || t.Epochs.hasWork()
+	return t.firing.Load() || t.Watermarks.ofInput() != t.Watermarks.seen || t.Resharding.busy() || t.Epochs.hasWork()
 }
 
 // Firing reports whether timers or epochs are due that the last turn had no room for. Such a task should get no input.
@@ -281,7 +291,7 @@ func (t *Task) Advance() error {
 
 // EndBatch is Advance, after which all that is held back and every change of state is written.
 func (t *Task) EndBatch() error {
-	if t.Resharding.mover != nil && (t.Resharding.Moves() || t.Resharding.mover.changed) {
+	if t.Resharding.mover != nil && (t.Resharding.UnderWay() || t.Resharding.mover.changed) {
 		if err := t.Advance(); err != nil {
 			return err
 		}
