@@ -69,10 +69,8 @@ func (w *world) nextMove(t *task) (Move, bool) {
 
 func (w *world) hear(t *task, m Message) {
 	t.changed = true
-	if m.Kind == Barrier || m.HasState() {
-		w.note("message before the sharding", t.part.MayBegin(m.Move))
-		w.begin(t, m.Move)
-	}
+	w.note("message before the sharding", t.part.MayBegin(m.Move))
+	w.begin(t, m.Move)
 	if err := t.part.Hear(m); err != nil {
 		w.fail("refused: %v: %w", t, err)
 	}

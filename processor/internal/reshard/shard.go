@@ -83,7 +83,7 @@ func (s *Shard) Hear(m Message) error {
 	if m.Kind == Barrier && m.Epoch <= s.Epoch {
 		return nil // of a partition that was added since, and has sent no row by the old count
 	}
-	if (m.Kind == Barrier || m.HasState()) && s.MayBegin(m.Move) {
+	if s.MayBegin(m.Move) { // even on an Ack, which an instance that the group has dropped can read
 		s.Begin(m.Move)
 	}
 	mv := s.Moving
