@@ -94,13 +94,16 @@ func (j *job) wantTableWithoutTheDeletedRow() {
 }
 
 func TestATableLosesARowThatWasDeletedDuringALongStop(t *testing.T) {
-	eachShardedTable(t, func(t *testing.T, table string) {
-		j, compact := newCompactingJob(t, looking(table, ""))
-		j.createTable()
-		j.drain()
-		j.deleteUnseen(compact)
-		j.wantTableWithoutTheDeletedRow()
-	})
+	t.Parallel()
+	for _, table := range []string{"table: true", "table: true, key: lower($key)", "table: global", "table: global, key: lower($key)"} {
+		t.Run(table, func(t *testing.T) {
+			j, compact := newCompactingJob(t, looking(table, ""))
+			j.createTable()
+			j.drain()
+			j.deleteUnseen(compact)
+			j.wantTableWithoutTheDeletedRow()
+		})
+	}
 }
 
 func TestATableLosesARowThatWasDeletedWhileItsInstanceWasCutOff(t *testing.T) {

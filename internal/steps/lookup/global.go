@@ -45,7 +45,7 @@ func (g global) Build(env step.Env) step.Emit {
 		}
 		row, _, err := record.ReadValue(stored)
 		if err != nil {
-			env.Fail(r, step.Eval, fmt.Errorf("the local copy of the table %s: %w; a restart makes it anew", g.table.Name, err))
+			env.Fail(r, step.Eval, fmt.Errorf("the local copy of the table %s: %w; delete the state directory to have it read again", g.table.Name, err))
 			return
 		}
 		watch.found()

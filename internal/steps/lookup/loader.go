@@ -53,7 +53,7 @@ type Loader struct {
 	err error
 }
 
-// NewLoader returns the Loader of an empty Copy. c is nil for a table without an index. Of env it needs Fields, Reads
+// NewLoader returns the Loader of a Copy. c is nil for a table without an index. Of env it needs Fields, Reads
 // and Fail.
 func NewLoader(stores Copy, c *IndexConfig, env step.Env) *Loader {
 	l := &Loader{stores: stores}

@@ -38,7 +38,7 @@ var Kind = step.Kind{
 		"sees the current row, whatever its event time. If a key has rows in several partitions, the one with the later " +
 		"Kafka timestamp counts.\n\n" +
 		"A `table: true` table is sharded as the step's state, so the step needs an `id` and its input is shuffled. A " +
-		"`table: global` table needs no `id`, but every instance reads all of it at each start.\n\n" +
+		"`table: global` table needs no `id`, but every instance keeps a copy of all of it.\n\n" +
 		"A row of an updating stream sees the table as of the row's last change, and the step stores what each live row " +
 		"has found. Use `join` for results that follow the table.",
 }

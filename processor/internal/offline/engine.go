@@ -107,7 +107,7 @@ func (e *Engine) start(schemas *format.Catalog) error {
 	}
 	for _, source := range g.Sources {
 		if source.Table == graph.Global {
-			table, err := task.OpenGlobal(e.db, g, source, e.setup.Warnings)
+			table, err := task.OpenGlobal(e.db, g, source, "", e.setup.Warnings)
 			if err != nil {
 				return err
 			}

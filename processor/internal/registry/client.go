@@ -28,6 +28,9 @@ const (
 
 // Client is safe for concurrent use.
 type Client struct {
+	// URL is that of the registry.
+	URL string
+
 	api  *sr.Client
 	http *http.Client
 	log  *slog.Logger
@@ -66,7 +69,7 @@ func New(url string, over *http.Client, log *slog.Logger) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the schema registry's client: %w", err)
 	}
-	c := &Client{api: api, http: over, log: log, known: map[int32]answer{}, missing: map[int32]miss{}, searches: map[int32]*search{}}
+	c := &Client{URL: url, api: api, http: over, log: log, known: map[int32]answer{}, missing: map[int32]miss{}, searches: map[int32]*search{}}
 	c.background, c.quit = context.WithCancel(context.Background())
 	return c, nil
 }

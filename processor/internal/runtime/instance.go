@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -256,7 +257,7 @@ func (in *instance) closeState(uncommitted bool) (err error) {
 		}
 	}
 	for _, g := range in.globals.readers {
-		g.table.Close()
+		err = cmp.Or(err, g.close())
 	}
 	if in.tasks.restores != nil {
 		in.tasks.restores.Fetcher.Close()

@@ -154,6 +154,9 @@ func (ts *taskSet) findCopies(ctx context.Context) error {
 		}
 	}
 	for _, id := range saved {
+		if task.HoldsGlobal(ts.graph, id) {
+			continue
+		}
 		if segment := segments[id.Step]; segment != nil && id.Shard < ts.layout.Tasks(ts.graph, segment) {
 			local := ts.get(rebalance.Task{Segment: segment.Name, Partition: id.Shard})
 			ts.roles.Found(local.id)

@@ -21,6 +21,7 @@ const (
 	sawFencedByEpoch   = "a commit was fenced by the producer epoch"
 	sawSlowRestore     = "a restore was slow"
 	sawRestore         = "a changelog was replayed"
+	sawGlobalKept      = "a global table was resumed from the disk"
 	sawHandoff         = "a task was released"
 	sawRollback        = "a transaction was rolled back"
 	sawAborted         = "a sink has aborted records"
@@ -55,7 +56,7 @@ var faults = []fault{
 func required() []string {
 	names := []string{
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
-		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawOldProtocol, sawNewProtocol,
+		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawGlobalKept, sawOldProtocol, sawNewProtocol,
 	}
 	for _, fault := range faults {
 		names = append(names, fault.name)

@@ -52,11 +52,20 @@ type world struct {
 
 func newWorld(seed uint64) *world {
 	dice := rand.New(rand.NewPCG(seed, 0))
-	w := &world{dice: dice, log: slog.New(slog.NewTextHandler(os.Stderr, nil)), network: newNetwork(dice), seen: map[string]int{}, finished: make(chan error, 1)}
+	w := &world{dice: dice, network: newNetwork(dice), seen: map[string]int{}, finished: make(chan error, 1)}
+	w.log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{ReplaceAttr: w.noteLogged}))
 	w.user = w.network.newHost("user")
 	w.assigned = make(chan struct{})
 	w.standbys = dice.IntN(2)
 	return w
+}
+
+// noteLogged sees each attribute that is logged, for the effects that show nowhere else.
+func (w *world) noteLogged(_ []string, attr slog.Attr) slog.Attr {
+	if attr.Equal(slog.Bool("from_disk", true)) {
+		w.seen[sawGlobalKept]++
+	}
+	return attr
 }
 
 // finish ends the seed. Only the first call counts.

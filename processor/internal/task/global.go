@@ -4,6 +4,8 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/weirstream/weir/internal/format"
 	"github.com/weirstream/weir/internal/format/debezium"
 	"github.com/weirstream/weir/internal/graph"
@@ -18,31 +20,40 @@ import (
 // shard's cache.
 const stripes = 4
 
-// Global is an instance's copy of a global table. Every instance reads the topic for itself, from its start and outside
-// any transaction. It passes over a row that is wrong, for which the source's own task writes the one dead letter.
+// Global is an instance's copy of a global table. Every instance reads the topic for itself, outside any
+// transaction. It passes over a row that is wrong, for which the source's own task writes the one dead letter.
 type Global struct {
 	// stripes has the rows by their keys, and last the table's index.
 	stripes [stripes + 1]stripe
 
-	// For Apply alone.
+	db     *statestore.DB
+	source *graph.Source
+
+	// The rest is for the one goroutine that calls Apply and Flush.
 	reader *format.Reader
-	echo   echo
 	record *record.Record
 	loader *lookup.Loader
+	// flushed has the positions that were written with the last checkpoint.
+	positions, flushed []GlobalPosition
+	checkpoint         statestore.Checkpoint
+	schemas            schemaWatch
 }
 
 type stripe struct {
 	sync.Mutex
 	*statestore.Shard
+	flushedAlone bool // since the table's last Flush
 }
 
 const rowLeftOut = "a global table leaves out a row that it cannot complete, so lookups will not find it"
 
-// OpenGlobal returns the empty copy of a table.
-func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, warnings *Warnings) (*Global, error) {
+// OpenGlobal returns the copy of a table that is on disk, or else an empty one. origin stands for where the messages and
+// their schemas come from. A copy with another origin is not used.
+func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, origin string, warnings *Warnings) (*Global, error) {
 	incoming := source.Incoming
 	incoming.Captures = true
 	table := &Global{
+		db: db, source: source, checkpoint: statestore.Checkpoint{Log: digestOfGlobal(source, origin)},
 		reader: format.NewReader(incoming, source.Reads, nil),
 		record: record.New(g.Fields, &record.Meta{Topic: source.Topic, Watermark: record.NoTime, Arena: &record.Arena{}}),
 	}
@@ -52,25 +63,19 @@ func OpenGlobal(db *statestore.DB, g *graph.Graph, source *graph.Source, warning
 	}
 	fail := func(_ *record.Record, _ step.Reason, err error) { warnings.warn(source.Name, rowLeftOut, "error", err) }
 	table.loader = lookup.NewLoader(table, index, step.Env{Fields: g.Fields, Reads: source.Reads, Fail: fail})
-	for i := range table.stripes {
-		id := statestore.ID{Step: "table/" + source.Name, Shard: int32(i)} // a renamed step may still be stored under the bare name
-		err := db.Drop(id)
-		if err == nil {
-			table.stripes[i].Shard, err = db.Shard(id)
-		}
-		if err != nil {
-			table.Close()
-			return nil, err
-		}
+	if err := table.load(); err != nil {
+		table.Close()
+		return nil, err
 	}
 	return table, nil
 }
 
-// Close ends the use of the copy.
+// Close ends the use of the copy, and forgets what is not flushed.
 func (g *Global) Close() {
 	for i := range g.stripes {
 		if shard := g.stripes[i].Shard; shard != nil {
 			shard.Close()
+			g.stripes[i].Shard = nil
 		}
 	}
 }
@@ -89,7 +94,7 @@ func (s *stripe) lease() *stripe {
 // Release implements lookup.Lease.
 func (s *stripe) Release() error {
 	defer s.Unlock()
-	return s.spill()
+	return s.makeRoom()
 }
 
 // Apply takes in a message of the table's topic. It is for one goroutine. After a format.Pending, the message is
@@ -113,19 +118,25 @@ func (g *Global) Apply(partition int32, m *record.Message) error {
 	switch {
 	case isPending(err):
 		return err
-	case err != nil || len(r.Key.Text()) > lookup.MaxKeyBytes || g.echo.repeats(m, r):
+	case err != nil || len(r.Key.Text()) > lookup.MaxKeyBytes || g.echoes(partition, m):
 		return nil
 	}
 	return g.loader.Apply(r)
 }
 
-// spill makes room in a full cache. Nothing reads the checkpoint, since the copy is made anew at each start.
-func (s *stripe) spill() error {
-	if !s.OverBudget() {
-		return s.Err()
+// echoes reports whether m is the tombstone that Debezium sends after a delete, whose row is already gone.
+func (g *Global) echoes(partition int32, m *record.Message) bool {
+	at := g.Position(partition)
+	deleted := at.Deleted
+	at.Deleted = 0
+	if !g.record.Tombstone {
+		return false
 	}
-	s.Changes(func(_, _ []byte) {})
-	return s.Flush(statestore.Checkpoint{})
+	key := xxhash.Sum64(m.Key) | 1
+	if m.Value != nil {
+		at.Deleted = key
+	}
+	return m.Value == nil && key == deleted
 }
 
 // Row implements step.Global.

@@ -1,11 +1,9 @@
 package task
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/weirstream/weir/internal/format"
-	"github.com/weirstream/weir/internal/record"
 )
 
 // BindSchemas registers or fetches the schema of every sink that has one. It comes before any task is built.
@@ -36,19 +34,19 @@ func (t *Task) Consult(schemas format.Schemas) {
 }
 
 // Consult sets where Apply finds the schemas of framed Avro.
-func (g *Global) Consult(schemas format.Schemas) { g.reader.Consult(schemas) }
-
-// echo recognises the tombstone that Debezium sends after a delete. It finds its row gone, which is no sign of a mistake.
-type echo struct {
-	key     []byte
-	deleted bool // the message before was a delete event, under key
+func (g *Global) Consult(schemas format.Schemas) {
+	g.schemas.Schemas = schemas
+	g.reader.Consult(&g.schemas)
 }
 
-func (e *echo) repeats(m *record.Message, r *record.Record) bool {
-	repeats := e.deleted && m.Value == nil && bytes.Equal(m.Key, e.key)
-	e.deleted = r.Tombstone && m.Value != nil
-	if e.deleted {
-		e.key = append(e.key[:0], m.Key...)
-	}
-	return repeats
+// schemaWatch notes whether a registry has ever failed to give a schema.
+type schemaWatch struct {
+	format.Schemas
+	missed bool
+}
+
+func (w *schemaWatch) ByID(id int32, offset int64) (format.Schema, error) {
+	schema, err := w.Schemas.ByID(id, offset)
+	w.missed = w.missed || err != nil && !isPending(err)
+	return schema, err
 }

@@ -15,7 +15,7 @@ func (e *edit) effects() (lines []string) {
 		effect := "keeps its offsets in " + source.Topic
 		switch {
 		case source.Table == graph.Global:
-			effect = "loads all of " + source.Topic
+			effect = "has a copy of " + source.Topic + " on each instance"
 		case e.old.Sources[source.Topic] == 0:
 			effect = "is new, and reads " + source.Topic + " from its `start`"
 		case slices.Contains(e.rebuilder.refills, source.Topic):

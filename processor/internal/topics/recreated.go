@@ -56,7 +56,7 @@ func (l *Layout) RecreatedSources() map[string]bool {
 	return recreated
 }
 
-// withOffsets returns the source topics that are read from committed offsets. A global table is read whole at each start.
+// withOffsets returns the source topics that are read from committed offsets. A global table's copy starts again on a new topic.
 func withOffsets(g *graph.Graph, sources map[string]cluster.Topic) (topics []cluster.Topic) {
 	for _, source := range g.Sources {
 		if source.Table != graph.Global {

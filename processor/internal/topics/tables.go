@@ -37,7 +37,7 @@ func (s *sourceChecker) checkTables(ctx context.Context, e *edit) error {
 	return errors.Join(faults...)
 }
 
-// checkKeepsRows refuses a global table whose topic expires records, since each start builds it from what is left.
+// checkKeepsRows refuses a global table whose topic expires records, since a new instance builds it from what is left.
 func (s *sourceChecker) checkKeepsRows(ctx context.Context, source *graph.Source, topic cluster.Topic) error {
 	settings, err := s.settingsOf(ctx, topic)
 	if cluster.AuthorizationError(err) != nil {
@@ -49,7 +49,7 @@ func (s *sourceChecker) checkKeepsRows(ctx context.Context, source *graph.Source
 	if !settings.Expires || settings.Policy == "compact" {
 		return nil
 	}
-	return fmt.Errorf("the topic %s expires records, and the global table %s, which is read anew at each start, would lose those rows; "+
+	return fmt.Errorf("the topic %s expires records, and the global table %s, which each new instance reads from its start, would lose those rows; "+
 		"set cleanup.policy=compact on the topic, or retention.ms=-1 and retention.bytes=-1, with kafka-configs; "+
 		"or write `table: true`, which keeps the rows as state", topic.Name, source.Name)
 }
