@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/weirstream/weir/bench/internal/autoscale"
+	"github.com/weirstream/weir/bench/internal/large"
 	"github.com/weirstream/weir/bench/internal/latency"
 	"github.com/weirstream/weir/bench/internal/limits"
 	"github.com/weirstream/weir/bench/internal/optimiser"
@@ -17,5 +18,5 @@ import (
 
 func main() {
 	os.Exit(suite.Main(os.Args[1:], race.Command(),
-		latency.Command(), scale.Command(), autoscale.Command(), limits.Command(), optimiser.Command(), soak.Command()))
+		latency.Command(), scale.Command(), autoscale.Command(), limits.Command(), large.Command(), optimiser.Command(), soak.Command()))
 }
