@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -61,7 +62,7 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	if cause := s.db.damage.Load(); cause != nil {
 		s.disk.fail(fmt.Errorf("%w: %w", ErrDamaged, withoutKeys(*cause)))
 	}
-	if len(s.cache.entries.changed)+len(s.cache.timers.changed) > 0 {
+	if len(s.cache.entries.changed)+len(s.cache.timers.changed)+len(s.cache.fired.unlogged) > 0 {
 		s.disk.fail(errors.New("flushing state that has uncommitted changes"))
 	}
 	s.disk.closeReader()
@@ -69,9 +70,11 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 		return nil
 	}
 	batch := s.db.pebble.NewBatchWithSize(s.cache.entries.stagedBytes(len(s.disk.prefix)) + s.cache.timers.stagedBytes(len(s.disk.prefix)) + 1<<10)
+	fired := &s.cache.fired
 	encoded, err := binary.Append(nil, binary.BigEndian, at)
 	s.disk.fail(errors.Join(err, s.disk.stage(batch, []byte{checkpointTag}, encoded),
-		s.disk.stageTable(batch, &s.cache.entries), s.disk.stageTable(batch, &s.cache.timers)))
+		s.disk.stageTable(batch, &s.cache.entries, fired), s.disk.stageFired(batch, fired), s.disk.stageTable(batch, &s.cache.timers, fired)))
+	*fired = firedRange{flushing: fired.end}
 	if s.disk.err != nil {
 		return nil
 	}
@@ -92,6 +95,7 @@ func (s *Shard) awaitFlush() {
 	}
 	s.disk.fail(<-s.flushing)
 	s.flushing = nil
+	s.cache.fired.flushing = nil
 	for _, t := range []*table{&s.cache.entries, &s.cache.timers} {
 		for _, r := range t.flushing {
 			e := t.at(r)
@@ -118,14 +122,14 @@ func (t *table) stagedBytes(prefix int) (size int) {
 }
 
 // stageTable sorts first, since Pebble takes keys in order several times as fast.
-func (d *diskShard) stageTable(batch *pebble.Batch, t *table) error {
+func (d *diskShard) stageTable(batch *pebble.Batch, t *table, fired *firedRange) error {
 	writes := make([]ranked, 0, len(t.unflushed))
 	for _, r := range t.unflushed {
 		e := t.at(r)
 		if e.is(moved) {
 			continue
 		}
-		if e.is(exists | onDisk) {
+		if e.is(exists) || e.is(onDisk) && !fired.deletes(e.key()) {
 			writes = append(writes, ranked{rankOf(e.key()), r})
 		}
 		if e.gone() { // it would otherwise count again when the flush ends
@@ -145,6 +149,13 @@ func (d *diskShard) stageTable(batch *pebble.Batch, t *table) error {
 		}
 	}
 	return nil
+}
+
+func (d *diskShard) stageFired(batch *pebble.Batch, fired *firedRange) error {
+	if len(fired.end) == 0 {
+		return nil
+	}
+	return batch.DeleteRange(slices.Concat(d.prefix, []byte{timerTag}), slices.Concat(d.prefix, fired.end), nil)
 }
 
 func (d *diskShard) stage(batch *pebble.Batch, key, value []byte) error {

@@ -1,9 +1,6 @@
 package statestore
 
-import (
-	"bytes"
-	"math/bits"
-)
+import "math/bits"
 
 // cache is the part of a shard that is in memory. It keeps to its share of the database's budget.
 type cache struct {
@@ -12,14 +9,16 @@ type cache struct {
 
 	entries, timers table
 	due             timerPage
+	fired           firedRange
 	hidden          func(key []byte) bool // see HideTimers
+	metHidden       bool                  // so the page's first timer may not be the first of all
 	scanning        bool
 	claim           claim
 	spill           spill
 	counts          cacheCounts
 }
 
-func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes }
+func (c *cache) bytes() int64 { return c.entries.bytes + c.timers.bytes + int64(cap(c.fired.unlogged)) }
 
 // OverBudget reports whether the cache has used up its memory, so that it is time to commit and Flush.
 func (s *Shard) OverBudget() bool { return s.cache.overBudget() }
@@ -67,11 +66,8 @@ func (c *cache) tidy(t *table) {
 func (c *cache) compact(t *table, keep int64) {
 	c.counts.evictions += t.compact(keep, c.share())
 	c.spill.finish(c.disk.diskBytes)
-	if t == &c.timers { // or the page would keep the old chunks alive
-		for i, key := range c.due.keys {
-			c.due.keys[i] = bytes.Clone(key)
-		}
-		c.due.end = bytes.Clone(c.due.end)
+	if t == &c.timers {
+		c.due.detach()
 	}
 }
 

@@ -49,6 +49,8 @@ func (db *DB) writeTable(path string, batch *pebble.Batch) error {
 			return errors.Join(err, table.Close())
 		case kind == pebble.InternalKeyKindDelete:
 			err = table.Delete(key)
+		case kind == pebble.InternalKeyKindRangeDelete:
+			err = table.DeleteRange(key, value)
 		default:
 			err = table.Set(key, value)
 		}

@@ -25,7 +25,7 @@ func (s *Shard) Write(item Item) {
 	case item.Value == nil:
 		s.ClearTimer(item.Deadline, item.Key)
 	default:
-		s.setTimer(item.Deadline, item.Key, item.Value)
+		s.PutTimer(item.Deadline, item.Key, item.Value)
 	}
 }
 

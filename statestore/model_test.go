@@ -24,10 +24,12 @@ func (a timer) compare(b timer) int {
 // referenceModel is the naive model of a shard.
 type referenceModel struct {
 	entries map[string]string
-	timers  map[timer]bool
+	timers  map[timer]string
 }
 
-func newReferenceModel() referenceModel { return referenceModel{map[string]string{}, map[timer]bool{}} }
+func newReferenceModel() referenceModel {
+	return referenceModel{map[string]string{}, map[timer]string{}}
+}
 
 func (m referenceModel) clone() referenceModel {
 	return referenceModel{maps.Clone(m.entries), maps.Clone(m.timers)}
@@ -46,7 +48,7 @@ func (m referenceModel) apply(key, value []byte) {
 		m.entries[string(key[1:])] = string(value)
 	case key[0] == timerTag:
 		deadline, name := splitTimer(key)
-		m.timers[timer{deadline, string(name)}] = true
+		m.timers[timer{deadline, string(name)}] = string(value)
 		if value == nil {
 			delete(m.timers, timer{deadline, string(name)})
 		}
@@ -89,7 +91,9 @@ type trial struct {
 	log  [][2][]byte
 	held func() // the write of a flush that is kept under way
 	keys int
-	met  map[string]bool
+	// hidden starts the keys of the timers that are hidden, unless it is empty.
+	hidden string
+	met    map[string]bool
 
 	model, logged, flushed referenceModel
 }
@@ -100,7 +104,7 @@ func TestShardMatchesReferenceModel(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runAgainstModels(t, rand.New(rand.NewPCG(seed, 1)), met) })
 	}
-	for _, path := range []string{"compaction in a batch", "compaction in a flush", "filter", "no filter", "preload", "waiting"} {
+	for _, path := range []string{"compaction in a batch", "compaction in a flush", "filter", "no filter", "preload", "waiting", "range deletion", "fired from disk"} {
 		if !met[path] {
 			t.Errorf("no trial met this: %s", path)
 		}
@@ -118,6 +122,13 @@ func runAgainstModels(t *testing.T, random *rand.Rand, met map[string]bool) {
 	}
 	for range 400 {
 		r := trials[random.IntN(len(trials))]
+		if random.IntN(3) == 0 {
+			r.s.cache.fired.count = leastRange
+		}
+		if random.IntN(10) == 0 {
+			r.hidden = []string{"", "", "ab"}[random.IntN(3)]
+			r.s.HideTimers(r.hides)
+		}
 		for range random.IntN(100) {
 			r.act()
 		}
@@ -200,26 +211,50 @@ func (r *trial) act() {
 		r.remove(key)
 	case n < 67:
 		r.scan(key[:r.IntN(len(key)+1)], "1"[:r.IntN(2)])
-	case n < 88:
-		r.s.SetTimer(at.deadline, []byte(key))
-		r.model.timers[at] = true
+	case n < 86:
+		value := bytes.Repeat([]byte{byte('a' + r.IntN(26))}, r.IntN(3)*r.IntN(400))
+		r.s.PutTimer(at.deadline, []byte(key), value)
+		r.model.timers[at] = string(value)
+	case n < 90:
+		want, exists := r.model.timers[at]
+		if got := r.s.GetTimer(at.deadline, []byte(key)); string(got) != want || exists != (got != nil) {
+			r.Fatalf("the timer %v has %.20q, want %.20q, exists %v", at, got, want, exists)
+		}
 	case n < 93:
 		r.clearTimer(at)
 	case n < 94:
 		r.scanTimers(at)
 	default:
-		want := timer{deadline: math.MaxInt64}
-		for at := range r.model.timers {
-			if at.compare(want) < 0 {
-				want = at
-			}
+		for range 1 + r.IntN(50)/49*30 {
+			r.fire()
 		}
-		deadline, name, ok := r.s.NextTimer()
-		if ok != (len(r.model.timers) > 0) || ok && (timer{deadline, string(name)}) != want {
-			r.Fatalf("NextTimer = %d %q %v, want %v", deadline, name, ok, want)
-		}
-		r.clearTimer(want)
 	}
+}
+
+func (r *trial) hides(key []byte) bool {
+	return r.hidden != "" && strings.HasPrefix(string(key), r.hidden)
+}
+
+func (r *trial) fire() {
+	want := timer{deadline: math.MaxInt64}
+	for at := range r.model.timers {
+		if at.compare(want) < 0 && !r.hides([]byte(at.key)) {
+			want = at
+		}
+	}
+	deadline, name, ok := r.s.NextTimer()
+	if ok != (want.key != "") || ok && (timer{deadline, string(name)}) != want {
+		r.Fatalf("NextTimer = %d %q %v, want %v", deadline, name, ok, want)
+	}
+	if !ok {
+		return
+	}
+	if got := r.s.TakeTimer(); got == nil || string(got) != r.model.timers[want] {
+		r.Fatalf("the timer %v fires with %.20q, want %.20q", want, got, r.model.timers[want])
+	}
+	delete(r.model.timers, want)
+	r.meet("range deletion", len(r.s.cache.fired.end) > 0 && r.held != nil)
+	r.meet("fired from disk", len(r.s.cache.fired.unlogged) > 0)
 }
 
 // scan writes as it goes. What it has written ahead of itself it may or may not see.
@@ -376,6 +411,7 @@ func (r *trial) reopen() {
 	var err error
 	r.s, err = r.db.Shard(r.id)
 	must(r, err)
+	r.s.HideTimers(r.hides)
 	r.meet("preload", r.s.cache.entries.complete && r.s.cache.entries.count > 0)
 	state := r.flushed.clone()
 	for offset := r.s.Flushed().Offset; offset < int64(len(r.log)); offset++ {

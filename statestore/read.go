@@ -10,11 +10,42 @@ func (s *Shard) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 	s.cache.scan(&s.cache.entries, s.first, s.first[:1+len(prefix)], func(key, value []byte) bool { return visit(key[1:], value) })
 }
 
+// get reads a key through the caches.
+func (c *cache) get(t *table, key []byte) []byte {
+	hash := hashOf(key)
+	c.claim.reads++
+	c.counts.reads++
+	if _, e := t.find(key, hash); e != nil {
+		c.claim.hits += int64(^e[0] & used / used) // the first since an eviction is one that a smaller cache might have missed
+		e[0] |= used
+		e.noteLookup()
+		return e.value()
+	}
+	if t.absent(hash) || t == &c.timers && bytes.Compare(key, c.fired.floor()) < 0 {
+		t.lastAbsent = hash
+		return nil
+	}
+	value := c.spill.take(key, hash)
+	if value == nil {
+		c.counts.misses++
+		value = c.disk.read(key)
+	} else {
+		c.counts.spillHits++
+	}
+	e := t.remember(key, hash, value)
+	e.noteLookup()
+	return e.value()
+}
+
 // scan merges Pebble with the unflushed entries, which hide what Pebble has under the same key.
 func (c *cache) scan(t *table, from, prefix []byte, visit func(key, value []byte) bool) {
 	c.scanning = true
 	defer func() { c.scanning = false }()
-	onDisk := c.disk.seek(from, prefix)
+	first := from
+	if floor := c.fired.floor(); t == &c.timers && bytes.Compare(from, floor) < 0 {
+		first = floor
+	}
+	onDisk := c.disk.seek(first, prefix)
 	more := true
 	visitDisk := func(before []byte) {
 		for more && onDisk.key != nil && (before == nil || bytes.Compare(onDisk.key, before) < 0) {

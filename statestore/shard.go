@@ -46,10 +46,11 @@ func (db *DB) Shard(id ID) (*Shard, error) {
 		return nil, err
 	}
 	s.cache.entries = table{complete: !found, total: &db.cached}
+	s.cache.timers = table{complete: !found, total: &db.cached}
 	if db.dir != "" {
 		s.cache.entries.spill = &s.cache.spill
+		s.cache.timers.spill = &s.cache.spill
 	}
-	s.cache.timers = table{complete: !found, total: &db.cached}
 	db.shards.Add(1)
 	if found {
 		s.cache.preload()
@@ -85,30 +86,7 @@ func (s *Shard) Err() error {
 // Get returns the value of key, or nil. The value is valid until the key is next written.
 func (s *Shard) Get(key []byte) []byte {
 	s.key = append(append(s.key[:0], entryTag), key...)
-	t := &s.cache.entries
-	hash := hashOf(s.key)
-	s.cache.claim.reads++
-	s.cache.counts.reads++
-	if _, e := t.find(s.key, hash); e != nil {
-		s.cache.claim.hits += int64(^e[0] & used / used) // the first since an eviction is one that a smaller cache might have missed
-		e[0] |= used
-		e.noteLookup()
-		return e.value()
-	}
-	if t.absent(hash) {
-		t.lastAbsent = hash
-		return nil
-	}
-	value := s.cache.spill.take(s.key, hash)
-	if value == nil {
-		s.cache.counts.misses++
-		value = s.disk.read(s.key)
-	} else {
-		s.cache.counts.spillHits++
-	}
-	e := t.remember(s.key, hash, value)
-	e.noteLookup()
-	return e.value()
+	return s.cache.get(&s.cache.entries, s.key)
 }
 
 // Put sets key to a copy of value, which must not be nil. A key has less than 16 MiB.
@@ -124,14 +102,19 @@ func (s *Shard) Delete(key []byte) { s.Put(key, nil) }
 // Changes hands over every write since the last call, as changelog records with a nil value for a deletion. They are
 // valid until visit returns.
 func (s *Shard) Changes(visit func(key, value []byte)) {
-	var last entry
+	var lastKey, lastValue []byte
+	log := func(key, value []byte) {
+		visit(key, value)
+		s.logged.Records++
+		lastKey = key
+		lastValue = value
+	}
+	s.cache.logFired(log) // first, since any of them may have been set again
 	for _, t := range []*table{&s.cache.entries, &s.cache.timers} {
 		for _, r := range t.changed {
 			e := t.at(r)
 			if e.is(exists | inLog) { // else it has moved, or came and went unseen
-				visit(e.key(), e.value())
-				s.logged.Records++
-				last = e
+				log(e.key(), e.value())
 				e.mark(inLog, e.is(exists))
 				if e.gone() {
 					t.garbage += int64(e.size())
@@ -141,9 +124,9 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 		}
 		t.changed = t.changed[:0]
 	}
-	if last != nil {
-		s.logged.LastChecksum = Checksum(last.key(), last.value())
-		s.logged.LastDeleted = last.value() == nil
+	if lastKey != nil {
+		s.logged.LastChecksum = Checksum(lastKey, lastValue)
+		s.logged.LastDeleted = lastValue == nil
 	}
 	s.db.meter.take(&s.cache.counts)
 	s.disk.closeReader() // it pins memory and files, so it does not outlive a batch

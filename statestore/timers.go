@@ -3,50 +3,42 @@ package statestore
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 )
 
-const (
-	timeBytes = 8
-	pageSize  = 256
-)
+const timeBytes = 8
 
-// timerPage holds the earliest timers in order, so that firing them takes one scan per page rather than per timer,
-// and asking when nothing is due takes none. It has every timer below end; a nil end means that nothing is known.
-type timerPage struct {
-	keys [][]byte
-	end  []byte
+// SetTimer sets a timer with an empty value. Setting it twice is the same as once.
+func (s *Shard) SetTimer(deadline int64, key []byte) { s.PutTimer(deadline, key, []byte{}) }
+
+// PutTimer sets a timer with a copy of value, which must not be nil.
+func (s *Shard) PutTimer(deadline int64, key, value []byte) {
+	c := &s.cache
+	name := s.timerKey(deadline, key)
+	e := c.timers.change(name, value)
+	if c.due.covers(name) && !c.hides(name) {
+		c.due.put(pagedTimer{e.key(), e.value()})
+	}
+	c.tidy(&c.timers)
 }
 
-// SetTimer sets a timer. Setting it twice is the same as once.
-func (s *Shard) SetTimer(deadline int64, key []byte) { s.setTimer(deadline, key, []byte{}) }
-
-func (s *Shard) setTimer(deadline int64, key, value []byte) {
+// GetTimer returns the value of a timer, or nil if it is not set. The value is valid until the timer is set again.
+func (s *Shard) GetTimer(deadline int64, key []byte) []byte {
+	c := &s.cache
 	name := s.timerKey(deadline, key)
-	e := s.cache.timers.change(name, value)
-	page := &s.cache.due
-	if bytes.Compare(name, page.end) >= 0 || s.cache.hides(name) {
-		return
+	if c.due.covers(name) && !c.hides(name) {
+		return c.due.get(name)
 	}
-	if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); !found {
-		page.keys = slices.Insert(page.keys, at, e.key())
-	}
-	if len(page.keys) > 2*pageSize {
-		page.end = page.keys[pageSize]
-		page.keys = page.keys[:pageSize]
-	}
+	return c.get(&c.timers, name)
 }
 
 // ClearTimer removes a timer, if it is set.
 func (s *Shard) ClearTimer(deadline int64, key []byte) {
+	c := &s.cache
 	name := s.timerKey(deadline, key)
-	s.cache.timers.change(name, nil)
-	s.cache.tidy(&s.cache.timers)
-	page := &s.cache.due
-	if len(page.keys) > 0 && bytes.Equal(page.keys[0], name) {
-		page.keys = page.keys[1:]
-	} else if at, found := slices.BinarySearchFunc(page.keys, name, bytes.Compare); found {
-		page.keys = slices.Delete(page.keys, at, at+1)
+	wasFirst := c.due.remove(name)
+	if !wasFirst || c.metHidden || !c.dropFirst(name) {
+		c.timers.change(name, nil)
+		c.tidy(&c.timers)
 	}
 }
 
@@ -54,48 +46,35 @@ func (s *Shard) ClearTimer(deadline int64, key []byte) {
 // still visits them. It must be called again whenever an answer of hidden changes, and with nil to hide none.
 func (s *Shard) HideTimers(hidden func(key []byte) bool) {
 	s.cache.hidden = hidden
+	s.cache.metHidden = false
 	s.cache.due = timerPage{}
 }
 
-func (c *cache) hides(name []byte) bool { return c.hidden != nil && c.hidden(name[1+timeBytes:]) }
+// hides is asked about every timer that comes before the end of the page.
+func (c *cache) hides(name []byte) bool {
+	hidden := c.hidden != nil && c.hidden(name[1+timeBytes:])
+	c.metHidden = c.metHidden || hidden
+	return hidden
+}
 
 // NextTimer returns the earliest timer, and among those the one with the least key. The key must not be changed.
 func (s *Shard) NextTimer() (deadline int64, key []byte, ok bool) {
 	page := &s.cache.due
-	if len(page.keys) == 0 && (page.end == nil || page.end[0] == timerTag) {
+	if len(page.timers) == 0 && (page.end == nil || page.end[0] == timerTag) {
 		s.cache.turnPage()
 	}
-	if len(page.keys) == 0 {
+	if len(page.timers) == 0 {
 		return 0, nil, false
 	}
-	deadline, key = splitTimer(page.keys[0])
+	deadline, key = splitTimer(page.timers[0].name)
 	return deadline, key, true
 }
 
-func (c *cache) turnPage() {
-	all := []byte{timerTag}
-	page := &c.due
-	from := page.end
-	if from == nil {
-		from = all
-	}
-	*page = timerPage{keys: make([][]byte, 0, pageSize), end: []byte{timerTag + 1}}
-	var names []byte
-	c.scan(&c.timers, from, all, func(name, _ []byte) bool {
-		if c.hides(name) {
-			return true
-		}
-		if len(page.keys) == pageSize {
-			page.end = bytes.Clone(name)
-			return false
-		}
-		if len(name) > cap(names)-len(names) {
-			names = make([]byte, 0, len(name)+min(32*len(page.keys), 4<<10))
-		}
-		names = append(names, name...)
-		page.keys = append(page.keys, slices.Clip(names[len(names)-len(name):]))
-		return true
-	})
+// TakeTimer clears the timer that NextTimer has just returned, and returns its value. That is valid until the timer is set again.
+func (s *Shard) TakeTimer() []byte {
+	first := s.cache.due.timers[0]
+	s.ClearTimer(splitTimer(first.name))
+	return first.value
 }
 
 func (s *Shard) timerKey(deadline int64, key []byte) []byte {
@@ -108,6 +87,18 @@ func (s *Shard) timerKey(deadline int64, key []byte) []byte {
 func (s *Shard) ScanTimers(deadline int64, key []byte, visit func(Item) bool) {
 	s.first = append(s.first[:0], s.timerKey(deadline, key)...)
 	s.cache.scan(&s.cache.timers, s.first, s.first[:1], func(name, value []byte) bool { return visit(ItemOf(name, value)) })
+}
+
+// SeekTimer returns a copy of the timer with that deadline and key, or else of the next.
+func (s *Shard) SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool) {
+	s.ScanTimers(deadline, key, func(timer Item) bool {
+		deadline = timer.Deadline
+		found = bytes.Clone(timer.Key)
+		value = append([]byte{}, timer.Value...)
+		ok = true
+		return false
+	})
+	return deadline, found, value, ok
 }
 
 func splitTimer(name []byte) (deadline int64, key []byte) {

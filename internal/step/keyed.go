@@ -79,9 +79,16 @@ type State interface {
 	// Scan visits, in order, the entries whose keys start with prefix and go on with from or more, until visit returns
 	// false. visit may get, put and delete, but not scan, and what it is given is valid only until it returns.
 	Scan(prefix, from []byte, visit func(key, value []byte) bool)
-	// SetTimer sets a timer. Setting it twice is the same as once.
+	// SetTimer sets a timer with an empty value. Setting it twice is the same as once.
 	SetTimer(deadline int64, key []byte)
+	// PutTimer sets a timer with a value. Timers are stored in the order in which they fire, so that is the cheapest place
+	// for what is last needed at a known time: it comes with the timer, where an entry would have to be read and deleted.
+	PutTimer(deadline int64, key, value []byte)
+	// GetTimer returns nil for a timer that is not set. A value stays valid until the timer is set again.
+	GetTimer(deadline int64, key []byte) []byte
 	ClearTimer(deadline int64, key []byte)
+	// TimerValue returns the value of the timer that is firing, which is no longer set.
+	TimerValue() []byte
 	// Closing reports whether the timer that is firing is not yet due, and fires only because every window is closed.
 	Closing() bool
 	// Watermark returns the step's watermark, which never falls.

@@ -2,6 +2,7 @@ package step
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/weirstream/weir/internal/record"
 )
@@ -117,6 +118,35 @@ func (q *Query) Each(tag byte, visit func(name, value []byte) bool) (all bool) {
 	return all
 }
 
+// CopyTimers sets in State the stored timers whose keys are Key, one of some tags and more. It returns the deadline up to
+// which it has all of them. That takes a seek for each deadline that the shard has.
+func (q *Query) CopyTimers(tags ...byte) (until int64) {
+	s := q.sandbox
+	limit := s.work + maxQueryWork/4
+	deadline := int64(Now + 1)
+	from := q.Key
+	for s.work <= limit {
+		at, key, value, ok := s.stored.SeekTimer(deadline, from)
+		if !ok {
+			return math.MaxInt64
+		}
+		s.count(key, value)
+		deadline = at
+		from = q.Key
+		switch rest, isOwn := bytes.CutPrefix(key, q.Key); {
+		case isOwn:
+			if len(rest) > 0 && bytes.IndexByte(tags, rest[0]) >= 0 {
+				s.PutTimer(at, key, value)
+			}
+			from = append(key, 0)
+		case bytes.Compare(key, q.Key) > 0:
+			deadline++
+		}
+	}
+	q.answer.Truncated = true
+	return deadline - 1
+}
+
 // More reports whether the limits allow more work. If they do not, the answer is marked as truncated.
 func (q *Query) More() bool {
 	more := q.sandbox.work < maxQueryWork && (!q.answer.Truncated || !q.answer.full())
@@ -132,6 +162,7 @@ func (q *Query) Play(until int64, fire func(deadline int64, key []byte) error) e
 			return nil
 		}
 		s.watermark = max(s.watermark, t.deadline)
+		s.firing = t
 		if err := fire(t.deadline, t.key); err != nil {
 			return err
 		}

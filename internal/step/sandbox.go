@@ -11,6 +11,8 @@ import (
 type Stored interface {
 	Get(key []byte) []byte
 	Scan(prefix, from []byte, visit func(key, value []byte) bool)
+	// SeekTimer returns a copy of the timer with that deadline and key, or else of the next.
+	SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool)
 	Watermark() int64
 }
 
@@ -18,6 +20,7 @@ type Stored interface {
 type sandbox struct {
 	stored         Stored
 	writes, timers *btree.BTreeG[note]
+	firing         note
 	watermark      int64
 	work           int
 }
@@ -93,10 +96,19 @@ func (s *sandbox) firstWrite(from []byte) (first note, found bool) {
 	return first, found
 }
 
-func (s *sandbox) SetTimer(deadline int64, key []byte) {
-	s.count(key, nil)
-	s.timers.ReplaceOrInsert(note{deadline: deadline, key: bytes.Clone(key)})
+func (s *sandbox) SetTimer(deadline int64, key []byte) { s.PutTimer(deadline, key, []byte{}) }
+
+func (s *sandbox) PutTimer(deadline int64, key, value []byte) {
+	s.count(key, value)
+	s.timers.ReplaceOrInsert(note{deadline: deadline, key: bytes.Clone(key), value: bytes.Clone(value)})
 }
+
+func (s *sandbox) GetTimer(deadline int64, key []byte) []byte {
+	t, _ := s.timers.Get(note{deadline: deadline, key: key})
+	return t.value
+}
+
+func (s *sandbox) TimerValue() []byte { return s.firing.value }
 
 func (s *sandbox) ClearTimer(deadline int64, key []byte) {
 	s.timers.Delete(note{deadline: deadline, key: key})

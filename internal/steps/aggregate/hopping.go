@@ -9,12 +9,15 @@ import (
 )
 
 // hopping keeps overlapping windows. A row counts in a span of windows: those of its pane, less any that were closed
-// for it. So accumulators lie in a tree over the windows' numbers, whose nodes each stand for an aligned power of two of them.
-// A span is merged into the few nodes that make it up, and a window is the merge of the nodes above it.
+// for it. Each window that closes sets the next one's timer if its records reach that far, so empty windows cost nothing.
 //
-// Rows do not touch the tree where only final results are wanted. Those with one span gather in a single pending
-// entry, which goes into the tree just before the first of its windows closes. Each window that closes sets the next
-// one's timer if its records reach that far, so empty windows cost nothing.
+// Where only final results are wanted, a group's panes are the values of its timers. Rows gather in a timer at the end of
+// their first window. A window that closes merges those panes with the ones in its own timer, and hands those that
+// reach further to the next window's. So closing reads state in order, and looks nothing up.
+//
+// That takes work for each pane and window. So where a group has many panes or large ones, and for updates,
+// accumulators lie in a tree over the windows' numbers, whose nodes each stand for an aligned power of two of them.
+// A span is merged into the few nodes that make it up, and a window is the merge of the nodes above it.
 //
 // Two stacks of panes would save the logarithm, and were rejected because a pane must be complete when it is pushed,
 // while here it takes records until its last window closes.
@@ -22,6 +25,8 @@ type hopping struct {
 	*store
 	top              int // the level of the widest nodes
 	node, sum, share *entry
+	panes            paneList
+	merged           []byte // the accumulators of a pane
 
 	changes    changes
 	have, gaps spans
@@ -66,19 +71,12 @@ func (k *hopping) add(group []byte, r *row) bool {
 func (k *hopping) contribute(group []byte, s span) {
 	k.share.mark = s.to
 	if k.updates {
-		k.plant(group, s, s.from)
+		k.plant(group, k.share, s, s.from)
 	} else {
-		key := k.pending(group, s)
-		if !k.load(k.node, key) {
-			k.state.SetTimer(k.windows.End(s.from), key)
-		}
-		k.absorb(k.node, k.share)
-		k.save(k.node, key)
+		k.gather(group, s)
 	}
 	k.share.empty()
 }
-
-func (k *hopping) pending(group []byte, s span) []byte { return k.atSpan(group, pendingTag, s) }
 
 func (k *hopping) atSpan(group []byte, tag byte, s span) []byte {
 	k.key = binary.BigEndian.AppendUint16(k.at(group, tag, s.from), uint16(s.to-s.from))
@@ -99,28 +97,32 @@ func (k *hopping) nodeAt(group []byte, level int, number int64) []byte {
 	return k.at(group, nodeTag, (number>>level<<1|1)<<level)
 }
 
-// plant merges k.share into the nodes that make up a span. Closed windows from start on may be covered too.
-func (k *hopping) plant(group []byte, s span, start int64) {
+// plant merges a share into the nodes that make up a span. Closed windows from start on may be covered too.
+func (k *hopping) plant(group []byte, share *entry, s span, start int64) {
 	for at := start; at <= s.to; {
 		level := min(bits.TrailingZeros64(uint64(at)), bits.Len64(uint64(s.to-at+1))-1, k.top)
 		key := k.nodeAt(group, level, at)
 		at += 1 << level
 		if at > s.from {
 			k.load(k.node, key)
-			k.absorb(k.node, k.share)
+			k.absorb(k.node, share)
 			k.save(k.node, key)
 		}
 	}
 }
 
-// result reads into k.sum what the tree has of a window.
-func (k *hopping) result(group []byte, number int64) (r result, ok bool) {
+// readTree reads into k.sum what the tree has of a window.
+func (k *hopping) readTree(group []byte, number int64) {
 	k.sum.empty()
 	for level := range k.top + 1 {
 		if k.load(k.node, k.nodeAt(group, level, number)) {
 			k.absorb(k.sum, k.node)
 		}
 	}
+}
+
+// result is that of k.sum.
+func (k *hopping) result(number int64) (r result, ok bool) {
 	r = result{start: k.windows.Start(number), end: k.windows.End(number), time: k.sum.last, accumulators: k.sum.accumulators, number: number}
 	r.times = (span{r.start, r.end - 1})
 	if !k.updates {
@@ -132,13 +134,9 @@ func (k *hopping) result(group []byte, number int64) (r result, ok bool) {
 func (k *hopping) fire(group []byte, t timer) {
 	switch t.tag {
 	case pendingTag:
-		if s := k.spanOf(t); k.load(k.share, k.pending(group, s)) {
-			k.plant(group, s, s.from>>k.top<<k.top)
-			k.state.Delete(k.pending(group, s))
-			k.state.SetTimer(t.deadline, k.at(group, windowTag, s.from))
-		}
-	case windowTag:
-		k.close(group, t.number)
+		k.migratePane(group, k.spanOf(t))
+	case arrivedTag, windowTag:
+		k.close(group, t)
 	case blockTag:
 		k.closeBlock(group, t)
 	case updateTag:
@@ -148,8 +146,34 @@ func (k *hopping) fire(group []byte, t timer) {
 	}
 }
 
-func (k *hopping) close(group []byte, number int64) {
-	r, ok := k.result(group, number)
+// close is called for the first of a window's two timers, and clears the other.
+func (k *hopping) close(group []byte, t timer) {
+	number := t.number
+	list := &k.panes
+	list.clear()
+	if t.tag == arrivedTag {
+		key := k.at(group, windowTag, number)
+		if handedOn := k.state.GetTimer(t.deadline, key); handedOn != nil {
+			k.readPanes(handedOn, number)
+			k.state.ClearTimer(t.deadline, key)
+		}
+	}
+	k.readPanes(k.state.TimerValue(), number)
+	if list.tooLong() || list.inTree && 1<<k.top >= maxPanes { // or it would soon be too long again
+		k.plantPanes(group, number, number>>k.top<<k.top)
+	}
+	hasNodes := list.inTree
+	if hasNodes {
+		k.readTree(group, number)
+		list.inTree = k.sum.mark > number
+	} else {
+		k.sum.empty()
+	}
+	for _, p := range list.panes {
+		k.loadPane(k.node, p)
+		k.absorb(k.sum, k.node)
+	}
+	r, ok := k.result(number)
 	if !ok {
 		return
 	}
@@ -158,17 +182,20 @@ func (k *hopping) close(group []byte, number int64) {
 	} else if !k.updates || k.changes.take(group, number) {
 		k.emit(group, r)
 	}
-	for level := range min(bits.TrailingZeros64(uint64(number+1)), k.top) + 1 { // the nodes that end here
-		k.state.Delete(k.nodeAt(group, level, number))
+	if hasNodes {
+		for level := range min(bits.TrailingZeros64(uint64(number+1)), k.top) + 1 { // the nodes that end here
+			k.state.Delete(k.nodeAt(group, level, number))
+		}
 	}
 	if k.sum.flags&hasList != 0 {
 		k.sweepList(group, record.AppendTime(nil, r.start), k.windows.Start(number+1))
 	}
 	if k.sum.mark > number {
-		k.arm(group, number+1)
+		k.putPanes(group, windowTag, number+1)
 	}
 }
 
+// arm sees to it that a window closes whose accumulators are all in the tree.
 func (k *hopping) arm(group []byte, number int64) {
 	k.state.SetTimer(k.windows.End(number), k.at(group, windowTag, number))
 }

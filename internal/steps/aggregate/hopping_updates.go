@@ -54,7 +54,8 @@ func (k *hopping) change(group []byte, s span) {
 }
 
 func (k *hopping) emitUpdate(group []byte, number int64) {
-	if r, ok := k.result(group, number); ok {
+	k.readTree(group, number)
+	if r, ok := k.result(number); ok {
 		k.emit(group, r)
 	}
 }
@@ -100,7 +101,8 @@ func (k *hopping) windowKey(group []byte, number int64) []byte {
 func (k *hopping) current(key []byte) (group []byte, r *result) {
 	group, number := splitWindowKey(key)
 	var ok bool
-	k.now, ok = k.result(group, number)
+	k.readTree(group, number)
+	k.now, ok = k.result(number)
 	if !ok {
 		return group, nil
 	}

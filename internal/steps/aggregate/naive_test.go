@@ -117,6 +117,7 @@ func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 		"{hopping: 7ms, every: 5ms}":                 naiveHopping(7, 5),
 		"{hopping: 23ms, every: 3ms}":                naiveHopping(23, 3),
 		"{hopping: 37ms, every: 1ms}":                naiveHopping(37, 1),
+		"{hopping: 150ms, every: 1ms}":               naiveHopping(150, 1),
 		"{hopping: 23ms, every: 3ms}, emit: updates": naiveHopping(23, 3),
 		"{hopping: 16ms, every: 1ms}, emit: updates": naiveHopping(16, 1),
 		"{session: 1ms}":                             naiveSessions(1),

@@ -2,7 +2,6 @@ package aggregate
 
 import (
 	"cmp"
-	"math/bits"
 
 	"github.com/weirstream/weir/internal/codec"
 	"github.com/weirstream/weir/internal/record"
@@ -54,31 +53,16 @@ func (k *running) query(q *step.Query, _ play) error {
 }
 
 func (k *tumbling) query(q *step.Query, _ play) error {
-	var numbers []int64
-	k.each(q, windowTag, func(t timer) { numbers = append(numbers, t.number) })
-	for _, number := range numbers {
-		if q.More() && k.load(k.entry, k.at(q.Key, windowTag, number)) {
-			k.emit(q.Key, k.result(number))
+	return q.Play(q.CopyTimers(windowTag), func(deadline int64, key []byte) error {
+		if k.decode(k.entry, k.windowValue(key, k.state.TimerValue())) {
+			k.emit(q.Key, k.result(k.windows.Ending(deadline)))
 		}
-	}
-	return nil
+		return k.err
+	})
 }
 
 func (k *hopping) query(q *step.Query, play play) error {
-	open := k.windows.FirstOpen(k.state.Watermark())
-	k.each(q, nodeTag, func(t timer) {
-		level := bits.TrailingZeros64(uint64(t.number))
-		k.arm(q.Key, max(t.number>>(level+1)<<level, open))
-	})
-	var last int64
-	all := k.each(q, pendingTag, func(t timer) {
-		last = k.windows.End(t.number)
-		k.state.SetTimer(last, k.pending(q.Key, k.spanOf(t)))
-	})
-	if !all { // windows from here on would lack rows
-		return play(last - 1)
-	}
-	return play(never)
+	return play(q.CopyTimers(pendingTag, arrivedTag, windowTag))
 }
 
 func (k *sessions) query(q *step.Query, play play) error {

@@ -16,7 +16,8 @@ const (
 	bagTag     = 'i' // an item of a bag
 	listTag    = 'l' // a collected value, by its time
 	nodeTag    = 'n' // a node of the hopping windows' tree, or a leaf of a sliding window's queue
-	pendingTag = 'p' // a pane or a row that waits for the watermark
+	pendingTag = 'p' // a row that waits for the watermark, or in version 1 a pane
+	arrivedTag = 'r' // the panes that count from a hopping window on
 	setTag     = 's' // items that are deleted together
 	updateTag  = 'u' // hopping windows that have an update to emit
 	windowTag  = 'w' // a window, or a bucket of a session
@@ -104,8 +105,10 @@ func (s *store) open(stored []byte) codec.Reader {
 }
 
 // load reads an entry, which is valid until that key is written, and reports whether it exists.
-func (s *store) load(e *entry, key []byte) bool {
-	stored := s.state.Get(key)
+func (s *store) load(e *entry, key []byte) bool { return s.decode(e, s.state.Get(key)) }
+
+// decode is load for a value that is at hand, or nil.
+func (s *store) decode(e *entry, stored []byte) bool {
 	if stored == nil {
 		e.empty()
 		return false
@@ -125,13 +128,15 @@ func (s *store) load(e *entry, key []byte) bool {
 	return e.exists
 }
 
-// save writes the mark as its distance from that of an empty entry, so that it takes one byte where it is not used.
-func (s *store) save(e *entry, key []byte) {
+func (s *store) save(e *entry, key []byte) { s.state.Put(key, s.encode(e)) }
+
+// encode writes the mark as its distance from that of an empty entry, so that it takes one byte where it is not used.
+func (s *store) encode(e *entry) []byte {
 	v := binary.AppendVarint(append(s.value[:0], entryVersion, byte(e.flags)), e.last)
 	v = binary.AppendVarint(binary.AppendVarint(v, e.last-e.first), e.mark-math.MinInt64)
 	s.value = append(s.appendAccumulators(v, e.accumulators), e.tail...)
 	s.work += 1 + len(s.value)>>10
-	s.state.Put(key, s.value)
+	return s.value
 }
 
 func (s *store) mergeAccumulators(into, from []accumulator) {

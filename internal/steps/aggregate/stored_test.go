@@ -27,13 +27,13 @@ func TestGoldenBytes(t *testing.T) {
 	}{
 		{"key", key, "0000 050161 77 8000000000000001"},
 		{"row", j.Row, "02 00 d20f 06 00" + accumulators + "3b8f75ff56 00  3b8f75ff56 020206 00  3b8f75ff56 09033fe0000000000000 00"},
-		{"entry", j.Get(key), "01 01 d80f 06 fdffffffffffffffff01" + accumulators + "3b8f75ff56 01 04"},
+		{"entry", j.GetTimer(2000, key), "01 01 d80f 06 fdffffffffffffffff01" + accumulators + "3b8f75ff56 01 04"},
 	} {
 		if got := fmt.Sprintf("%x", c.got); got != strings.ReplaceAll(c.want, " ", "") {
 			t.Errorf("the %s has become %s", c.name, got)
 		}
 	}
-	j.Put(key, append([]byte{2}, j.Get(key)[1:]...))
+	j.PutTimer(2000, key, append([]byte{2}, j.GetTimer(2000, key)[1:]...))
 	if err := j.Receiver.Receive(j.Key, j.Row); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("a newer entry gives %v", err)
 	}
@@ -45,6 +45,7 @@ type damaged struct {
 	period, reads int
 	entries       map[string][]byte
 	timers        []string
+	firing        []byte
 	watermark     int64
 }
 
@@ -67,6 +68,17 @@ func (d *damaged) Scan(prefix, from []byte, visit func(key, value []byte) bool) 
 func (d *damaged) SetTimer(deadline int64, key []byte) {
 	d.timers = append(d.timers, string(record.AppendTime(nil, deadline))+string(key))
 }
+
+func (d *damaged) PutTimer(deadline int64, key, value []byte) {
+	d.SetTimer(deadline, key)
+	d.Put([]byte(d.timers[len(d.timers)-1]), value)
+}
+
+func (d *damaged) GetTimer(deadline int64, key []byte) []byte {
+	return d.Get(append(record.AppendTime(nil, deadline), key...))
+}
+
+func (d *damaged) TimerValue() []byte { return append([]byte{}, d.Get(d.firing)...) }
 
 func (d *damaged) ClearTimer(int64, []byte) {}
 
@@ -92,6 +104,9 @@ func FuzzRowsAndEntries(f *testing.F) {
 			f.Add(uint8(i), uint8(len(value)%8), j.Row, append([]byte{}, value...))
 			return true
 		})
+		if _, _, value, ok := j.SeekTimer(step.Now, nil); ok {
+			f.Add(uint8(i), uint8(0), j.Row, value)
+		}
 		key, builders = j.Key, append(builders, func(s step.State) step.Receiver {
 			return j.Node.Step.(step.Keyed).Receiver(step.Env{
 				Fields: fields, Outputs: []step.Emit{func(r *record.Record) { r.AppendJSON(nil) }}, Fail: func(*record.Record, step.Reason, error) {},
@@ -105,6 +120,7 @@ func FuzzRowsAndEntries(f *testing.F) {
 		state.watermark = 1 << 40
 		for i := 0; err == nil && i < min(len(state.timers), 20); i++ {
 			if timer := []byte(state.timers[i]); r.Flush() == nil {
+				state.firing = timer
 				err = r.Fire(record.ReadTime(timer), timer[8:])
 			}
 		}

@@ -43,7 +43,9 @@ func TestSumsOfVersion1CarryOn(t *testing.T) {
 		j.Add(1001, `{"k":"a"}`)
 		j.Want(0, "")
 		accumulators := "01 0fd221e868" + c.accumulator
-		j.Put(record.AppendTime(append(j.Key, 'w'), 1), fromHex(t, "01 00 d80f 06 00"+accumulators))
+		key := record.AppendTime(append(j.Key, 'w'), 1)
+		j.SetTimer(2000, key)
+		j.Put(key, fromHex(t, "01 00 d80f 06 00"+accumulators))
 		if err := j.Receiver.Receive(j.Key, fromHex(t, "02 00 d20f 06 00"+accumulators)); err != nil {
 			t.Fatal(err)
 		}

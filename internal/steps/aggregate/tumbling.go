@@ -5,7 +5,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
-// tumbling keeps one entry, timer and set for each group and window, all by the window's number.
+// tumbling keeps one timer and set for each group and window, by the window's number. The entry is the timer's value.
 type tumbling struct {
 	*store
 	entry   *entry
@@ -30,15 +30,13 @@ func (k *tumbling) add(group []byte, r *row) bool {
 	if k.retracts {
 		k.remember(k, key)
 	}
-	if !k.load(e, key) {
-		k.state.SetTimer(end, key)
-	}
+	k.decode(e, k.migrateWindow(key, k.state.GetTimer(end, key)))
 	k.take(e, r)
 	if len(r.items) > 0 {
 		e.mark = r.from
 		k.fillSet(group, e, r)
 	}
-	k.save(e, key)
+	k.state.PutTimer(end, key, k.encode(e))
 	if k.updates && !k.retracts {
 		k.changed.Add(key)
 	}
@@ -57,24 +55,32 @@ func (k *tumbling) result(number int64) result {
 
 func (k *tumbling) current(key []byte) ([]byte, *result) {
 	group, number := splitWindowKey(key)
-	if !k.load(k.entry, key) {
+	_, end := k.bounds(number)
+	if !k.decode(k.entry, k.windowValue(key, k.state.GetTimer(end, key))) {
 		return group, nil
 	}
+	return loadedWindow{k}.current(key)
+}
+
+// loadedWindow is the updater of a window that is closing, whose timer is no longer set.
+type loadedWindow struct{ *tumbling }
+
+func (k loadedWindow) current(key []byte) ([]byte, *result) {
+	group, number := splitWindowKey(key)
 	k.now = k.result(number)
 	return group, &k.now
 }
 
 func (k *tumbling) fire(group []byte, t timer) {
 	key := k.at(group, windowTag, t.number)
-	if !k.load(k.entry, key) {
+	if !k.decode(k.entry, k.migrateWindow(key, k.state.TimerValue())) {
 		return
 	}
 	if k.retracts {
-		k.publishEarly(k, key)
+		k.publishEarly(loadedWindow{k}, key)
 	} else if !k.updates || k.changed.Has(key) {
 		k.emit(group, k.result(t.number))
 	}
-	k.state.Delete(key)
 	if k.entry.flags&hasSet != 0 {
 		k.sweepSet(group, t.number, nil)
 	}
@@ -82,9 +88,8 @@ func (k *tumbling) fire(group []byte, t timer) {
 
 func (k *tumbling) flush() {
 	for n := range k.changed.Len() {
-		if key := k.changed.Key(n); k.load(k.entry, key) {
-			group, number := splitWindowKey(key)
-			k.emit(group, k.result(number))
+		if group, r := k.current(k.changed.Key(n)); r != nil {
+			k.emit(group, *r)
 		}
 	}
 	k.changed.Clear()

@@ -42,10 +42,11 @@ type store struct {
 	sender    step.Sender // nil behind a shuffle
 	keys      *keyCheck   // nil unless the step relies on keyed_by
 	watermark int64
-	least     int64 // that a reshard has it go on to
-	logged    int64 // the watermark as state has it
-	early     bool  // the timer that is firing is not due
-	slotless  bool  // all its timers are hidden, so looking for the next would read them all
+	least     int64  // that a reshard has it go on to
+	logged    int64  // the watermark as state has it
+	early     bool   // the timer that is firing is not due
+	value     []byte // of that timer
+	slotless  bool   // all its timers are hidden, so looking for the next would read them all
 	key       []byte
 	// newReceiver is for a rebuild that has cleared the state.
 	newReceiver func() step.Receiver
@@ -69,9 +70,13 @@ func (s *store) Watermark() int64 { return s.watermark }
 
 func (s *store) Closing() bool { return s.early }
 
-// SetTimer has the task take no further input until a timer that is already due has fired.
-func (s *store) SetTimer(deadline int64, key []byte) {
-	s.Shard.SetTimer(deadline, key)
+func (s *store) TimerValue() []byte { return s.value }
+
+func (s *store) SetTimer(deadline int64, key []byte) { s.PutTimer(deadline, key, []byte{}) }
+
+// PutTimer has the task take no further input until a timer that is already due has fired.
+func (s *store) PutTimer(deadline int64, key, value []byte) {
+	s.Shard.PutTimer(deadline, key, value)
 	if deadline == step.Now {
 		s.at.firing.Store(true)
 	}
@@ -144,7 +149,10 @@ func (s *store) flush(w *flushBarrier, fired bool) (done bool) {
 
 func (s *store) fire(closing bool) (passed int64, done bool) {
 	t := s.at.stage
-	defer func() { s.early = false }()
+	defer func() {
+		s.early = false
+		s.value = nil
+	}()
 	for fired := 0; !t.failed.Load() && !s.slotless; fired++ {
 		deadline, key, ok := s.NextTimer()
 		if !ok {
@@ -161,7 +169,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 		}
 		s.early = closing && deadline > watermark.Delayed(t.Watermarks.seen.Watermark, s.delay)
 		s.watermark = max(s.watermark, deadline) // a window that is closed early is closed for good
-		s.ClearTimer(deadline, key)
+		s.value = s.TakeTimer()
 		t.fail(s.damage(s.receiver.Fire(deadline, key)))
 	}
 	return s.watermark, true

@@ -11,6 +11,7 @@ type State struct {
 	shard     *statestore.Shard
 	watermark int64
 	closing   bool
+	value     []byte // of the timer that is firing
 }
 
 func (s *State) call(do func() error) error {
@@ -36,6 +37,24 @@ func (s *State) Delete(key []byte) { s.counted().Delete(key) }
 
 // SetTimer implements step.State.
 func (s *State) SetTimer(deadline int64, key []byte) { s.counted().SetTimer(deadline, key) }
+
+// PutTimer implements step.State.
+func (s *State) PutTimer(deadline int64, key, value []byte) {
+	s.counted().PutTimer(deadline, key, value)
+}
+
+// GetTimer implements step.State.
+func (s *State) GetTimer(deadline int64, key []byte) []byte {
+	return s.counted().GetTimer(deadline, key)
+}
+
+// TimerValue implements step.State.
+func (s *State) TimerValue() []byte { return s.value }
+
+// SeekTimer implements step.Stored.
+func (s *State) SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool) {
+	return s.counted().SeekTimer(deadline, key)
+}
 
 // ClearTimer implements step.State.
 func (s *State) ClearTimer(deadline int64, key []byte) { s.counted().ClearTimer(deadline, key) }

@@ -203,7 +203,7 @@ func (r *Harness) fire(closing bool) bool {
 	}
 	r.closing = r.closing || deadline > r.watermark
 	r.watermark = max(r.watermark, deadline)
-	r.shard.ClearTimer(deadline, key)
+	r.value = r.shard.TakeTimer()
 	r.must(r.call(func() error { return r.Receiver.Fire(deadline, key) }))
 	return true
 }
