@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -33,6 +34,8 @@ const (
 
 var allParts = []string{restorePart, handoffPart, countersPart, reshardPart}
 
+var reshardJobs = []string{"running", "windows"}
+
 // A workload is the state that a trial builds.
 type workload struct {
 	name          string
@@ -44,6 +47,7 @@ type options struct {
 	engines, parts          []string
 	workloads               []workload
 	streamsSettings         []string
+	reshardJobs             []string
 	sizes                   []string
 	counters                int
 	memory                  byteSize
@@ -67,6 +71,7 @@ func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.sizes, "state", []string{"10MB", "1GB"}, "sizes of state, in entries of 1 KiB")
 	flags.Var(&o.memory, "memory", "weir's --memory, which no instance's peak RSS may exceed (default a tenth of the state, and at least 128MiB)")
 	flags.StringSliceVar(&o.parts, "parts", allParts, "restore, handoff and reshard run at each size; counters restores small entries")
+	flags.StringSliceVar(&o.reshardJobs, "reshard-jobs", reshardJobs, "the jobs of the reshard part")
 	flags.IntVar(&o.reshardInstances, "reshard-instances", 2, "instances in the reshard part")
 	flags.IntVar(&o.counters, "counters", 2_000_000, "entries in the counters part")
 	flags.IntVar(&o.rate, "rate", 2000, "records a second of the steady load")
@@ -82,7 +87,9 @@ func (o *options) Validate(*pflag.FlagSet) (err error) {
 	if o.rate < 100 || o.reshardInstances < 1 || min(o.commit, o.groupTimeout, o.steady, o.balanceTimeout, o.timeout) < time.Millisecond {
 		return errors.New("--rate must be at least 100, --reshard-instances 1, and every duration at least 1ms")
 	}
-	if err := errors.Join(suite.CheckChoice("engines", o.engines, suite.Engines), suite.CheckChoice("parts", o.parts, allParts)); err != nil {
+	err = errors.Join(suite.CheckChoice("engines", o.engines, suite.Engines), suite.CheckChoice("parts", o.parts, allParts),
+		suite.CheckChoice("reshard-jobs", o.reshardJobs, reshardJobs))
+	if err != nil {
 		return err
 	}
 	o.workloads, err = o.listWorkloads()
@@ -93,7 +100,7 @@ func (o *options) has(part string) bool { return slices.Contains(o.parts, part) 
 
 func (o *options) wants(e engine, w workload) bool {
 	if e.reshards {
-		return o.has(reshardPart) && w.payload > 0
+		return o.has(reshardPart) && w.payload > 0 && slices.Contains(o.reshardJobs, strings.TrimPrefix(e.name, "weir-"))
 	}
 	return w.payload == 0 || o.has(restorePart) || o.has(handoffPart)
 }

@@ -1,15 +1,16 @@
 package reshard
 
 // Bytes that a sender may have on their way.
-const firstWindow, leastWindow, mostWindow = 256 << 10, 64 << 10, 16 << 20
+const firstWindow, leastWindow, mostWindow = 512 << 10, 64 << 10, 16 << 20
 
 // A way that is slow even at best, as with slow commits, also varies much. So that the move still ends, its window is
 // kept at what carries leastRate, in bytes a millisecond, up to slowWindow. Going by the latest time was rejected: on
 // busy cores the window would feed on the delay that it causes.
 const leastRate, slowWindow = 512, 1 << 20
 
-// slack is how much longer than at best, in milliseconds, a state chunk may take to be acknowledged.
-const slack = 60
+// slack is how much longer than at best, in milliseconds, a state chunk may take to be acknowledged. It is more than
+// the two batches by which that time varies without any load, or the window would shrink for nothing.
+const slack = 200
 
 // flowControl finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
 // same way as a state chunk and its Ack, through two transactions, and share the cores and brokers with them. So the window
@@ -36,7 +37,7 @@ func (p *flowControl) observe(now, sent, acked int64) {
 		if took > p.best+max(slack, p.best/2) {
 			p.window = max(p.window/4*3, leastWindow, min(p.best*leastRate, slowWindow))
 		} else {
-			p.window = min(p.window/4*5, mostWindow)
+			p.window = min(p.window/2*3, mostWindow)
 		}
 		p.upTo = 0
 		p.best = p.best + 1 // so that one lucky measurement does not stand for good

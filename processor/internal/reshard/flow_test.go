@@ -7,10 +7,10 @@ func TestTheWindowFindsWhatTheWayCarriesWithoutDelay(t *testing.T) {
 		empty, bytesPerMS int64 // the way's time without load, and its speed
 		least, most       int64
 	}{
-		"slow cores":   {80, 5 << 10, 200 << 10, 1 << 20},
+		"slow cores":   {80, 5 << 10, 700 << 10, 2 << 20},
 		"fast cores":   {20, 1 << 20, 8 << 20, mostWindow},
 		"slow commits": {2000, 5 << 10, 2 << 20, 8 << 20},
-		"no capacity":  {80, 100, leastWindow, 4 * firstWindow},
+		"no capacity":  {80, 100, leastWindow, 2 * firstWindow},
 	} {
 		var p flowControl
 		var now, sent int64
