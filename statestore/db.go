@@ -4,7 +4,7 @@
 //
 // The changelog is the truth, and the database a copy of it. [Shard] tells how the two are kept in step:
 //
-//   - to restore: [Shard.Apply] from [Shard.Flushed] on;
+//   - to restore: [Restore.Apply] from [Restore.Flushed] on, and then [Restore.Open];
 //   - to work: [Shard.Get], [Shard.Put], [Shard.Scan] and the timers;
 //   - to commit: check [Shard.Err], and write [Shard.Changes] to the changelog;
 //   - between commits: [Shard.Flush] or [Shard.StartFlush], at the latest once it is [Shard.OverBudget].
@@ -13,6 +13,7 @@ package statestore
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -43,12 +44,15 @@ type DB struct {
 	cache           int64        // bytes, shared by the open shards
 	cached          atomic.Int64 // of those, in use
 	indexed         atomic.Int64 // of those, taken by the indexes of spills
+	sorting         atomic.Int64 // of those, taken by restores
 	shards          atomic.Int64
+	restores        atomic.Int64
 	reads, weights  atomic.Int64 // of all shards: see claim
 	flushes, synced atomic.Int64
 	staged          atomic.Int64 // numbers the tables that are written for ingestion
 	meter           meter
 	tableOptions    sstable.WriterOptions
+	tableBytes      int64
 	damage          atomic.Pointer[error] // met by a compaction, perhaps, which would fail until writes stalled
 }
 
@@ -87,6 +91,7 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 		return nil, fmt.Errorf("opening the state in %s: %w", dir, err)
 	}
 	db.tableOptions = options.MakeWriterOptions(0, db.pebble.TableFormat())
+	db.tableBytes = options.TargetFileSizes[0]
 	if err := db.removeStaged(); err != nil {
 		return nil, errors.Join(db.failure(err), db.pebble.Close())
 	}
@@ -146,9 +151,9 @@ func (db *DB) List() ([]ID, error) {
 	return ids, db.failure(it.Close())
 }
 
-// Drop deletes a shard, which must not be open.
+// Drop deletes a shard, which must not be open. Its tables are deleted at once, with no compaction.
 func (db *DB) Drop(id ID) error {
-	err := db.write(func() error { return db.pebble.DeleteRange(id.prefix(), id.limit(), pebble.NoSync) })
+	err := db.write(func() error { return db.pebble.Excise(context.Background(), id.keyRange()) })
 	return db.failure(err)
 }
 
@@ -158,6 +163,16 @@ func (id ID) prefix() []byte {
 }
 
 func (id ID) limit() []byte { return append(id.prefix(), 0xff) }
+
+func (id ID) keyRange() pebble.KeyRange { return pebble.KeyRange{Start: id.prefix(), End: id.limit()} }
+
+// err returns the failure of a write, or damage that Pebble has met in the background.
+func (db *DB) err() error {
+	if cause := db.damage.Load(); cause != nil {
+		return db.failure(*cause)
+	}
+	return db.fs.err()
+}
 
 func (db *DB) failure(err error) error {
 	if err == nil {

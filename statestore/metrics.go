@@ -37,7 +37,7 @@ func (db *DB) Metrics() Metrics {
 	db.meter.mu.Lock()
 	defer db.meter.mu.Unlock()
 	metrics := db.meter.metrics
-	metrics.CacheBytes = db.cached.Load() + db.indexed.Load()
+	metrics.CacheBytes = db.cached.Load() + db.indexed.Load() + db.sorting.Load()
 	return metrics
 }
 

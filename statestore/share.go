@@ -16,7 +16,17 @@ type claim struct {
 }
 
 // room is the memory that the caches have together.
-func (db *DB) room() int64 { return db.cache - db.indexed.Load() }
+func (db *DB) room() int64 { return db.cache - db.indexed.Load() - db.sorting.Load() }
+
+// sortShare is the memory for one Restore. All together get a quarter of the budget, or more while the caches leave them that
+// and as much room to grow as they take.
+func (db *DB) sortShare() int64 {
+	all := max(db.cache/4, db.cache-2*(db.cached.Load()+db.indexed.Load()))
+	return min(max(all/max(db.restores.Load(), 1), minShare), mostSortBytes)
+}
+
+// nextShare is the memory that each shard could count on if all that are being restored were open.
+func (db *DB) nextShare() int64 { return db.cache / max(db.shards.Load()+db.restores.Load(), 1) }
 
 // share is the memory that the shard can count on, and limit adds what the others leave unused.
 func (c *cache) share() int64 {

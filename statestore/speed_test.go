@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 )
 
 // BenchmarkBeyondMemory fills six shards with far more than the cache holds, and then updates keys at random.
@@ -43,6 +44,46 @@ func BenchmarkBeyondMemory(b *testing.B) {
 				update(random.IntN(size.keys))
 			}
 			b.ReportMetric(float64(filling.Nanoseconds())/float64(size.keys), "ns/insert")
+		})
+	}
+}
+
+// BenchmarkRestore restores a shard from nothing with 4 MiB of memory, and then reads keys at random.
+func BenchmarkRestore(b *testing.B) {
+	for _, size := range []struct{ keys, bytes int }{{500_000, 20}, {160_000, 1000}} {
+		b.Run(fmt.Sprintf("%d entries of %d bytes", size.keys, size.bytes), func(b *testing.B) {
+			db := open(b, b.TempDir(), 6<<20)
+			defer db.Close()
+			db.tableBytes = 6 << 20
+			id := ID{Step: "step"}
+			key := append(make([]byte, 0, 17), entryTag)
+			keyOf := func(n int) []byte {
+				return append(binary.BigEndian.AppendUint64(key, uint64(n)*0x9e3779b97f4a7c15), "trailing"...)
+			}
+			value := make([]byte, size.bytes)
+			for b.Loop() {
+				must(b, db.Drop(id))
+				r, err := db.Restore(id)
+				must(b, err)
+				for n := range size.keys {
+					if err := r.Apply(keyOf(n), value); err != nil {
+						b.Fatal(err)
+					}
+				}
+				must(b, r.Flush(Checkpoint{Offset: 1}, func() error { return nil }))
+				r.Close()
+			}
+			s, err := db.Shard(id)
+			must(b, err)
+			defer s.Close()
+			const reads = 20_000
+			began := time.Now()
+			for n := range reads {
+				if s.Get(keyOf(n)[1:]) == nil {
+					b.Fatal("a key is missing")
+				}
+			}
+			b.ReportMetric(float64(time.Since(began).Nanoseconds())/reads, "ns/read")
 		})
 	}
 }

@@ -16,7 +16,8 @@ func TestAFlushOfWhatNoCommitCoversIsAViolation(t *testing.T) {
 	}
 	defer db.Close()
 	r := NewManager(Manager{DB: db, Log: log}).New("counts/0", 0, []Changelog{{Step: "counts"}})
-	if err := r.open(); err != nil {
+	r.stores[0].shard, err = db.Shard(r.id(r.stores[0]))
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer r.Close()

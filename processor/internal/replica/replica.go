@@ -34,6 +34,8 @@ type Manager struct {
 	Log     *slog.Logger
 	// Ready is called when a replica that follows has caught up.
 	Ready func()
+	// Busy returns the share of the cores that running tasks have lately used.
+	Busy func() float64
 
 	// A replica applies records only while it holds a reader. Those that merely follow share few, which leaves cores
 	// to the running tasks, and never keeps a task that is about to run waiting.
@@ -89,12 +91,15 @@ type Replica struct {
 
 type store struct {
 	Changelog
-	shard  *statestore.Shard // nil while closed
-	stream *fetch.Stream
-	at     statestore.Checkpoint // of what the shard holds, saved or not
-	end    int64                 // of the changelog, as last heard
-	pass   compaction.Pass
-	last   *Record // that was committed, or nil where it is not known
+	// A store has a shard while its task runs, a restore while it replays the changelog, and neither while it is closed.
+	shard    *statestore.Shard
+	restore  *statestore.Restore
+	restored time.Time // when the restore last flushed
+	stream   *fetch.Stream
+	at       statestore.Checkpoint // of what the shard holds, saved or not
+	end      int64                 // of the changelog, as last heard
+	pass     compaction.Pass
+	last     *Record // that was committed, or nil where it is not known
 }
 
 // New returns the closed replica of a task.
@@ -106,17 +111,26 @@ func (s *Manager) New(name string, partition int32, logs []Changelog) *Replica {
 	return r
 }
 
-// open starts from what is saved, unless that cannot be brought up to date.
+// open prepares the stores for replaying. They go on from what they hold or what is saved, unless that cannot be brought
+// up to date. One whose task has been running must have nothing uncommitted, and gives up its cache.
 func (r *Replica) open() (err error) {
 	for _, s := range r.stores {
-		if s.shard != nil {
+		if s.restore != nil {
 			continue
 		}
-		s.shard, err = r.manager.DB.Shard(r.id(s))
+		if s.shard != nil {
+			if err := r.flushShard(s, (*statestore.Shard).Flush); err != nil {
+				return err
+			}
+			s.shard.Close()
+			s.shard = nil
+		}
+		s.restore, err = r.manager.DB.Restore(r.id(s))
 		if err != nil {
 			return err
 		}
-		switch s.at = s.shard.Flushed(); {
+		s.restored = time.Now()
+		switch s.at = s.restore.Flushed(); {
 		case s.at == statestore.Checkpoint{}:
 			s.begin()
 		case s.at.Log != s.Topic.ID:
@@ -138,7 +152,7 @@ func (r *Replica) wipe(s *store, why string) (err error) {
 		return err
 	}
 	s.begin()
-	s.shard, err = r.manager.DB.Shard(r.id(s))
+	s.restore, err = r.manager.DB.Restore(r.id(s))
 	return err
 }
 
@@ -189,18 +203,10 @@ func (r *Replica) FlushDue(now time.Time) bool {
 }
 
 // Flush starts writing the shards of a running task to disk. It must have nothing uncommitted.
-func (r *Replica) Flush() error { return r.flush((*statestore.Shard).StartFlush) }
-
-func (r *Replica) flush(how func(*statestore.Shard, statestore.Checkpoint) error) error {
+func (r *Replica) Flush() error {
 	r.saved = time.Now()
 	for _, s := range r.stores {
-		if s.shard == nil {
-			return nil
-		}
-		if invariant.Enabled {
-			s.checkFlush(r.name)
-		}
-		if err := how(s.shard, s.at); err != nil {
+		if err := r.flushShard(s, (*statestore.Shard).StartFlush); err != nil {
 			return err
 		}
 	}
@@ -208,19 +214,49 @@ func (r *Replica) flush(how func(*statestore.Shard, statestore.Checkpoint) error
 	return nil
 }
 
-// Measure returns the size of the open shards, and notes it in the status.
+func (r *Replica) flushShard(s *store, how func(*statestore.Shard, statestore.Checkpoint) error) error {
+	if invariant.Enabled {
+		s.checkFlush(r.name)
+	}
+	return how(s.shard, s.at)
+}
+
+// Measure returns the size of an open replica, and notes it in the status.
 func (r *Replica) Measure() (size int64) {
 	for _, s := range r.stores {
-		size += s.shard.Size()
+		if s.shard != nil {
+			size += s.shard.Size()
+		} else {
+			size += s.restore.Size()
+		}
 	}
 	r.update(func(status *Status) { status.Bytes = size })
 	return size
 }
 
-// FlushAndClose flushes a replica that has nothing uncommitted, and closes it.
+// FlushAndClose flushes a replica that has nothing uncommitted, and closes it. It does not flush a restore that has
+// more than fits in memory, which could hold up a stop for long.
 func (r *Replica) FlushAndClose() error {
 	defer r.Close()
-	return r.flush((*statestore.Shard).Flush)
+	if !slices.ContainsFunc(r.stores, func(s *store) bool { return s.shard != nil || s.restore != nil }) {
+		return nil
+	}
+	if err := r.open(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(r.stores, func(s *store) bool { return s.restore.OverBudget() }) {
+		r.Close()
+		return r.Inspect(nil) // the status must tell of what is left
+	}
+	for _, s := range r.stores {
+		if s.at == s.restore.Flushed() {
+			continue
+		}
+		if err := s.restore.Flush(s.at, func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Close forgets all that is not saved.
@@ -237,7 +273,17 @@ func (s *store) close() {
 		s.shard.Close()
 		s.shard = nil
 	}
+	if s.restore != nil {
+		s.restore.Close()
+		s.restore = nil
+	}
 	s.pass = compaction.Pass{}
+}
+
+func (r *Replica) closeStreams() {
+	for _, s := range r.stores {
+		s.closeStream()
+	}
 }
 
 func (s *store) closeStream() {

@@ -67,7 +67,7 @@ func (h *harness) newReplica() *Replica {
 	h.must(err)
 	fetcher, err := fetch.New(h.cluster, 1<<20)
 	h.must(err)
-	manager := NewManager(Manager{DB: db, Cluster: h.cluster, Fetcher: fetcher, Log: log, Ready: func() {}})
+	manager := NewManager(Manager{DB: db, Cluster: h.cluster, Fetcher: fetcher, Log: log, Ready: func() {}, Busy: func() float64 { return 1 }})
 	r := manager.New("counts/0", 0, []Changelog{h.log})
 	h.Cleanup(func() {
 		r.Close()

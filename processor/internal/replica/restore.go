@@ -10,10 +10,8 @@ import (
 
 	"github.com/weirstream/weir/internal/record"
 	"github.com/weirstream/weir/processor/internal/compaction"
-	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/kafka/fetch"
 	"github.com/weirstream/weir/processor/internal/kafka/wire"
-	"github.com/weirstream/weir/statestore"
 )
 
 // reportInterval is how often a long restore is logged.
@@ -24,7 +22,11 @@ type restore struct {
 	*Replica
 	readers         chan *wire.Reader
 	began, reported time.Time
-	from, entries   int64
+	tick            *time.Ticker
+	turn            turn
+	// from is the offsets that the stores held when it began, and firstEnd those that the changelogs were first heard to have.
+	from, firstEnd int64
+	entries        int64
 }
 
 func (r *Replica) newRestore(readers chan *wire.Reader) (*restore, error) {
@@ -34,8 +36,15 @@ func (r *Replica) newRestore(readers chan *wire.Reader) (*restore, error) {
 	now := time.Now()
 	held, _ := r.behind()
 	r.saved = now
-	return &restore{Replica: r, readers: readers, began: now, reported: now, from: held}, nil
+	return &restore{Replica: r, readers: readers, began: now, reported: now, from: held, tick: time.NewTicker(flushInterval)}, nil
 }
+
+func (re *restore) close() {
+	re.endTurn()
+	re.tick.Stop()
+}
+
+func (re *restore) following() bool { return re.readers == re.manager.following }
 
 // Follow applies the changelogs as they grow, until ctx ends.
 func (r *Replica) Follow(ctx context.Context) error {
@@ -43,6 +52,7 @@ func (r *Replica) Follow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer re.close()
 	r.update(func(status *Status) {
 		if status.running { // it has just been handed over, with all that there is
 			status.running = false
@@ -63,9 +73,8 @@ func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range r.stores {
-		s.closeStream() // what it has fetched would hold up the fetches of findTarget
-	}
+	defer re.close()
+	r.closeStreams() // what they have fetched would hold up the fetches of findTarget
 	targets := make([]int64, len(r.stores))
 	for i, s := range r.stores {
 		targets[i], err = re.findTarget(ctx, s, committed)
@@ -84,10 +93,12 @@ func (r *Replica) Load(ctx context.Context, committed Commit) error {
 	if err != nil {
 		return err
 	}
-	for _, s := range r.stores {
-		s.closeStream()
+	r.closeStreams()
+	if err := re.openShards(ctx); err != nil {
+		return err
 	}
-	r.update(func(status *Status) { *status = Status{Bytes: status.Bytes, Replayed: re.entries, running: true} })
+	size := r.Measure()
+	r.update(func(status *Status) { *status = Status{Bytes: size, Replayed: re.entries, running: true} })
 	level := slog.LevelInfo
 	if re.entries == 0 {
 		level = slog.LevelDebug
@@ -123,28 +134,25 @@ func (re *restore) findTarget(ctx context.Context, s *store, committed Commit) (
 }
 
 func (re *restore) run(ctx context.Context, finished func() bool) error {
-	tick := time.NewTicker(flushInterval)
-	defer tick.Stop()
+	defer re.endTurn()
 	for !finished() {
-		select {
-		case reader := <-re.readers:
-			more, err := re.step(ctx, reader)
-			re.readers <- reader
-			if err != nil {
-				return err
+		if err := re.beginTurn(ctx); err != nil {
+			return err
+		}
+		more, err := re.step(ctx)
+		for more && err == nil && !finished() {
+			err = re.yield(ctx)
+			if err == nil {
+				more, err = re.step(ctx)
 			}
-			if more || finished() {
-				continue
-			}
-		case <-tick.C:
-			re.noteWait()
-			continue
-		case <-ctx.Done():
-			return ctx.Err()
+		}
+		re.endTurn()
+		if err != nil || finished() {
+			return err
 		}
 		select {
 		case <-re.wake:
-		case <-tick.C:
+		case <-re.tick.C:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -153,57 +161,93 @@ func (re *restore) run(ctx context.Context, finished func() bool) error {
 }
 
 // step applies what has been fetched, and reports whether there may be more at once.
-func (re *restore) step(ctx context.Context, reader *wire.Reader) (more bool, err error) {
+func (re *restore) step(ctx context.Context) (more bool, err error) {
 	asked := time.Now()
-	full := false
 	for _, s := range re.stores {
 		if s.stream == nil {
 			s.stream = re.manager.Fetcher.Open(s.Topic.Topic, re.partition, s.at.Offset, re.wake)
 		}
 		batches, status := s.stream.Peek()
 		taken := 0
-		for ; taken < len(batches) && !full && ctx.Err() == nil; taken++ {
+		for ; taken < len(batches) && !s.restore.Full() && ctx.Err() == nil; taken++ {
 			if !s.mayApply(batches[taken], time.Now()) {
 				return true, re.startOver(s, "compaction has passed it, so it may have missed deletions")
 			}
-			if err := re.apply(s, reader, batches[taken]); err != nil {
+			if err := re.apply(s, batches[taken]); err != nil {
 				return false, err
 			}
-			full = s.shard.OverBudget()
 		}
 		s.stream.Pop(taken)
-		full = full || s.shard.OverBudget() // others may have come to need what it had borrowed
-		more = more || taken < len(batches)
 		s.end = max(s.end, status.Stable)
 		if status.Err != nil && taken == len(batches) {
 			return true, re.recover(s, status.Err)
 		}
-		if s.at.Offset < status.Stable || status.Asked.IsZero() {
-			asked = time.Time{}
-			continue
+		atEnd := s.at.Offset >= status.Stable && !status.Asked.IsZero()
+		if atEnd {
+			s.pass.CaughtUp()
 		}
-		s.pass.CaughtUp()
-		if status.Asked.Before(asked) {
+		if s.restore.Full() || atEnd && re.flushDue(s) {
+			if err := re.flush(ctx, s); err != nil {
+				return false, err
+			}
+			more = true
+		}
+		more = more || taken > 0 && !atEnd
+		if !atEnd || s.restore.OverBudget() {
+			asked = time.Time{}
+		} else if status.Asked.Before(asked) {
 			asked = status.Asked
 		}
 	}
-	for tries := 0; full && re.readers == re.manager.following && re.manager.DB.Behind() && cluster.Pause(ctx, min(tries, 3)); {
-		tries++
-		re.noteWait()
-	}
-	if (full || re.FlushDue(time.Now())) && ctx.Err() == nil {
-		err = re.flush((*statestore.Shard).StartFlush)
-	}
 	re.report(asked)
-	return more, errors.Join(err, ctx.Err())
+	return more, ctx.Err()
 }
 
-// noteWait keeps a wait for a reader or for the disk from counting as an interruption of a first pass. A large restore
-// could otherwise start again for ever.
-func (re *restore) noteWait() {
-	for _, s := range re.stores {
-		s.pass.Read(false, time.Now())
+// flushDue reports whether a store that has caught up should be written to disk. It waits longer where that costs Pebble
+// more, so that the flushes of running tasks go first.
+func (re *restore) flushDue(s *store) bool {
+	waited := time.Since(s.restored)
+	switch {
+	case !re.following() || s.at.Offset == s.restore.Flushed().Offset || waited < flushInterval:
+		return false
+	case waited >= largeFlushInterval:
+		return true
 	}
+	return (s.restore.OverBudget() || !s.restore.BeyondCache()) && !re.manager.DB.Behind()
+}
+
+func (re *restore) flush(ctx context.Context, s *store) error {
+	began := time.Now()
+	err := s.restore.Flush(s.at, func() error {
+		if time.Since(began) > flushInterval/10 {
+			re.closeStreams() // what they hold would keep others from fetching
+		}
+		re.report(time.Time{})
+		return re.yield(ctx)
+	})
+	s.restored = time.Now()
+	return err
+}
+
+// openShards turns the restores into the shards that the task runs on.
+func (re *restore) openShards(ctx context.Context) (err error) {
+	if err := re.beginTurn(ctx); err != nil {
+		return err
+	}
+	for _, s := range re.stores {
+		if !s.restore.Fits() {
+			if err := re.flush(ctx, s); err != nil {
+				return err
+			}
+		}
+		s.shard, err = s.restore.Open()
+		if err != nil {
+			return err
+		}
+		s.restore.Close()
+		s.restore = nil
+	}
+	return nil
 }
 
 // mayApply reports whether the shard can take the changelog's next batch without having missed a tombstone.
@@ -214,10 +258,10 @@ func (s *store) mayApply(b wire.Batch, now time.Time) bool {
 	return s.pass.Read(b.HasGapFrom(s.at.Offset), now)
 }
 
-func (re *restore) apply(s *store, reader *wire.Reader, b wire.Batch) error {
-	err := reader.Read(b, s.at.Offset, math.MaxInt64, func(m *record.Message) error {
+func (re *restore) apply(s *store, b wire.Batch) error {
+	err := re.turn.reader.Read(b, s.at.Offset, math.MaxInt64, func(m *record.Message) error {
 		re.entries++
-		if err := s.shard.Apply(m.Key, m.Value); err != nil {
+		if err := s.restore.Apply(m.Key, m.Value); err != nil {
 			return fmt.Errorf("offset %d: %w; only weir may write to that topic", m.Offset, err)
 		}
 		return nil
@@ -250,8 +294,12 @@ func (re *restore) startOver(s *store, why string) error {
 func (re *restore) report(caughtUp time.Time) {
 	now := time.Now()
 	held, lacking := re.behind()
+	if re.firstEnd == 0 && held > re.from {
+		re.firstEnd = held + lacking
+	}
 	was := re.Status()
-	status := Status{Bytes: was.Bytes, Lacks: re.lacks(was.Bytes), Done: held - re.from, Total: held - re.from + lacking, caughtUp: was.caughtUp}
+	size := re.Measure()
+	status := Status{Bytes: size, Lacks: re.lacks(size), Done: held - re.from, Total: held - re.from + lacking, caughtUp: was.caughtUp}
 	if status.Done > 0 {
 		status.Left = time.Duration(float64(now.Sub(re.began)) * float64(lacking) / float64(status.Done))
 	}

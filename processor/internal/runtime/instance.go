@@ -171,7 +171,10 @@ func (in *instance) openState() (err error) {
 		return err
 	}
 	restores.EagerPolls = true // a copy of state is judged by how lately it has heard
-	in.tasks.restores = replica.NewManager(replica.Manager{DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop})
+	in.tasks.restores = replica.NewManager(replica.Manager{
+		DB: in.db, Cluster: in.cluster, Fetcher: restores, Log: in.Logger, Ready: in.calls.wakeLoop,
+		Busy: func() float64 { return in.board.Snapshot().Load.Turns },
+	})
 	in.tasks.local = map[rebalance.Task]*localTask{}
 	in.tasks.roles = assignment.New(func(segment string) bool { return len(segmentNamed(in.graph, segment).Stores) > 0 })
 	return nil
