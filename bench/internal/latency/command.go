@@ -16,7 +16,7 @@ import (
 )
 
 // partNames has the parts in the order in which they run. The first also warms up the broker for the rest.
-var partNames = []string{"profile", "peer", "epochs", "transactions", "idle", "memory"}
+var partNames = []string{"profile", "peer", "steady", "epochs", "transactions", "idle", "memory"}
 
 type options struct {
 	*suite.Env
@@ -24,6 +24,7 @@ type options struct {
 	plot                      string
 	phase, timeout            time.Duration
 	probeRate, warmUp, rounds int
+	steadyRate                int
 	backlogMiB, memoryMiB     int
 }
 
@@ -38,10 +39,11 @@ func Command() suite.Command {
 
 func (o *options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.parts, "parts", partNames, "which to run; memory starts its own broker, even under --brokers")
-	flags.DurationVar(&o.phase, "phase", 6*time.Second, "length of a phase of the profile; the times of peer and epochs follow it")
+	flags.DurationVar(&o.phase, "phase", 6*time.Second, "length of a phase of the profile; the times of peer, steady and epochs follow it")
 	flags.IntVar(&o.probeRate, "probe-rate", 100_000, "records a second that are offered to find the capacity")
 	flags.StringVar(&o.plot, "plot", "docs/batching.svg", "where the profile's plot goes, from the top of the checkout")
 	flags.IntVar(&o.warmUp, "warm-up", 200_000, "records that warm up the JIT, in the part peer")
+	flags.IntVar(&o.steadyRate, "steady-rate", 50_000, "records a second in the heavier load of the part steady")
 	flags.IntVar(&o.rounds, "rounds", 50, "timed transactions after each length of pause")
 	flags.IntVar(&o.backlogMiB, "backlog", 320, "input of the part memory, in MiB")
 	flags.IntVar(&o.memoryMiB, "memory", 64, "weir's --memory there, in MiB")
@@ -52,8 +54,8 @@ func (o *options) Validate(*pflag.FlagSet) error {
 	switch {
 	case o.phase < time.Second || o.phase > time.Minute:
 		return errors.New("--phase must be from 1s to 1m")
-	case min(o.probeRate, o.warmUp, o.rounds, o.backlogMiB, o.memoryMiB) < 1:
-		return errors.New("--probe-rate, --warm-up, --rounds, --backlog and --memory must be at least 1")
+	case min(o.probeRate, o.warmUp, o.steadyRate, o.rounds, o.backlogMiB, o.memoryMiB) < 1:
+		return errors.New("--probe-rate, --warm-up, --steady-rate, --rounds, --backlog and --memory must be at least 1")
 	}
 	return suite.CheckChoice("parts", o.parts, partNames)
 }
@@ -76,7 +78,7 @@ func (b *bench) runParts(ctx context.Context) error {
 		}
 	}
 	parts := map[string]func(context.Context) error{
-		"profile": b.profile, "peer": b.peer, "epochs": b.epochs,
+		"profile": b.profile, "peer": b.peer, "steady": b.steady, "epochs": b.epochs,
 		"transactions": single((*trial).transactions), "idle": single((*trial).idle), "memory": b.memory,
 	}
 	for _, name := range partNames {

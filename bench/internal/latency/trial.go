@@ -66,6 +66,7 @@ type outcome struct {
 	origin  time.Time
 	seen    []time.Duration
 	batches []batch
+	cpu     time.Duration // of the engine, from its start
 }
 
 // drive puts a load through a new process of an engine.
@@ -81,6 +82,10 @@ func (b *bench) drive(ctx context.Context, l *schedule, start engine) (o outcome
 		o, err = t.follow(ctx, l)
 		if err != nil {
 			return fmt.Errorf("running %s: %w", l.name, err)
+		}
+		o.cpu, err = process.CPU()
+		if err != nil {
+			return err
 		}
 		o.batches, err = batchesOf(process)
 		return err
