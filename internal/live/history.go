@@ -15,7 +15,7 @@ const (
 // Usage is what an instance has done up to some time.
 type Usage struct {
 	At time.Time
-	// TurnSeconds sums all workers, while CommitSeconds is time during which all are held up.
+	// TurnSeconds sums all workers, while CommitSeconds is the time of commits in which all were idle.
 	TurnSeconds, CommitSeconds float64
 	Read                       int64
 }

@@ -77,7 +77,7 @@ type Load struct {
 
 // Totals are the counts that belong to no step.
 type Totals struct {
-	// TurnSeconds sums the turns of all workers. A commit holds up every worker, and its time is in Commits.
+	// TurnSeconds sums the turns of all workers. Turns go on during a commit, whose whole time is in Commits.
 	TurnSeconds        float64   `json:"turn_seconds"`
 	Commits            Histogram `json:"commits"`
 	FailedTransactions int64     `json:"failed_transactions"`

@@ -1,6 +1,9 @@
 // Package driver holds the order of the calls that take tasks through a batch, for `weir run` and `weir test` alike.
 //
-// In a batch, a task has any number of [Turn] and then one [LastTurn]. [Commit] then ends the batch for all its tasks.
+// In a batch, a task has any number of [Turn] and then one [LastTurn]. [Seal] then ends the batch for all its tasks.
+// The caller commits it, and tells each task with [task.Task.Committed]. The next batch's turns may come before that, but
+// not its LastTurn, and none for a task that [task.Task.AwaitsCommit].
+//
 // The caller chooses which tasks get turns, on which goroutines, and when the batch ends.
 package driver
 
@@ -57,16 +60,12 @@ type Transaction interface {
 	ReadOriginals(topic string, partition int32, offsets []int64, visit func(*record.Message)) error
 	// Send writes to every shard, behind all rows: first the barriers, and then the watermarks.
 	Send(Progress)
-	// Commit makes all that has been written visible as one, together with the tasks' offsets and positions.
-	Commit() error
-	// Committed is called for each task, by its index, once it has been told. One that seeks its floor is to be given
-	// that with SetFloor, when every receiver has read what this batch has sent.
-	Committed(index int, seeksFloor bool)
 }
 
-// Commit ends a batch whose tasks have each had their LastTurn. Dead letters that waited for their originals are
-// written to out. After an error nothing counts as committed, and the tasks are of no further use.
-func Commit(tasks []*task.Task, out task.Writer, tx Transaction) error {
+// Seal ends a batch whose tasks have each had their LastTurn. Dead letters that waited for their originals are written
+// to out. All that has been written is then to be committed as one, with the tasks' offsets and positions as they are now.
+// After an error, or if that commit fails, the tasks are of no further use.
+func Seal(tasks []*task.Task, out task.Writer, tx Transaction) error {
 	if err := task.WritePendingDeadLetters(tasks, out, tx.ReadOriginals); err != nil {
 		return err
 	}
@@ -76,12 +75,8 @@ func Commit(tasks []*task.Task, out task.Writer, tx Transaction) error {
 		}
 	}
 	tx.Send(progressOf(tasks))
-	if err := tx.Commit(); err != nil {
-		return err
-	}
-	for i, t := range tasks {
-		t.Committed()
-		tx.Committed(i, t.Watermarks.SeeksFloor())
+	for _, t := range tasks {
+		t.Seal()
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package driver_test
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"math"
@@ -26,10 +25,7 @@ sinks: [{topic: out}]`
 var now = time.UnixMilli(1800000000000)
 
 // journal is a Writer and a Transaction that notes what it is asked to do.
-type journal struct {
-	calls   []string
-	refusal error
-}
+type journal struct{ calls []string }
 
 func (*journal) Place(int, []byte, int32) int32 { return 0 }
 
@@ -43,15 +39,6 @@ func (j *journal) Send(progress driver.Progress) {
 	}
 }
 
-func (j *journal) Commit() error {
-	j.calls = append(j.calls, "commit")
-	return j.refusal
-}
-
-func (j *journal) Committed(index int, _ bool) {
-	j.calls = append(j.calls, fmt.Sprint("committed ", index))
-}
-
 // fedTasks returns two source tasks that have each had a turn with one record.
 func fedTasks(t *testing.T, out task.Writer) (tasks []*task.Task) {
 	plan, err := topology.Parse("job.yaml", []byte(counting))
@@ -60,41 +47,66 @@ func fedTasks(t *testing.T, out task.Writer) (tasks []*task.Task) {
 	}
 	g := graph.Sealed(*plan).Open()
 	source := g.Segments[0]
+	topic := task.Topic{MaxBytes: 1 << 20, Before: math.MaxInt32, After: math.MaxInt32}
 	setup := &task.Setup{
 		Graph: g, Sharding: reshard.Sharding{Shards: 1}, Optimize: true, Warnings: task.NewWarnings(g, slog.New(slog.DiscardHandler)),
-		Topics: map[string]task.Topic{g.ShuffleTopic(source.Feeds[0]): {MaxBytes: 1 << 20, Before: math.MaxInt32, After: math.MaxInt32}},
+		Meter:  task.NewMeter(g),
+		Topics: map[string]task.Topic{g.ShuffleTopic(source.Feeds[0]): topic, g.DeadLetterTopic(): topic},
 	}
 	for partition := range int32(2) {
 		next, err := task.New(setup, source, partition, nil, task.Unstarted)
 		if err != nil {
 			t.Fatal(err)
 		}
-		err = driver.Turn(next, out, now, func() error { return next.Process(&record.Message{Value: []byte(`{"k":"a","t":1700000000000}`)}) })
-		if err != nil {
-			t.Fatal(err)
-		}
+		feed(t, next, out, `{"k":"a","t":1700000000000}`)
 		tasks = append(tasks, next)
 	}
 	return tasks
 }
 
-func TestWatermarksFollowRowsAndTasksHearOnlyOfASuccess(t *testing.T) {
-	sent := []string{"rows", "rows", "2 watermarks for counts", "commit"}
-	for refusal, want := range map[error][]string{
-		nil:                  slices.Concat(sent, []string{"committed 0", "committed 1"}),
-		errors.New("fenced"): sent,
-	} {
-		j := &journal{refusal: refusal}
-		tasks := fedTasks(t, j)
-		for _, next := range tasks {
-			if err := driver.LastTurn(next, j, now, func() (int64, error) { return 1, nil }); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if err := driver.Commit(tasks, j, j); !errors.Is(err, refusal) || !slices.Equal(j.calls, want) {
-			t.Errorf("Commit gave %v after %q, want %v after %q", err, j.calls, refusal, want)
+func feed(t *testing.T, to *task.Task, out task.Writer, value string) {
+	if err := driver.Turn(to, out, now, func() error { return to.Process(&record.Message{Value: []byte(value)}) }); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func endBatch(t *testing.T, tasks []*task.Task, j *journal) {
+	for _, next := range tasks {
+		if err := driver.LastTurn(next, j, now, func() (int64, error) { return 1, nil }); err != nil {
+			t.Fatal(err)
 		}
 	}
+	if err := driver.Seal(tasks, j, j); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestWatermarksFollowRows(t *testing.T) {
+	j := &journal{}
+	endBatch(t, fedTasks(t, j), j)
+	if want := []string{"rows", "rows", "2 watermarks for counts"}; !slices.Equal(j.calls, want) {
+		t.Errorf("the batch has %q, want %q", j.calls, want)
+	}
+}
+
+func TestACommitCountsOnlyItsOwnBatch(t *testing.T) {
+	j := &journal{}
+	tasks := fedTasks(t, j)[:1]
+	first := tasks[0]
+	want := func(when string, read int64, deadLetters int) {
+		t.Helper()
+		if first.Meter.Read() != read || len(first.Meter.DeadLetters()) != deadLetters {
+			t.Errorf("%s, %d records and %d dead letters count, want %d and %d", when, first.Meter.Read(), len(first.Meter.DeadLetters()), read, deadLetters)
+		}
+	}
+	endBatch(t, tasks, j)
+	feed(t, first, j, "not JSON")
+	want("before a commit", 0, 0)
+	first.Committed()
+	want("after the first commit", 1, 0)
+	endBatch(t, tasks, j)
+	first.Committed()
+	want("after the second", 2, 1)
 }
 
 func TestACommitWithoutALastTurnIsAViolation(t *testing.T) {
@@ -103,10 +115,10 @@ func TestACommitWithoutALastTurnIsAViolation(t *testing.T) {
 	defer func() {
 		violation, _ := recover().(invariant.Violation)
 		if (violation.Rule == invariant.BatchIsWhole) != invariant.Enabled {
-			t.Errorf("Commit gave %v, and invariant.Enabled is %v", violation, invariant.Enabled)
+			t.Errorf("Seal gave %v, and invariant.Enabled is %v", violation, invariant.Enabled)
 		}
 	}()
-	if err := driver.Commit(tasks, j, j); err != nil {
+	if err := driver.Seal(tasks, j, j); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -88,7 +88,7 @@ func (c *Controller) interval(b Batch, behind bool) (time.Duration, string) {
 	if b.Span > 0 {
 		demand *= t / float64(b.Span)
 	}
-	now := sample{t, float64(b.Commit) + demand}
+	now := sample{t, float64(b.Commit) + max(demand-float64(b.Overlap), 0)}
 	var reason string
 	switch {
 	case overshot(c.last, now):

@@ -49,6 +49,15 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestWorkDuringACommitCountsOnce(t *testing.T) {
+	for overlap, want := range map[time.Duration]time.Duration{0: 18 * ms, 4 * ms: millis(11.25), 8 * ms: millis(11.25)} {
+		b := Batch{Span: 10 * ms, Commit: 9 * ms, Overlap: overlap, Demand: 4 * ms}
+		if d := New(Defaults()).Observe(b); !near(d.Interval, want, 0.001) {
+			t.Errorf("%+v: got %+v, want %v", b, d, want)
+		}
+	}
+}
+
 func TestDemandIsRescaledToTheInterval(t *testing.T) {
 	for _, b := range []Batch{{Span: 5 * ms, Demand: 3 * ms}, {Span: sec, Demand: 600 * ms}, {Demand: 6 * ms}} {
 		b.Commit = 8 * ms
@@ -163,7 +172,7 @@ func TestAnyBatchLeavesTheDecisionInBounds(t *testing.T) {
 		}
 		c := New(s)
 		for range 100 {
-			b := Batch{some(), some(), some(), some(), some(), int64(some()), rng.IntN(5) == 0}
+			b := Batch{some(), some(), some(), some(), some(), some(), int64(some()), rng.IntN(5) == 0}
 			d := c.Observe(b)
 			if d.Interval < s.Min || d.Limit < d.Interval || d.Limit > s.Max || (d.Phase == "fixed") != (s.Min == s.Max) {
 				t.Fatalf("%+v, after %+v: %+v", s, b, d)

@@ -39,7 +39,7 @@ func newLadder(least, most time.Duration) ladder {
 
 // score takes in a batch that ran until the limit last given.
 func (l *ladder) score(b Batch) {
-	took := b.Work + b.Commit
+	took := b.Work + b.Commit - b.Overlap
 	if took <= 0 {
 		return
 	}

@@ -20,6 +20,8 @@ type Batch struct {
 	Span time.Duration
 	// Work is the wall time in which tasks had turns, and Commit that from the end of the gathering until it was committed.
 	Work, Commit time.Duration
+	// Overlap is the part of Commit in which tasks had turns for the next batch. It is counted in that batch's Work.
+	Overlap time.Duration
 	// Demand is Work, scaled by the records that arrived over those that were processed.
 	Demand time.Duration
 	// Backlog is the Work that the input which is left would take.

@@ -23,6 +23,7 @@ const (
 	RowsReachTheirShard      Rule = 10
 	EpochsNeverFall          Rule = 11
 	ClosedEpochsGetNoRows    Rule = 12
+	OneCommitAtATime         Rule = 13
 )
 
 // Violation is the value that Fail panics with.

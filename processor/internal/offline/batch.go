@@ -101,7 +101,6 @@ func (e *Engine) round(gr *group) (worked bool, err error) {
 // visible as it is written. Only the watermarks wait, until all tasks of the round have sent their rows.
 type transaction struct {
 	engine *Engine
-	runner *runner
 	news   map[*graph.Node][]shuffle.WatermarkMessage
 }
 
@@ -114,13 +113,6 @@ func (tx *transaction) Send(progress driver.Progress) {
 	for node, news := range progress.Watermarks {
 		tx.news[node] = append(tx.news[node], news...)
 	}
-}
-
-func (tx *transaction) Commit() error { return nil }
-
-func (tx *transaction) Committed(_ int, seeksFloor bool) {
-	tx.runner.dirty = false
-	tx.runner.seeksFloor = seeksFloor
 }
 
 // feed reads the queue as far as timers and memory allow, and returns the offset that it has reached.
@@ -146,10 +138,12 @@ func (r *runner) turn(tx *transaction) error {
 	if err := driver.LastTurn(r.task, e.out, e.now, r.feed); err != nil {
 		return err
 	}
-	tx.runner = r
-	if err := driver.Commit([]*task.Task{r.task}, e.out, tx); err != nil {
+	if err := driver.Seal([]*task.Task{r.task}, e.out, tx); err != nil {
 		return err
 	}
+	r.task.Committed()
+	r.dirty = false
+	r.seeksFloor = r.task.Watermarks.SeeksFloor()
 	if !r.task.OverBudget() && e.now.Sub(r.saved) < saveInterval {
 		return nil
 	}

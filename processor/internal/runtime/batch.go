@@ -26,34 +26,43 @@ type batcher struct {
 	tasks *taskSet
 
 	batch      batch
+	commit     *commit // of the batch before, until it has succeeded or been rolled back
 	controller *interval.Controller
 }
 
 // batch is the transaction that is being gathered. It obeys the controller, and measures itself for it.
 type batch struct {
-	// It ends at due, or while input waits at limit. Both are zero while there is no batch.
-	due, limit time.Time
-	cut        bool // it ends early
-	work       time.Duration
-	bytes      int64
-	rounds     int
+	opened time.Time // zero while there is no batch
+	cut    time.Time // when it must end, whatever the controller says; zero if nothing asks for that
+	work   time.Duration
+	bytes  int64
+	rounds int
 
-	// Of the batch before.
+	// When the batch before stopped taking input, and when the last commit ended.
 	gathered, committed time.Time
 }
 
-func (b *batch) open() bool { return !b.due.IsZero() }
+func (b *batch) open() bool { return !b.opened.IsZero() }
+
+func (b *batch) endBy(end time.Time) {
+	if b.open() && (b.cut.IsZero() || end.Before(b.cut)) {
+		b.cut = end
+	}
+}
+
+// uncommitted reports whether any task has done something that is not known to be committed.
+func (ba *batcher) uncommitted() bool { return ba.batch.open() || ba.commit != nil }
 
 // include opens the batch if need be, for tasks that are about to have a turn. The interval counts from the end of the
 // last gathering, so after a silence a record is committed at once. A fixed one is what the user wants gathered, and
 // then counts from that record.
-func (b *batch) include(tasks []*activeTask, d interval.Decision, fixed bool, now time.Time) {
+func (ba *batcher) include(tasks []*activeTask, now time.Time) {
+	b := &ba.batch
+	if ba.FixedInterval && !ba.uncommitted() && now.Sub(b.committed) > firstBatchTime {
+		b.gathered = now
+	}
 	if !b.open() {
-		if fixed && now.Sub(b.committed) > firstBatchTime {
-			b.gathered = now
-		}
-		b.due = latest(b.gathered.Add(d.Interval), b.committed.Add(min(markerTime, d.Interval)), now)
-		b.limit = b.due.Add(d.Limit - d.Interval)
+		b.opened = now
 	}
 	if slices.ContainsFunc(tasks, func(r *activeTask) bool { return r.fresh }) {
 		b.endBy(now.Add(firstBatchTime))
@@ -62,31 +71,40 @@ func (b *batch) include(tasks []*activeTask, d interval.Decision, fixed bool, no
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func (b *batch) endBy(end time.Time) {
-	if end.Before(b.due) {
-		b.due = end
-		b.cut = true
+// planned returns when the controller would have the open batch end: at due, or while input waits at limit. Both can
+// change until the commit before it has ended.
+func (ba *batcher) planned() (due, limit time.Time) {
+	b := &ba.batch
+	d := ba.controller.Decision()
+	due = latest(b.gathered.Add(d.Interval), b.committed.Add(min(markerTime, d.Interval)), b.opened)
+	return due, due.Add(d.Limit - d.Interval)
+}
+
+// limit returns when the open batch ends at the latest.
+func (ba *batcher) limit() time.Time {
+	_, limit := ba.planned()
+	if cut := ba.batch.cut; !cut.IsZero() && cut.Before(limit) {
+		return cut
 	}
-	if end.Before(b.limit) {
-		b.limit = end
-		b.cut = true
-	}
+	return limit
 }
 
 // batchEnd returns when the open batch is to be committed, as things stand.
 func (ba *batcher) batchEnd() time.Time {
-	if slices.ContainsFunc(ba.tasks.running, func(r *activeTask) bool { return r.dirty && (r.task.Firing() || r.waiting() > 0) }) {
-		return ba.batch.limit
+	due, _ := ba.planned()
+	limit := ba.limit()
+	if limit.Before(due) || slices.ContainsFunc(ba.tasks.running, func(r *activeTask) bool { return r.dirty && (r.task.Firing() || r.waiting() > 0) }) {
+		return limit
 	}
-	return ba.batch.due
+	return due
 }
 
-// closeBatch tells the controller of a batch that was gathered until some time, and has now been committed.
-func (ba *batcher) closeBatch(dirty []*activeTask, gathered time.Time) {
+// closeBatch makes way for the next batch. It returns the measurements of this one, which took input until gathered.
+func (ba *batcher) closeBatch(dirty []*activeTask, gathered time.Time) interval.Batch {
 	b := &ba.batch
-	now := ba.edge.Now()
+	due, limit := ba.planned()
 	measured := interval.Batch{
-		Span: gathered.Sub(b.gathered), Work: b.work, Commit: now.Sub(gathered), Cut: b.cut || gathered.Before(b.due) || b.committed.IsZero(),
+		Span: gathered.Sub(b.gathered), Work: b.work, Cut: ba.limit().Before(limit) || gathered.Before(due) || b.committed.IsZero(),
 	}
 	tasks := make([]interval.Task, len(dirty))
 	for i, r := range dirty {
@@ -99,13 +117,25 @@ func (ba *batcher) closeBatch(dirty []*activeTask, gathered time.Time) {
 		}
 	}
 	measured.Weigh(tasks)
+	*b = batch{rounds: b.rounds, gathered: gathered, committed: b.committed}
+	return measured
+}
+
+// committed tells the controller of the commit that has succeeded, and returns the measurements of its batch.
+func (ba *batcher) committed() interval.Batch {
+	b := &ba.batch
+	b.committed = ba.commit.ended
+	measured := ba.commit.batch
+	measured.Commit = b.committed.Sub(b.gathered)
+	measured.Overlap = min(b.work, measured.Commit)
+	ba.commit = nil
 	if used := ba.controller.Decision(); ba.Logger.Enabled(context.Background(), slog.LevelDebug) {
 		ba.Logger.Debug("batch committed", "interval_ms", milliseconds(used.Interval), "limit_ms", milliseconds(used.Limit), "phase", used.Phase,
 			"reason", used.Reason, "work_ms", milliseconds(measured.Work), "commit_ms", milliseconds(measured.Commit),
-			"backlog_ms", milliseconds(measured.Backlog), "records", measured.Records)
+			"overlap_ms", milliseconds(measured.Overlap), "backlog_ms", milliseconds(measured.Backlog), "records", measured.Records)
 	}
 	ba.controller.Observe(measured)
-	*b = batch{rounds: b.rounds, gathered: gathered, committed: now}
+	return measured
 }
 
 func milliseconds(d time.Duration) float64 {

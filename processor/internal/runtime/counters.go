@@ -5,13 +5,16 @@ import (
 
 	"github.com/weirstream/weir/internal/live"
 	"github.com/weirstream/weir/processor/internal/assignment"
+	"github.com/weirstream/weir/processor/internal/interval"
 	"github.com/weirstream/weir/rebalance"
 )
 
 // counters is what the loop counts only in order to show it.
 type counters struct {
 	totals live.Totals
-	origin map[rebalance.Task]int64 // where each source task first stood in a run to the end
+	// committing is the time of commits in which no task had a turn.
+	committing time.Duration
+	origin     map[rebalance.Task]int64 // where each source task first stood in a run to the end
 }
 
 func (o *counters) roleChanged(t assignment.Transition) {
@@ -31,11 +34,13 @@ func (o *counters) taskStarted(local *localTask, offset int64) {
 	}
 }
 
-func (o *counters) batchCommitted(dirty []*activeTask, took time.Duration) {
-	if len(dirty) > 0 {
-		o.totals.Commits.Observe(took)
-	}
+func (o *counters) batchEnded(dirty []*activeTask) {
 	for _, r := range dirty {
 		o.totals.TurnSeconds += r.turns.Seconds()
 	}
+}
+
+func (o *counters) batchCommitted(b interval.Batch) {
+	o.totals.Commits.Observe(b.Commit)
+	o.committing += b.Commit - b.Overlap
 }

@@ -20,20 +20,29 @@ type floorFinder struct {
 // passed. It has told the shards to wait for it again; once each has committed past that message, the greatest of
 // their committed watermarks is such a floor.
 type floorSearch struct {
-	// told has the offset, in each partition of each shuffle that the task feeds, after the message.
+	// told has an offset after the message, in each partition of each shuffle that the task feeds. It is nil until the
+	// message is committed.
 	told map[group.Partition]int64
 }
 
-// seekFloor starts or ends a task's search, after a commit.
-func (ff *floorFinder) seekFloor(r *activeTask, seeks bool) {
-	if !seeks {
+// seekFloor starts or ends a task's search, at the end of a batch.
+func (r *activeTask) seekFloor() {
+	if !r.task.Watermarks.SeeksFloor() {
 		r.floor = nil
 	} else if r.floor == nil {
-		r.floor = &floorSearch{told: map[group.Partition]int64{}}
-		for _, node := range r.segment.Feeds {
-			for shard, topic := int32(0), ff.graph.ShuffleTopic(node); shard < ff.setup.Sharding.Width(topic); shard++ {
-				r.floor.told[group.Partition{Topic: topic, Number: shard}] = ff.outputs.written(topic, shard)
-			}
+		r.floor = &floorSearch{}
+	}
+}
+
+// noteTold lets a new search begin, once the batch that started it is committed.
+func (ff *floorFinder) noteTold(r *activeTask) {
+	if r.floor == nil || r.floor.told != nil {
+		return
+	}
+	r.floor.told = map[group.Partition]int64{}
+	for _, node := range r.segment.Feeds {
+		for shard, topic := int32(0), ff.graph.ShuffleTopic(node); shard < ff.setup.Sharding.Width(topic); shard++ {
+			r.floor.told[group.Partition{Topic: topic, Number: shard}] = ff.outputs.producer.End(topic, shard)
 		}
 	}
 }
@@ -42,7 +51,7 @@ func (ff *floorFinder) seekFloor(r *activeTask, seeks bool) {
 func (ff *floorFinder) findFloors() asyncCall {
 	searches := map[*activeTask]*floorSearch{}
 	for _, r := range ff.tasks.running {
-		if r.floor != nil {
+		if r.floor != nil && r.floor.told != nil {
 			searches[r] = r.floor
 		}
 	}

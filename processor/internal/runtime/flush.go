@@ -26,7 +26,7 @@ func (ts *taskSet) flushState() {
 	var started int
 	var bytes int64
 	for _, r := range ts.running {
-		if r.dirty || r.parked() || !r.flushDue(now) {
+		if r.uncommitted() || r.parked() || !r.flushDue(now) {
 			continue
 		}
 		if r.task.OverBudget() || started < ts.edge.Workers() || bytes < flushBytes {

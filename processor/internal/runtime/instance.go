@@ -224,7 +224,7 @@ func (in *instance) close() error {
 		return nil
 	}
 	defer in.cluster.Close()
-	uncommitted := in.batcher.batch.open()
+	uncommitted := in.batcher.uncommitted()
 	if in.outputs.producer != nil {
 		in.outputs.producer.Close()
 		if uncommitted {

@@ -44,6 +44,7 @@ func (r *activeTask) noteLoadedState() {
 // checkCommit checks a task whose offset is about to be committed. sameEpoch says that the membership epoch is the
 // one in which it was loaded.
 func (r *activeTask) checkCommit(role assignment.Role, sameEpoch bool) {
+	invariant.OneCommitAtATime.Check(!r.committing, "%v ends a batch while the one before is being committed", r.id)
 	invariant.OffsetsNeverFall.Check(r.offset >= r.committed, "%v commits offset %d after %d", r.id, r.offset, r.committed)
 	invariant.RecordsAreProcessedOnce.Check(r.offset >= r.checks.processed,
 		"%v commits offset %d, and has processed all below %d", r.id, r.offset, r.checks.processed)
@@ -52,14 +53,14 @@ func (r *activeTask) checkCommit(role assignment.Role, sameEpoch bool) {
 	invariant.OneMembershipEpoch.Check(sameEpoch, "%v commits under a later membership epoch than it was loaded in", r.id)
 }
 
-// checkCommitted checks a task whose commit has succeeded. One that has read nothing has done no harm yet, and may be
+// checkCommitted checks a task whose commit of an offset has succeeded. One that has read nothing has done no harm yet, and may be
 // about to report that its shuffle has lost rows.
-func (r *activeTask) checkCommitted() {
-	invariant.StateMatchesOffset.Check(r.checks.stateAhead == 0 || r.offset == r.committed,
+func (r *activeTask) checkCommitted(offset int64) {
+	invariant.StateMatchesOffset.Check(r.checks.stateAhead == 0 || offset == r.committed,
 		"%v has committed on state that was %d offsets ahead of its input", r.id, r.checks.stateAhead)
 }
 
 // checkTransition checks a task that is about to be stopped, and whose cache its next role keeps.
 func (local *localTask) checkTransition() {
-	invariant.RoleChangesWhenCommitted.Check(local.active == nil || !local.active.dirty, "%v changes its role in the middle of a batch", local.id)
+	invariant.RoleChangesWhenCommitted.Check(local.active == nil || !local.active.uncommitted(), "%v changes its role in the middle of a batch", local.id)
 }

@@ -30,13 +30,18 @@ func TestATaskThatBreaksARuleIsAViolation(t *testing.T) {
 		do   func(*activeTask)
 		want invariant.Rule
 	}{
-		"records in order":           {func(r *activeTask) { process(r, 10, 12, 19) }, 0},
-		"a lower offset":             {func(r *activeTask) { r.offset = 9 }, invariant.OffsetsNeverFall},
-		"a record twice":             {func(r *activeTask) { process(r, 10, 10) }, invariant.RecordsAreProcessedOnce},
-		"a committed record":         {func(r *activeTask) { process(r, 9) }, invariant.RecordsAreProcessedOnce},
-		"a record past the offset":   {func(r *activeTask) { process(r, 20) }, invariant.RecordsAreProcessedOnce},
-		"state of a later commit":    {func(r *activeTask) { r.checks.stateAhead = 3 }, invariant.StateMatchesOffset},
-		"a new role within a batch":  {func(r *activeTask) { r.checkTransition() }, invariant.RoleChangesWhenCommitted},
+		"records in order":          {func(r *activeTask) { process(r, 10, 12, 19) }, 0},
+		"a lower offset":            {func(r *activeTask) { r.offset = 9 }, invariant.OffsetsNeverFall},
+		"a record twice":            {func(r *activeTask) { process(r, 10, 10) }, invariant.RecordsAreProcessedOnce},
+		"a committed record":        {func(r *activeTask) { process(r, 9) }, invariant.RecordsAreProcessedOnce},
+		"a record past the offset":  {func(r *activeTask) { process(r, 20) }, invariant.RecordsAreProcessedOnce},
+		"state of a later commit":   {func(r *activeTask) { r.checks.stateAhead = 3 }, invariant.StateMatchesOffset},
+		"a new role within a batch": {func(r *activeTask) { r.checkTransition() }, invariant.RoleChangesWhenCommitted},
+		"a new role within a commit": {func(r *activeTask) {
+			r.cursor = cursor{committing: true}
+			r.checkTransition()
+		}, invariant.RoleChangesWhenCommitted},
+		"two commits at once":        {func(r *activeTask) { r.committing = true }, invariant.OneCommitAtATime},
 		"a standby's commit":         {func(r *activeTask) { r.checkCommit(assignment.Standby, true) }, invariant.OnlyActiveTasksWrite},
 		"a load that is under way":   {func(r *activeTask) { r.cancel = func() {} }, invariant.OnlyActiveTasksWrite},
 		"a load in an earlier epoch": {func(r *activeTask) { r.checkCommit(assignment.Active, false) }, invariant.OneMembershipEpoch},
@@ -46,7 +51,7 @@ func TestATaskThatBreaksARuleIsAViolation(t *testing.T) {
 		got := violated(func() {
 			c.do(r)
 			r.checkCommit(assignment.Active, true)
-			r.checkCommitted()
+			r.checkCommitted(r.offset)
 		})
 		if got != c.want {
 			t.Errorf("with %s, rule %d is violated, want %d", name, got, c.want)

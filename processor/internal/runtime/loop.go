@@ -25,6 +25,7 @@ func (in *instance) loop(ctx context.Context) error {
 	ticks, stopTicks := in.edge.Ticker(tickInterval)
 	defer stopTicks()
 	alarm, setAlarm := in.edge.Timer(0)
+	defer in.committer.finish() //nolint:errcheck // one that is still under way follows an error, which is what the loop returns
 	stop := ctx.Done()
 	var overdue <-chan time.Time // set once the instance is leaving
 	for !in.finished && (overdue == nil || in.membership.handingOver()) {
@@ -36,7 +37,7 @@ func (in *instance) loop(ctx context.Context) error {
 		switch {
 		case worked:
 			setAlarm(0)
-		case in.batcher.batch.open():
+		case in.batchMayEnd():
 			setAlarm(in.batcher.batchEnd().Sub(in.edge.Now()))
 		}
 		select {
@@ -58,19 +59,28 @@ func (in *instance) loop(ctx context.Context) error {
 			} else {
 				in.Logger.Warn("stopping before others are ready to take over; they will restore the rest", "tasks", len(in.tasks.running))
 			}
-			return in.recover(in.committer.commit())
+			return in.recover(in.committer.commitAll())
 		}
 		err = in.recover(err)
 		if err != nil {
 			return err
 		}
 	}
-	return in.recover(in.committer.commit())
+	return in.recover(in.committer.commitAll())
 }
 
-// work gives each task that has something to do a turn, and commits if it is time.
+// work takes the result of a commit, gives each task that has something to do a turn, and ends the batch if it is time.
 func (in *instance) work() (worked bool, err error) {
-	in.queries.queue.Answer()
+	committed := in.batcher.commit != nil && in.batcher.commit.returned()
+	if committed {
+		if err := in.committer.finish(); err != nil {
+			return false, err
+		}
+	}
+	in.queries.answer()
+	if committed {
+		in.runJobs()
+	}
 	if !in.membership.admitted() {
 		return false, nil // until admitted, the transactional id may be a running instance's
 	}
@@ -87,23 +97,22 @@ func (in *instance) work() (worked bool, err error) {
 		return false, in.outputs.newProducer()
 	}
 	in.askForHandoff()
+	if in.outputs.producer.Throttled() {
+		return false, nil
+	}
 	worked, err = in.scheduler.giveTurns()
-	if err != nil {
-		return false, err
-	}
-	if !in.batcher.batch.open() {
-		return worked, nil
-	}
-	due := !in.edge.Now().Before(in.batcher.batchEnd()) || !worked && in.scheduler.inputExhausted()
-	if !due {
-		return worked, nil
-	}
-	if err := in.committer.commit(); err != nil {
+	if err != nil || !in.batchMayEnd() {
 		return worked, err
 	}
-	in.queries.queue.Answer()
-	in.runJobs()
-	return worked, nil
+	if in.edge.Now().Before(in.batcher.batchEnd()) && (worked || !in.scheduler.inputExhausted()) {
+		return worked, nil
+	}
+	return true, in.committer.start()
+}
+
+// batchMayEnd reports whether a batch is open, and waits neither for the commit before it nor for a broker's pause.
+func (in *instance) batchMayEnd() bool {
+	return in.batcher.batch.open() && in.batcher.commit == nil && !in.outputs.producer.Throttled()
 }
 
 // recover goes back to the last commit after a transaction has failed. It returns any other error as it is.
@@ -124,12 +133,16 @@ func (in *instance) recover(err error) error {
 	return nil
 }
 
-// rollBack gives up the open transaction, and stops every running task.
+// rollBack gives up the open batch and any commit that is under way, and stops every running task.
 func (in *instance) rollBack() {
 	if in.outputs.producer != nil {
 		in.outputs.producer.Close()
 		in.outputs.producer = nil
 	}
+	if c := in.batcher.commit; c != nil {
+		<-c.done // at once, since its producer is closed
+	}
+	in.batcher.commit = nil
 	in.batcher.batch = batch{}
 	in.tasks.discardRunning()
 	in.calls.wakeLoop()
@@ -166,8 +179,8 @@ func (in *instance) release(epoch group.MembershipEpoch, roles assignment.Roles)
 		in.tasks.execute(in.tasks.roles.Fence()...)
 		return nil
 	}
-	if slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.dirty && roles[r.id] != assignment.Active }) {
-		return in.recover(in.committer.commit())
+	if slices.ContainsFunc(in.tasks.running, func(r *activeTask) bool { return r.uncommitted() && roles[r.id] != assignment.Active }) {
+		return in.recover(in.committer.commitAll())
 	}
 	return nil
 }

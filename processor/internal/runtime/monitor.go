@@ -104,7 +104,7 @@ func (mo *monitor) show() asyncCall {
 			s.Tables = append(s.Tables, live.Table{Source: source.Name, OffsetsLeft: table.left})
 		}
 	}
-	mo.recorder.Complete(s, live.Usage{At: now, TurnSeconds: totals.TurnSeconds, CommitSeconds: totals.Commits.Seconds, Read: meter.Read()})
+	mo.recorder.Complete(s, live.Usage{At: now, TurnSeconds: totals.TurnSeconds, CommitSeconds: mo.stats.committing.Seconds(), Read: meter.Read()})
 	mo.board.Show(s)
 	return nil
 }

@@ -38,11 +38,6 @@ func (ou *outputs) newProducer() (err error) {
 	return err
 }
 
-// written returns the offset after the last record that the instance has flushed to a partition.
-func (ou *outputs) written(topic string, partition int32) int64 {
-	return ou.producer.End(ou.setup.Topics[topic].Index, partition)
-}
-
 // widen takes note that a topic which is written has at least so many partitions.
 func (ou *outputs) widen(topic string, partitions int32) {
 	index := ou.setup.Topics[topic].Index

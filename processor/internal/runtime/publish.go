@@ -71,7 +71,7 @@ func (pb *publisher) newlyStarted() topics.Meta {
 func (pb *publisher) signOff(ctx context.Context) {
 	news := pb.newlyStarted()
 	for _, r := range pb.tasks.running {
-		if r.segment.Source != nil && !r.fresh && !r.dirty {
+		if r.segment.Source != nil && !r.fresh && !r.uncommitted() {
 			news[topics.StartedKey(r.input, r.id.Partition)] = topics.Started{StoppedAt: pb.edge.Now().UnixMilli(), Offset: r.committed}.Encode()
 		}
 	}

@@ -25,6 +25,14 @@ func (qh *queryHost) reroute() {
 	qh.queue.Router.Reroute(qh.membership.assigned.Assignment, qh.graph, qh.setup.Sharding)
 }
 
+// answer answers the queries that can be, and marks the tasks that the others wait for.
+func (qh *queryHost) answer() {
+	for _, r := range qh.tasks.running {
+		r.queried = false
+	}
+	qh.queue.Answer()
+}
+
 // EndBatch implements query.Host.
 func (qh *queryHost) EndBatch(asked time.Time, wait time.Duration) {
 	qh.batcher.batch.endBy(latest(asked, qh.batcher.batch.committed).Add(wait))
@@ -46,7 +54,8 @@ func (qh *queryHost) Tasks(segment string, partitions []int32) (tasks []*task.Ta
 			return nil, false, live.Refuse(live.Unavailable, "instance %s is restoring task %v", qh.dir.Instance, id)
 		default:
 			tasks = append(tasks, local.active.task)
-			uncommitted = uncommitted || local.active.dirty || local.active.parked()
+			local.active.queried = true
+			uncommitted = uncommitted || local.active.uncommitted() || local.active.parked()
 		}
 	}
 	return tasks, uncommitted, nil

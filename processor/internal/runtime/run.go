@@ -5,7 +5,7 @@
 // time, its timers and its async calls from an [Edge].
 //
 // A turn is a short stretch of processing that the loop gives one task. A batch is one Kafka transaction. Start reading
-// at loop.go. For a handoff, read the comment of package assignment, and then instance.apply.
+// at loop.go, and then the comment of type commit. For a handoff, read the comment of package assignment, and then instance.apply.
 package runtime
 
 import (

@@ -29,7 +29,8 @@ type scheduler struct {
 func (sc *scheduler) giveTurns() (worked bool, err error) {
 	batch := &sc.batcher.batch
 	room := &sc.outputs.room
-	if !batch.open() && sc.outputs.producer.Throttled() {
+	committing := sc.batcher.commit != nil
+	if committing && (room.full(0) || batch.bytes >= maxBatchBytes) {
 		return false, nil
 	}
 	var ready []*activeTask
@@ -50,18 +51,19 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 		return false, nil
 	}
 	sc.noteWaking(ready)
-	batch.include(ready, sc.batcher.controller.Decision(), sc.FixedInterval, began)
+	sc.batcher.include(ready, began)
+	limit := sc.batcher.limit()
 	err = sc.outputs.pool.each(len(ready), func(w *worker, i int) error {
 		now := sc.edge.Now()
 		noRoom := room.full(0) && !ready[i].task.Watermarks.MarkedIdle() // the rows of a partition that was idle must not be overtaken
-		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(batch.limit)) {
+		if i >= len(sc.outputs.pool.workers) && (noRoom || !now.Before(limit)) {
 			return nil
 		}
 		return ready[i].turn(w, room, now)
 	})
 	now := sc.edge.Now()
 	batch.work += now.Sub(began)
-	if room.full(0) {
+	if room.full(0) && !committing { // the end of a commit makes room
 		batch.endBy(now)
 	}
 	for _, r := range ready {
@@ -95,6 +97,9 @@ func (sc *scheduler) hasWork(r *activeTask) (bool, error) {
 	}
 	if r.parked() || sc.tables.awaitsTable(r.segment) {
 		r.holdInput(true)
+		return false, nil
+	}
+	if sc.batcher.commit != nil && r.awaitsCommit() {
 		return false, nil
 	}
 	if r.status.Err != nil && len(r.queue) == 0 {

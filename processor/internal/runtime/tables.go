@@ -171,7 +171,7 @@ func (r *activeTask) endTableBatch() {
 // reloadStaleTables loads the tasks that may have missed a tombstone again, which sets them back to the start.
 func (ts *taskSet) reloadStaleTables() {
 	for _, local := range ts.local {
-		if local.active != nil && local.missedDeletes && !local.active.dirty {
+		if local.active != nil && local.missedDeletes && !local.active.uncommitted() {
 			ts.Logger.Info("reading a table again, since compaction may have removed tombstones that were not read", "task", local.id.String())
 			ts.execute(ts.roles.Reload(local.id))
 		}

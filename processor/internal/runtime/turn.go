@@ -41,6 +41,17 @@ type activeTask struct {
 	floor      *floorSearch
 	paused     time.Time // until when it takes no input, for being far ahead
 	turned     time.Time // when its last turn began
+	flushNext  bool      // its state is to be flushed after the commit that is under way
+	queried    bool      // a state query waits for it
+}
+
+// uncommitted reports whether the task has done something that is not known to be committed.
+func (r *activeTask) uncommitted() bool { return r.dirty || r.committing }
+
+// awaitsCommit reports whether the task gets no turn while a commit is under way. A flush and a query need its cache to
+// hold only what is committed. Its first commit, and one after its input has failed, decide what it does next.
+func (r *activeTask) awaitsCommit() bool {
+	return r.flushNext || r.task.OverBudget() || r.queried || r.fresh || r.status.Err != nil || r.task.AwaitsCommit()
 }
 
 // cursor is a task's place in its partition, and how much of that is committed.
@@ -48,16 +59,17 @@ type cursor struct {
 	input  cluster.Topic
 	stream *fetch.Stream
 
-	offset    int64 // the next to process
-	epoch     int32 // see fetch.Position
-	committed int64
-	purged    int64
-	ended     uint64 // as committed
-	fresh     bool   // has yet to commit
-	dirty     bool   // has had a turn in this batch
-	stuck     bool   // its stream had failed before its last commit
-	held      bool   // its stream is paused
-	checks    cursorChecks
+	offset     int64 // the next to process
+	epoch      int32 // see fetch.Position
+	committed  int64
+	purged     int64
+	ended      uint64 // as committed
+	fresh      bool   // has yet to commit
+	dirty      bool   // has had a turn in this batch
+	committing bool   // has a part in the commit that is under way
+	stuck      bool   // its stream had failed before its last commit
+	held       bool   // its stream is paused
+	checks     cursorChecks
 }
 
 // turnInput is what the loop sets before each turn.

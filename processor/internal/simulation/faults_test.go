@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/transaction"
 	"github.com/weirstream/weir/processor/internal/resharder"
 )
 
@@ -29,6 +30,9 @@ const (
 	sawFewerShards     = "a reshard to fewer shards ended"
 	sawUpdatingReshard = "a reshard of changing tables ended"
 	sawUninformed      = "an instance started epochs, and had no shard that waits for them"
+	sawCrashInOverlap  = "an instance crashed in a commit while the next batch was open"
+	sawFenceInOverlap  = "a commit was fenced while the next batch was open"
+	sawDenialInOverlap = "a commit succeeded, and was answered with an error while the next batch was open"
 	sawOldProtocol     = "transaction protocol 1"
 	sawNewProtocol     = "transaction protocol 2"
 )
@@ -49,6 +53,7 @@ var faults = []fault{
 	{"freeze", func(w *world, _ context.Context) bool { return w.isolate(true) }},
 	{"network cut", func(w *world, _ context.Context) bool { return w.isolate(false) }},
 	{"late commit", (*world).lateCommit},
+	{"failed commit", (*world).failCommit},
 	reshardFault,
 }
 
@@ -57,6 +62,7 @@ func required() []string {
 	names := []string{
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
 		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawGlobalKept, sawOldProtocol, sawNewProtocol,
+		sawCrashInOverlap, sawFenceInOverlap, sawDenialInOverlap,
 	}
 	for _, fault := range faults {
 		names = append(names, fault.name)
@@ -110,6 +116,7 @@ func (w *world) crash(ctx context.Context, keepDisk bool) bool {
 	var disk string
 	w.strike(func(in *instance) {
 		w.log.Info("CRASH", "process", in.name, "keep_disk", keepDisk)
+		in.noteOverlap(sawCrashInOverlap)
 		w.remove(in)
 		in.kill()
 		if keepDisk {
@@ -156,6 +163,50 @@ func (w *world) lateCommit(context.Context) bool {
 	}
 }
 
+// failCommit makes a commit fail in an instance that lives on: it is fenced, or it succeeds and the answer says otherwise.
+func (w *world) failCommit(ctx context.Context) bool {
+	c, err := w.connectCluster(ctx)
+	if err != nil {
+		w.finish(err)
+		return false
+	}
+	in := pick(w, w.staying...)
+	fence := w.dice.IntN(2) == 0
+	w.strikeAt(in, pick(w, kmsg.TxnOffsetCommit, kmsg.EndTxn), true, func(*instance) {
+		defer c.Close()
+		w.log.Info("FAIL COMMIT", "process", in.name, "fence", fence)
+		if !fence {
+			in.noteOverlap(sawDenialInOverlap)
+			in.denyCommit = true
+			return
+		}
+		in.noteOverlap(sawFenceInOverlap)
+		if err := transaction.Fence(ctx, c, w.openGraph().Name+".weir."+in.board.Snapshot().Instance); err != nil {
+			w.finish(err)
+		}
+	})
+	return true
+}
+
+func (w *world) connectCluster(ctx context.Context) (*cluster.Cluster, error) {
+	return cluster.Connect(ctx, cluster.Access{Brokers: w.kafka.ListenAddrs(), Dial: w.user.dial}, w.log)
+}
+
+// awaitOverlap holds a request of a commit back, for a while, until the instance has given turns for the next batch.
+func (in *instance) awaitOverlap() {
+	select {
+	case <-in.worked:
+		in.overlapped = true
+	case <-time.After(250 * time.Millisecond):
+	}
+}
+
+func (in *instance) noteOverlap(effect string) {
+	if in.overlapped {
+		in.world.seen[effect]++
+	}
+}
+
 // strike hits a random instance at a random kind of request.
 func (w *world) strike(hit func(*instance)) {
 	in := pick(w, w.staying...)
@@ -164,26 +215,33 @@ func (w *world) strike(hit func(*instance)) {
 }
 
 // strikeAt hits an instance as it sends a kind of request: just before that leaves, or just after. If the instance sends
-// none for a while, it is hit wherever it is.
+// none for a while, it is hit wherever it is. Most commits that are hit first wait for the next batch to open.
 func (w *world) strikeAt(in *instance, key kmsg.Key, before bool, hit func(*instance)) {
 	hitOnce := sync.OnceFunc(func() {
 		in.onRequest = func(kmsg.Key) {}
 		hit(in)
+		in.overlapped = false
 	})
+	seen := make(chan struct{})
 	sending := make(chan struct{})
-	signal := sync.OnceFunc(func() { close(sending) })
 	in.onRequest = func(next kmsg.Key) {
 		if next != key {
 			return
 		}
-		w.log.Info("STRIKE", "request", key.Name(), "before", before)
+		in.onRequest = func(kmsg.Key) {}
+		close(seen)
+		if (key == kmsg.TxnOffsetCommit || key == kmsg.EndTxn) && w.dice.IntN(4) > 0 {
+			in.awaitOverlap()
+		}
+		w.log.Info("STRIKE", "request", key.Name(), "before", before, "next_batch_open", in.overlapped)
 		if before {
 			hitOnce()
 		}
-		signal()
+		close(sending)
 	}
 	select {
-	case <-sending:
+	case <-seen:
+		<-sending
 	case <-time.After(300 * time.Millisecond):
 	}
 	hitOnce()
@@ -192,7 +250,7 @@ func (w *world) strikeAt(in *instance, key kmsg.Key, before bool, hit func(*inst
 // reshard begins a reshard, as `weir reshard` does, and leaves it to the instances under the faults that follow.
 func (w *world) reshard(ctx context.Context) bool {
 	target := pick[int32](w, 1, 3, 4)
-	c, err := cluster.Connect(ctx, cluster.Access{Brokers: w.kafka.ListenAddrs(), Dial: w.user.dial}, w.log)
+	c, err := w.connectCluster(ctx)
 	if err != nil {
 		w.finish(err)
 		return false

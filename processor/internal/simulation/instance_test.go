@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"log/slog"
 	"os"
@@ -34,6 +35,14 @@ type instance struct {
 	stopped chan struct{}
 	// slowRestores delays the fetch responses that hold changelog records.
 	slowRestores bool
+	// slowCalls delays some async calls, as a slow disk does a flush.
+	slowCalls bool
+	// denyCommit turns the answer to the next commit into an error, although the broker has committed.
+	denyCommit bool
+	// worked wakes whoever is waiting when the loop has next given turns.
+	worked chan struct{}
+	// overlapped says that it has done so during the commit that a fault is about to hit.
+	overlapped bool
 }
 
 // start runs an instance on a disk, or on an empty one for "". With untilEnd it ends the job.
@@ -44,8 +53,10 @@ func (w *world) start(ctx context.Context, disk string, untilEnd bool) *instance
 	}
 	in.onResponse = in.inspect
 	in.slowRestores = w.dice.IntN(4) == 0
+	in.slowCalls = w.dice.IntN(4) == 0
+	in.worked = make(chan struct{})
 	w.instances = append(w.instances, in)
-	w.log.Info("START", "process", in.name, "disk", in.disk, "slow_restores", in.slowRestores, "until_end", untilEnd)
+	w.log.Info("START", "process", in.name, "disk", in.disk, "slow_restores", in.slowRestores, "slow_calls", in.slowCalls, "until_end", untilEnd)
 	ctx, in.stop = context.WithCancel(live.With(ctx, in.board))
 	config := in.config(untilEnd)
 	go func() {
@@ -65,7 +76,7 @@ func (in *instance) run(ctx context.Context, config runtime.Config) error {
 		return err
 	}
 	defer dir.Close()
-	return runtime.Run(ctx, g, config, dir, edge{Edge: runtime.SystemEdge(), host: in.host})
+	return runtime.Run(ctx, g, config, dir, edge{Edge: runtime.SystemEdge(), in: in})
 }
 
 func (in *instance) config(untilEnd bool) runtime.Config {
@@ -128,6 +139,11 @@ func (in *instance) inspect(asked request, data []byte) (delay time.Duration) {
 		case kerr.InvalidProducerEpoch.Code, kerr.ProducerFenced.Code:
 			w.seen[sawFencedByEpoch]++
 		}
+	case kmsg.EndTxn:
+		if in.denyCommit {
+			in.denyCommit = false
+			binary.BigEndian.PutUint16(bodyOf(data)[4:], uint16(kerr.UnknownServerError.Code)) // behind the throttle time
+		}
 	case kmsg.Fetch:
 		if in.slowRestores && w.holdsChangelogRecords(asked.version, data) {
 			w.seen[sawSlowRestore]++
@@ -160,11 +176,11 @@ func (w *world) holdsChangelogRecords(version int16, data []byte) bool {
 // edge stops the loop of a frozen or dead host when it next reads the clock.
 type edge struct {
 	runtime.Edge
-	host *host
+	in *instance
 }
 
 func (e edge) Now() time.Time {
-	e.host.stall(&e.host.frozenUntil)
+	e.in.stall(&e.in.frozenUntil)
 	return time.Now()
 }
 
@@ -174,5 +190,24 @@ func (e edge) Since(t time.Time) time.Duration { return e.Now().Sub(t) }
 func (e edge) Timer(d time.Duration) (<-chan time.Time, func(time.Duration)) {
 	const pass = 500 * time.Microsecond
 	fired, reset := e.Edge.Timer(d)
-	return fired, func(d time.Duration) { reset(max(d, pass)) }
+	return fired, func(d time.Duration) {
+		if d == 0 { // how the loop comes back at once after it has given turns
+			select {
+			case e.in.worked <- struct{}{}:
+			default:
+			}
+		}
+		reset(max(d, pass))
+	}
+}
+
+func (e edge) Go(call func()) {
+	var delay time.Duration
+	if dice := e.in.world.dice; e.in.slowCalls && dice.IntN(8) == 0 {
+		delay = between(dice, 0, 200*time.Millisecond)
+	}
+	e.Edge.Go(func() {
+		time.Sleep(delay)
+		call()
+	})
 }

@@ -29,7 +29,7 @@ type passes struct {
 
 // Meter sums what the tasks of an instance have committed. It is for the goroutine that calls Committed.
 //
-// A task counts in plain integers of its own, which Committed moves here. One whose batch is aborted is thrown away,
+// A task counts in plain integers of its own, which Seal sets aside and Committed adds here. One whose batch is aborted is thrown away,
 // and its counts with it.
 type Meter struct {
 	graph       *graph.Graph
@@ -116,35 +116,28 @@ func (m *Meter) runsIn(id string, segment *graph.Segment) {
 	}
 }
 
-// take moves a task's counts here, but for its tallies, which Warnings clears.
-func (m *Meter) take(t *Task) {
+// count adds what a task has counted in a batch that is committed.
+func (m *Meter) count(t *Task, batch *sealedBatch) {
 	if source := t.segment.Source; source != nil {
-		m.nodes[m.places[source.Name]].In += t.read
-		m.read += t.read
+		m.nodes[m.places[source.Name]].In += batch.read
+		m.read += batch.read
 	}
-	t.read = 0
-	for _, e := range t.edges {
-		r := m.routes[e.planned]
-		n := e.passes.n
-		e.passes.n = 0
+	for i, n := range batch.passes {
+		r := m.routes[t.edges[i].planned]
 		m.edges[r.edge].Records += n
 		m.nodes[r.to].In += n
 		if r.first {
 			m.nodes[r.from].Out += n
 		}
 	}
-	for _, b := range t.tombstoneBuffers {
-		sink := slices.IndexFunc(m.graph.Sinks, func(s *graph.Sink) bool { return t.Topics[s.Topic].Index == b.topic })
-		m.nodes[m.places[sinkID(m.graph.Sinks[sink].Topic)]].Out += b.sent
-		b.sent = 0
+	for i, n := range batch.sent {
+		sink := slices.IndexFunc(m.graph.Sinks, func(s *graph.Sink) bool { return t.Topics[s.Topic].Index == t.tombstoneBuffers[i].topic })
+		m.nodes[m.places[sinkID(m.graph.Sinks[sink].Topic)]].Out += n
 	}
-	for _, s := range t.stages {
-		for _, c := range s.tally {
-			m.drop(c)
-		}
-		m.deadLetters = append(m.deadLetters, s.deadLetters...)
-		s.deadLetters = s.deadLetters[:0]
+	for _, c := range batch.tally {
+		m.drop(c)
 	}
+	m.deadLetters = append(m.deadLetters, batch.deadLetters...)
 	m.deadLetters = m.deadLetters[max(len(m.deadLetters)-keptLetters, 0):]
 }
 

@@ -62,6 +62,7 @@ func newBatch(t testing.TB, steps string, writes int) func() {
 		if err := task.EndBatch(); err != nil || *out != (counter{writes, 0}) {
 			t.Fatalf("wrote %d records and %d dead letters: %v", out[0], out[1], err)
 		}
+		task.Seal()
 		task.Committed()
 	}
 }

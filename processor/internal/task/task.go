@@ -161,6 +161,7 @@ type Task struct {
 	// Any stage may set these two during a turn.
 	firing, failed atomic.Bool
 
+	sealed   sealedBatch
 	position Position
 	context  Context
 	checks   checks
@@ -291,6 +292,7 @@ func (t *Task) Advance() error {
 
 // EndBatch is Advance, after which all that is held back and every change of state is written.
 func (t *Task) EndBatch() error {
+	t.sealed.awaited = t.Resharding.awaitsCommit()
 	if t.Resharding.mover != nil && (t.Resharding.UnderWay() || t.Resharding.mover.changed) {
 		if err := t.Advance(); err != nil {
 			return err
@@ -348,14 +350,3 @@ func (t *Task) failure() (err error) {
 
 // Position returns what to commit with the batch that has ended.
 func (t *Task) Position() Position { return t.position }
-
-// Committed tells the task that its batch has been committed.
-func (t *Task) Committed() {
-	t.Resharding.routed = t.position.Epoch
-	if t.Meter != nil {
-		t.Meter.take(t)
-	}
-	for _, s := range t.stages {
-		t.Warnings.count(&s.tally)
-	}
-}

@@ -83,13 +83,12 @@ func (n *Warnings) waiting(step string) {
 	}
 }
 
-// count takes over a task's committed counts.
-func (n *Warnings) count(t *tally) {
+// count adds a task's committed counts.
+func (n *Warnings) count(t tally) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for i, c := range *t {
+	for _, c := range t {
 		n.counts.addCount(c)
-		(*t)[i].n = 0
 	}
 }
 

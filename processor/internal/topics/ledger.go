@@ -87,6 +87,7 @@ func (l *ledger) record(ctx context.Context, next Manifest, lastCheck func(conte
 	w := producer.NewWriter()
 	w.Write(0, 0, &record.Message{Key: []byte(manifestKey), Value: encoded, Timestamp: time.Now().UnixMilli()})
 	w.Drain()
+	producer.Seal()
 	if err := producer.Flush(); err != nil {
 		return err
 	}

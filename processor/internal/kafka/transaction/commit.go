@@ -5,9 +5,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// Flush returns once the brokers have every record that Writers have drained. An error is a *Failure.
-func (p *Producer) Flush() error {
-	for _, part := range p.touched {
+// Seal ends the writing of a transaction, and starts to send the rest of it. What Writers drain from now on belongs to
+// the next. Flush and Commit follow, on any one goroutine, and must have returned before the next Seal.
+func (p *Producer) Seal() {
+	for _, part := range p.open.touched {
 		if !part.open.Empty() {
 			sealed := part.seal(&p.scratch)
 			p.mu.Lock()
@@ -17,20 +18,26 @@ func (p *Producer) Flush() error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.dispatch(); p.queued > 0 && p.err == nil; {
+	p.open = &contents{}
+	p.begin()
+	p.dispatch()
+}
+
+// Flush returns once the brokers have every record of the sealed transaction. An error is a *Failure.
+func (p *Producer) Flush() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.current.queued > 0 && p.err == nil {
 		p.changed.Wait()
 	}
 	return p.err
 }
 
-// Commit ends the transaction, after a Flush, with the offsets as part of it. An error is a *Failure.
+// Commit ends the sealed transaction, after a Flush, with the offsets as part of it. An error is a *Failure.
 //
 // Offsets go through a transaction even where nothing was written: a plain commit is not fenced by the epoch, so one
 // that the network had delayed could set them back.
 func (p *Producer) Commit(member Member, offsets []Offset) error {
-	p.mu.Lock()
-	p.begin()
-	p.mu.Unlock()
 	var err error
 	if len(offsets) > 0 {
 		err = p.sendOffsets(member, offsets)
@@ -41,11 +48,13 @@ func (p *Producer) Commit(member Member, offsets []Offset) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.watchdog.Stop()
-	p.watchdog = nil
 	if err != nil {
 		p.fail(err)
 		return p.err
 	}
+	p.watchdog = nil
+	p.current = p.open
+	p.changed.Broadcast()
 	return nil
 }
 
@@ -66,8 +75,7 @@ func (p *Producer) end() error {
 	if err != nil {
 		return err
 	}
-	for _, part := range p.touched {
-		part.touched = false
+	for _, part := range p.current.touched {
 		part.added = false
 	}
 	switch {
@@ -84,11 +92,12 @@ func (p *Producer) end() error {
 		p.group = nil
 		p.setEpoch(identity.ProducerID, identity.ProducerEpoch)
 	}
-	p.touched = p.touched[:0]
 	return nil
 }
 
 func (p *Producer) setEpoch(number int64, epoch int16) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.number = number
 	p.epoch = epoch
 	for _, t := range p.topics {

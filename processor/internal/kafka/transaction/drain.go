@@ -55,11 +55,14 @@ func (d *drainRate) allowance(now time.Time) int64 {
 // timeout. The caller should commit once that is not positive. It may be called from any goroutine, and takes no lock.
 func (p *Producer) Room() int64 { return p.allowance.Load() - p.unsent.Load() }
 
-// Throttled reports whether a broker has asked for a pause that is not over. A transaction that began now would spend
-// its timeout waiting. It also brings Room up to date.
+// Throttled reports whether the next transaction should wait to begin, because a broker has asked for a pause that is not
+// over. It would spend its timeout waiting. Between two transactions, Throttled also brings Room up to date.
 func (p *Producer) Throttled() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.watchdog != nil {
+		return false
+	}
 	allowance := p.drain.allowance(time.Now())
 	p.allowance.Store(allowance)
 	return allowance == 0

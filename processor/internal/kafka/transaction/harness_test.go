@@ -97,13 +97,14 @@ func message(value string) *record.Message {
 	return &record.Message{Value: []byte(value), Timestamp: time.Now().UnixMilli()}
 }
 
-// write flushes values to partition 0.
+// write seals and flushes a transaction with values for partition 0.
 func write(p *Producer, values ...string) error {
 	w := p.NewWriter()
 	for _, value := range values {
 		w.Write(0, 0, message(value))
 	}
 	w.Drain()
+	p.Seal()
 	return p.Flush()
 }
 

@@ -2,8 +2,11 @@
 //
 // A Producer is one epoch of one transactional id. Workers write through a Writer each; full batches go out while
 // they work, one request in flight per broker and one batch per partition, so a retry is the same bytes under the same
-// sequence number and the broker drops a repeat. Flush waits for the rest, and Commit adds the offsets and ends the
-// transaction.
+// sequence number and the broker drops a repeat. Seal closes the transaction to writes, Flush waits for the rest, and
+// Commit adds the offsets and ends it.
+//
+// Writers may go on beside Flush and Commit. An id has one transaction open at a time, so what they write waits in the
+// partitions' queues, within the same budget, and goes out with the first write or Seal after the Commit.
 //
 // There is one way back from every failure, including a commit whose outcome is unknown: make a new Producer, which
 // has the coordinator settle what the old one left open, and read the committed offsets to learn what it settled on.
@@ -19,6 +22,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +47,7 @@ type Topic struct {
 	MaxBytes int
 }
 
-// Producer is safe for concurrent use through Writers. Its own methods are for one goroutine, while none writes.
+// Producer is safe for concurrent use through Writers. Seal, Grow and SetMaxBytes may be called only while none writes.
 type Producer struct {
 	cluster     *cluster.Cluster
 	client      *kgo.Client
@@ -67,13 +71,19 @@ type Producer struct {
 	changed  sync.Cond
 	number   int64
 	epoch    int16
-	touched  []*partition // written in this transaction
 	busy     map[int32]bool
-	queued   int // bytes
 	drain    drainRate
 	err      error
 	began    time.Time
-	watchdog *time.Timer
+	watchdog *time.Timer // nil until the current transaction has begun
+	// Only the current transaction is sent. Writers add to the open one, which is the same but from Seal until Commit.
+	current, open *contents
+}
+
+// contents is what has been written for one transaction.
+type contents struct {
+	touched []*partition
+	queued  int // bytes
 }
 
 type topic struct {
@@ -88,24 +98,26 @@ type partition struct {
 	building  sync.Mutex
 	open      wire.Builder
 	openBytes int
-	touched   bool
+	writtenIn *contents // the last transaction to have written it
 
 	// The Producer's lock guards the rest, unless sending is set: then they belong to the sender, but for queue.
 	queue    []queuedBatch
 	sending  bool
 	added    bool
 	sequence int32
-	end      int64 // the offset after the last record written
+
+	end atomic.Int64 // the offset after the last record written
 }
 
 // queuedBatch is a batch that waits to be acknowledged.
 type queuedBatch struct {
 	wire.Sealed
 	bytes int // before compression
+	in    *contents
 }
 
 func (part *partition) seal(scratch *[]byte) queuedBatch {
-	batch := queuedBatch{part.open.Seal(scratch), part.openBytes}
+	batch := queuedBatch{part.open.Seal(scratch), part.openBytes, part.writtenIn}
 	part.openBytes = 0
 	return batch
 }
@@ -128,6 +140,8 @@ func NewProducer(ctx context.Context, c *cluster.Cluster, id string, topics []To
 		number: identity.ProducerID, epoch: identity.ProducerEpoch, busy: map[int32]bool{},
 		offsetBytes: offsetRequestBytes, drain: drainRate{window: quotaWindow},
 	}
+	p.open = &contents{}
+	p.current = p.open
 	p.allowance.Store(minAllowance)
 	p.changed.L = &p.mu
 	p.ctx, p.cancel = context.WithCancel(context.Background())
@@ -168,6 +182,8 @@ func initialise(ctx context.Context, c *cluster.Coordinator, id string) (respons
 
 // Grow takes note that a topic now has that many partitions.
 func (p *Producer) Grow(index int, partitions int32) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	t := &p.topics[index]
 	for n := int32(len(t.partitions)); n < partitions; n++ {
 		t.partitions = append(t.partitions, &partition{topic: t.Topic, number: n})
@@ -177,6 +193,8 @@ func (p *Producer) Grow(index int, partitions int32) {
 
 // SetMaxBytes changes the most that a batch of a topic may take.
 func (p *Producer) SetMaxBytes(index, maxBytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	t := &p.topics[index]
 	t.MaxBytes = maxBytes
 	for _, part := range t.partitions {
@@ -184,9 +202,12 @@ func (p *Producer) SetMaxBytes(index, maxBytes int) {
 	}
 }
 
-// End returns the offset after the last record that was flushed to a partition, or zero if none was.
-func (p *Producer) End(index int, partition int32) int64 {
-	return p.topics[index].partitions[partition].end
+// End returns the offset after the last record that a broker has taken for a partition, or zero if there is none.
+func (p *Producer) End(name string, partition int32) int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	index := slices.IndexFunc(p.topics, func(t topic) bool { return t.Name == name })
+	return p.topics[index].partitions[partition].end.Load()
 }
 
 // Interrupt fails the Producer. It may be called from any goroutine.
@@ -211,10 +232,12 @@ func (p *Producer) fail(err error) {
 	}
 }
 
-// begin starts the clock on a transaction, if it is not running: past its timeout it cannot commit.
+// begin starts the clock on the current transaction, if it is not running: past its timeout it cannot commit. It also
+// sends what has waited for the one before. The lock is held.
 func (p *Producer) begin() {
 	if p.watchdog == nil {
 		p.began = time.Now()
 		p.watchdog = time.AfterFunc(Timeout, func() { p.Interrupt(fmt.Errorf("the transaction took more than %v", Timeout)) })
+		p.dispatch()
 	}
 }

@@ -3,6 +3,7 @@ package transaction
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -45,6 +46,70 @@ func TestANewProducerAbortsAndFencesTheOld(t *testing.T) {
 	})
 }
 
+// overlapped seals a transaction with one value, and writes more than a batch for the next before it is flushed.
+func (f *fixture) overlapped(p *Producer, value string) (next string) {
+	w := p.NewWriter()
+	w.Write(0, 0, message(value))
+	w.Drain()
+	p.Seal()
+	large := strings.Repeat("x", batchBytes)
+	w.Write(0, 0, message(large))
+	w.Write(0, 0, message("next"))
+	w.Drain()
+	f.must(p.Flush())
+	return large + " next"
+}
+
+func TestWritesBesideACommitBelongToTheNextTransaction(t *testing.T) {
+	forBothProtocols(t, func(f *fixture) {
+		p := f.newProducer()
+		f.overlapped(p, "a")
+		if end := p.End(f.topic.Name, 0); end != 1 {
+			f.Errorf("the sealed transaction ends at offset %d", end)
+		}
+		f.must(p.Commit(f, []Offset{{Topic: f.topic.Name, Offset: 1}}))
+		p = f.newProducer() // the next transaction is given up
+		next := f.overlapped(p, "b")
+		f.must(p.Commit(f, []Offset{{Topic: f.topic.Name, Offset: 2}}))
+		f.must(f.transact(p, 3, "c"))
+		if got := f.committed("c"); got != "a b "+next+" c" {
+			f.Errorf("the topic has %q", strings.ReplaceAll(got, "xx", ""))
+		}
+	})
+}
+
+func TestWritesBesideACommitKeepToTheBudget(t *testing.T) {
+	t.Parallel()
+	f := newFakeFixture(t, 1)
+	p := f.newProducer()
+	f.must(write(p, "a"))
+	noise := make([]byte, batchBytes)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		w := p.NewWriter()
+		for range 8 {
+			w.Write(0, 0, message(string(noise)))
+		}
+	}()
+	queued := func() int {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.queued()
+	}
+	for queued() <= p.budget {
+		time.Sleep(time.Millisecond)
+	}
+	_, err := f.cluster.Admin.ListBrokers(f.Context()) // a round trip, in which the writer could go on
+	f.must(err)
+	if held := queued(); held > p.budget+batchBytes {
+		t.Errorf("%d bytes wait for the commit", held)
+	}
+	f.must(p.Commit(nil, nil))
+	<-written // with no further call of the Producer
+}
+
 func TestADeletedTopicEndsTheTransaction(t *testing.T) {
 	forBothProtocols(t, func(f *fixture) {
 		p := f.newProducer()
@@ -76,7 +141,9 @@ func TestOffsetsBeyondTheBrokersMessageSize(t *testing.T) {
 			return errorResponse(request, kerr.InvalidCommitOffsetSize.Code), nil, len(request.AppendTo(nil)) > 100_000
 		})
 	}
-	f.must(f.newProducer().Commit(f, offsets))
+	p := f.newProducer()
+	p.Seal()
+	f.must(p.Commit(f, offsets))
 	var stored kadm.OffsetResponses
 	f.must(f.cluster.Retry(f.Context(), "reading the offsets", func() (err error) {
 		stored, err = f.cluster.Admin.FetchOffsets(kadm.RequireStable(f.Context()), f.topic.Name)
@@ -234,7 +301,9 @@ func TestRoomCountsUnsentOutput(t *testing.T) {
 	if p.Room() > 0 {
 		t.Errorf("there is room for %d bytes more", p.Room())
 	}
+	p.Seal()
 	f.must(p.Flush())
+	f.must(p.Commit(nil, nil))
 	if p.Room() != minAllowance || p.Throttled() {
 		t.Errorf("after a flush there is room for %d bytes", p.Room())
 	}

@@ -25,19 +25,19 @@ type parcel struct {
 func (p *Producer) enqueue(part *partition, batch queuedBatch) {
 	if p.err == nil {
 		part.queue = append(part.queue, batch)
-		p.queued += len(batch.Sealed)
+		batch.in.queued += len(batch.Sealed)
 	}
 }
 
-// dispatch starts a request to each idle broker that has batches waiting. The lock is held.
+// dispatch starts a request to each idle broker that has batches of the current transaction waiting. The lock is held.
 func (p *Producer) dispatch() {
 	if p.err != nil {
 		return
 	}
 	loads := map[int32][]parcel{}
 	bytes := map[int32]int{}
-	for _, part := range p.touched {
-		if len(part.queue) == 0 || part.sending {
+	for _, part := range p.current.touched {
+		if len(part.queue) == 0 || part.queue[0].in != p.current || part.sending {
 			continue
 		}
 		broker := p.cluster.Leader(part.topic.Name, part.number).Broker
@@ -72,7 +72,7 @@ func (p *Producer) settle(broker int32, load []parcel, err error) {
 		item.sending = false
 		if item.done {
 			item.queue = slices.Delete(item.queue, 0, 1)
-			p.queued -= len(item.batch.Sealed)
+			item.batch.in.queued -= len(item.batch.Sealed)
 			p.unsent.Add(-int64(item.batch.bytes))
 			p.drain.acknowledged(item.batch.bytes, now)
 		}
@@ -143,7 +143,7 @@ func (p *Producer) acknowledge(item *parcel, answer kmsg.ProduceResponseTopicPar
 	if answer.ErrorCode == 0 {
 		count := item.batch.Count()
 		item.done = true
-		item.end = answer.BaseOffset + int64(count)
+		item.end.Store(answer.BaseOffset + int64(count))
 		item.sequence = (item.sequence + count) & math.MaxInt32
 		return nil
 	}

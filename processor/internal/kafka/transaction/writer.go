@@ -73,7 +73,7 @@ func (w *Writer) Write(topic int, partition int32, m *record.Message) {
 func (w *Writer) Written() int64 { return w.drained + int64(w.bytes) }
 
 // Drain hands over what has been written. It must be called before another Writer writes for the same task, and
-// before the Producer's Flush. It waits while the brokers are behind.
+// before the Producer's Seal. It waits while the brokers are behind.
 func (w *Writer) Drain() {
 	if len(w.used) == 0 {
 		return
@@ -94,19 +94,28 @@ func (w *Writer) Drain() {
 	w.bytes = 0
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.queued > p.budget && p.err == nil {
+	p.begin()
+	for p.queued() > p.budget && p.err == nil {
 		p.changed.Wait()
+		p.begin() // the wait may have been for a commit
 	}
+}
+
+// queued returns the bytes in the partitions' queues. The lock is held.
+func (p *Producer) queued() int {
+	if p.open == p.current {
+		return p.open.queued
+	}
+	return p.open.queued + p.current.queued
 }
 
 func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 	part.building.Lock()
 	defer part.building.Unlock()
-	if !part.touched {
-		part.touched = true
+	if part.writtenIn != p.open {
+		part.writtenIn = p.open
 		p.mu.Lock()
-		p.begin()
-		p.touched = append(p.touched, part)
+		p.open.touched = append(p.open.touched, part)
 		p.mu.Unlock()
 	}
 	// The open batches share the budget, so that many partitions hold no more than few.
@@ -120,6 +129,7 @@ func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 		staged = rest
 		sealed := part.seal(scratch)
 		p.mu.Lock()
+		p.begin()
 		p.enqueue(part, sealed)
 		p.dispatch()
 		p.mu.Unlock()
