@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -34,6 +35,19 @@ func (s *Shard) Flush(at Checkpoint) error {
 	return s.disk.err
 }
 
+// FlushShared is Flush for a shard that several goroutines use under a lock, which the caller holds. The others can use the
+// shard while the disk is written.
+func (s *Shard) FlushShared(at Checkpoint, lock sync.Locker) error {
+	s.awaitFlush()
+	if write := s.prepareFlush(at); write != nil {
+		lock.Unlock()
+		write()
+		lock.Lock()
+		s.awaitFlush()
+	}
+	return s.disk.err
+}
+
 // StartFlush is Flush, but waits for the disk only if the cache is full of what is not yet there. It does nothing while an
 // earlier call is still under way.
 func (s *Shard) StartFlush(at Checkpoint) error {
@@ -56,7 +70,7 @@ func (s *Shard) flushInBackground(at Checkpoint) {
 	}
 }
 
-// prepareFlush copies the unflushed entries into a batch, which any goroutine may write. It returns nil if it fails.
+// prepareFlush copies the unflushed entries into batches, which any goroutine may write. It returns nil if it fails.
 func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	s.disk.fail(s.db.fs.err())
 	if cause := s.db.damage.Load(); cause != nil {
@@ -69,11 +83,11 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	if s.disk.err != nil {
 		return nil
 	}
-	batch := s.db.pebble.NewBatchWithSize(s.cache.entries.stagedBytes(len(s.disk.prefix)) + s.cache.timers.stagedBytes(len(s.disk.prefix)) + 1<<10)
+	staged := &pieces{db: s.db, bytes: s.cache.entries.stagedBytes(len(s.disk.prefix)) + s.cache.timers.stagedBytes(len(s.disk.prefix))}
 	fired := &s.cache.fired
 	encoded, err := binary.Append(nil, binary.BigEndian, at)
-	s.disk.fail(errors.Join(err, s.disk.stage(batch, []byte{checkpointTag}, encoded),
-		s.disk.stageTable(batch, &s.cache.entries, fired), s.disk.stageFired(batch, fired), s.disk.stageTable(batch, &s.cache.timers, fired)))
+	s.disk.fail(errors.Join(err, s.disk.stage(staged.next(), []byte{checkpointTag}, encoded),
+		s.disk.stageTable(staged, &s.cache.entries, fired), s.disk.stageFired(staged.next(), fired), s.disk.stageTable(staged, &s.cache.timers, fired)))
 	*fired = firedRange{flushing: fired.end}
 	if s.disk.err != nil {
 		return nil
@@ -82,9 +96,12 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	s.flushed = at
 	s.flushing = flushing
 	return func() {
-		err := s.db.commit(batch)
+		err := s.db.commit(staged.batches...)
 		s.db.flushes.Add(1)
-		flushing <- errors.Join(err, batch.Close())
+		for _, batch := range staged.batches {
+			err = errors.Join(err, batch.Close())
+		}
+		flushing <- err
 	}
 }
 
@@ -122,7 +139,7 @@ func (t *table) stagedBytes(prefix int) (size int) {
 }
 
 // stageTable sorts first, since Pebble takes keys in order several times as fast.
-func (d *diskShard) stageTable(batch *pebble.Batch, t *table, fired *firedRange) error {
+func (d *diskShard) stageTable(staged *pieces, t *table, fired *firedRange) error {
 	writes := make([]ranked, 0, len(t.unflushed))
 	for _, r := range t.unflushed {
 		e := t.at(r)
@@ -144,7 +161,7 @@ func (d *diskShard) stageTable(batch *pebble.Batch, t *table, fired *firedRange)
 	t.order.unflushed = 0
 	for _, w := range t.sort(writes) {
 		e := t.at(w.ref)
-		if err := d.stage(batch, e.key(), e.value()); err != nil {
+		if err := d.stage(staged.next(), e.key(), e.value()); err != nil {
 			return err
 		}
 	}

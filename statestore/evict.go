@@ -99,17 +99,20 @@ func (t *table) compact(keep, share int64) (evictions int64) {
 	t.take(8*len(t.evicted) - int(t.bytes))
 	*t = table{complete: t.complete, evicted: t.evicted, spill: t.spill, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
-	for e := range all(old) {
-		left := &drop[e.recency()]
-		switch {
-		case e.gone():
-		case e.is(pinned) || e.is(exists) && *left <= 0:
-			t.keep(e)
-		case e.is(exists):
-			*left -= int64(e.size())
-			t.drop(e)
-			evictions++
+	for i := range old {
+		for e := range all(old[i : i+1]) {
+			left := &drop[e.recency()]
+			switch {
+			case e.gone():
+			case e.is(pinned) || e.is(exists) && *left <= 0:
+				t.keep(e)
+			case e.is(exists):
+				*left -= int64(e.size())
+				t.drop(e)
+				evictions++
+			}
 		}
+		old[i] = nil // so that the table is never in memory twice
 	}
 	return evictions
 }

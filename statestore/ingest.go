@@ -20,33 +20,59 @@ const leastIngest = 256 << 10
 // stagedPrefix starts the name of a file that only this process has a use for, such as a table that Pebble has yet to ingest.
 const stagedPrefix = "staged-"
 
-// commit writes a batch whose keys are in order, as one atomic change.
+// pieces is a flush, in batches of about leastIngest. One batch for all would be an allocation so large that it could pass
+// the process's memory limit before a collection had made room.
+type pieces struct {
+	db      *DB
+	bytes   int // at most, in all
+	batches []*pebble.Batch
+}
+
+// next returns the batch for the next key.
+func (p *pieces) next() *pebble.Batch {
+	if n := len(p.batches); n == 0 || p.batches[n-1].Len() >= leastIngest {
+		const lastEntry = 8 << 10
+		p.batches = append(p.batches, p.db.pebble.NewBatchWithSize(min(p.bytes, leastIngest)+lastEntry))
+	}
+	return p.batches[len(p.batches)-1]
+}
+
+// commit writes batches whose keys are in order, as one atomic change.
 //
 // An ingested table is durable at once, and an earlier batch may not be. Every flush of a shard has its checkpoint key,
 // though, so the table overlaps any such batch of that shard, and Pebble makes the batch durable first.
-func (db *DB) commit(batch *pebble.Batch) error {
-	if batch.Len() < leastIngest {
-		return db.write(func() error { return batch.Commit(pebble.NoSync) })
+func (db *DB) commit(batches ...*pebble.Batch) error {
+	if len(batches) == 1 && batches[0].Len() < leastIngest {
+		return db.write(func() error { return batches[0].Commit(pebble.NoSync) })
 	}
 	path := db.fs.PathJoin(db.dir, fmt.Sprint(stagedPrefix, db.staged.Add(1)))
-	err := db.write(func() error { return db.writeTable(path, batch) })
+	err := db.write(func() error { return db.writeTable(path, batches) })
 	if err == nil {
 		err = db.write(func() error { return db.pebble.Ingest(context.Background(), []string{path}) })
 	}
 	return err
 }
 
-func (db *DB) writeTable(path string, batch *pebble.Batch) error {
+func (db *DB) writeTable(path string, batches []*pebble.Batch) error {
 	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
 	table := sstable.NewWriter(objstorageprovider.NewFileWritable(file), db.tableOptions)
+	for _, batch := range batches {
+		if err := copyBatch(table, batch); err != nil {
+			return errors.Join(err, table.Close())
+		}
+	}
+	return table.Close()
+}
+
+func copyBatch(table *sstable.Writer, batch *pebble.Batch) error {
 	for entries := batch.Reader(); ; {
 		kind, key, value, more, err := entries.Next()
 		switch {
 		case !more:
-			return errors.Join(err, table.Close())
+			return err
 		case kind == pebble.InternalKeyKindDelete:
 			err = table.Delete(key)
 		case kind == pebble.InternalKeyKindRangeDelete:
@@ -55,7 +81,7 @@ func (db *DB) writeTable(path string, batch *pebble.Batch) error {
 			err = table.Set(key, value)
 		}
 		if err != nil {
-			return errors.Join(err, table.Close())
+			return err
 		}
 	}
 }

@@ -150,7 +150,7 @@ func (g *Global) Flush() error {
 func (s *stripe) flush(at statestore.Checkpoint) error {
 	s.Changes(func(_, _ []byte) {})
 	s.flushedAlone = at == statestore.Checkpoint{}
-	return s.Flush(at)
+	return s.FlushShared(at, &s.Mutex)
 }
 
 // makeRoom empties a full cache. Changes leave it only if evicting what is on disk already was not enough.
