@@ -88,3 +88,21 @@ func TestASmallPartDoesNotKeepALargeBatchInMemory(t *testing.T) {
 		t.Error("want the large part left in the buffer, and the small one copied")
 	}
 }
+
+func TestASlowReaderDoesNotHoldItsResponse(t *testing.T) {
+	h := newHarness(t, 2, smallBudget, "delete")
+	h.write(0, 100, 1)
+	h.write(1, largeRecord, 1, 2, 3)
+	slow := h.open(0)
+	h.await("the small batch", func() bool { return h.queued() > 0 })
+	before, _ := slow.Peek()
+	fast := h.open(1)
+	for range 3 {
+		h.await("a large batch", func() bool { return h.queued() > largeRecord })
+		fast.Pop(1)
+	}
+	after, _ := slow.Peek()
+	if &after[0].Data[0] == &before[0].Data[0] || !slices.Equal(after[0].Data, before[0].Data) {
+		t.Error("the batch that waits is not a copy")
+	}
+}

@@ -25,10 +25,11 @@ type Fetcher struct {
 
 	silenceChecks chan struct{} // a semaphore
 
-	mu      sync.Mutex
-	streams []*Stream
-	queued  int // bytes, in all streams
-	links   map[int32]*link
+	mu       sync.Mutex
+	streams  []*Stream
+	queued   int   // bytes, in all streams
+	received int64 // bytes, in all responses so far
+	links    map[int32]*link
 }
 
 // link is the goroutine that fetches from one broker. It ends when it leads no stream.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -37,7 +36,8 @@ func (f *Fetcher) fetch(l *link, r round) error {
 	if err != nil {
 		return err
 	}
-	detachSmallParts(response, int(r.request.Topics[0].Partitions[0].PartitionMaxBytes))
+	size := detachSmallParts(response, int(r.request.Topics[0].Partitions[0].PartitionMaxBytes))
+	f.detachOld(size)
 	var failure error
 	first := true // only the first partition with records is sure to get a batch, however large
 	for _, t := range response.Topics {
@@ -57,29 +57,6 @@ func (f *Fetcher) fetch(l *link, r round) error {
 		}
 	}
 	return failure
-}
-
-// detachSmallParts copies the other partitions' records out of a response in which one partition is far over the limit.
-// All are slices of one buffer, so a few bytes in a slow reader's queue would keep the large batch in memory, uncounted.
-func detachSmallParts(response *kmsg.FetchResponse, limit int) {
-	total := 0
-	largest := 0
-	for _, t := range response.Topics {
-		for _, p := range t.Partitions {
-			total += len(p.RecordBatches)
-			largest = max(largest, len(p.RecordBatches))
-		}
-	}
-	if largest <= limit || largest < total/2 {
-		return
-	}
-	for _, t := range response.Topics {
-		for i, p := range t.Partitions {
-			if len(p.RecordBatches) < largest {
-				t.Partitions[i].RecordBatches = slices.Clone(p.RecordBatches)
-			}
-		}
-	}
 }
 
 // receive handles one partition's answer, and returns an error that calls for a retry.

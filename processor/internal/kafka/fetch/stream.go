@@ -18,6 +18,7 @@ type Stream struct {
 
 	// The fetcher's lock guards the rest.
 	queue     []wire.Batch
+	arrivals  []int64 // for each batch, the fetcher's received when it came
 	bytes     int
 	next      Position
 	validated int32 // the epoch of the last leader whose log is known to hold all before next
@@ -124,6 +125,7 @@ func (s *Stream) push(batches []wire.Batch) {
 	for _, b := range batches {
 		if b.Next > s.next.Offset {
 			s.queue = append(s.queue, b)
+			s.arrivals = append(s.arrivals, s.fetcher.received)
 			s.next = Position{b.Next, b.Epoch}
 			s.bytes += weight(b)
 			s.fetcher.queued += weight(b)
@@ -138,6 +140,7 @@ func (s *Stream) drop(n int) {
 	}
 	clear(s.queue[:n])
 	s.queue = s.queue[n:]
+	s.arrivals = s.arrivals[n:]
 	s.bytes -= bytes
 	s.fetcher.release(bytes)
 }

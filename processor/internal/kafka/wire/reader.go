@@ -8,13 +8,8 @@ import (
 	"github.com/weirstream/weir/internal/record"
 )
 
-const (
-	// maxKeptBuffer keeps one huge batch from pinning its memory for good.
-	maxKeptBuffer = 16 << 20
-	// minCopiedBatch is the size from which even an uncompressed batch is read from the Reader's buffer. Steps keep stale
-	// slices of the last record that they saw, so each task would otherwise hold one batch in memory, outside any budget.
-	minCopiedBatch = 128 << 10
-)
+// maxKeptBuffer keeps one huge batch from pinning its memory for good.
+const maxKeptBuffer = 16 << 20
 
 // Reader opens batches, one at a time, in a buffer that it reuses.
 type Reader struct {
@@ -52,7 +47,9 @@ func (r *Reader) Read(b Batch, from, to int64, visit func(*record.Message) error
 		if cap(c.data) <= maxKeptBuffer {
 			r.buffer.bytes = c.data
 		}
-	} else if len(c.data) >= minCopiedBatch && len(c.data) <= maxKeptBuffer {
+	} else if len(c.data) <= maxKeptBuffer {
+		// Steps keep stale slices of the last record that they saw. Without this copy, each task would hold a whole fetch
+		// response in memory, outside any budget.
 		r.buffer.bytes = append(r.buffer.bytes[:0], c.data...)
 		c.data = r.buffer.bytes
 	}

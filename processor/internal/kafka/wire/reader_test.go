@@ -20,8 +20,8 @@ func uncompressed(count int32, values ...[]byte) Batch {
 	return Batch{Data: batch.AppendTo(nil)}
 }
 
-func TestRecordsOfALargeBatchDoNotPointIntoIt(t *testing.T) {
-	value := bytes.Repeat([]byte{'x'}, minCopiedBatch)
+func TestRecordsOfABatchDoNotPointIntoIt(t *testing.T) {
+	value := bytes.Repeat([]byte{'x'}, 100)
 	batch := uncompressed(1, value)
 	var got []byte
 	err := NewReader().Read(batch, 0, math.MaxInt64, func(m *record.Message) error {
