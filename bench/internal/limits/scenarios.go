@@ -15,9 +15,12 @@ const perWindow = 1000
 
 // scenario is a job, its input and the results that it must give. Every record has a number i, a key k and a time t.
 type scenario struct {
-	name       string
-	grace      string
-	steps      string
+	name  string
+	grace string
+	steps string
+	// shards is zero for the default. table makes the source a changing table, with a row for each record.
+	shards     int
+	table      bool
 	partitions int32
 	records    int
 	record     func(i int) (partition int32, key, time int)
@@ -27,10 +30,15 @@ type scenario struct {
 
 // file drops the records that have no i, which only move time.
 func (s scenario) file() string {
+	var shards string
+	if s.shards > 0 {
+		shards = fmt.Sprint("shards: ", s.shards)
+	}
 	return `
 name: ${RUN}
+` + shards + `
 sources:
-  in: {topic: "${RUN}.in", time: t, grace: ` + s.grace + `, idle_after: never}
+  in: {topic: "${RUN}.in", time: t, grace: ` + s.grace + `, idle_after: never, table: ` + fmt.Sprint(s.table) + `}
 steps:
   - filter: i != null` + s.steps + `
 sinks:
@@ -39,7 +47,7 @@ sinks:
 }
 
 func scenarios(rows int) []scenario {
-	return []scenario{closing(rows), fanOut(rows), matchBuffer(rows), slidingWindow(rows), yearAhead(rows)}
+	return []scenario{closing(rows), fanOut(rows), matchBuffer(rows), slidingWindow(rows), yearAhead(rows), wide(rows), wideTable(rows)}
 }
 
 // closing has a window for each row, all with the same end.
@@ -52,6 +60,29 @@ func closing(rows int) scenario {
 		result: func(n int) string {
 			return fmt.Sprintf(`{"k":%d,"window_start":%d,"window_end":%d,"n":1}`, n, first, first+day)
 		},
+	}
+}
+
+// wide is closing with hundreds of tasks in one instance.
+func wide(rows int) scenario {
+	const tasks = 200
+	s := closing(rows)
+	s.name = "wide"
+	s.partitions = tasks
+	s.shards = tasks
+	s.record = func(i int) (int32, int, int) { return int32(i % tasks), i, first + i }
+	return s
+}
+
+// wideTable stores the rows of a changing table, and a group for each, in hundreds of tasks.
+func wideTable(rows int) scenario {
+	const tasks = 100
+	return scenario{
+		name: "wide-table", grace: "0s", table: true, partitions: tasks, shards: tasks, records: rows, results: rows,
+		steps: `
+  - {id: groups, aggregate: {by: k, fields: {n: count(), most: max(i)}}}`,
+		record: func(i int) (int32, int, int) { return int32(i % tasks), i, first + i },
+		result: func(n int) string { return fmt.Sprintf(`{"k":%d,"n":1,"most":%d}`, n, n) },
 	}
 }
 

@@ -76,12 +76,19 @@ func (t trial) writeInput(ctx context.Context) error {
 	}
 	defer sender.Close()
 	return sender.Burst(ctx, t.records+int(t.partitions), func(i int) {
-		if i >= t.records {
-			sender.Send(ctx, &kgo.Record{Partition: int32(i - t.records), Value: fmt.Appendf(nil, `{"t":%d}`, end)})
-			return
+		r := &kgo.Record{}
+		if i < t.records {
+			partition, key, at := t.record(i)
+			r.Partition = partition
+			r.Value = fmt.Appendf(nil, `{"i":%d,"k":%d,"t":%d}`, i, key, at)
+		} else {
+			r.Partition = int32(i - t.records)
+			r.Value = fmt.Appendf(nil, `{"t":%d}`, end)
 		}
-		partition, key, at := t.record(i)
-		sender.Send(ctx, &kgo.Record{Partition: partition, Value: fmt.Appendf(nil, `{"i":%d,"k":%d,"t":%d}`, i, key, at)})
+		if t.table {
+			r.Key = fmt.Append(nil, i)
+		}
+		sender.Send(ctx, r)
 	})
 }
 
