@@ -1,6 +1,8 @@
 package transaction
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weirstream/weir/internal/record"
@@ -14,29 +16,34 @@ const (
 	minStagedBytes = 8 << 10
 )
 
+// keptStagingBytes is the capacity that a Writer keeps from one Drain to the next.
+const keptStagingBytes = 8 * stagedBytes
+
 // Writer adds one goroutine's records to the open transaction. A failure shows in the Producer's Flush.
 type Writer struct {
 	producer *Producer
-	staged   [][]wire.Staged // by topic and partition
-	used     []place
-	bytes    int
-	limit    int // of bytes
-	drained  int64
-	scratch  []byte
+	// used has the partitions that were written since the last Drain. Their buffers stay behind it, for any others.
+	used    []staging
+	places  [][]int32 // by topic and partition: the place in used, plus one
+	bytes   int
+	limit   int // of bytes
+	drained int64
+	scratch []byte
 
 	murmur2 kgo.TopicPartitioner
 	keyed   kgo.Record
 }
 
-type place struct {
+type staging struct {
 	topic     int
 	partition int32
+	records   wire.Staged
 }
 
 // NewWriter returns a Writer for one goroutine.
 func (p *Producer) NewWriter() *Writer {
 	return &Writer{
-		producer: p, staged: make([][]wire.Staged, len(p.topics)), limit: minStagedBytes,
+		producer: p, places: make([][]int32, len(p.topics)), limit: minStagedBytes,
 		murmur2: kgo.StickyKeyPartitioner(nil).ForTopic(""),
 	}
 }
@@ -54,14 +61,18 @@ func (w *Writer) Place(topic int, key []byte, from int32) int32 {
 
 // Write copies m for a partition.
 func (w *Writer) Write(topic int, partition int32, m *record.Message) {
-	if lacking := int(partition) + 1 - len(w.staged[topic]); lacking > 0 {
-		w.staged[topic] = append(w.staged[topic], make([]wire.Staged, lacking)...)
+	if lacking := int(partition) + 1 - len(w.places[topic]); lacking > 0 {
+		w.places[topic] = append(w.places[topic], make([]int32, lacking)...)
 	}
-	staged := &w.staged[topic][partition]
+	place := &w.places[topic][partition]
+	if *place == 0 {
+		n := len(w.used)
+		w.used = slices.Grow(w.used, 1)[:n+1]
+		w.used[n] = staging{topic, partition, w.used[n].records[:0]}
+		*place = int32(n + 1)
+	}
+	staged := &w.used[*place-1].records
 	before := len(*staged)
-	if before == 0 {
-		w.used = append(w.used, place{topic, partition})
-	}
 	*staged = staged.Append(m)
 	w.bytes += len(*staged) - before
 	if w.bytes >= w.limit {
@@ -82,13 +93,14 @@ func (w *Writer) Drain() {
 	p.unsent.Add(int64(w.bytes))
 	w.drained += int64(w.bytes)
 	w.limit = int(min(max(p.allowance.Load()/16, minStagedBytes), stagedBytes))
-	for _, at := range w.used {
-		staged := &w.staged[at.topic][at.partition]
-		p.fill(p.topics[at.topic].partitions[at.partition], *staged, &w.scratch)
-		*staged = (*staged)[:0]
-		if cap(*staged) > 4*stagedBytes/len(w.used) {
-			*staged = nil
+	kept := 0
+	for i, s := range w.used {
+		p.fill(p.topics[s.topic].partitions[s.partition], s.records, &w.scratch)
+		w.places[s.topic][s.partition] = 0
+		if kept+cap(s.records) > keptStagingBytes {
+			w.used[i].records = nil
 		}
+		kept += cap(w.used[i].records)
 	}
 	w.used = w.used[:0]
 	w.bytes = 0
