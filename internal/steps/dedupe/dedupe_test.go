@@ -103,6 +103,17 @@ func TestLateness(t *testing.T) {
 	r.Want(100, `{"k":4}`)
 }
 
+func TestAnEarlyTimerOfVersion1IsMoved(t *testing.T) {
+	r := steptest.New(t, "{id: once, dedupe: {within: 10ms}}")
+	key := []byte{0, 0}
+	r.Put(key, record.AppendTime([]byte{1}, 15))
+	r.SetTimer(21, key)
+	r.Want(22, "")
+	r.Add(24, `{"n":1}`)
+	r.Want(35, "")
+	r.WantNothingKept()
+}
+
 func TestFileErrors(t *testing.T) {
 	for steps, want := range map[string]string{
 		"{id: d, dedupe: {by: k}}":      "within",

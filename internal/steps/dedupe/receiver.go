@@ -16,6 +16,9 @@ const (
 	entryBytes = 1 + 8
 )
 
+// exact is the value of a timer that moves with its entry's time, so that it can delete the entry unread.
+var exact = []byte{version}
+
 type receiver struct {
 	*dedupe
 	env      step.Env
@@ -52,9 +55,10 @@ func (c *receiver) Receive(key, row []byte) error {
 	if !c.lacksID(key) {
 		c.entry = record.AppendTime(append(c.entry[:0], version), t)
 		c.state.Put(key, c.entry)
-		if !known {
-			c.state.SetTimer(c.expiry(t), key)
+		if known {
+			c.state.ClearTimer(c.expiry(last), key)
 		}
+		c.state.PutTimer(c.expiry(t), key, exact)
 	}
 	c.env.Outputs[0](r)
 	return nil
@@ -72,17 +76,19 @@ const nullPart = string(rune(record.Null))
 // expiry returns the watermark from which every repeat of a record kept at t is late.
 func (c *receiver) expiry(t int64) int64 { return t + 2*c.within }
 
-// Fire forgets a key, or moves its timer if a later record has been kept since it was set.
+// Fire forgets a key. A timer of version 1 is empty, and may be early: it was not moved when a later record was kept.
 func (c *receiver) Fire(deadline int64, key []byte) error {
-	last, known, err := c.lastKept(key)
-	switch {
-	case err != nil:
-		return err
-	case known && c.expiry(last) > deadline:
-		c.state.SetTimer(c.expiry(last), key)
-	default:
-		c.state.Delete(key)
+	if len(c.state.TimerValue()) == 0 {
+		last, known, err := c.lastKept(key)
+		if err != nil {
+			return err
+		}
+		if known && c.expiry(last) > deadline {
+			c.state.PutTimer(c.expiry(last), key, exact)
+			return nil
+		}
 	}
+	c.state.Delete(key)
 	return nil
 }
 
