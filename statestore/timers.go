@@ -1,9 +1,6 @@
 package statestore
 
-import (
-	"bytes"
-	"encoding/binary"
-)
+import "encoding/binary"
 
 const timeBytes = 8
 
@@ -87,18 +84,6 @@ func (s *Shard) timerKey(deadline int64, key []byte) []byte {
 func (s *Shard) ScanTimers(deadline int64, key []byte, visit func(Item) bool) {
 	s.first = append(s.first[:0], s.timerKey(deadline, key)...)
 	s.cache.scan(&s.cache.timers, s.first, s.first[:1], func(name, value []byte) bool { return visit(ItemOf(name, value)) })
-}
-
-// SeekTimer returns a copy of the timer with that deadline and key, or else of the next.
-func (s *Shard) SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool) {
-	s.ScanTimers(deadline, key, func(timer Item) bool {
-		deadline = timer.Deadline
-		found = bytes.Clone(timer.Key)
-		value = append([]byte{}, timer.Value...)
-		ok = true
-		return false
-	})
-	return deadline, found, value, ok
 }
 
 func splitTimer(name []byte) (deadline int64, key []byte) {

@@ -89,6 +89,10 @@ type State interface {
 	ClearTimer(deadline int64, key []byte)
 	// TimerValue returns the value of the timer that is firing, which is no longer set.
 	TimerValue() []byte
+	// NextTimer returns the timer that would fire next. If that has the deadline of the one that is firing, TakeTimer may
+	// then clear it and return its value, so that one call of Fire does the work of several timers.
+	NextTimer() (deadline int64, key []byte, ok bool)
+	TakeTimer() []byte
 	// Closing reports whether the timer that is firing is not yet due, and fires only because every window is closed.
 	Closing() bool
 	// Watermark returns the step's watermark, which never falls.

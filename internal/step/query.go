@@ -118,29 +118,28 @@ func (q *Query) Each(tag byte, visit func(name, value []byte) bool) (all bool) {
 	return all
 }
 
-// CopyTimers sets in State the stored timers whose keys are Key, one of some tags and more. It returns the deadline up to
-// which it has all of them. That takes a seek for each deadline that the shard has.
-func (q *Query) CopyTimers(tags ...byte) (until int64) {
+// EachTimer visits, for each deadline after Now, the stored timers from a key through those that start with Key. It returns
+// the deadline up to which it has visited all. That takes a seek for each deadline that the shard has.
+func (q *Query) EachTimer(from []byte, visit func(deadline int64, key, value []byte)) (until int64) {
 	s := q.sandbox
 	limit := s.work + maxQueryWork/4
 	deadline := int64(Now + 1)
-	from := q.Key
 	for s.work <= limit {
-		at, key, value, ok := s.stored.SeekTimer(deadline, from)
-		if !ok {
-			return math.MaxInt64
-		}
-		s.count(key, value)
-		deadline = at
-		from = q.Key
-		switch rest, isOwn := bytes.CutPrefix(key, q.Key); {
-		case isOwn:
-			if len(rest) > 0 && bytes.IndexByte(tags, rest[0]) >= 0 {
-				s.PutTimer(at, key, value)
+		stopped := false
+		s.stored.ScanTimers(deadline, from, func(at int64, key, value []byte) bool {
+			s.count(key, value)
+			deadline = at
+			isPast := bytes.Compare(key, q.Key) > 0 && !bytes.HasPrefix(key, q.Key)
+			stopped = isPast || bytes.Compare(key, from) < 0 || s.work > limit
+			if isPast {
+				deadline++
+			} else if !stopped {
+				visit(at, key, value)
 			}
-			from = append(key, 0)
-		case bytes.Compare(key, q.Key) > 0:
-			deadline++
+			return !stopped
+		})
+		if !stopped {
+			return math.MaxInt64
 		}
 	}
 	q.answer.Truncated = true

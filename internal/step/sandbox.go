@@ -11,8 +11,8 @@ import (
 type Stored interface {
 	Get(key []byte) []byte
 	Scan(prefix, from []byte, visit func(key, value []byte) bool)
-	// SeekTimer returns a copy of the timer with that deadline and key, or else of the next.
-	SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool)
+	// ScanTimers visits the timers in order, from the one with that deadline and key or the next, until visit returns false.
+	ScanTimers(deadline int64, key []byte, visit func(deadline int64, key, value []byte) bool)
 	Watermark() int64
 }
 
@@ -105,6 +105,16 @@ func (s *sandbox) PutTimer(deadline int64, key, value []byte) {
 
 func (s *sandbox) GetTimer(deadline int64, key []byte) []byte {
 	t, _ := s.timers.Get(note{deadline: deadline, key: key})
+	return t.value
+}
+
+func (s *sandbox) NextTimer() (deadline int64, key []byte, ok bool) {
+	t, ok := s.timers.Min()
+	return t.deadline, t.key, ok
+}
+
+func (s *sandbox) TakeTimer() []byte {
+	t, _ := s.timers.DeleteMin()
 	return t.value
 }
 

@@ -5,15 +5,14 @@ import (
 	"math/bits"
 
 	"github.com/weirstream/weir/internal/codec"
-	"github.com/weirstream/weir/internal/record"
 )
 
 // hopping keeps overlapping windows. A row counts in a span of windows: those of its pane, less any that were closed
 // for it. Each window that closes sets the next one's timer if its records reach that far, so empty windows cost nothing.
 //
-// Where only final results are wanted, a group's panes are the values of its timers. Rows gather in a timer at the end of
+// Where only final results are wanted, panes are the values of timers. A group's rows gather in a timer at the end of
 // their first window. A window that closes merges those panes with the ones in its own timer, and hands those that
-// reach further to the next window's. So closing reads state in order, and looks nothing up.
+// reach further to the next window's, which many groups share. So closing reads state in order, and looks nothing up.
 //
 // That takes work for each pane and window. So where a group has many panes or large ones, and for updates,
 // accumulators lie in a tree over the windows' numbers, whose nodes each stand for an aligned power of two of them.
@@ -26,7 +25,8 @@ type hopping struct {
 	top              int // the level of the widest nodes
 	node, sum, share *entry
 	panes            paneList
-	merged           []byte // the accumulators of a pane
+	waiting, onward  carried // the groups that have yet to close, and those for the next window
+	merged           []byte  // the accumulators of a pane
 
 	changes    changes
 	have, gaps spans
@@ -136,62 +136,13 @@ func (k *hopping) fire(group []byte, t timer) {
 	case pendingTag:
 		k.migratePane(group, k.spanOf(t))
 	case arrivedTag, windowTag:
-		k.close(group, t)
+		k.closeGroups(group, t)
 	case blockTag:
 		k.closeBlock(group, t)
 	case updateTag:
 		k.emitOverflow(group, k.spanOf(t))
 	default:
 		k.fail(codec.ErrBroken)
-	}
-}
-
-// close is called for the first of a window's two timers, and clears the other.
-func (k *hopping) close(group []byte, t timer) {
-	number := t.number
-	list := &k.panes
-	list.clear()
-	if t.tag == arrivedTag {
-		key := k.at(group, windowTag, number)
-		if handedOn := k.state.GetTimer(t.deadline, key); handedOn != nil {
-			k.readPanes(handedOn, number)
-			k.state.ClearTimer(t.deadline, key)
-		}
-	}
-	k.readPanes(k.state.TimerValue(), number)
-	if list.tooLong() || list.inTree && 1<<k.top >= maxPanes { // or it would soon be too long again
-		k.plantPanes(group, number, number>>k.top<<k.top)
-	}
-	hasNodes := list.inTree
-	if hasNodes {
-		k.readTree(group, number)
-		list.inTree = k.sum.mark > number
-	} else {
-		k.sum.empty()
-	}
-	for _, p := range list.panes {
-		k.loadPane(k.node, p)
-		k.absorb(k.sum, k.node)
-	}
-	r, ok := k.result(number)
-	if !ok {
-		return
-	}
-	if k.retracts {
-		k.publishEarly(k, k.windowKey(group, number))
-	} else if !k.updates || k.changes.take(group, number) {
-		k.emit(group, r)
-	}
-	if hasNodes {
-		for level := range min(bits.TrailingZeros64(uint64(number+1)), k.top) + 1 { // the nodes that end here
-			k.state.Delete(k.nodeAt(group, level, number))
-		}
-	}
-	if k.sum.flags&hasList != 0 {
-		k.sweepList(group, record.AppendTime(nil, r.start), k.windows.Start(number+1))
-	}
-	if k.sum.mark > number {
-		k.putPanes(group, windowTag, number+1)
 	}
 }
 

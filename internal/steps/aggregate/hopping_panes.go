@@ -8,7 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/steps/internal/window"
 )
 
-// A timer carries at most so many panes, and unless it has only one, so many bytes of them.
+// A list has at most so many panes, and unless it has only one, so many bytes of them.
 const maxPanes, maxPaneBytes = 32, 2 << 10
 
 // pane is what some records add to the windows from that of its timer to a last one. It aliases the timer's value.
@@ -18,8 +18,8 @@ type pane struct {
 	accumulators []byte
 }
 
-// paneList is the value of a hopping window's timer. That is a version, whether the tree has more of the window, and
-// the panes: each has its number of further windows, its flags and its accumulators. An empty value leaves all to the tree.
+// paneList is what a group has of a window. It is stored as whether the tree has more, and then the panes: each has its
+// number of further windows, its flags and its accumulators.
 type paneList struct {
 	inTree bool
 	panes  []pane
@@ -35,14 +35,23 @@ func (l *paneList) tooLong() bool {
 	return len(l.panes) > maxPanes || size > maxPaneBytes
 }
 
-// readPanes adds the value of a window's timer to k.panes.
-func (k *hopping) readPanes(stored []byte, number int64) {
-	list := &k.panes
-	if len(stored) == 0 {
-		list.inTree = true
-		return
+// append writes the panes that reach a window.
+func (l *paneList) append(dst []byte, number int64) []byte {
+	dst = append(dst, 0)
+	if l.inTree {
+		dst[len(dst)-1] = 1
 	}
-	in := k.open(stored)
+	for _, p := range l.panes {
+		if p.last >= number {
+			dst = codec.AppendBytes(append(binary.AppendUvarint(dst, uint64(p.last-number)), byte(p.flags)), p.accumulators)
+		}
+	}
+	return dst
+}
+
+// readPanes adds a window's stored list to k.panes.
+func (k *hopping) readPanes(in codec.Reader, number int64) {
+	list := &k.panes
 	if in.Byte() != 0 {
 		list.inTree = true
 	}
@@ -57,21 +66,6 @@ func (k *hopping) readPanes(stored []byte, number int64) {
 		}
 	}
 	k.fail(in.Err())
-}
-
-// putPanes sets a window's timer, with those of k.panes that reach it.
-func (k *hopping) putPanes(group []byte, tag byte, number int64) {
-	value := append(k.value[:0], entryVersion, 0)
-	if k.panes.inTree {
-		value[1] = 1
-	}
-	for _, p := range k.panes.panes {
-		if p.last >= number {
-			value = codec.AppendBytes(append(binary.AppendUvarint(value, uint64(p.last-number)), byte(p.flags)), p.accumulators)
-		}
-	}
-	k.value = value
-	k.state.PutTimer(k.windows.End(number), k.at(group, tag, number), value)
 }
 
 // loadPane reads a pane into an entry. Final results have no use for its times.
@@ -99,8 +93,9 @@ func (k *hopping) plantPanes(group []byte, number, start int64) {
 func (k *hopping) gather(group []byte, s span) {
 	list := &k.panes
 	list.clear()
-	if stored := k.state.GetTimer(k.windows.End(s.from), k.at(group, arrivedTag, s.from)); stored != nil {
-		k.readPanes(stored, s.from)
+	end := k.windows.End(s.from)
+	if stored := k.state.GetTimer(end, k.at(group, arrivedTag, s.from)); stored != nil {
+		k.readPanes(k.open(stored), s.from)
 	}
 	if at := slices.IndexFunc(list.panes, func(p pane) bool { return p.last == s.to }); at >= 0 {
 		k.loadPane(k.node, list.panes[at])
@@ -112,5 +107,6 @@ func (k *hopping) gather(group []byte, s span) {
 	if len(list.panes) > 1 && list.tooLong() {
 		k.plantPanes(group, s.from, s.from)
 	}
-	k.putPanes(group, arrivedTag, s.from)
+	k.value = list.append(append(k.value[:0], entryVersion), s.from)
+	k.state.PutTimer(end, k.at(group, arrivedTag, s.from), k.value)
 }

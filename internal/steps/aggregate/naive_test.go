@@ -108,6 +108,8 @@ func naiveCount(n int) naive {
 	})
 }
 
+const naiveKeys = 3
+
 // Records come out of order and around zero, with watermarks of their own that are behind or ahead of the step's.
 func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 	for options, evaluate := range map[string]naive{
@@ -131,7 +133,7 @@ func TestWindowsAgreeWithNaiveOnes(t *testing.T) {
 			events, got, late := runRandomly(t, options, seed)
 			slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.time, b.time) })
 			var want []string
-			for key := range 2 {
+			for key := range naiveKeys {
 				results, lateOnes := evaluate(slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.key != key }))
 				want = append(want, results...)
 				late = late - lateOnes
@@ -169,7 +171,7 @@ func runRandomly(t *testing.T, options string, seed uint64) (events []event, res
 			now += 90
 		}
 		j.Carried = now - random.Int64N(50)
-		e := event{random.IntN(2), random.IntN(12), now - random.Int64N(30), max(j.Carried, j.Watermark())}
+		e := event{random.IntN(naiveKeys), random.IntN(12), now - random.Int64N(30), max(j.Carried, j.Watermark())}
 		events = append(events, e)
 		j.Add(e.time, fmt.Sprintf(`{"k":%d,"v":%d}`, e.key, e.value))
 		if random.IntN(1+int(seed)*5) == 0 {

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/weirstream/weir/internal/codec"
@@ -53,7 +54,8 @@ func (k *running) query(q *step.Query, _ play) error {
 }
 
 func (k *tumbling) query(q *step.Query, _ play) error {
-	return q.Play(q.CopyTimers(windowTag), func(deadline int64, key []byte) error {
+	until := q.EachTimer(q.Key, k.state.PutTimer)
+	return q.Play(until, func(deadline int64, key []byte) error {
 		if k.decode(k.entry, k.windowValue(key, k.state.TimerValue())) {
 			k.emit(q.Key, k.result(k.windows.Ending(deadline)))
 		}
@@ -61,8 +63,30 @@ func (k *tumbling) query(q *step.Query, _ play) error {
 	})
 }
 
+// query starts at the slot, since the group's panes may be in the timer of an earlier one.
 func (k *hopping) query(q *step.Query, play play) error {
-	return play(q.CopyTimers(pendingTag, arrivedTag, windowTag))
+	return play(q.EachTimer(q.Key[:step.SlotBytes], func(deadline int64, key, value []byte) {
+		group, t := k.readTimer(deadline, key)
+		if t.tag == windowTag && len(value) > 0 {
+			in := k.open(value)
+			k.fail(in.Err())
+			k.carry(t.number, k.only(q.Key, in.Rest()))
+		} else if t.tag != blockTag && bytes.Equal(group, q.Key) {
+			k.state.PutTimer(deadline, key, value)
+		}
+	}))
+}
+
+// only returns one group's part of what is carried.
+func (k *hopping) only(group []byte, c carried) carried {
+	for len(c) > 0 {
+		first, _, rest := k.first(c)
+		if bytes.Equal(first, group) {
+			return c[:len(c)-len(rest)]
+		}
+		c = rest
+	}
+	return nil
 }
 
 func (k *sessions) query(q *step.Query, play play) error {

@@ -63,23 +63,28 @@ func (r *receiver) Receive(key, data []byte) error {
 	return r.err
 }
 
-func (r *receiver) Fire(deadline int64, key []byte) error {
-	rest, err := r.out.group.Read(key)
-	r.work = 0
-	r.err = err
-	if err != nil {
-		return err
-	}
-	group := key[:len(key)-len(rest)]
-	t := timer{deadline: deadline}
+// readTimer splits a timer's key.
+func (s *store) readTimer(deadline int64, key []byte) (group []byte, t timer) {
+	rest, err := s.out.group.Read(key)
+	s.fail(err)
+	t.deadline = deadline
 	if len(rest) > timeBytes {
 		t.tag = rest[0]
 		t.number = record.ReadTime(rest[1:])
 		t.rest = rest[1+timeBytes:]
 	}
+	if len(rest) > 0 && t.tag == 0 || !sane(t.number) {
+		s.fail(codec.ErrBroken)
+	}
+	return key[:len(key)-len(rest)], t
+}
+
+func (r *receiver) Fire(deadline int64, key []byte) error {
+	r.work = 0
+	r.err = nil
+	group, t := r.readTimer(deadline, key)
 	switch {
-	case len(rest) > 0 && t.tag == 0 || !sane(t.number):
-		return codec.ErrBroken
+	case r.err != nil:
 	case t.tag == setTag:
 		r.sweepSet(group, t.number, t.rest)
 	case t.tag == listTag:

@@ -80,6 +80,10 @@ func (d *damaged) GetTimer(deadline int64, key []byte) []byte {
 
 func (d *damaged) TimerValue() []byte { return append([]byte{}, d.Get(d.firing)...) }
 
+func (d *damaged) NextTimer() (int64, []byte, bool) { return 0, nil, false }
+
+func (d *damaged) TakeTimer() []byte { return nil }
+
 func (d *damaged) ClearTimer(int64, []byte) {}
 
 func (d *damaged) Closing() bool { return false }
@@ -104,9 +108,11 @@ func FuzzRowsAndEntries(f *testing.F) {
 			f.Add(uint8(i), uint8(len(value)%8), j.Row, append([]byte{}, value...))
 			return true
 		})
-		if _, _, value, ok := j.SeekTimer(step.Now, nil); ok {
-			f.Add(uint8(i), uint8(0), j.Row, value)
-		}
+		j.EndBatch(1000)
+		j.ScanTimers(step.Now, nil, func(_ int64, _, value []byte) bool {
+			f.Add(uint8(i), uint8(0), j.Row, append([]byte{}, value...))
+			return true
+		})
 		key, builders = j.Key, append(builders, func(s step.State) step.Receiver {
 			return j.Node.Step.(step.Keyed).Receiver(step.Env{
 				Fields: fields, Outputs: []step.Emit{func(r *record.Record) { r.AppendJSON(nil) }}, Fail: func(*record.Record, step.Reason, error) {},

@@ -8,6 +8,7 @@ import (
 	"github.com/weirstream/weir/internal/graph"
 	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/shuffle"
+	"github.com/weirstream/weir/statestore"
 )
 
 // Query returns what a step.Queryable of the task's segment holds under a sender's key. It is called between turns, and
@@ -23,5 +24,9 @@ func (t *Task) Query(node *graph.Node, key []byte) (step.Answer, error) {
 
 // peeker reads past the cache, which queries for absent keys would otherwise fill.
 type peeker struct{ *store }
+
+func (p peeker) ScanTimers(deadline int64, key []byte, visit func(deadline int64, key, value []byte) bool) {
+	p.Shard.ScanTimers(deadline, key, func(t statestore.Item) bool { return visit(t.Deadline, t.Key, t.Value) })
+}
 
 func (p peeker) Get(key []byte) []byte { return p.Peek(key) }

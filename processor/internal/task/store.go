@@ -29,6 +29,7 @@ var (
 // short however many windows close at once.
 const (
 	timersPerTurn = 2048
+	bytesPerTimer = 64
 	bytesPerTurn  = 8 << 20
 )
 
@@ -46,6 +47,7 @@ type store struct {
 	logged    int64  // the watermark as state has it
 	early     bool   // the timer that is firing is not due
 	value     []byte // of that timer
+	fired     int    // timers in this turn
 	slotless  bool   // all its timers are hidden, so looking for the next would read them all
 	key       []byte
 	// newReceiver is for a rebuild that has cleared the state.
@@ -71,6 +73,13 @@ func (s *store) Watermark() int64 { return s.watermark }
 func (s *store) Closing() bool { return s.early }
 
 func (s *store) TimerValue() []byte { return s.value }
+
+// TakeTimer counts a large value as several timers, since it may stand for many results.
+func (s *store) TakeTimer() []byte {
+	value := s.Shard.TakeTimer()
+	s.fired += 1 + len(value)/bytesPerTimer
+	return value
+}
 
 func (s *store) SetTimer(deadline int64, key []byte) { s.PutTimer(deadline, key, []byte{}) }
 
@@ -153,7 +162,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 		s.early = false
 		s.value = nil
 	}()
-	for fired := 0; !t.failed.Load() && !s.slotless; fired++ {
+	for s.fired = 0; !t.failed.Load() && !s.slotless; {
 		deadline, key, ok := s.NextTimer()
 		if !ok {
 			break
@@ -164,7 +173,7 @@ func (s *store) fire(closing bool) (passed int64, done bool) {
 			}
 			break
 		}
-		if fired == timersPerTurn || fired > 0 && t.turnOver() {
+		if s.fired >= timersPerTurn || s.fired > 0 && t.turnOver() {
 			return max(deadline, step.Now+1) - 1, false
 		}
 		s.early = closing && deadline > watermark.Delayed(t.Watermarks.seen.Watermark, s.delay)

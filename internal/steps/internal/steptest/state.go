@@ -51,9 +51,15 @@ func (s *State) GetTimer(deadline int64, key []byte) []byte {
 // TimerValue implements step.State.
 func (s *State) TimerValue() []byte { return s.value }
 
-// SeekTimer implements step.Stored.
-func (s *State) SeekTimer(deadline int64, key []byte) (_ int64, found, value []byte, ok bool) {
-	return s.counted().SeekTimer(deadline, key)
+// NextTimer implements step.State.
+func (s *State) NextTimer() (deadline int64, key []byte, ok bool) { return s.shard.NextTimer() }
+
+// TakeTimer implements step.State.
+func (s *State) TakeTimer() []byte { return s.counted().TakeTimer() }
+
+// ScanTimers implements step.Stored.
+func (s *State) ScanTimers(deadline int64, key []byte, visit func(deadline int64, key, value []byte) bool) {
+	s.counted().ScanTimers(deadline, key, func(t statestore.Item) bool { return visit(t.Deadline, t.Key, t.Value) })
 }
 
 // ClearTimer implements step.State.
