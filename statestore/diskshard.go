@@ -22,7 +22,7 @@ type cursor struct {
 
 // seek bounds the iterator by the prefix, or it would wade through the deleted keys that lie beyond.
 func (d *diskShard) seek(from, prefix []byte) cursor {
-	c := cursor{shard: d, it: d.current(&d.scanner, nil)}
+	c := cursor{shard: d, it: d.current(&d.scanner)}
 	if c.it != nil {
 		d.diskKey = append(append(d.diskKey[:0], d.prefix...), from...)
 		lower := len(d.diskKey)
@@ -51,10 +51,10 @@ func successor(prefix []byte) []byte {
 	return prefix
 }
 
-// read returns Pebble's value, valid until the next read. It goes through an iterator because DB.Get ignores the
-// bloom filters of the lowest level, and most reads are misses.
+// read returns Pebble's value, valid until the next read. The lowest level's bloom filters are left unread: the
+// cache's own filter has spared most misses, and those of large state would not fit in the block cache.
 func (d *diskShard) read(key []byte) []byte {
-	it := d.current(&d.reader, filtered)
+	it := d.current(&d.reader)
 	if it == nil {
 		return nil
 	}
@@ -71,8 +71,6 @@ func (d *diskShard) read(key []byte) []byte {
 	return value
 }
 
-var filtered = &pebble.IterOptions{UseL6Filters: true}
-
 // view is an iterator that is opened on demand and reused.
 type view struct {
 	it  *pebble.Iterator
@@ -81,10 +79,10 @@ type view struct {
 
 // current returns the view's iterator, opened anew after any flush. An iterator pins the memtables of its time, and
 // they come out of the block cache: a few old ones leave it nothing.
-func (d *diskShard) current(v *view, options *pebble.IterOptions) *pebble.Iterator {
+func (d *diskShard) current(v *view) *pebble.Iterator {
 	if flushes := d.db.flushes.Load(); v.it == nil || v.age != flushes {
 		d.closeView(v)
-		it, err := d.db.pebble.NewIter(options)
+		it, err := d.db.pebble.NewIter(nil)
 		d.fail(err)
 		*v = view{it, flushes}
 	}

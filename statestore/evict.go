@@ -96,8 +96,11 @@ func (t *table) compact(keep, share int64) (evictions int64) {
 	}
 	old := t.chunks
 	slots := int(float64(t.count)*float64(max(kept, min(keep, kept+evictable)))/float64(max(t.filled, 1))) * 2
-	t.take(8*len(t.evicted) - int(t.bytes))
-	*t = table{complete: t.complete, evicted: t.evicted, spill: t.spill, bytes: t.bytes, total: t.total, changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0]}
+	t.take(8*(len(t.evicted)+len(t.renewal.next)) - int(t.bytes))
+	*t = table{
+		complete: t.complete, evicted: t.evicted, renewal: t.renewal, spill: t.spill, bytes: t.bytes, total: t.total,
+		changed: t.changed[:0], unflushed: t.unflushed[:0], flushing: t.flushing[:0],
+	}
 	t.resize(max(1<<bits.Len(uint(slots)), 16))
 	for i := range old {
 		for e := range all(old[i : i+1]) {
@@ -119,9 +122,8 @@ func (t *table) compact(keep, share int64) (evictions int64) {
 
 func (t *table) drop(e entry) {
 	hash := hashOf(e.key())
-	if t.evicted != nil {
-		t.evicted.add(hash)
-	}
+	t.evicted.add(hash)
+	t.renewal.next.add(hash)
 	if t.spill != nil && e.wasLookedUp() {
 		t.spill.add(e.key(), e.value(), hash)
 	}
@@ -146,25 +148,4 @@ func (t *table) keep(old entry) {
 	if e.is(flushing) {
 		t.flushing = append(t.flushing, r)
 	}
-}
-
-// filter is a Bloom filter with each key's bits in one word. It spares a read of Pebble for most keys that are new, until
-// it has about one for each byte; from then on it slowly loses its use.
-type filter []uint64
-
-func newFilter(bytes int64) filter { return make(filter, bytes/8+1) }
-
-func (f filter) probe(hash uint64) (word *uint64, mask uint64) {
-	at, _ := bits.Mul64(hash, uint64(len(f)))
-	return &f[at], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
-}
-
-func (f filter) add(hash uint64) {
-	word, mask := f.probe(hash)
-	*word |= mask
-}
-
-func (f filter) has(hash uint64) bool {
-	word, mask := f.probe(hash)
-	return *word&mask == mask
 }

@@ -104,7 +104,7 @@ func TestShardMatchesReferenceModel(t *testing.T) {
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runAgainstModels(t, rand.New(rand.NewPCG(seed, 1)), met) })
 	}
-	for _, path := range []string{"compaction in a batch", "compaction in a flush", "filter", "no filter", "preload", "waiting", "range deletion", "fired from disk"} {
+	for _, path := range []string{"compaction in a batch", "compaction in a flush", "filter", "no filter", "preload", "waiting", "range deletion", "fired from disk", "renewal"} {
 		if !met[path] {
 			t.Errorf("no trial met this: %s", path)
 		}
@@ -311,7 +311,7 @@ func (r *trial) scanTimers(first timer) {
 // audit works out again what the tables keep count of.
 func (r *trial) audit() {
 	for _, t := range []*table{&r.s.cache.entries, &r.s.cache.timers} {
-		size := 16*len(t.slots) + 8*len(t.evicted)
+		size := 16*len(t.slots) + 8*len(t.evicted) + 8*len(t.renewal.next)
 		filled := 0
 		garbage := 0
 		count := 0
@@ -334,6 +334,7 @@ func (r *trial) audit() {
 		if want := fmt.Sprint(size, filled, garbage, dirty, count); got != want {
 			r.Fatalf("bytes, filled, garbage, dirty and count are %s, want %s", got, want)
 		}
+		r.meet("renewal", t.renewal.keys > 0)
 		r.meet("filter", t.evicted != nil)
 		r.meet("no filter", t.evicted == nil && !t.complete)
 	}

@@ -34,6 +34,9 @@ func (c *cache) get(t *table, key []byte) []byte {
 	}
 	e := t.remember(key, hash, value)
 	e.noteLookup()
+	if value == nil {
+		c.missed(t, key[0])
+	}
 	return e.value()
 }
 

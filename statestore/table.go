@@ -22,6 +22,7 @@ type table struct {
 	// what else Pebble has, unless it is nil.
 	complete bool
 	evicted  filter
+	renewal  renewal
 	// spill is nil without a disk. lastAbsent is the hash of the last key that was asked for and known to be absent.
 	spill      *spill
 	lastAbsent uint64

@@ -45,7 +45,9 @@ var (
   - {id: copies, from: events, select: [id]}
   - {id: once, from: events, dedupe: {by: tag, within: 1h}}
   - {id: tags, from: once, select: [tag]}
-`, []sink{{name: "copies", want: copies}, {name: "tags", want: tags}}}
+  - {id: hopping, from: events, aggregate: {by: tag, window: {hopping: 30s, every: 10s}, fields: {n: count(), total: sum(id)}}}
+  - {id: hops, from: hopping, select: {k: tag, n: n, total: total}}
+`, []sink{{name: "copies", want: copies}, {name: "tags", want: tags}, {name: "hops", want: hops}}}
 )
 
 func eventJob(t eventTopology) func(*world) (job, error) {
@@ -118,6 +120,16 @@ func tags(events []event) (lines []string) {
 
 func totals(events []event) []string  { return spell(aggregate(events, false)) }
 func windows(events []event) []string { return spell(aggregate(events, true)) }
+
+func hops(events []event) []string {
+	var shifted []event
+	for _, e := range events {
+		for back := range int64(3) {
+			shifted = append(shifted, event{id: e.id, key: e.tag, time: e.time - back*10_000})
+		}
+	}
+	return windows(shifted)
+}
 
 func chains(events []event) (lines []string) {
 	all := map[window]int64{}

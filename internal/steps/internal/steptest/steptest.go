@@ -193,6 +193,9 @@ func (r *Harness) receive(key, row []byte) error {
 	return r.call(func() error { return r.Receiver.Receive(key, row) })
 }
 
+// Advance raises the watermark, and fires nothing.
+func (r *Harness) Advance(watermark int64) { r.watermark = max(r.watermark, watermark) }
+
 // Fire fires the first timer, if it is due.
 func (r *Harness) Fire() bool { return r.fire(false) }
 
@@ -218,7 +221,7 @@ func (r *Harness) end(watermark int64, closing bool) string {
 	for _, sender := range r.senders {
 		sender.Flush()
 	}
-	r.watermark = max(r.watermark, watermark)
+	r.Advance(watermark)
 	if r.Receiver != nil {
 		for r.fire(closing) {
 			continue
