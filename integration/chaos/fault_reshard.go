@@ -136,11 +136,17 @@ func catchFirst(r *run, point proxy.Point, meanwhile func(context.Context) error
 	return caught, held, err
 }
 
-// killSending kills the sender of such a message, on either side of its commit. It starts a reshard if none is under way.
-func killSending(kind string) injection {
+// killSending kills the sender of such a message, on either side of its commit.
+func killSending(kind string) injection { return killInReshard(sent(kind), kind) }
+
+// killWriting kills the instance that writes a record with these bytes, likewise.
+func killWriting(mark, what string) injection { return killInReshard(carrying([]byte(mark)), what) }
+
+// killInReshard starts a reshard if none is under way.
+func killInReshard(point proxy.Point, what string) injection {
 	return func(r *run) (string, error) {
 		committed := r.random.IntN(2) == 0
-		in, trap, err := catchFirst(r, sent(kind), func(ctx context.Context) error {
+		in, trap, err := catchFirst(r, point, func(ctx context.Context) error {
 			if over, err := reshardOver(ctx, r); !over {
 				return err
 			}
@@ -159,7 +165,7 @@ func killSending(kind string) injection {
 			}
 			trap, side = next, "after"
 		}
-		return killHeld(r, in, trap, fmt.Sprintf("%s killed %s it committed its %s, in %v", in.name, side, kind, r.reshard))
+		return killHeld(r, in, trap, fmt.Sprintf("%s killed %s it committed its %s, in %v", in.name, side, what, r.reshard))
 	}
 }
 

@@ -42,13 +42,13 @@ func TestFloorWaitsForEveryShard(t *testing.T) {
 
 func TestEachPhaseOfAMoveWaitsForShardsThatRetire(t *testing.T) {
 	copying := reshard.Sharding{Shards: 2, Epoch: 1}.Begin(1, []string{"s"})
-	copied := task.Position{Finished: 2, Moving: task.Moving{Epoch: 3, Copied: true}}
+	copied := task.Position{Finished: 2, Moving: task.Moving{Epoch: 3, Phase: reshard.Copied}}
 	for name, c := range map[string]struct {
 		sharding     reshard.Sharding
 		behind, done task.Position
 	}{
-		"still copying":      {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 3}}, copied},
-		"copied in the past": {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 1, Copied: true}}, copied},
+		"still copying":      {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 3, Phase: reshard.Copying}}, copied},
+		"copied in the past": {copying, task.Position{Finished: 2, Moving: task.Moving{Epoch: 1, Phase: reshard.Copied}}, copied},
 		"handing over":       {copying.Next(), copied, task.Position{Finished: 3}},
 	} {
 		view := View{at("s", 0): commit(0, c.done), at("s", 1): commit(0, c.behind)}

@@ -40,8 +40,8 @@ func (s *Shard) Changes(to int32, store string, items []byte) Envelope {
 	return Envelope{to, Message{Kind: StateChanges, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
 }
 
-// Copied reports whether the receivers have stored all that the scan has to send.
-func (mv *Moving) Copied() bool {
+// copied reports whether the receivers have stored all that the scan has to send.
+func (mv *Moving) copied() bool {
 	return len(mv.Out) == 0 || mv.Scanned && !slices.ContainsFunc(mv.Out, func(out Out) bool { return out.Acked < out.Sent })
 }
 

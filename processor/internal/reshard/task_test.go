@@ -209,8 +209,8 @@ func (w *world) endBatch(t *task) {
 	}
 	w.sweep(t)
 	w.sendChanges(t)
-	if mv := t.part.Moving; mv != nil && mv.Copied() {
-		t.copiedIn = mv.Epoch
+	if t.part.Phase() == Copied {
+		t.copiedIn = t.part.Moving.Epoch
 	}
 	if mv := t.part.Moving; mv != nil && (!t.firing || w.without == settling) {
 		mv.Settle()

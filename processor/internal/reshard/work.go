@@ -109,6 +109,32 @@ func (s *Shard) Finished() int64 {
 	return s.Epoch
 }
 
+// Phase is the part of a Move that a shard is in. It is empty outside one.
+type Phase string
+
+// The phases, in their order. A shard that loses no slots has nothing to copy or delete.
+const (
+	Copying     Phase = "copying"
+	Copied      Phase = "copied"
+	HandingOver Phase = "handing over"
+	Deleting    Phase = "deleting"
+)
+
+// Phase returns the shard's.
+func (s *Shard) Phase() Phase {
+	switch {
+	case s.Deleting != nil:
+		return Deleting
+	case s.Moving == nil:
+		return ""
+	case s.Frozen():
+		return HandingOver
+	case s.Moving.copied():
+		return Copied
+	}
+	return Copying
+}
+
 // Progress is how far a shard has come in a Move.
 type Progress struct {
 	// Sent is the bytes of state that it has sent, and Waiting the rows that it holds.

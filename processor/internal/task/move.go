@@ -297,6 +297,7 @@ func (m *mover) frozen() watermark.Progress {
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
 	at.Finished = m.part.Finished()
+	at.Moving.Phase = m.part.Phase()
 	at.Moving.Waiting = 0
 	if mv == nil {
 		return
@@ -305,5 +306,5 @@ func (m *mover) note(at *Position) {
 		mv.Settle()
 	}
 	p := mv.Progress()
-	at.Moving = Moving{Epoch: mv.Epoch, Slots: m.slotsCopied(), Bytes: p.Sent, Waiting: p.Waiting, Copied: mv.Copied()}
+	at.Moving = Moving{Epoch: mv.Epoch, Phase: m.part.Phase(), Slots: m.slotsCopied(), Bytes: p.Sent, Waiting: p.Waiting}
 }

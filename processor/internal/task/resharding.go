@@ -52,20 +52,19 @@ func (r *Resharding) Holds(slot uint16) bool {
 
 // Moving is how far a shard has come in a reshard.
 type Moving struct {
-	Epoch int64 `json:"epoch"`
+	Epoch int64         `json:"epoch"`
+	Phase reshard.Phase `json:"phase,omitempty"`
 	// Slots is how many it has sent whole, and Bytes their size. Waiting counts the rows that it holds.
 	Slots   int   `json:"slots,omitempty"`
 	Bytes   int64 `json:"bytes,omitempty"`
 	Waiting int64 `json:"waiting,omitempty"`
-	// Copied says that the shards which take its slots have their state.
-	Copied bool `json:"copied,omitempty"`
 }
 
 // DoneWith reports whether a shard of the moving shuffle has done what the Sharding asks of it.
 func (p Position) DoneWith(sharding reshard.Sharding) bool {
 	move, _ := sharding.Move(sharding.Left[0])
 	if sharding.Copying {
-		return p.Moving.Epoch == move.Epoch && p.Moving.Copied
+		return p.Moving.Epoch == move.Epoch && p.Moving.Phase == reshard.Copied
 	}
 	return p.Finished >= move.Epoch
 }
