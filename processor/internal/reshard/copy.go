@@ -1,7 +1,5 @@
 package reshard
 
-import "slices"
-
 // Cursor is how far a scan of the slots that a shard loses has come in one store. It goes through the timers, which are
 // in the order of time, and then through each slot's entries. The zero Cursor is at the start.
 type Cursor struct {
@@ -17,6 +15,9 @@ type Cursor struct {
 func (mv *Moving) Room() int64 {
 	if mv.Scanned || mv.SentLast {
 		return 0
+	}
+	if mv.flowControl.unlimited {
+		return mostWindow
 	}
 	sent, acked := mv.totals()
 	room := mv.flowControl.size() - (sent - acked)
@@ -40,9 +41,10 @@ func (s *Shard) Changes(to int32, store string, items []byte) Envelope {
 	return Envelope{to, Message{Kind: StateChanges, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
 }
 
-// copied reports whether the receivers have stored all that the scan has to send.
+// copied reports whether the scan has sent all, and the receivers have stored it as far as the sender waits for that.
 func (mv *Moving) copied() bool {
-	return len(mv.Out) == 0 || mv.Scanned && !slices.ContainsFunc(mv.Out, func(out Out) bool { return out.Acked < out.Sent })
+	sent, acked := mv.totals()
+	return len(mv.Out) == 0 || mv.Scanned && (acked >= sent || mv.flowControl.unlimited)
 }
 
 // MaySendLast reports whether the slots that leave will change no more, and all their state has been sent.

@@ -12,6 +12,10 @@ const leastRate, slowWindow = 512, 1 << 20
 // the two batches by which that time varies without any load, or the window would shrink for nothing.
 const slack = 200
 
+// backlogTime is how long, in milliseconds, a sender must have been behind on its input to stop waiting for Acks. They
+// wait in that backlog, which may grow until the slots have left. Its results are late anyway.
+const backlogTime = 1000
+
 // flowControl finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
 // same way as a state chunk and its Ack, through two transactions, and share the cores and brokers with them. So the window
 // grows while that way takes about as long as it ever has, and shrinks to a floor when it takes longer. It is not stored.
@@ -20,6 +24,9 @@ type flowControl struct {
 	best   int64 // the shortest way so far, or zero
 	// The state chunk that is being timed: when it was sent, and the bytes sent up to its end.
 	sentAt, upTo int64
+	// behindSince is zero unless the sender is behind, and unlimited says that it has been for backlogTime.
+	behindSince int64
+	unlimited   bool
 }
 
 func (p *flowControl) size() int64 { return max(p.window, leastWindow) }
@@ -48,10 +55,21 @@ func (p *flowControl) observe(now, sent, acked int64) {
 	}
 }
 
-// Clock tells a sender the time, in milliseconds, when it has heard an Ack or sent state chunks.
-func (mv *Moving) Clock(now int64) {
+func (p *flowControl) noteBacklog(now int64, behind bool) {
+	if !behind {
+		p.behindSince = 0
+	} else if p.behindSince == 0 {
+		p.behindSince = now
+	}
+	p.unlimited = behind && now-p.behindSince >= backlogTime
+}
+
+// Clock tells a sender the time, in milliseconds, and whether input is waiting. It is called in each turn, and again once
+// state chunks have been sent.
+func (mv *Moving) Clock(now int64, behind bool) {
 	sent, acked := mv.totals()
 	mv.flowControl.observe(now, sent, acked)
+	mv.flowControl.noteBacklog(now, behind)
 }
 
 func (mv *Moving) totals() (sent, acked int64) {

@@ -41,3 +41,23 @@ func TestAMoveGoesOnWhenCommitsAreSlowAndUneven(t *testing.T) {
 		t.Errorf("%d bytes a millisecond were moved", rate)
 	}
 }
+
+func TestASenderWithABacklogDoesNotWaitForAcks(t *testing.T) {
+	s := Shard{Shards: 2}
+	s.Begin(growth)
+	mv := s.Moving
+	s.Chunk(2, "s", filler)
+	for _, turn := range []struct {
+		now         int64
+		behind, may bool
+	}{{1000, true, false}, {1900, false, false}, {2000, true, false}, {2900, true, false}, {3000, true, true}, {3100, false, false}, {4000, true, false}, {5000, true, true}} {
+		mv.Clock(turn.now, turn.behind)
+		if may := mv.Room() > 0; may != turn.may {
+			t.Errorf("%+v: it may send: %t", turn, may)
+		}
+	}
+	mv.Scanned = true
+	if s.Phase() != Copied {
+		t.Errorf("at the end of its scan, it is %s", s.Phase())
+	}
+}

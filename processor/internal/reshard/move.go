@@ -2,6 +2,7 @@ package reshard
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/weirstream/weir/processor/internal/shuffle"
 )
@@ -35,14 +36,20 @@ func (m Move) Leaving() (has, loses []int) {
 	return has, loses
 }
 
-// Slots returns those that a shard loses, in order.
-func (m Move) Slots(shard int32) (slots []uint16) {
+// Slots returns those that a shard loses, in the order in which it sends them. A stored Cursor depends on that order.
+//
+// It sends to one receiver after another, so that a transaction writes to few partitions and a receiver flushes much at
+// once. Each sender begins with another receiver.
+func (m Move) Slots(shard int32) []uint16 {
+	byReceiver := make([][]uint16, m.To)
 	for slot := range uint16(shuffle.Slots) {
 		if from, to := m.Ends(slot); from == shard && to != shard {
-			slots = append(slots, slot)
+			byReceiver[to] = append(byReceiver[to], slot)
 		}
 	}
-	return slots
+	byReceiver = slices.DeleteFunc(byReceiver, func(slots []uint16) bool { return slots == nil })
+	first := int(shard) % max(len(byReceiver), 1)
+	return slices.Concat(slices.Concat(byReceiver[first:]...), slices.Concat(byReceiver[:first]...))
 }
 
 // Watermarks is how far event time has come in a shard.

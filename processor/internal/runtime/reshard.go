@@ -71,6 +71,8 @@ func (rs *resharding) adopt(next reshard.Sharding) {
 		rs.Logger.Info("resharded", "shards", next.Shards)
 	} else if next.Target != was.Target {
 		rs.Logger.Info("resharding", "from", next.Shards, "to", next.Target)
+	} else if !next.Copying {
+		rs.Logger.Info("state has been copied; handing its keys over", "shuffle", next.Left[0])
 	}
 	rs.calls.wakeLoop()
 }

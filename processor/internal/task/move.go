@@ -34,7 +34,8 @@ type mover struct {
 	chunks  []reshard.Message // that have come in this turn
 	added   int               // rows that have begun to wait in this turn
 	lost    *lostSlots        // of the move that it is copying or deleting, once that has begun
-	hiding  bool              // the stores hide timers
+	copier  itemSender
+	hiding  bool // the stores hide timers
 	// unforwarded has the blocks that forwardBlocks has yet to look at, and is nil before its first call.
 	unforwarded []blockKey
 	key         []byte
@@ -157,7 +158,7 @@ func (m *mover) exchange() error {
 	m.chunks = nil
 	mv := m.part.Moving
 	if mv != nil {
-		mv.Clock(m.task.now)
+		mv.Clock(m.task.now, m.task.context.Behind)
 	}
 	switch {
 	case m.part.Deleting != nil:
@@ -165,7 +166,7 @@ func (m *mover) exchange() error {
 	case mv == nil || !m.maySend():
 	case mv.Room() > 0:
 		m.copyLost()
-		mv.Clock(m.task.now)
+		mv.Clock(m.task.now, m.task.context.Behind)
 	case mv.MaySendLast():
 		return m.handOver()
 	}

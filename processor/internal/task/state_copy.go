@@ -40,10 +40,13 @@ func (x *itemSender) send(to int32) {
 	x.items[to] = x.items[to][:0]
 }
 
+// flush sends what is left, and keeps only the buffers that were in use.
 func (x *itemSender) flush() {
 	for to, items := range x.items {
 		if len(items) > 0 {
 			x.send(int32(to))
+		} else {
+			x.items[to] = nil
 		}
 	}
 }
@@ -60,7 +63,10 @@ func (m *mover) copyLost() {
 	if mv.Cursors == nil {
 		mv.Cursors = map[string]reshard.Cursor{}
 	}
-	sender := itemSender{stage: m.task.lastStage(), lost: m.lostIn(mv.Move), envelope: m.part.Chunk}
+	sender := &m.copier
+	sender.stage = m.task.lastStage()
+	sender.lost = m.lostIn(mv.Move)
+	sender.envelope = m.part.Chunk
 	mv.Scanned = sender.lost.scan(m.task, mv.Cursors, mv.Room(), func(s *store, item statestore.Item) {
 		if s != sender.store {
 			sender.flush()
@@ -70,6 +76,9 @@ func (m *mover) copyLost() {
 		sender.add(item)
 	})
 	sender.flush()
+	if mv.Scanned {
+		m.copier = itemSender{}
+	}
 	m.changed = true
 }
 
