@@ -15,8 +15,9 @@ func (r *activeTask) parked() bool { return r.cancel != nil }
 
 // flushDue reports whether the task's state should be written to disk, once it has nothing uncommitted. A task that is
 // marked idle is parked only if it must be, since other tasks' watermarks could overtake its next rows meanwhile.
+// So is a frozen shard, for which all its segment's results wait.
 func (r *activeTask) flushDue(now time.Time) bool {
-	return r.task.OverBudget() || r.replica.FlushDue(now) && !r.task.Watermarks.MarkedIdle()
+	return r.task.OverBudget() || r.replica.FlushDue(now) && !r.task.Watermarks.MarkedIdle() && !r.task.Resharding.Frozen()
 }
 
 // flushState parks tasks to write their committed state to disk: every task whose cache is full, and in turn those that

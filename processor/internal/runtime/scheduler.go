@@ -71,7 +71,7 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 		r.wrote = 0
 		if r.task.OverBudget() || batch.bytes >= maxBatchBytes {
 			batch.endBy(now)
-		} else if r.task.Resharding.Moves() || r.task.Resharding.OwesBarrier() {
+		} else if r.task.Resharding.Frozen() || r.task.Resharding.OwesBarrier() {
 			batch.endBy(began.Add(frozenBatchTime))
 		} else if r.task.Resharding.UnderWay() {
 			batch.endBy(began.Add(copyingBatchTime))

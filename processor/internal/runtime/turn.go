@@ -133,6 +133,7 @@ func (r *activeTask) observe() bool {
 	// Until the leader has accepted the offset, it may lie past the limit only because the log has lost records.
 	accepted := !r.status.Asked.IsZero()
 	r.context.AtEnd = accepted && r.offset >= r.limit
+	r.context.Behind = r.behind()
 	r.context.CaughtUp = 0
 	if accepted && r.offset >= r.status.End {
 		r.context.CaughtUp = r.status.Asked.UnixMilli()

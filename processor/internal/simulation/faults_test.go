@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+
 	"github.com/weirstream/weir/processor/internal/kafka/transaction"
-	"github.com/weirstream/weir/processor/internal/resharder"
 )
 
 const mostInstances = 3
@@ -55,6 +55,7 @@ var faults = []fault{
 	{"late commit", (*world).lateCommit},
 	{"failed commit", (*world).failCommit},
 	reshardFault,
+	{"crash in a reshard", (*world).crashInReshard},
 }
 
 // required lists what the seeds together must have exercised, or agreement with the model would prove little.
@@ -63,6 +64,9 @@ func required() []string {
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
 		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawGlobalKept, sawOldProtocol, sawNewProtocol,
 		sawCrashInOverlap, sawFenceInOverlap, sawDenialInOverlap,
+	}
+	for _, phase := range reshardPhases {
+		names = append(names, sawCrashIn(phase))
 	}
 	for _, fault := range faults {
 		names = append(names, fault.name)
@@ -114,18 +118,26 @@ func (w *world) remove(in *instance) {
 // crash kills an instance, and starts another at once or after the group has gone on without it.
 func (w *world) crash(ctx context.Context, keepDisk bool) bool {
 	var disk string
-	w.strike(func(in *instance) {
-		w.log.Info("CRASH", "process", in.name, "keep_disk", keepDisk)
-		in.noteOverlap(sawCrashInOverlap)
-		w.remove(in)
-		in.kill()
-		if keepDisk {
-			disk = in.copyDisk()
-		}
-	})
+	w.strike(func(in *instance) { disk = w.kill(in, keepDisk) })
+	w.replace(ctx, disk)
+	return true
+}
+
+// kill returns the disk that the instance leaves, if it is to be kept.
+func (w *world) kill(in *instance, keepDisk bool) (disk string) {
+	w.log.Info("CRASH", "process", in.name, "keep_disk", keepDisk)
+	in.noteOverlap(sawCrashInOverlap)
+	w.remove(in)
+	in.kill()
+	if keepDisk {
+		return in.copyDisk()
+	}
+	return ""
+}
+
+func (w *world) replace(ctx context.Context, disk string) {
 	time.Sleep(pick(w, 0, 0, 3*groupTimeout/2))
 	w.staying = append(w.staying, w.start(ctx, disk, false))
-	return true
 }
 
 // isolate cuts an instance off, mostly for longer than the group waits for it. Unless it is frozen, its loop goes on.
@@ -245,27 +257,4 @@ func (w *world) strikeAt(in *instance, key kmsg.Key, before bool, hit func(*inst
 	case <-time.After(300 * time.Millisecond):
 	}
 	hitOnce()
-}
-
-// reshard begins a reshard, as `weir reshard` does, and leaves it to the instances under the faults that follow.
-func (w *world) reshard(ctx context.Context) bool {
-	target := pick[int32](w, 1, 3, 4)
-	c, err := w.connectCluster(ctx)
-	if err != nil {
-		w.finish(err)
-		return false
-	}
-	defer c.Close()
-	command, err := resharder.Prepare(ctx, c, w.openGraph(), target)
-	if err == nil && command.Done() {
-		return false
-	}
-	if err == nil {
-		err = command.Begin(ctx)
-	}
-	if err == nil {
-		w.target = target
-	}
-	w.log.Info("RESHARD", "to", target, "refusal", err) // as while another is under way
-	return err == nil
 }

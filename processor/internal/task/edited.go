@@ -49,7 +49,7 @@ func (t *Task) followEdits() {
 	for _, s := range t.stores {
 		s.pinLogStart()
 	}
-	if t.Resharding.Moves() { // timers that were set now could stay behind when their keys leave
+	if t.Resharding.Frozen() { // timers that were set now could stay behind when their keys leave
 		return
 	}
 	t.followed = true

@@ -127,7 +127,7 @@ func (b *epochBuffer) load(w *waitingBlock) error {
 func (b *epochBuffer) complete() int64 {
 	at := b.epochs.at
 	t := b.shard.task
-	if mv := t.Resharding.frozen(); mv != nil {
+	if mv := t.Resharding.handover(); mv != nil {
 		agreed, _ := mv.Reached()
 		return max(at.Closed, at.Open, agreed.Epoch)
 	}

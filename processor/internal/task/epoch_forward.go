@@ -82,7 +82,7 @@ func (m *mover) forwardRows(epoch int64, rows []byte) (staying []byte, err error
 // receiveInEpoch applies a row that has waited for its epoch. In a reshard, the epochs up to the agreed one are applied
 // where their slots were before it.
 func (s *shard) receiveInEpoch(row shuffle.Row) error {
-	mv := s.task.Resharding.frozen()
+	mv := s.task.Resharding.handover()
 	if mv == nil {
 		return s.receive(row)
 	}

@@ -79,7 +79,7 @@ type Epochs struct {
 
 // Owed reports whether other tasks wait for this one to close an epoch, which the end of a batch does.
 func (e *Epochs) Owed() bool {
-	return e.starts && e.at.Closed < e.task.EpochClock.wanted.Load() && !e.task.Resharding.Moves()
+	return e.starts && e.at.Closed < e.task.EpochClock.wanted.Load() && !e.task.Resharding.Frozen()
 }
 
 func (e *Epochs) hasWork() bool { return !e.inBatch && e.Owed() || e.closesEarly() }
@@ -118,7 +118,7 @@ func (e *Epochs) noteInput() {
 }
 
 func (e *Epochs) closesEarly() bool {
-	return e.starts && e.at.Closed < e.task.EpochClock.closing.Load() && !e.task.Resharding.Moves()
+	return e.starts && e.at.Closed < e.task.EpochClock.closing.Load() && !e.task.Resharding.Frozen()
 }
 
 // advance brings the steps up to the input, and ends the open epoch where that is due.
@@ -175,7 +175,7 @@ func (e *Epochs) close() {
 	if t.Firing() {
 		return
 	}
-	if mv := t.Resharding.frozen(); mv != nil {
+	if mv := t.Resharding.handover(); mv != nil {
 		agreed, _ := mv.Reached()
 		e.at.Open = max(e.output, agreed.Epoch)
 		return

@@ -13,16 +13,16 @@ type Resharding struct {
 	mover  *mover // nil in a source's task
 }
 
-// frozen returns the move in which the shard's slots are being handed over, or nil.
-func (r *Resharding) frozen() *reshard.Moving {
+// handover returns the move in which the shard's slots are being handed over, or nil.
+func (r *Resharding) handover() *reshard.Moving {
 	if r.mover == nil || !r.mover.part.Frozen() {
 		return nil
 	}
 	return r.mover.part.Moving
 }
 
-// Moves reports whether the task is a shard that is frozen for a handover, whose steps each wait for a commit.
-func (r *Resharding) Moves() bool { return r.frozen() != nil }
+// Frozen reports whether the task is a shard in a handover, whose steps each wait for a commit.
+func (r *Resharding) Frozen() bool { return r.handover() != nil }
 
 // UnderWay reports whether the task is a shard that has begun a move, and has yet to finish it.
 func (r *Resharding) UnderWay() bool {

@@ -41,7 +41,7 @@ func (t *Task) Seal() {
 // routing only once it is committed, and each step of a handover builds on the commit of the one before.
 func (t *Task) AwaitsCommit() bool { return t.sealed.awaited || t.Resharding.awaitsCommit() }
 
-func (r *Resharding) awaitsCommit() bool { return r.Moves() || r.OwesBarrier() }
+func (r *Resharding) awaitsCommit() bool { return r.Frozen() || r.OwesBarrier() }
 
 // Committed tells the task that its sealed batch has been committed.
 func (t *Task) Committed() {

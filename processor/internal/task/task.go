@@ -108,6 +108,8 @@ type Context struct {
 	// CaughtUp is when, in epoch milliseconds, the partition was last seen to hold nothing unread. It is zero while it
 	// does.
 	CaughtUp int64
+	// Behind says that committed input is waiting.
+	Behind bool
 	// Waking says that a MarkedIdle task of the instance has input in this batch. No task then reports before its end.
 	Waking bool
 	// Tasks is the number of tasks in each segment, as the group had them at that Epoch of the Sharding.
@@ -274,7 +276,7 @@ func (t *Task) OverBudget() bool {
 
 // Advance brings the steps up to the input's watermark, as far as one turn allows.
 func (t *Task) Advance() error {
-	if t.Resharding.Moves() {
+	if t.Resharding.Frozen() {
 		t.first.fail(t.Resharding.mover.release())
 	}
 	if err := t.advance(false); err != nil {

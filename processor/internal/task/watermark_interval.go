@@ -40,7 +40,7 @@ func (w *Watermarks) due() bool {
 	made := w.made
 	return w.interval > 0 && w.unreported >= watermarkBytes*int64(w.task.Sharding.Shards) &&
 		made.Watermark != record.NoTime && !made.Idle && made.Ended == 0 &&
-		!w.task.Resharding.Moves() && !w.MarkedIdle() && !w.task.context.Waking &&
+		!w.task.Resharding.Frozen() && !w.MarkedIdle() && !w.task.context.Waking &&
 		made.Watermark-w.interval >= w.task.position.Passed
 }
 

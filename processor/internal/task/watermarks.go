@@ -42,7 +42,7 @@ func (w *Watermarks) RepeatIdleness() {
 // ofInput leaves out time where nothing needs it, so that it is no cause for a transaction.
 func (w *Watermarks) ofInput() watermark.Progress {
 	p := w.task.input.progress(w.task.context)
-	if buffer := w.task.Epochs.buffer; buffer != nil && !w.task.Resharding.Moves() {
+	if buffer := w.task.Epochs.buffer; buffer != nil && !w.task.Resharding.Frozen() {
 		p = buffer.hold(p)
 	}
 	if !w.task.segment.Timed {
