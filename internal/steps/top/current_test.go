@@ -40,6 +40,8 @@ func (m *memory) Scan(prefix, from []byte, visit func(key, value []byte) bool) {
 	}
 }
 
+func (*memory) ScanTimers(int64, []byte, func(int64, []byte, []byte) bool) {}
+
 type row struct{ id, group, value, padding int }
 
 // table runs a top without a window, and keeps what a sink would hold.
