@@ -98,9 +98,6 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	return func() {
 		err := s.db.commit(staged.batches...)
 		s.db.flushes.Add(1)
-		for _, batch := range staged.batches {
-			err = errors.Join(err, batch.Close())
-		}
 		flushing <- err
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -50,10 +51,14 @@ type guardedFS struct {
 	dir     string
 	memory  *vfs.MemFS
 	failure atomic.Pointer[WriteError]
+	// broken is closed once Pebble has found one of its own invariants broken.
+	broken     chan struct{}
+	markBroken func()
 }
 
 func newGuardedFS(disk vfs.FS, dir string) *guardedFS {
-	return &guardedFS{FS: disk, dir: dir, memory: vfs.NewMem()}
+	broken := make(chan struct{})
+	return &guardedFS{FS: disk, dir: dir, memory: vfs.NewMem(), broken: broken, markBroken: sync.OnceFunc(func() { close(broken) })}
 }
 
 // fail records the first cause that it is given.
@@ -89,9 +94,7 @@ func (g *guardedFS) change(do func() error) error {
 }
 
 // holdsData reports whether a file has keys or values. Pebble reads no other file back before it is next opened.
-func holdsData(name string) bool {
-	return strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".blob")
-}
+func holdsData(name string) bool { return strings.HasSuffix(name, ".sst") }
 
 func (g *guardedFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return g.create(name, func() (vfs.File, error) { return g.FS.Create(name, category) })

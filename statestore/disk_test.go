@@ -38,8 +38,8 @@ const (
 	keysPerRound   = 100
 )
 
-// roundEntries returns what a round writes: new keys, with values that Pebble keeps in tables and in blob files. Every
-// eighth round is large enough to be ingested.
+// roundEntries returns what a round writes: new keys, with small and large values. Every eighth
+// round is large enough to be ingested.
 func roundEntries(round int64) map[string][]byte {
 	random := rand.NewChaCha8([32]byte{byte(round), byte(round >> 8)})
 	entries := map[string][]byte{}
@@ -87,9 +87,8 @@ func TestFailedWriteIsAnErrorAndLosesNothing(t *testing.T) {
 		"marker":     {1, 2, 3, 5},
 		"MANIFEST":   {1, 2, 3, 6, 7, 20, 41},
 		".log":       {1, 2, 3, 4, 30, 31, 200},
-		".sst":       {1, 2, 3, 4, 5, 40, 41, 150, 300},
-		".blob":      {1, 2, 3, 10, 100},
-		stagedPrefix: {1, 2, 3, 30, 200},
+		".sst":       {1, 2, 3, 4, 5, 20, 41, 80},
+		stagedPrefix: {1, 2, 3, 7, 30},
 	} {
 		for _, nth := range failures {
 			t.Run(fmt.Sprint(part, "/", nth), func(t *testing.T) {

@@ -2,15 +2,10 @@ package statestore
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // leastIngest is the size from which a flush is written as a table of its own. That spares each entry the WAL, the
@@ -37,34 +32,39 @@ func (p *pieces) next() *pebble.Batch {
 	return p.batches[len(p.batches)-1]
 }
 
-// commit writes batches whose keys are in order, as one atomic change.
+// commit writes batches whose keys are in order, as one atomic change. Unless that fails, it closes them.
 //
 // An ingested table is durable at once, and an earlier batch may not be. Every flush of a shard has its checkpoint key,
 // though, so the table overlaps any such batch of that shard, and Pebble makes the batch durable first.
 func (db *DB) commit(batches ...*pebble.Batch) error {
+	var err error
 	if len(batches) == 1 && batches[0].Len() < leastIngest {
-		return db.write(func() error { return batches[0].Commit(pebble.NoSync) })
+		err = db.write(func() error { return batches[0].Commit(pebble.NoSync) })
+	} else {
+		err = db.ingest(batches)
 	}
-	path := db.fs.PathJoin(db.dir, fmt.Sprint(stagedPrefix, db.staged.Add(1)))
-	err := db.write(func() error { return db.writeTable(path, batches) })
-	if err == nil {
-		err = db.write(func() error { return db.pebble.Ingest(context.Background(), []string{path}) })
+	for _, batch := range batches {
+		if err == nil {
+			err = batch.Close()
+		}
 	}
 	return err
 }
 
-func (db *DB) writeTable(path string, batches []*pebble.Batch) error {
-	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
+// ingest writes one table, since a range deletion could not be cut in two.
+func (db *DB) ingest(batches []*pebble.Batch) error {
+	tables := ingestion{db: db}
+	defer tables.close()
+	table, err := tables.current()
 	if err != nil {
 		return err
 	}
-	table := sstable.NewWriter(objstorageprovider.NewFileWritable(file), db.tableOptions)
 	for _, batch := range batches {
 		if err := copyBatch(table, batch); err != nil {
-			return errors.Join(err, table.Close())
+			return err
 		}
 	}
-	return table.Close()
+	return tables.commit(pebble.KeyRange{})
 }
 
 func copyBatch(table *sstable.Writer, batch *pebble.Batch) error {

@@ -70,6 +70,11 @@ func (db *DB) eventListener(log *slog.Logger) *pebble.EventListener {
 	return &pebble.EventListener{
 		BackgroundError: func(err error) { log.Debug("state store background error", "error", err) },
 		DataCorruption:  func(info pebble.DataCorruptionInfo) { db.damage.CompareAndSwap(nil, &info.Details) },
+		TableCreated: func(info pebble.TableCreateInfo) {
+			if info.Reason == "ingesting" {
+				log.Debug("state store is ingesting", "ingested_table", info.FileNum.String())
+			}
+		},
 		FlushEnd:        m.flushed,
 		TableIngested:   m.ingested,
 		CompactionEnd:   m.compacted,

@@ -1,8 +1,6 @@
 package statestore
 
 import (
-	"time"
-
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 )
@@ -34,17 +32,14 @@ func pebbleOptions(memory int64) *pebble.Options {
 	for level := range options.TargetFileSizes {
 		options.TargetFileSizes[level] = min(max(memory/8, 2<<20), 32<<20)
 	}
-	options.Levels[0].BlockSize = 2 << 10
-	options.Levels[0].IndexBlockSize = 32 << 10
+	options.Levels[0].BlockSize = 4 << 10
+	options.Levels[0].IndexBlockSize = 8 << 10
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	// Compression took a seventh of the time of a job whose state is far beyond its cache.
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	// Large values go to files of their own, so compactions move little more than keys. Reading one takes a second block.
-	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
-		return pebble.ValueSeparationPolicy{
-			Enabled: true, MinimumSize: 768, MaxBlobReferenceDepth: 100, RewriteMinimumAge: time.Minute, TargetGarbageRatio: 0.3,
-		}
-	}
+	// Pebble's columnar blocks take twice as long to write. Its files for large values need them, and would gain little: the
+	// values of an ingested table mostly stay among the keys.
+	options.Experimental.EnableColumnarBlocks = func() bool { return false }
 	// State that expires as fast as it comes is half deletions. By default each such file would be compacted at once.
 	options.Experimental.TombstoneDenseCompactionThreshold = 0.8
 	options.Experimental.ReadSamplingMultiplier = -1 // or scans would cause compactions

@@ -165,11 +165,10 @@ func (r *Restore) Flush(at Checkpoint, pause func() error) error {
 func (r *Restore) commitBatch(checkpoint []byte) error {
 	batch := r.db.pebble.NewBatch()
 	stage := func(key, value []byte) error { return r.disk.stage(batch, key, value) }
-	err := errors.Join(stage([]byte{checkpointTag}, checkpoint), r.each(stage))
-	if err == nil {
-		err = r.db.failure(r.db.commit(batch))
+	if err := errors.Join(stage([]byte{checkpointTag}, checkpoint), r.each(stage)); err != nil {
+		return err
 	}
-	return errors.Join(err, batch.Close())
+	return r.db.failure(r.db.commit(batch))
 }
 
 // ingest writes size bytes of records as tables. If that is far more than Pebble has of the shard, it writes the whole shard

@@ -7,11 +7,14 @@ import (
 	"hash/crc32"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 )
@@ -279,4 +282,84 @@ func FuzzRuns(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+// An earlier release had Pebble write columnar tables, and keep large values in blob files.
+func TestBlobFilesAreReadAndCompactedAway(t *testing.T) {
+	files := vfs.NewMem()
+	options := pebbleOptions(restoreMemory)
+	options.FS = files
+	options.Experimental.EnableColumnarBlocks = nil
+	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
+		return pebble.ValueSeparationPolicy{Enabled: true, MinimumSize: 100, MaxBlobReferenceDepth: 100}
+	}
+	earlier, err := pebble.Open("/state", options)
+	must(t, err)
+	log := randomChangelog(6, 4000, 4000)
+	batch := earlier.NewBatch()
+	disk := diskShard{prefix: restored.prefix()}
+	for _, change := range log[:3000] {
+		must(t, disk.stage(batch, change[0], change[1]))
+	}
+	must(t, errors.Join(batch.Commit(nil), earlier.Flush(), earlier.Close()))
+
+	db, err := openOn(files, "/state", restoreMemory, nil)
+	must(t, err)
+	before := db.pebble.Metrics().BlobFiles.LiveCount
+	r, err := db.Restore(restored)
+	must(t, err)
+	r.disk.measure()
+	must(t, errors.Join(log.replay(r, 3000, 4000), r.Flush(Checkpoint{Offset: 4000}, noPause)))
+	r.Close()
+	must(t, db.pebble.Compact(t.Context(), restored.prefix(), restored.limit(), false))
+	if after := db.pebble.Metrics().BlobFiles.LiveCount; before == 0 || after > 0 {
+		t.Errorf("%d blob files have become %d", before, after)
+	}
+	must(t, db.Close())
+	log.checkDisk(t, files)
+}
+
+// The damage is met by a read, or by the restore that writes the shard anew. Either way the caller is told to delete the copy.
+func TestACorruptTableIsReportedAsDamage(t *testing.T) {
+	log := randomChangelog(7, 20_000, 20_000)
+	for name, use := range map[string]func(*DB) error{
+		"scan": func(db *DB) error {
+			s, err := db.Shard(restored)
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			s.Scan(nil, nil, func(_, _ []byte) bool { return true })
+			return s.Err()
+		},
+		"restore": func(db *DB) error {
+			r, err := db.Restore(restored)
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			return errors.Join(log.replay(r, 2000, 20_000), r.Flush(Checkpoint{Offset: 20_000}, noPause))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			db := open(t, dir, restoreMemory)
+			r, err := db.Restore(restored)
+			must(t, err)
+			must(t, errors.Join(log.replay(r, 0, 2000), r.Flush(Checkpoint{Offset: 2000}, noPause)))
+			r.Close()
+			must(t, db.Close())
+			tables, err := filepath.Glob(filepath.Join(dir, "*.sst"))
+			must(t, err)
+			content, err := os.ReadFile(tables[0])
+			must(t, err)
+			content[len(content)/4]++
+			must(t, os.WriteFile(tables[0], content, 0o600))
+			db = open(t, dir, restoreMemory)
+			defer db.Close()
+			if err := use(db); !errors.Is(err, ErrDamaged) {
+				t.Errorf("got %v, want damage", err)
+			}
+		})
+	}
 }

@@ -1,7 +1,5 @@
 package statestore
 
-import "fmt"
-
 // The first byte of a key, in Pebble and in the changelog alike: the format's version, then the kind of key.
 const (
 	checkpointTag = 0x10
@@ -15,7 +13,7 @@ const (
 // transaction. It is then unflushed until Flush, which the caller may call only while all changes are committed, writes
 // it to Pebble together with the changelog offset that covers it. Only once that write, which goes on beside further
 // work, has ended may it be evicted. So Pebble always holds exactly the state as of one committed offset, and the way
-// back from a crash or an abort is the same: close the shard, open it again, and Apply the changelog from Flushed.
+// back from a crash or an abort is the same: close the shard, open it again, and replay the changelog from Flushed.
 //
 // Writing through to Pebble and undoing on abort was rejected: it costs microseconds for each write, and most
 // entries are written many times, or made and deleted, between two flushes.
@@ -134,17 +132,13 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 
 // Apply takes in a committed changelog record.
 func (s *Shard) Apply(key, value []byte) error {
-	var t *table
-	switch {
-	case len(key) > maxKeyBytes:
-		return fmt.Errorf("a key of %d bytes is longer than any that weir writes", len(key))
-	case len(key) > 0 && key[0] == entryTag:
-		t = &s.cache.entries
-	case len(key) > timeBytes && key[0] == timerTag:
+	if err := checkKey(key); err != nil {
+		return err
+	}
+	t := &s.cache.entries
+	if key[0] == timerTag {
 		t = &s.cache.timers
 		s.cache.due = timerPage{}
-	default:
-		return fmt.Errorf("a key of %d bytes is not in a format that this version of weir knows: it is foreign, or was written by a later weir; upgrade", len(key))
 	}
 	if _, e := t.write(key, value); e != nil {
 		was := e.gone()

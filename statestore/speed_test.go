@@ -3,6 +3,7 @@ package statestore
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
@@ -85,5 +86,38 @@ func BenchmarkRestore(b *testing.B) {
 			}
 			b.ReportMetric(float64(time.Since(began).Nanoseconds())/reads, "ns/read")
 		})
+	}
+}
+
+// BenchmarkFillInOrder writes six shards in the order of their keys, as a reshard does, beside a few writes anywhere.
+func BenchmarkFillInOrder(b *testing.B) {
+	const keys, valueBytes = 400_000, 1000
+	for b.Loop() {
+		db := open(b, b.TempDir(), 24<<20)
+		shards := make([]*Shard, 6)
+		for i := range shards {
+			var err error
+			shards[i], err = db.Shard(ID{"step", int32(i)})
+			must(b, err)
+		}
+		value := make([]byte, valueBytes)
+		key := make([]byte, 16)
+		for n := range uint64(keys) {
+			s := shards[n%uint64(len(shards))]
+			binary.BigEndian.PutUint64(key, n*(math.MaxUint64/keys))
+			if n%41 == 0 {
+				binary.BigEndian.PutUint64(key, n*0x9e3779b97f4a7c15)
+			}
+			s.Put(key, value)
+			if s.OverBudget() {
+				s.Changes(func(_, _ []byte) {})
+				must(b, s.Flush(Checkpoint{}))
+			}
+		}
+		for _, s := range shards {
+			s.Close()
+		}
+		must(b, db.Close())
+		b.ReportMetric(float64(db.Metrics().CompactedBytes)/keys/valueBytes, "compacted/written")
 	}
 }
