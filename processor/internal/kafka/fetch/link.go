@@ -89,6 +89,8 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 	defer f.mu.Unlock()
 	r = round{ctx: ctx, request: newRequest(), asked: time.Now()}
 	wait := dozeWait
+	maxBytes := min(f.budget/2, 32<<20)
+	room := maxBytes // for batches that are larger than a share
 	for i := range f.streams {
 		s := f.streams[(i+l.turn)%len(f.streams)]
 		if s.suspended || s.status.Err != nil {
@@ -102,7 +104,7 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 			continue
 		}
 		leads = true
-		if s.bytes >= f.share() || s.inFlight || f.overBudget() {
+		if s.bytes >= f.share() || s.inFlight || f.overBudget() || len(r.fetches) > 0 && s.expected() > max(room, f.share()) {
 			wait = min(wait, busyWait)
 			continue
 		}
@@ -120,7 +122,8 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 			wait = 0 // its reader waits to hear where the log ends
 		}
 		r.fetches = append(r.fetches, q)
-		q.addTo(r.request, f.share())
+		q.addTo(r.request, max(f.share(), s.expected()))
+		room -= s.expected()
 	}
 	if !leads {
 		delete(f.links, l.broker)
@@ -134,7 +137,7 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 		l.interrupt = interrupt
 	}
 	r.request.MaxWaitMillis = int32(wait.Milliseconds())
-	r.request.MaxBytes = int32(min(f.budget/2, 32<<20))
+	r.request.MaxBytes = int32(maxBytes)
 	return r, leads
 }
 

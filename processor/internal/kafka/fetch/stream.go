@@ -20,6 +20,7 @@ type Stream struct {
 	queue     []wire.Batch
 	arrivals  []int64 // for each batch, the fetcher's received when it came
 	bytes     int
+	largest   int // about the size of the largest of its recent batches
 	next      Position
 	validated int32 // the epoch of the last leader whose log is known to hold all before next
 	status    Status
@@ -119,10 +120,23 @@ func (s *Stream) Close() {
 	f.streams = slices.DeleteFunc(f.streams, func(other *Stream) bool { return other == s })
 }
 
+// expected is the size of the next batch, with some to spare, or zero if there may be none. A broker fills a limit with
+// the start of a batch that does not fit, which is of no use.
+func (s *Stream) expected() int {
+	if s.next.Offset >= s.status.Stable {
+		return 0
+	}
+	return s.largest + s.largest/4
+}
+
 func weight(b wire.Batch) int { return len(b.Data) + 64 }
 
 func (s *Stream) push(batches []wire.Batch) {
+	if len(batches) > 0 {
+		s.largest -= s.largest / 8
+	}
 	for _, b := range batches {
+		s.largest = max(s.largest, len(b.Data))
 		if b.Next > s.next.Offset {
 			s.queue = append(s.queue, b)
 			s.arrivals = append(s.arrivals, s.fetcher.received)
