@@ -20,9 +20,9 @@ func (b *bench) steady(ctx context.Context) error {
 			}
 			latency := o.latency(l.timed()[0].first, len(l.due))
 			cpu := float64(o.cpu) / float64(time.Microsecond) / float64(len(l.due))
-			rows = append(rows, fmt.Sprintf("| %s | %.0f | %.0f | %.0f | %d | %.1f |", j.name, rate, latency.p50, latency.p99, len(o.batches), cpu))
+			rows = append(rows, fmt.Sprintf("| %s | %.0f | %.0f | %.0f | %.1f |", j.name, rate, latency.p50, latency.p99, cpu))
 		}
 	}
-	printTable("| Job | Records a second | p50, ms | p99 | Transactions | CPU for each record, µs |\n|---|--:|--:|--:|--:|--:|", rows)
+	printTable("| Job | Records a second | p50, ms | p99 | CPU for each record, µs |\n|---|--:|--:|--:|--:|", rows)
 	return nil
 }
