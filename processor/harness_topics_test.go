@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/processor/internal/task"
 )
@@ -61,12 +62,20 @@ func (j *job) newClient(options ...kgo.Opt) *kgo.Client {
 }
 
 func (j *job) create(short string, partitions int32, configs map[string]*string) {
+	var id kadm.TopicID
 	j.await("a topic to be made", func() bool { // one of that name may still be on its way out
-		_, err := j.admin.CreateTopic(j.Context(), partitions, -1, configs, j.topic(short))
+		made, err := j.admin.CreateTopic(j.Context(), partitions, -1, configs, j.topic(short))
 		if !errors.Is(err, kerr.TopicAlreadyExists) {
 			j.must(err)
 		}
+		id = made.ID
 		return err == nil
+	})
+	j.await("the broker to know of it", func() bool { // and no longer of an earlier one of that name
+		request := kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new(j.topic(short))}}}
+		response, err := request.RequestWith(j.Context(), j.client)
+		j.must(err)
+		return response.Topics[0].TopicID == id
 	})
 	j.awaitPartitions(short, int(partitions))
 }
