@@ -78,6 +78,23 @@ func TestWritesBesideACommitBelongToTheNextTransaction(t *testing.T) {
 	})
 }
 
+func TestWritesBesideACommitWaitOutAPause(t *testing.T) {
+	t.Parallel()
+	f := newFakeFixture(t, 1)
+	p := f.newProducer()
+	f.overlapped(p, "a")
+	p.mu.Lock()
+	p.drain.throttled(time.Hour, time.Now())
+	p.mu.Unlock()
+	if p.Throttled() {
+		t.Error("a transaction that has begun is to wait")
+	}
+	f.must(p.Commit(nil, nil))
+	if !p.Throttled() {
+		t.Error("the next transaction has begun, and spends its timeout in the pause")
+	}
+}
+
 func TestWritesBesideACommitKeepToTheBudget(t *testing.T) {
 	t.Parallel()
 	f := newFakeFixture(t, 1)
