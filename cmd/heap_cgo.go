@@ -19,9 +19,11 @@ static void restrainMalloc(void) {
 */
 import "C"
 
+import "github.com/weirstream/weir/internal/memory"
+
 // heapLimit returns the part of the memory budget that is Go's, and prepares C's allocator, from which Pebble takes
 // the rest.
-func heapLimit(budget int64) int64 {
+func heapLimit(budget memory.Budget) int64 {
 	C.restrainMalloc()
-	return budget / 4 * 3
+	return budget.HeapBesideC()
 }

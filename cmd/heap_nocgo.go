@@ -2,5 +2,7 @@
 
 package cmd
 
+import "github.com/weirstream/weir/internal/memory"
+
 // heapLimit returns the part of the memory budget that is Go's. Without cgo, that includes Pebble's.
-func heapLimit(budget int64) int64 { return budget }
+func heapLimit(budget memory.Budget) int64 { return budget.Heap }

@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 	"runtime/pprof"
 	"syscall"
+
+	"github.com/weirstream/weir/internal/memory"
 )
 
 // untilSignal returns a context that SIGINT or SIGTERM cancels. A second signal ends the process, which is as safe as
@@ -33,10 +35,7 @@ func tuneGC(budget int64) {
 		paceGC()
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		// The binary's own pages count against the budget too, unless the collector would then run without pause.
-		const binary, least = 40 << 20, 64 << 20
-		limit := heapLimit(budget)
-		debug.SetMemoryLimit(max(limit-binary, min(limit, least)))
+		debug.SetMemoryLimit(heapLimit(memory.Divide(budget)))
 	}
 }
 

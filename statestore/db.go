@@ -42,6 +42,7 @@ type DB struct {
 	dir             string
 	fs              *guardedFS
 	cache           int64        // bytes, shared by the open shards
+	withheld        atomic.Int64 // of those, given up for the rest of the process: see Fit
 	cached          atomic.Int64 // of those, in use
 	indexed         atomic.Int64 // of those, taken by the indexes of spills
 	sorting         atomic.Int64 // of those, taken by restores

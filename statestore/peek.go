@@ -22,4 +22,6 @@ func (s *Shard) Release() { s.disk.closeReader() }
 func (s *Shard) Evict() { s.cache.evict() }
 
 // HasUnflushed reports whether anything has been written since the last flush began.
-func (s *Shard) HasUnflushed() bool { return len(s.cache.entries.unflushed)+len(s.cache.timers.unflushed) > 0 }
+func (s *Shard) HasUnflushed() bool {
+	return len(s.cache.entries.unflushed)+len(s.cache.timers.unflushed) > 0
+}

@@ -1,7 +1,7 @@
 package statestore
 
 // minShare keeps batches from shrinking to nothing where thousands of shards are open.
-const minShare = 128 << 10
+const minShare = 32 << 10
 
 // weighEvery is how many reads of the whole database a shard's hits are counted over.
 const weighEvery = 32 << 10
@@ -16,17 +16,17 @@ type claim struct {
 }
 
 // room is the memory that the caches have together.
-func (db *DB) room() int64 { return db.cache - db.indexed.Load() - db.sorting.Load() }
+func (db *DB) room() int64 { return max(db.size()-db.indexed.Load()-db.sorting.Load(), db.cache/8) }
 
 // sortShare is the memory for one Restore. All together get a quarter of the budget, or more while the caches leave them that
 // and as much room to grow as they take.
 func (db *DB) sortShare() int64 {
-	all := max(db.cache/4, db.cache-2*(db.cached.Load()+db.indexed.Load()))
+	all := max(db.size()/4, db.size()-2*(db.cached.Load()+db.indexed.Load()))
 	return min(max(all/max(db.restores.Load(), 1), minShare), mostSortBytes)
 }
 
 // nextShare is the memory that each shard could count on if all that are being restored were open.
-func (db *DB) nextShare() int64 { return db.cache / max(db.shards.Load()+db.restores.Load(), 1) }
+func (db *DB) nextShare() int64 { return db.size() / max(db.shards.Load()+db.restores.Load(), 1) }
 
 // share is the memory that the shard can count on, and limit adds what the others leave unused.
 func (c *cache) share() int64 {

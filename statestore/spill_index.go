@@ -42,7 +42,7 @@ func (x *spillIndex) put(slot uint64) bool {
 
 func (x *spillIndex) grow(db *DB) {
 	more := max(len(x.slots)/4/bucketSlots, 64) * bucketSlots
-	if db.indexed.Load()+8*int64(more) > db.cache/4 {
+	if db.indexed.Load()+8*int64(more) > db.size()/4 {
 		return
 	}
 	db.indexed.Add(8 * int64(more))

@@ -65,6 +65,8 @@ type Env struct {
 	Took func(time.Duration)
 	// TurnOver reports whether the task has written or pinned so much that long work should stop, and go on later.
 	TurnOver func() bool
+	// AddBuffer is for NewBuffer. It is nil where memory has no limit.
+	AddBuffer func(*Buffer)
 	// The next three are for a step that EndsUpdates.
 	//
 	// BetweenChanges takes a function that the task calls where no change is under way, at the latest before its

@@ -14,6 +14,8 @@ const (
 	maxHeldItems = 8 << 10
 	// itemKeyBytes is the length of a group's number and a call's, which come before the name of a held item.
 	itemKeyBytes = 8
+	// itemBytes is about how much memory an item takes beyond its name and value.
+	itemBytes = 32 + keyset.KeyBytes
 )
 
 // rowSender nets insertions and retractions into one delta for each group. A delta holds only whole changes, so its
@@ -40,6 +42,7 @@ type rowSender struct {
 	names  keyset.Set  // by group, call and name
 	items  []heldItem  // likewise
 	values []byte
+	buffer *step.Buffer
 }
 
 type heldDelta struct {
@@ -57,7 +60,7 @@ func (a ofRows) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	b := a.prepared(env)
 	s := &rowSender{
 		aggregate: b, env: env, shuffle: shuffle, owesEmpty: len(a.by) == 0 && env.FirstTask, currentItems: make([]bagItem, len(b.calls)),
-		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(b.calls), 1),
+		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(b.calls), 1), buffer: env.NewBuffer(),
 	}
 	s.current.accumulators = make([]accumulator, len(b.calls))
 	s.input.env = &s.env
@@ -82,8 +85,10 @@ func (s *rowSender) startsChange(r *record.Record) bool {
 }
 
 func (s *rowSender) isFull() bool {
-	return len(s.items) >= maxHeldItems || len(s.deltas)*max(len(s.calls), 1) >= maxAccumulators ||
-		s.groups.Bytes()+s.names.Bytes()+len(s.values) >= maxHeldBytes
+	held := s.groups.Bytes() + s.names.Bytes() + len(s.values)
+	accumulators := len(s.deltas) * max(len(s.calls), 1)
+	memory := held + groupBytes*len(s.deltas) + accumulatorBytes*accumulators + itemBytes*len(s.items)
+	return s.buffer.Full(memory) || len(s.items) >= maxHeldItems || accumulators >= maxAccumulators || held >= maxHeldBytes
 }
 
 // evaluate computes all that the step needs of r, so that a failure leaves no trace. Where it reports false, it has failed r.
@@ -209,7 +214,9 @@ func (s *rowSender) Flush() {
 	s.deltas = s.deltas[:0]
 	s.items = s.items[:0]
 	s.values = s.values[:0]
-	if cap(s.values) > 4*maxHeldBytes || cap(s.items) > 4*maxHeldItems { // one change was large
+	if s.buffer.Shrink() || cap(s.values) > 4*maxHeldBytes || cap(s.items) > 4*maxHeldItems { // one change may have been large
+		s.groups = keyset.Set{}
+		s.deltas = nil
 		s.names = keyset.Set{}
 		s.items = nil
 		s.values = nil

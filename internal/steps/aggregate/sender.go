@@ -18,6 +18,9 @@ const (
 	maxRowItems     = 2048
 )
 
+// About how much memory a sender takes for each group and for each accumulator, beyond the bytes that they hold.
+const groupBytes, accumulatorBytes = 136, 128
+
 // spanBytes is the length of what follows the key in the name of a held row.
 const spanBytes = 10
 
@@ -44,6 +47,7 @@ type sender struct {
 	accumulators []accumulator // len(calls) for each group
 	distinct     keyset.Set    // by group, id and value
 	held         int           // bytes of keys, items and kept values
+	buffer       *step.Buffer
 }
 
 type itemEnd struct {
@@ -60,7 +64,7 @@ func (a *aggregate) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
 	identified := a.identified(env).withTypedKey(env)
 	return &sender{
 		aggregate: identified, env: env, shuffle: shuffle, current: make([]accumulator, len(identified.calls)),
-		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1),
+		valueBytes: (step.MaxRowBytes - 2*maxHeldBytes) / max(len(a.calls), 1), buffer: env.NewBuffer(),
 	}
 }
 
@@ -85,10 +89,15 @@ func (s *sender) Record(r *record.Record) {
 	case s.shape == countWindow: // where it is cut depends on records that other tasks have
 		s.shuffle.Send(s.key, s.encode(&s.one, s.current))
 	default:
-		if items := s.merge(); items >= maxRowItems || len(s.accumulators) >= maxAccumulators || s.held >= maxHeldBytes {
+		if items := s.merge(); s.isFull() || items >= maxRowItems {
 			s.Flush()
 		}
 	}
+}
+
+func (s *sender) isFull() bool {
+	memory := s.held + groupBytes*len(s.partials) + accumulatorBytes*len(s.accumulators) + keyset.KeyBytes*s.distinct.Len()
+	return s.buffer.Full(memory) || len(s.accumulators) >= maxAccumulators || s.held >= maxHeldBytes
 }
 
 // locate fills in where r belongs, and returns the least watermark by which it is late.
@@ -205,4 +214,10 @@ func (s *sender) Flush() {
 	s.partials = s.partials[:0]
 	s.accumulators = s.accumulators[:0]
 	s.held = 0
+	if s.buffer.Shrink() {
+		s.groups = keyset.Set{}
+		s.distinct = keyset.Set{}
+		s.partials = nil
+		s.accumulators = nil
+	}
 }

@@ -24,7 +24,7 @@ type currentSender struct {
 }
 
 func (t current) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	return &currentSender{current: t, env: env, shuffle: shuffle, held: shortlists{n: t.n}}
+	return &currentSender{current: t, env: env, shuffle: shuffle, held: shortlists{n: t.n, buffer: env.NewBuffer()}}
 }
 
 func (s *currentSender) Record(r *record.Record) {

@@ -22,7 +22,7 @@ type sender struct {
 }
 
 func (t *top) Sender(env step.Env, shuffle step.Shuffle) step.Sender {
-	return &sender{top: t, env: env, shuffle: shuffle, calendar: calendar{windows: t.windows}, held: shortlists{n: t.n}}
+	return &sender{top: t, env: env, shuffle: shuffle, calendar: calendar{windows: t.windows}, held: shortlists{n: t.n, buffer: env.NewBuffer()}}
 }
 
 func (s *sender) Record(r *record.Record) {

@@ -15,6 +15,9 @@ const (
 	tableSize    = 2 * maxLists
 )
 
+// listBytes is about how much memory a list takes with a few candidates, beyond their rows.
+const listBytes = 192
+
 // extent is a part of some bytes.
 type extent struct{ from, to int }
 
@@ -30,11 +33,12 @@ type shortlist struct {
 
 // shortlists is a hash table of them. All bytes lie in one buffer, so that a batch allocates nothing.
 type shortlists struct {
-	n     int
-	table [tableSize]uint16 // an index into lists, plus one
-	lists []shortlist
-	last  int // the list that was last found
-	bytes []byte
+	n      int
+	table  [tableSize]uint16 // an index into lists, plus one
+	lists  []shortlist
+	last   int // the list that was last found
+	bytes  []byte
+	buffer *step.Buffer
 }
 
 func (s *shortlists) at(e extent) []byte { return s.bytes[e.from:e.to] }
@@ -44,7 +48,9 @@ func (s *shortlists) keep(b []byte) extent {
 	return extent{len(s.bytes) - len(b), len(s.bytes)}
 }
 
-func (s *shortlists) full() bool { return len(s.lists) == maxLists || len(s.bytes) >= maxHeldBytes }
+func (s *shortlists) full() bool {
+	return s.buffer.Full(len(s.bytes)+listBytes*len(s.lists)) || len(s.lists) == maxLists || len(s.bytes) >= maxHeldBytes
+}
 
 func (s *shortlists) find(key []byte, windows run) *shortlist {
 	bucket := (xxhash.Sum64(key) + windows.path()>>51) % tableSize
@@ -118,4 +124,8 @@ func (s *shortlists) drain(shuffle step.Shuffle) {
 	}
 	s.lists = s.lists[:0]
 	s.bytes = s.bytes[:0]
+	if s.buffer.Shrink() {
+		s.lists = nil
+		s.bytes = nil
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weirstream/weir/internal/fuse"
 	"github.com/weirstream/weir/internal/graph"
+	"github.com/weirstream/weir/internal/memory"
 	"github.com/weirstream/weir/processor/internal/interval"
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
 	"github.com/weirstream/weir/processor/internal/registry"
@@ -44,15 +45,10 @@ func (c Config) stageLimits(freeCores int) fuse.Limits {
 	return limits
 }
 
-// How Memory is shared out. Buffers on their way take about as much again as the queues, and the rest is the garbage
-// collector's room: with less, it runs without pause.
-func (c Config) stateMemory() int64 { return c.Memory * 13 / 32 }
-func (c Config) inputMemory() int   { return int(c.Memory / 16) }
-func (c Config) restoreMemory() int { return int(c.Memory / 32) }
-func (c Config) outputMemory() int  { return int(c.Memory / 32) }
+func (c Config) budget() memory.Budget { return memory.Divide(c.Memory) }
 
 // skewBudget is the size on disk at which a step's state has about filled its cache, where it takes about twice that.
-func (c Config) skewBudget() int64 { return c.Memory / 8 }
+func (c Config) skewBudget() int64 { return c.budget().State * 3 / 10 }
 
 // scalePeriod is the time between two readings of the group. A busy task commits at least once in it.
 func (c Config) scalePeriod() time.Duration {

@@ -158,15 +158,16 @@ func (in *instance) open(ctx context.Context) (err error) {
 
 // openState opens the database, and the fetchers of input and of changelogs.
 func (in *instance) openState() (err error) {
-	in.db, err = statestore.Open(in.dir.Database(), in.stateMemory(), in.Logger)
+	in.db, err = statestore.Open(in.dir.Database(), in.budget().State, in.Logger)
 	if err != nil {
 		return err
 	}
-	in.input, err = fetch.New(in.cluster, in.inputMemory())
+	fitCache(in.calls.background, in.db)
+	in.input, err = fetch.New(in.cluster, int(in.budget().Input))
 	if err != nil {
 		return err
 	}
-	restores, err := fetch.New(in.cluster, in.restoreMemory())
+	restores, err := fetch.New(in.cluster, int(in.budget().Changelogs))
 	if err != nil {
 		return err
 	}

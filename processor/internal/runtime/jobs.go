@@ -34,6 +34,7 @@ func (in *instance) listJobs() []*periodicJob {
 		{name: "finding out whether tables are loaded", plan: in.tables.checkTables},
 		{name: "checking the topology against a sample", timeout: jobTimeout + in.scheduler.sampleGate.MaxReadTime(), plan: in.scheduler.takeSample},
 		{name: "comparing the partitions' watermarks", every: skewInterval, plan: in.aligner.checkSkew},
+		{name: "dividing the memory for buffers", plan: in.tasks.limitBuffers},
 		{name: "counting the free cores", every: stagingInterval, plan: in.stager.countCores},
 		{name: "showing the instance", every: showInterval, plan: in.monitor.show},
 		{name: "reading the group's status", plan: in.monitor.inspectGroup},

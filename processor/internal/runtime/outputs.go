@@ -26,7 +26,7 @@ type outputs struct {
 func (ou *outputs) newProducer() (err error) {
 	ctx, cancel := context.WithTimeout(ou.calls.background, producerTimeout)
 	defer cancel()
-	ou.producer, err = transaction.NewProducer(ctx, ou.cluster, ou.transactionalID(ou.dir.Instance), ou.topics, ou.outputMemory())
+	ou.producer, err = transaction.NewProducer(ctx, ou.cluster, ou.transactionalID(ou.dir.Instance), ou.topics, int(ou.budget().Output))
 	if err == nil {
 		ou.producer.ExpectInterval(ou.Batching.Max)
 		ou.room = outputRoom{room: ou.producer.Room}

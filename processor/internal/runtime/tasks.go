@@ -201,6 +201,7 @@ func (ts *taskSet) run(local *localTask, from fetch.Position, at task.Position) 
 	ts.restage(r, ts.restingStages(local.segment))
 	local.active = r
 	ts.running = append(ts.running, r)
+	ts.limitBuffers()
 	ts.stats.taskStarted(local, from.Offset)
 	ts.calls.wakeLoop()
 	return nil

@@ -167,6 +167,7 @@ func (b *builder) envOf(id string, reads []*record.Field, at *binding) step.Env 
 		Warn:           func(message string, args ...any) { b.Warnings.warn(id, message, args...) },
 		HeuristicCheck: func(message string) step.HeuristicCheck { return b.Warnings.heuristicCheck(id, message) },
 		TurnOver:       func() bool { return at.turnOver() },
+		AddBuffer:      b.addBuffer,
 		Took:           b.Timings.of(id),
 		Global:         func(name string) step.Global { return b.Globals[name] },
 		Inner: func(id string, output step.Emit) step.Env {
@@ -176,6 +177,10 @@ func (b *builder) envOf(id string, reads []*record.Field, at *binding) step.Env 
 		},
 	}
 }
+
+func (t *Task) addBuffer(buffer *step.Buffer) { t.Buffers = append(t.Buffers, buffer) }
+
+func (t *Task) newBuffer() *step.Buffer { return (&step.Env{AddBuffer: t.addBuffer}).NewBuffer() }
 
 func (b *builder) input(node *graph.Node, mode step.Mode, env step.Env, sender step.Sender) step.Emit {
 	emit := withDelay(sender.Record, b.segment.Delays[node])

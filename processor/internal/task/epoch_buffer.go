@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/internal/step"
 	"github.com/weirstream/weir/processor/internal/invariant"
 	"github.com/weirstream/weir/processor/internal/shuffle"
 	"github.com/weirstream/weir/processor/internal/watermark"
@@ -52,6 +53,7 @@ type epochBuffer struct {
 	epochs *Epochs
 	blocks []waitingBlock // in the order of their keys
 	memory int
+	buffer *step.Buffer
 
 	// The input's watermark must not pass rows that wait. passed is the one that has not, and next follows it once the
 	// epoch after is closed.
@@ -60,7 +62,7 @@ type epochBuffer struct {
 }
 
 func newEpochBuffer(s *shard) (b *epochBuffer, err error) {
-	b = &epochBuffer{shard: s, epochs: &s.task.Epochs, passed: s.task.position.Passed}
+	b = &epochBuffer{shard: s, epochs: &s.task.Epochs, buffer: s.task.newBuffer(), passed: s.task.position.Passed}
 	s.head.Scan(bufferPrefix, nil, func(key, _ []byte) bool {
 		if len(key) != len(bufferPrefix)+len(blockKey{}) {
 			err = codec.ErrBroken
@@ -85,8 +87,9 @@ func (b *epochBuffer) add(block shuffle.EpochBlock, offset int64) {
 	b.blocks = slices.Insert(b.blocks, place, waitingBlock{key, bytes.Clone(block.Rows)})
 	b.memory += len(block.Rows)
 	b.epochs.want(block.Epoch)
-	if b.memory > bufferMemory {
+	if b.buffer.Full(b.memory) || b.memory > bufferMemory {
 		b.save()
+		b.buffer.Shrink() // saved blocks leave no memory behind
 	}
 }
 

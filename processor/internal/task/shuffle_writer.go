@@ -14,8 +14,10 @@ import (
 const (
 	// blockBytes is the size at which a block is written. Its reader cannot stop inside it, to commit or to make room.
 	blockBytes = 16 << 10
-	// feedBytes is how much a task gathers for one shuffle, over all shards, before it writes every block.
+	// feedBytes is the most that a task gathers for one shuffle, over all shards, before it writes every block.
 	feedBytes = 256 << 10
+	// blockSlack is how many times their content the blocks may keep as capacity, since each fills in its own time.
+	blockSlack = 4
 	// slowRows is the most in a block for a Go operator or a loop, which may take any time over each.
 	slowRows = 16
 )
@@ -36,12 +38,13 @@ type shuffleWriter struct {
 	blocks     [][]byte // by shard
 	rows       []int    // likewise, and nil where there is no limit
 	bytes      int
+	buffer     *step.Buffer
 	key, trace []byte
 	message    record.Message
 }
 
 func newShuffleWriter(at *binding, node *graph.Node) *shuffleWriter {
-	f := &shuffleWriter{at: at, format: shuffle.FormatOf(node), name: at.Graph.ShuffleTopic(node)}
+	f := &shuffleWriter{at: at, format: shuffle.FormatOf(node), name: at.Graph.ShuffleTopic(node), buffer: at.newBuffer()}
 	f.topic = at.Topics[f.name].Index
 	f.reader = at.Graph.Segments[slices.IndexFunc(at.Graph.Segments, func(s *graph.Segment) bool { return s.Head == node })]
 	f.inEpochs = slices.Contains(f.reader.WaitsFor, at.segment)
@@ -95,7 +98,7 @@ func (f *shuffleWriter) add(key, data, trace []byte) {
 		f.rows[shard]++
 	}
 	f.bytes += len(*block)
-	if f.bytes >= feedBytes {
+	if f.buffer.Full(blockSlack*f.bytes) || f.bytes >= feedBytes {
 		f.writeBlocks()
 	} else if len(*block) >= blockBytes || f.rows != nil && f.rows[shard] >= slowRows {
 		f.writeBlock(shard)
@@ -124,6 +127,9 @@ func (f *shuffleWriter) writeBlocks() {
 	for shard := range f.slots.Shards {
 		f.writeBlock(shard)
 	}
+	if f.buffer.Shrink() {
+		clear(f.blocks)
+	}
 }
 
 func (f *shuffleWriter) writeBlock(shard int32) {
@@ -138,7 +144,7 @@ func (f *shuffleWriter) writeBlock(shard int32) {
 	f.at.write(f.topic, shard, &f.message)
 	f.blocks[shard] = block[:0]
 	f.bytes = f.bytes - len(block)
-	if cap(block) > 4*feedBytes/len(f.blocks) {
+	if cap(block) > min(blockSlack*feedBytes, f.buffer.Limit)/len(f.blocks) {
 		f.blocks[shard] = nil
 	}
 }

@@ -130,6 +130,8 @@ type input interface {
 // is given up has Abandon. Package driver makes these calls.
 type Task struct {
 	*Setup
+	// Buffers has those of its steps and shuffles.
+	Buffers    []*step.Buffer
 	Watermarks Watermarks
 	Resharding Resharding
 	Epochs     Epochs

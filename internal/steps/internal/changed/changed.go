@@ -17,6 +17,8 @@ var prefix = []byte{0xff, 0xff, 'c'}
 const (
 	// maxMemory is the size of keys and notes past which they are moved to state.
 	maxMemory = 4 << 20
+	// keyBytes is about how much memory a key takes beyond itself and its note.
+	keyBytes = 24 + keyset.KeyBytes
 	// pageKeys is how many saved keys are read back at a time.
 	pageKeys = 256
 	// keysPerCall bounds a Drain whose results are combined, and so write nothing.
@@ -32,6 +34,7 @@ const (
 type Keys struct {
 	state    step.State
 	turnOver func() bool
+	buffer   *step.Buffer
 
 	keys    keyset.Set
 	notes   []byte
@@ -54,7 +57,7 @@ type notePlace struct {
 
 // New returns the keys that a step's state has.
 func New(env *step.Env, state step.State) *Keys {
-	k := &Keys{state: state, turnOver: env.TurnOver}
+	k := &Keys{state: state, turnOver: env.TurnOver, buffer: env.NewBuffer()}
 	state.Scan(prefix, nil, func(_, _ []byte) bool {
 		k.saved = true
 		return false
@@ -101,7 +104,8 @@ func (k *Keys) Add(key, note []byte) {
 // AddNew is Add for a key that the caller has just found it not to have, or has removed.
 func (k *Keys) AddNew(key, note []byte) {
 	k.add(key, note)
-	if k.keys.Bytes()+len(k.notes) > maxMemory {
+	held := k.keys.Bytes() + len(k.notes)
+	if k.buffer.Full(held+keyBytes*k.keys.Len()) || held > maxMemory {
 		k.Save()
 	}
 }
@@ -164,6 +168,11 @@ func (k *Keys) clear() {
 	k.notes = k.notes[:0]
 	k.places = k.places[:0]
 	k.drained = 0
+	if k.buffer.Shrink() {
+		k.keys = keyset.Set{}
+		k.notes = nil
+		k.places = nil
+	}
 }
 
 // Drain visits and removes keys until there are none, which it reports, or the turn is over. visit may use the state

@@ -7,6 +7,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
+// KeyBytes is about how much memory a Set takes for each key, beyond the key itself.
+const KeyBytes = 40
+
 // Set is empty at first. Unlike a map it allocates nothing for a new key once it has grown, and emptying it costs only
 // as much as it holds.
 type Set struct {
