@@ -73,7 +73,7 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 	db := &DB{dir: dir, fs: newGuardedFS(disk, dir), cache: memory - pebbleMemory(memory)}
 	options := pebbleOptions(memory)
 	options.Logger = pebbleLog{log, db.fs}
-	options.FS = db.fs
+	options.FS = bufferedFS{db.fs}
 	options.EventListener = db.eventListener(log)
 	options.EnsureDefaults()
 	var err error
@@ -101,7 +101,7 @@ func openOn(disk vfs.FS, dir string, memory int64, log *slog.Logger) (*DB, error
 
 // Close closes the database, whose shards must all be closed.
 func (db *DB) Close() error {
-	err := db.pebble.Close()
+	err := db.fs.unlessBroken(db.pebble.Close)
 	return cmp.Or(db.fs.err(), err)
 }
 
@@ -119,7 +119,7 @@ func (db *DB) write(do func() error) error {
 	if err := db.fs.err(); err != nil {
 		return err
 	}
-	err := do()
+	err := db.fs.unlessBroken(do)
 	return cmp.Or(db.fs.err(), err)
 }
 

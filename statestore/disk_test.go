@@ -214,8 +214,15 @@ func TestPebblesFatalErrorIsReturned(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pebbleLog{fs: db.fs}.Fatalf("bound violation: %s", "a user's key")
+	stuck := db.write(func() error {
+		pebbleLog{fs: db.fs}.Fatalf("bound violation: %s", "a user's key")
+		<-t.Context().Done() // as a write does that waits for one which Pebble has given up
+		return nil
+	})
 	err = shard.Err()
+	if !errors.Is(stuck, err) {
+		t.Errorf("the write returned %v, want %v", stuck, err)
+	}
 	if err == nil || !strings.Contains(err.Error(), "bound violation") || strings.Contains(err.Error(), "user's") {
 		t.Errorf("got %v, want Pebble's message without the key", err)
 	}
