@@ -50,11 +50,14 @@ var (
 `, []sink{{name: "copies", want: copies}, {name: "tags", want: tags}, {name: "hops", want: hops}}}
 )
 
-func eventJob(t eventTopology) func(*world) (job, error) {
+func eventJob(t eventTopology) func(*world) (job, error) { return paddedEventJob(t, 0) }
+
+// paddedEventJob gives each event a field of so many bytes.
+func paddedEventJob(t eventTopology, padding int) func(*world) (job, error) {
 	const partitions = 2
 	const head = "name: sim\nshards: 2\nsources:\n  events: {time: t, grace: 2s, idle_after: never}\nsteps:%ssinks:\n"
 	return func(w *world) (job, error) {
-		j := job{file: fmt.Appendf(nil, head, t.steps), partitions: map[string]int32{"events": partitions}}
+		j := job{file: fmt.Appendf(nil, head, t.steps), partitions: map[string]int32{"events": partitions}, large: padding > 0}
 		for _, s := range t.sinks {
 			j.file = fmt.Appendf(j.file, "  - {topic: %s, from: %[1]s}\n", s.name)
 			j.outputs = append(j.outputs, s.name)
@@ -64,7 +67,7 @@ func eventJob(t eventTopology) func(*world) (job, error) {
 			for range 1 + w.dice.IntN(12) {
 				e := newEvent(w.dice, int64(len(events)))
 				events = append(events, e)
-				value := fmt.Appendf(nil, `{"id":%d,"k":%d,"tag":%d,"t":%d}`, e.id, e.key, e.tag, e.time)
+				value := fmt.Appendf(nil, `{"id":%d,"k":%d,"tag":%d,"t":%d,"padding":"%*s"}`, e.id, e.key, e.tag, e.time, padding, "")
 				records = append(records, &kgo.Record{Topic: "events", Partition: w.dice.Int32N(partitions), Value: value})
 			}
 			return records

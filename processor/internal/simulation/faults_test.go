@@ -63,7 +63,7 @@ func required() []string {
 	names := []string{
 		sawExpelled, sawFencedByGroup, sawFencedByEpoch, sawSlowRestore, sawRestore, sawHandoff, sawRollback, sawAborted,
 		sawMoreShards, sawFewerShards, sawUpdatingReshard, sawUninformed, sawGlobalKept, sawOldProtocol, sawNewProtocol,
-		sawCrashInOverlap, sawFenceInOverlap, sawDenialInOverlap,
+		sawCrashInOverlap, sawFenceInOverlap, sawDenialInOverlap, ingestFault.name,
 	}
 	for _, phase := range reshardPhases {
 		names = append(names, sawCrashIn(phase))

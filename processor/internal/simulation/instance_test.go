@@ -43,6 +43,8 @@ type instance struct {
 	worked chan struct{}
 	// overlapped says that it has done so during the commit that a fault is about to hit.
 	overlapped bool
+	// onIngest is nil, or is called in the middle of each ingest.
+	onIngest func()
 }
 
 // start runs an instance on a disk, or on an empty one for "". With untilEnd it ends the job.
@@ -93,7 +95,7 @@ func (in *instance) config(untilEnd bool) runtime.Config {
 		Batching:        batching,
 		FixedInterval:   fixed,
 		Stages:          fuse.Limits{Ratio: fuse.DefaultRatio, Most: 1},
-		Logger:          w.log.With(slog.String("process", in.name)),
+		Logger:          slog.New(ingestWatcher{w.log.With(slog.String("process", in.name)).Handler(), in}),
 		Memory:          4 << 20,
 		BusyPercent:     50,
 		Standbys:        w.standbys,

@@ -25,6 +25,8 @@ type job struct {
 	check func(committed []*kgo.Record) error
 	// updating says that the job is over changing tables. Its results must then come right without a run to the end.
 	updating bool
+	// large says that its state is written as tables.
+	large bool
 }
 
 type jobMaker struct {
@@ -32,10 +34,12 @@ type jobMaker struct {
 	make func(*world) (job, error)
 }
 
-// jobs are what a seed picks from. The shop is the rarest, since it costs as much as four fixed jobs over events.
+// jobs are what a seed picks from. The shop and large entries are rare, since each costs as much as four fixed jobs over events.
 var jobs = slices.Concat(
 	commonJobs, []jobMaker{{"orders that move", shopJob}},
 	commonJobs, []jobMaker{{"running totals", eventJob(runningTotals)}},
+	commonJobs, []jobMaker{{"orders that move", shopJob}},
+	commonJobs, []jobMaker{{"large entries", paddedEventJob(largeEntries, largePadding)}},
 )
 
 // commonJobs may repeat a line, for weight.

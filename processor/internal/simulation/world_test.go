@@ -102,6 +102,9 @@ func (w *world) play(ctx context.Context) error {
 		if w.job.updating && n%4 == 1 && w.dice.IntN(2) == 0 { // these jobs have many segments to move, so they start early
 			fault = reshardFault
 		}
+		if w.job.large && n%4 == 3 { // by when it has enough state
+			fault = ingestFault
+		}
 		if fault.inject(w, ctx) {
 			w.seen[fault.name]++
 		}
