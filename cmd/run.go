@@ -65,7 +65,7 @@ func addRunFlags(flags *pflag.FlagSet, c *processor.Config) {
 	flags.StringVar(&c.Instance, "instance", c.Instance, "this instance's `ID`, unique among those running (default: kept in the state directory)")
 
 	addBatchFlags(flags, c)
-	flags.Var(settings.Size(&c.Memory, minMemory), "memory", "`SIZE` of the budget for caches and buffers")
+	flags.Var(settings.Size(&c.Memory, minMemory), "memory", "the most memory that the process takes, for a `SIZE` of 128MiB or more")
 	addNoOptimize(flags, &c.NoOptimize)
 	flags.Var(settings.Int(&c.BusyPercent, 1, 100), "busy-percent", "a core that other work keeps `PERCENT` busy is not free for pipelines")
 	addStageFlags(flags, &c.StageRatio, &c.MinStages, &c.MaxStages)

@@ -43,7 +43,8 @@ type Config struct {
 	BatchInterval time.Duration
 	// Batching stays as DefaultConfig has it where BatchInterval is fixed.
 	Batching Batching
-	// Memory is the budget in bytes for caches and buffers. State beyond it is read from disk.
+	// Memory is the budget of the whole process, in bytes. State beyond it is read from disk. Run sizes its caches and buffers by
+	// it, and shrinks the cache as the heap nears Go's memory limit. Setting that limit is up to the program.
 	Memory int64
 
 	// NoOptimize runs each step as a stage of its own, and turns off the rewrites that only save work, such as combining

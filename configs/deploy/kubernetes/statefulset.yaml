@@ -82,7 +82,7 @@ spec:
               port: http
             periodSeconds: 2
             timeoutSeconds: 2
-          # Half as much again as WEIR_MEMORY: the budget is no hard limit, and the state's cached files count here too.
+          # Half as much again as WEIR_MEMORY, since the state's cached files count here too.
           resources:
             requests:
               cpu: "2"

@@ -89,7 +89,7 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 	defer f.mu.Unlock()
 	r = round{ctx: ctx, request: newRequest(), asked: time.Now()}
 	wait := dozeWait
-	maxBytes := min(f.budget/2, 32<<20)
+	maxBytes := min(f.budget/2/len(f.links), 32<<20) // every broker may answer at once
 	room := maxBytes // for batches that are larger than a share
 	for i := range f.streams {
 		s := f.streams[(i+l.turn)%len(f.streams)]
