@@ -138,7 +138,7 @@ type runReader struct {
 
 	header record
 	key    []byte
-	head   uint64 // of key
+	head   head // of key
 }
 
 func newRunReader(file io.ReaderAt, r run, buffer int64) *runReader {
@@ -182,7 +182,7 @@ func (h runReaders) Len() int { return len(h) }
 
 func (h runReaders) Less(i, j int) bool {
 	if h[i].head != h[j].head {
-		return h[i].head < h[j].head
+		return h[i].head.less(h[j].head)
 	}
 	return cmp.Or(bytes.Compare(h[i].key, h[j].key), h[j].place-h[i].place) < 0
 }

@@ -46,18 +46,25 @@ type sorter struct {
 	index   []position
 }
 
-// position is where a record is in a sorter. head is the start of its key, which settles most comparisons.
+// position is where a record is in a sorter.
 type position struct {
-	head   uint64
+	head   head
 	offset int
 }
 
-const positionBytes = 16
+const positionBytes = 24
 
-func headOf(key []byte) uint64 {
-	var padded [8]byte
+// head is the start of a key, which settles most comparisons without a look at the key.
+type head struct{ first, second uint64 }
+
+func headOf(key []byte) head {
+	var padded [16]byte
 	copy(padded[:], key)
-	return binary.BigEndian.Uint64(padded[:])
+	return head{binary.BigEndian.Uint64(padded[:]), binary.BigEndian.Uint64(padded[8:])}
+}
+
+func (h head) less(other head) bool {
+	return h.first < other.first || h.first == other.first && h.second < other.second
 }
 
 func (s *sorter) add(key, value []byte) {
@@ -74,8 +81,11 @@ func (s *sorter) allocated() int64 { return int64(cap(s.records) + positionBytes
 // sort leaves in the index only the last record of each key, and returns the size of those.
 func (s *sorter) sort() (size int64) {
 	slices.SortFunc(s.index, func(a, b position) int {
-		if a.head != b.head {
-			return cmp.Compare(a.head, b.head)
+		switch {
+		case a.head.less(b.head):
+			return -1
+		case a.head != b.head:
+			return 1
 		}
 		return cmp.Or(bytes.Compare(s.at(a).key(), s.at(b).key()), b.offset-a.offset)
 	})

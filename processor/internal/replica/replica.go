@@ -53,7 +53,7 @@ func NewManager(s Manager) *Manager {
 	}
 	cores := runtime.GOMAXPROCS(0)
 	s.following = readers(max(cores/2, 1))
-	s.loading = readers(cores)
+	s.loading = readers(2 * cores) // since each waits for the disk about half of the time
 	return &s
 }
 

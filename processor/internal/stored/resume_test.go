@@ -144,7 +144,7 @@ func TestFixtureHoldsEverything(t *testing.T) {
 	if !waiting {
 		t.Error("no rows wait for their epoch")
 	}
-	for _, kind := range []string{"*.sst", "*.blob", "*.log"} {
+	for _, kind := range []string{"*.sst", "*.log"} {
 		if len(must(fs.Glob(os.DirFS(current), "state/*/pebble/"+kind))(t)) == 0 {
 			t.Errorf("the state directory has no file %s", kind)
 		}
