@@ -18,7 +18,7 @@ const backlogTime = 1000
 
 // flowControl finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
 // same way as a state chunk and its Ack, through two transactions, and share the cores and brokers with them. So the window
-// grows while that way takes about as long as it ever has, and shrinks to a floor when it takes longer. It is not stored.
+// is kept at the size at which that way takes a little longer than at best. It is not stored.
 type flowControl struct {
 	window int64
 	best   int64 // the shortest way so far, or zero
@@ -41,11 +41,9 @@ func (p *flowControl) observe(now, sent, acked int64) {
 		if p.best == 0 || took < p.best {
 			p.best = took
 		}
-		if took > p.best+max(slack, p.best/2) {
-			p.window = max(p.window/4*3, leastWindow, min(p.best*leastRate, slowWindow))
-		} else {
-			p.window = min(p.window/2*3, mostWindow)
-		}
+		allowed := p.best + max(slack, p.best/2)
+		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/4*5) // the time on the way grows with the bytes
+		p.window = min(max(fitting, leastWindow, min(p.best*leastRate, slowWindow)), mostWindow)
 		p.upTo = 0
 		p.best = p.best + 1 // so that one lucky measurement does not stand for good
 	}
