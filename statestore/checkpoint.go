@@ -96,7 +96,7 @@ func (s *Shard) prepareFlush(at Checkpoint) (write func()) {
 	s.flushed = at
 	s.flushing = flushing
 	return func() {
-		err := s.db.commit(staged.batches...)
+		err := s.db.commit(staged.batches, slices.Concat(s.disk.prefix, []byte{timerTag}))
 		s.db.flushes.Add(1)
 		flushing <- err
 	}

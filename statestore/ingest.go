@@ -1,11 +1,11 @@
 package statestore
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/sstable"
 )
 
 // leastIngest is the size from which a flush is written as a table of its own. That spares each entry the WAL, the
@@ -32,16 +32,17 @@ func (p *pieces) next() *pebble.Batch {
 	return p.batches[len(p.batches)-1]
 }
 
-// commit writes batches whose keys are in order, as one atomic change. Unless that fails, it closes them.
+// commit writes a shard's batches, whose keys are in order, as one atomic change. Unless that fails, it closes them.
+// timers is the prefix of the shard's timers.
 //
 // An ingested table is durable at once, and an earlier batch may not be. Every flush of a shard has its checkpoint key,
 // though, so the table overlaps any such batch of that shard, and Pebble makes the batch durable first.
-func (db *DB) commit(batches ...*pebble.Batch) error {
+func (db *DB) commit(batches []*pebble.Batch, timers []byte) error {
 	var err error
 	if len(batches) == 1 && batches[0].Len() < leastIngest {
 		err = db.write(func() error { return batches[0].Commit(pebble.NoSync) })
 	} else {
-		err = db.ingest(batches)
+		err = db.ingest(batches, timers)
 	}
 	for _, batch := range batches {
 		if err == nil {
@@ -51,39 +52,45 @@ func (db *DB) commit(batches ...*pebble.Batch) error {
 	return err
 }
 
-// ingest writes one table, since a range deletion could not be cut in two.
-func (db *DB) ingest(batches []*pebble.Batch) error {
+// ingest gives timers a table of their own. It overlaps few others, since deadlines rise, and so is seldom compacted. The
+// range of those that have fired gets a third. Excising that range was rejected, since it cancels any compaction that spans it.
+func (db *DB) ingest(batches []*pebble.Batch, timers []byte) error {
 	tables := ingestion{db: db}
 	defer tables.close()
-	table, err := tables.current()
-	if err != nil {
-		return err
-	}
+	limit := timers // the first key that is not for the current table, or nil
 	for _, batch := range batches {
-		if err := copyBatch(table, batch); err != nil {
-			return err
+		for entries := batch.Reader(); len(entries) > 0; {
+			kind, key, value, _, err := entries.Next()
+			if err == nil && limit != nil && bytes.Compare(key, limit) >= 0 {
+				limit = nil
+				err = tables.endTable()
+			}
+			if kind == pebble.InternalKeyKindRangeDelete {
+				limit = value
+			}
+			if err == nil {
+				err = tables.copy(kind, key, value)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return tables.commit(pebble.KeyRange{})
 }
 
-func copyBatch(table *sstable.Writer, batch *pebble.Batch) error {
-	for entries := batch.Reader(); ; {
-		kind, key, value, more, err := entries.Next()
-		switch {
-		case !more:
-			return err
-		case kind == pebble.InternalKeyKindDelete:
-			err = table.Delete(key)
-		case kind == pebble.InternalKeyKindRangeDelete:
-			err = table.DeleteRange(key, value)
-		default:
-			err = table.Set(key, value)
-		}
-		if err != nil {
-			return err
-		}
+// copy adds an entry of a batch to the current table.
+func (in *ingestion) copy(kind pebble.InternalKeyKind, key, value []byte) error {
+	table, err := in.current()
+	switch {
+	case err != nil:
+		return err
+	case kind == pebble.InternalKeyKindDelete:
+		return table.Delete(key)
+	case kind == pebble.InternalKeyKindRangeDelete:
+		return table.DeleteRange(key, value)
 	}
+	return table.Set(key, value)
 }
 
 // removeStaged deletes the tables that a crash or a failed write has left.

@@ -168,7 +168,7 @@ func (r *Restore) commitBatch(checkpoint []byte) error {
 	if err := errors.Join(stage([]byte{checkpointTag}, checkpoint), r.each(stage)); err != nil {
 		return err
 	}
-	return r.db.failure(r.db.commit(batch))
+	return r.db.failure(r.db.commit([]*pebble.Batch{batch}, nil))
 }
 
 // ingest writes size bytes of records as tables. If that is far more than Pebble has of the shard, it writes the whole shard
