@@ -48,7 +48,7 @@ func (c *cache) weigh() {
 		return
 	}
 	var density float64
-	if !c.entries.complete {
+	if !c.entries.complete || !c.timers.complete {
 		const scale = 1 << 50
 		density = scale * float64(c.claim.hits) / float64(elapsed) / float64(max(c.bytes(), minShare))
 	}
