@@ -50,7 +50,7 @@ func (b Budget) HeapBesideC() int64 { return b.Heap - b.State*2/5 }
 func Spare(limit, live int64) int64 { return limit/5*4 - live }
 
 // LeastBuffer is what a task's buffer may hold however many there are.
-const LeastBuffer = 32 << 10
+const LeastBuffer = 16 << 10
 
 // BufferLimit returns how much a buffer that has held own bytes may hold next. It is one of count buffers, which have held
 // all bytes together and share a pool. Each may grow by an equal part of what is free, so the busy ones come to have what the

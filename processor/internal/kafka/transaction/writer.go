@@ -131,7 +131,7 @@ func (p *Producer) fill(part *partition, staged wire.Staged, scratch *[]byte) {
 		p.mu.Unlock()
 	}
 	// The open batches share the budget, so that many partitions hold no more than few.
-	limit := min(max(p.budget/p.partitions, 16<<10), batchBytes, part.topic.MaxBytes)
+	limit := min(max(p.budget/p.partitions, 8<<10), batchBytes, part.topic.MaxBytes)
 	for {
 		rest := part.open.Fill(staged, limit)
 		part.openBytes += len(staged) - len(rest)
