@@ -34,7 +34,7 @@ const (
 
 var allParts = []string{restorePart, handoffPart, countersPart, reshardPart}
 
-var reshardJobs = []string{"running", "windows"}
+var reshardJobs = []string{"running", "windows", "open-window"}
 
 // A workload is the state that a trial builds.
 type workload struct {

@@ -46,7 +46,8 @@ func buildEngines(ctx context.Context, opts *options) (engines []engine, err err
 			engines = append(engines,
 				engine{name, ".tally.shuffle", ".tally.changelog", opts.startWeir, "bench/internal/scale/tally.yaml", false},
 				engine{"weir-running", ".tally.shuffle", ".tally.changelog", opts.startWeir, "bench/internal/scale/reshard.yaml", true},
-				engine{"weir-windows", ".windows.shuffle", ".tally.changelog", opts.startWeir, "bench/internal/scale/reshard-windows.yaml", true})
+				engine{"weir-windows", ".windows.shuffle", ".tally.changelog", opts.startWeir, "bench/internal/scale/reshard-windows.yaml", true},
+				engine{"weir-open-window", ".tally.shuffle", ".tally.changelog", opts.startWeir, "bench/internal/scale/reshard-open-window.yaml", true})
 		case suite.Streams:
 			err = suite.BuildStreams(ctx)
 			engines = append(engines, engine{name, "-tally-repartition", "-tally-changelog", opts.startStreams, "", false})
