@@ -19,6 +19,7 @@ type kind struct {
 	inject injection
 	broker bool // is killed, and a JVM takes long to start
 	slow   bool // it waits out a timeout, so --short leaves it out
+	large  bool // it needs more state than the job of tables has
 }
 
 var allKinds = []kind{
@@ -29,6 +30,7 @@ var allKinds = []kind{
 	{name: "kill-before-end", inject: killAt(beforeEnd)},
 	{name: "kill-after-end", inject: killAt(afterEnd)},
 	{name: "kill-in-warm-up", inject: killInWarmUp},
+	{name: "kill-in-ingest", inject: killInIngest, large: true},
 	{name: "kill-at-join-group", inject: killInRound(joinGroup)},
 	{name: "kill-at-sync-group", inject: killInRound(syncGroup)},
 	{name: "kill-at-offset-fetch", inject: killNewOwner},

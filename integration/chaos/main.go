@@ -63,9 +63,11 @@ func parseFlags() (o options, err error) {
 	if err != nil {
 		return o, err
 	}
-	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool { return k.broker && o.nodes == 1 || k.slow && *short && *only == "" })
+	kinds = slices.DeleteFunc(slices.Clone(kinds), func(k kind) bool {
+		return k.broker && o.nodes == 1 || k.slow && *short && *only == "" || k.large && *jobName == "tables"
+	})
 	if o.nodes != 1 && o.nodes != 3 || len(kinds) == 0 {
-		return o, errors.New("--nodes must be 3, or 1 for other kinds than broker-kill")
+		return o, errors.New("--nodes must be 3 or 1; broker-kill needs 3, and kill-in-ingest needs --job events")
 	}
 	if *short {
 		*faults = len(kinds)

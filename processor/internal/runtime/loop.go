@@ -165,7 +165,10 @@ func (in *instance) apply(change group.Change) error {
 	}
 	in.membership.settle(previous, slices.ContainsFunc(transitions, assignment.Transition.Gains))
 	in.queries.reroute()
-	change.Done() // lets the member rejoin, with a subscription that no longer owns the revoked tasks
+	// An instance that is about to leave does not rejoin. Its leaving would break up the round that gives out its tasks.
+	if in.membership.left.IsZero() || in.membership.handingOver() {
+		change.Done() // lets the member rejoin, with a subscription that no longer owns the revoked tasks
+	}
 	in.calls.wakeLoop()
 	return nil
 }
