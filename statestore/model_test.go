@@ -418,7 +418,7 @@ func (r *trial) reopen() {
 	for offset := r.s.Flushed().Offset; offset < int64(len(r.log)); offset++ {
 		change := r.log[offset]
 		at := Checkpoint{Offset: offset + 1}
-		must(r, r.s.Apply(change[0], change[1]))
+		must(r, r.s.apply(change[0], change[1]))
 		state.apply(change[0], change[1])
 		if r.s.OverBudget() {
 			must(r, r.s.StartFlush(at))

@@ -11,9 +11,10 @@ import (
 const (
 	// mostSortBytes bounds the memory of one Restore. With more, it would be no faster.
 	mostSortBytes = 8 << 20
-	// A Restore is full with so many runs, or so many bytes in them. These bound the buffers of a merge, and the room on disk
-	// and the work that a crash would waste.
-	mostRuns, mostRunBytes = 256, 2 << 30
+	// mostRuns bounds the buffers of a merge.
+	mostRuns = 256
+	// Runs may take this much of the disk, depending on how much is free. An uncompacted changelog can be far larger than its state.
+	leastRunBytes, mostRunBytes = 16 << 20, 2 << 30
 	// pauseBytes is how much Flush writes between two calls of its pause.
 	pauseBytes = 2 << 20
 )
@@ -37,6 +38,7 @@ type Restore struct {
 	whole bool
 	// limit is the memory that it may take, and charged what it has counted in DB.sorting.
 	limit, charged int64
+	runRoom        int64 // on the disk, as of the last run
 }
 
 // Restore begins to restore a shard from what was last flushed. The shard must not be open.
@@ -84,7 +86,7 @@ func (r *Restore) BeyondCache() bool { return r.disk.diskBytes > r.db.nextShare(
 func (r *Restore) OverBudget() bool { return len(r.runs.runs) > 0 }
 
 // Full reports whether so much is unflushed that the caller must Flush before it applies much more.
-func (r *Restore) Full() bool { return len(r.runs.runs) >= mostRuns || r.runs.size >= mostRunBytes }
+func (r *Restore) Full() bool { return len(r.runs.runs) >= mostRuns || r.runs.size > r.runRoom }
 
 // Apply takes in a committed changelog record.
 func (r *Restore) Apply(key, value []byte) error {
@@ -113,11 +115,18 @@ func (r *Restore) setAside() error {
 	r.sorter.sort()
 	err := r.runs.write(len(r.runs.runs), r.sorter.each)
 	r.sorter.clear()
+	r.runRoom = r.db.runRoom()
 	if r.charged > r.db.sortShare()/4*5 { // others have come to need the memory
 		r.sorter = sorter{}
 	}
 	r.charge(r.sorter.allocated())
 	return err
+}
+
+// runRoom is how much one Restore may have in runs. As much again is then left for all of them to merge at once.
+func (db *DB) runRoom() int64 {
+	usage, _ := db.fs.GetDiskUsage(db.dir) // zero where it is not known, as for a database in memory
+	return min(max(int64(usage.AvailBytes)/2/db.restores.Load(), leastRunBytes), mostRunBytes)
 }
 
 // each visits the last record of each unflushed key, in order. Without runs, the sorter must have been sorted.
@@ -242,7 +251,7 @@ func (r *Restore) Open() (*Shard, error) {
 		return nil, err
 	}
 	r.sorter.sort()
-	if err := r.each(s.Apply); err != nil {
+	if err := r.each(s.apply); err != nil {
 		s.Close()
 		return nil, err
 	}

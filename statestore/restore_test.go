@@ -163,6 +163,32 @@ func TestRestoresKeepToTheirMemory(t *testing.T) {
 	}
 }
 
+// nearlyFullDisk has 80 MiB free.
+type nearlyFullDisk struct{ vfs.FS }
+
+func (nearlyFullDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	return vfs.DiskUsage{AvailBytes: 80 << 20}, nil
+}
+
+func TestRunsLeaveRoomOnTheDiskForTheirMerge(t *testing.T) {
+	db, err := openOn(nearlyFullDisk{vfs.Default}, t.TempDir(), 4<<20, nil)
+	must(t, err)
+	defer db.Close()
+	var r *Restore
+	for shard := range int32(2) {
+		r, err = db.Restore(ID{"step", shard})
+		must(t, err)
+		defer r.Close()
+	}
+	value := make([]byte, 100<<10)
+	for n := 0; !r.Full(); n++ {
+		must(t, r.Apply([]byte{entryTag, byte(n)}, value))
+	}
+	if megabytes := r.runs.size >> 20; megabytes < 20 || megabytes > 21 {
+		t.Errorf("one of two restores is full with %d MiB, want 20", megabytes)
+	}
+}
+
 // flushOffsets are where the tests of faults flush: as the whole shard, as a batch, and as tables above both.
 var flushOffsets = []int64{6000, 6020, 8000}
 

@@ -130,8 +130,8 @@ func (s *Shard) Changes(visit func(key, value []byte)) {
 	s.disk.closeReader() // it pins memory and files, so it does not outlive a batch
 }
 
-// Apply takes in a committed changelog record.
-func (s *Shard) Apply(key, value []byte) error {
+// apply takes in a committed changelog record.
+func (s *Shard) apply(key, value []byte) error {
 	if err := checkKey(key); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func TestWhatComesAndGoesInOneBatchIsNotLogged(t *testing.T) {
 	if want := []string{"\x11kept=2", "\x12\x80\x00\x00\x00\x00\x00\x00\x01kept="}; !slices.Equal(got, want) {
 		t.Errorf("changes are %q, want %q", got, want)
 	}
-	if s.Apply([]byte("\x21kept"), nil) == nil {
+	if s.apply([]byte("\x21kept"), nil) == nil {
 		t.Error("a key of a later format was applied")
 	}
 	s.Delete([]byte("kept"))
@@ -81,7 +81,7 @@ func TestReopenListDropAndDamage(t *testing.T) {
 	for _, id := range []ID{{"a", 0}, {"a", 255}, {"ab", 1}} {
 		s, err := db.Shard(id)
 		must(t, err)
-		must(t, s.Apply([]byte("\x11key"), []byte(id.Step)))
+		must(t, s.apply([]byte("\x11key"), []byte(id.Step)))
 		must(t, s.Flush(at))
 		s.Close()
 	}
