@@ -52,7 +52,7 @@ func (db *DB) commit(batches []*pebble.Batch, timers []byte) error {
 	return err
 }
 
-// ingest gives timers a table of their own. It overlaps few others, since deadlines rise, and so is seldom compacted. The
+// ingest gives timers a table of their own. It overlaps few others, since deadlines rise, and so is compacted less often. The
 // range of those that have fired gets a third. Excising that range was rejected, since it cancels any compaction that spans it.
 func (db *DB) ingest(batches []*pebble.Batch, timers []byte) error {
 	tables := ingestion{db: db}
