@@ -48,8 +48,8 @@ type Receiver interface {
 	// Receive takes a row. key is the slot that the sender's key hashes to, in SlotBytes bytes, and then that key. Every
 	// state key and timer for the row must start with all of it, so that a reshard can move a slot as one range.
 	Receive(key, row []byte) error
-	// Fire is called once for each timer, in order, when the watermark reaches its deadline. Nothing that it emits
-	// may be earlier than the deadline less 1 ms and Traits.Lag.
+	// Fire is called once for each timer, in order, when the watermark reaches its deadline, unless an earlier call has
+	// taken it with State.TakeTimer. Nothing that it emits may be earlier than the deadline less 1 ms and Traits.Lag.
 	Fire(deadline int64, key []byte) error
 	// Flush emits whatever is emitted once per batch.
 	Flush() error

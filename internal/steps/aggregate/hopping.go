@@ -121,7 +121,7 @@ func (k *hopping) readTree(group []byte, number int64) {
 	}
 }
 
-// result is that of k.sum.
+// result returns a window's result from k.sum, and whether any record counts in it.
 func (k *hopping) result(number int64) (r result, ok bool) {
 	r = result{start: k.windows.Start(number), end: k.windows.End(number), time: k.sum.last, accumulators: k.sum.accumulators, number: number}
 	r.times = (span{r.start, r.end - 1})

@@ -29,9 +29,11 @@ var (
 // short however many windows close at once.
 const (
 	timersPerTurn = 2048
-	bytesPerTimer = 64
 	bytesPerTurn  = 8 << 20
 )
+
+// bytesPerTimer is how much of a timer's value counts as one more timer of the turn.
+const bytesPerTimer = 64
 
 // store runs a keyed step on its state. Where the step needs no shuffle, it is also the sender's step.Shuffle.
 type store struct {
