@@ -10,7 +10,8 @@ import (
 	"github.com/weirstream/weir/statestore"
 )
 
-// A turn scans about so many bytes of state, and looks at so many items and slots.
+// A turn scans about so many bytes of state, and looks at so many items and slots. It adds twice its own input to both,
+// since each row may set a timer ahead of the scan, which under a backlog would then never end.
 const (
 	scanBytes = 1 << 20
 	scanSteps = 4096
@@ -50,9 +51,10 @@ func (l *lostSlots) taker(item statestore.Item) (shard int32, leaves bool) {
 
 // scan visits the items that leave, for one turn or about so many bytes. It goes on from each store's cursor, moves
 // those, and reports whether all are at their end.
-func (l *lostSlots) scan(t *Task, cursors map[string]reshard.Cursor, most int64, visit func(*store, statestore.Item)) (done bool) {
-	l.bytes = int(min(most, scanBytes))
-	l.steps = scanSteps
+func (l *lostSlots) scan(from *shard, cursors map[string]reshard.Cursor, most int64, visit func(*store, statestore.Item)) (done bool) {
+	t := from.task
+	l.bytes = int(min(most, scanBytes+2*t.taken))
+	l.steps = scanSteps + 2*from.applied
 	for _, s := range t.stores {
 		name := t.Graph.StoredName(s.node)
 		at := cursors[name]
@@ -103,7 +105,7 @@ func (l *lostSlots) step(s *store, at reshard.Cursor, visit func(*store, statest
 // deleteLost deletes state of the slots that have been handed over, for one turn.
 func (m *mover) deleteLost() {
 	lost := m.lostIn(*m.part.Deleting)
-	done := lost.scan(m.task, lost.deleted, scanBytes, func(s *store, item statestore.Item) {
+	done := lost.scan(m.shard, lost.deleted, math.MaxInt64, func(s *store, item statestore.Item) {
 		item.Value = nil
 		s.Write(item)
 	})

@@ -117,7 +117,7 @@ func (m *mover) admit(row shuffle.Row) error {
 	}
 	m.value = row.Append(append(m.value[:0], waitingVersion))
 	m.head.Put(m.waitingKey(at), m.value)
-	m.added = m.added + 1
+	m.added++
 	m.changed = true
 	return nil
 }
@@ -148,7 +148,7 @@ func (m *mover) release() error {
 }
 
 // exchange stores the state that has come, and then copies, hands over or deletes the slots that leave.
-func (m *mover) exchange() error {
+func (m *mover) exchange() (err error) {
 	for _, chunk := range m.chunks {
 		if err := m.install(chunk); err != nil {
 			return fmt.Errorf("cannot use a record of %s, partition %d: %w; only weir may write to that topic",
@@ -168,9 +168,10 @@ func (m *mover) exchange() error {
 		m.copyLost()
 		mv.Clock(m.task.now, m.task.context.Behind)
 	case mv.MaySendLast():
-		return m.handOver()
+		err = m.handOver()
 	}
-	return nil
+	m.applied = 0
+	return err
 }
 
 func (m *mover) install(chunk reshard.Message) error {

@@ -26,6 +26,7 @@ type shard struct {
 	untimed  []string // and those whose watermarks do not count
 	key      []byte
 	offset   int64 // of the message that is being read
+	applied  int   // rows in this turn
 }
 
 func newShard(t *Task) (*shard, error) {
@@ -132,6 +133,7 @@ func (s *shard) receive(row shuffle.Row) error {
 }
 
 func (s *shard) apply(row shuffle.Row) error {
+	s.applied++
 	err := s.head.receiver.Receive(row.Key, row.Data)
 	if errors.Is(err, step.ErrLate) {
 		return s.task.first.rejectTraced(row.Trace, fault{step: s.head.node.ID, reason: step.Late, err: s.task.lateAtStep(s.head.node, err)})

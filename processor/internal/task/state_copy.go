@@ -67,7 +67,7 @@ func (m *mover) copyLost() {
 	sender.stage = m.task.lastStage()
 	sender.lost = m.lostIn(mv.Move)
 	sender.envelope = m.part.Chunk
-	mv.Scanned = sender.lost.scan(m.task, mv.Cursors, mv.Room(), func(s *store, item statestore.Item) {
+	mv.Scanned = sender.lost.scan(m.shard, mv.Cursors, mv.Room(), func(s *store, item statestore.Item) {
 		if s != sender.store {
 			sender.flush()
 			sender.store = s
