@@ -3,6 +3,7 @@ package fetch
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -104,5 +105,25 @@ func TestASlowReaderDoesNotHoldItsResponse(t *testing.T) {
 	after, _ := slow.Peek()
 	if &after[0].Data[0] == &before[0].Data[0] || !slices.Equal(after[0].Data, before[0].Data) {
 		t.Error("the batch that waits is not a copy")
+	}
+}
+
+func TestIdleStreamsDoNotKeepALargeBatchWaiting(t *testing.T) {
+	h := newHarness(t, 3, smallBudget, "delete")
+	h.write(0, 1, 1)
+	h.readTo(h.open(0), 1) // so that the leaders are known
+	l := &link{broker: h.cluster.Leader(topicName, 0).Broker}
+	f := &Fetcher{cluster: h.cluster, budget: smallBudget, links: map[int32]*link{l.broker: l}}
+	for n, waiting := range []int64{0, 1, 1} {
+		f.streams = append(f.streams, &Stream{fetcher: f, topic: h.topic, partition: int32(n), largest: largeRecord,
+			next: Position{Epoch: cluster.NoEpoch}, validated: cluster.NoEpoch, status: Status{Stable: waiting, Asked: time.Now()}})
+	}
+	r, _ := f.plan(t.Context(), l, nil)
+	var asked []int32
+	for _, q := range r.fetches {
+		asked = append(asked, q.stream.partition)
+	}
+	if want := []int32{0, 1}; !slices.Equal(asked, want) {
+		t.Errorf("partitions %v are asked for, want the idle one and one large batch: %v", asked, want)
 	}
 }

@@ -90,7 +90,9 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 	r = round{ctx: ctx, request: newRequest(), asked: time.Now()}
 	wait := dozeWait
 	maxBytes := min(f.budget/2/len(f.links), 32<<20) // every broker may answer at once
-	room := maxBytes // for batches that are larger than a share
+	// A batch that is larger than a share is asked for if it fits in the room that is left, or if only idle streams come before it.
+	room := maxBytes
+	allIdle := true
 	for i := range f.streams {
 		s := f.streams[(i+l.turn)%len(f.streams)]
 		if s.suspended || s.status.Err != nil {
@@ -104,7 +106,7 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 			continue
 		}
 		leads = true
-		if s.bytes >= f.share() || s.inFlight || f.overBudget() || len(r.fetches) > 0 && s.expected() > max(room, f.share()) {
+		if s.bytes >= f.share() || s.inFlight || f.overBudget() || !allIdle && s.expected() > max(room, f.share()) {
 			wait = min(wait, busyWait)
 			continue
 		}
@@ -124,6 +126,7 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 		r.fetches = append(r.fetches, q)
 		q.addTo(r.request, max(f.share(), s.expected()))
 		room -= s.expected()
+		allIdle = allIdle && !s.status.Asked.IsZero() && s.next.Offset >= s.status.Stable
 	}
 	if !leads {
 		delete(f.links, l.broker)
