@@ -167,7 +167,7 @@ func (e *Epochs) want(epoch int64) {
 
 // close is for a task that starts epochs, once its steps have been told that the epoch ends.
 //
-// A shard closes none while it moves. The shards that take over its keys are not yet waited for, and what they take
+// A shard closes none while it is frozen. The shards that take over its keys are not yet waited for, and what they take
 // back must come in no earlier epoch than it was sent in. So all go on in the latest that any of them had open.
 func (e *Epochs) close() {
 	t := e.task
