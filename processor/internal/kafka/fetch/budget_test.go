@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weirstream/weir/processor/internal/kafka/cluster"
+	"github.com/weirstream/weir/processor/internal/kafka/wire"
 )
 
 const (
@@ -126,4 +127,30 @@ func TestIdleStreamsDoNotKeepALargeBatchWaiting(t *testing.T) {
 	if want := []int32{0, 1}; !slices.Equal(asked, want) {
 		t.Errorf("partitions %v are asked for, want the idle one and one large batch: %v", asked, want)
 	}
+}
+
+// A global table's reader and its source's task read the same partition.
+func TestTwoStreamsOfOnePartitionEachGetEveryBatch(t *testing.T) {
+	h := newHarness(t, 1, smallBudget, "delete")
+	take := func(s *Stream, offsets ...int64) {
+		for _, offset := range offsets {
+			var batches []wire.Batch
+			h.await("a batch", func() bool {
+				batches, _ = s.Peek()
+				return len(batches) > 0
+			})
+			if batches[0].Next != offset+1 {
+				t.Fatalf("the batch ends at %d, want the record at %d", batches[0].Next, offset)
+			}
+			s.Pop(1)
+		}
+	}
+	h.write(0, largeRecord, 1, 2, 3)
+	ahead := h.open(0)
+	take(ahead, 0, 1, 2)
+	behind := h.open(0)
+	take(behind, 0, 1, 2)
+	h.write(0, 100, 4)
+	take(behind, 3)
+	take(ahead, 3)
 }

@@ -110,6 +110,12 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 			wait = min(wait, busyWait)
 			continue
 		}
+		// A request can name a partition only once. Its streams share the answer if they are at one offset, or else take turns.
+		twin := slices.IndexFunc(r.fetches, func(q question) bool { return q.stream.partition == s.partition && q.stream.topic.Name == s.topic.Name })
+		if twin >= 0 && r.fetches[twin].at.Offset != s.next.Offset {
+			wait = min(wait, busyWait)
+			continue
+		}
 		s.inFlight = true
 		q := question{s, s.next, leader}
 		if s.needsValidation(leader) {
@@ -124,8 +130,10 @@ func (f *Fetcher) plan(ctx context.Context, l *link, interrupt context.CancelFun
 			wait = 0 // its reader waits to hear where the log ends
 		}
 		r.fetches = append(r.fetches, q)
-		q.addTo(r.request, max(f.share(), s.expected()))
-		room -= s.expected()
+		if twin < 0 {
+			q.addTo(r.request, max(f.share(), s.expected()))
+			room -= s.expected()
+		}
 		allIdle = allIdle && !s.status.Asked.IsZero() && s.next.Offset >= s.status.Stable
 	}
 	if !leads {

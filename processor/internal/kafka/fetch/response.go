@@ -41,14 +41,14 @@ func (f *Fetcher) fetch(l *link, r round) error {
 	var failure error
 	first := true // only the first partition with records is sure to get a batch, however large
 	for _, t := range response.Topics {
-		questions := map[int32]question{}
+		questions := map[int32][]question{}
 		for _, q := range r.fetches {
 			if topic := q.stream.topic; topic.Name == t.Topic || t.Topic == "" && topic.ID == t.TopicID {
-				questions[q.stream.partition] = q
+				questions[q.stream.partition] = append(questions[q.stream.partition], q)
 			}
 		}
 		for i, p := range t.Partitions {
-			if q, ok := questions[p.Partition]; ok {
+			for _, q := range questions[p.Partition] {
 				if err := f.receive(r, q, &t.Partitions[i], first); err != nil {
 					failure = fmt.Errorf("%s, partition %d: %w", q.stream.topic.Name, p.Partition, err)
 				}
