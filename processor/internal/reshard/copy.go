@@ -16,15 +16,7 @@ func (mv *Moving) Room() int64 {
 	if mv.Scanned || mv.SentLast {
 		return 0
 	}
-	if mv.flowControl.unlimited {
-		return mostWindow
-	}
-	sent, acked := mv.totals()
-	room := mv.flowControl.size() - (sent - acked)
-	if room < mv.flowControl.size()/4 { // or state chunks would get ever smaller
-		return 0
-	}
-	return room
+	return mv.flowControl.room(mv.totals())
 }
 
 // Chunk returns the StateChunk for items that the scan has found in a store.
@@ -41,10 +33,10 @@ func (s *Shard) Changes(to int32, store string, items []byte) Envelope {
 	return Envelope{to, Message{Kind: StateChanges, Move: s.Moving.Move, Shard: s.Number, Store: store, Items: items}}
 }
 
-// copied reports whether the scan has sent all, and the receivers have stored it as far as the sender waits for that.
+// copied reports whether the scan has sent all, and the receivers have stored it.
 func (mv *Moving) copied() bool {
 	sent, acked := mv.totals()
-	return len(mv.Out) == 0 || mv.Scanned && (acked >= sent || mv.flowControl.unlimited)
+	return len(mv.Out) == 0 || mv.Scanned && acked >= sent
 }
 
 // MaySendLast reports whether the slots that leave will change no more, and all their state has been sent.

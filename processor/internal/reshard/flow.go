@@ -1,7 +1,7 @@
 package reshard
 
-// Bytes that a sender may have on their way.
-const firstWindow, leastWindow, mostWindow = 512 << 10, 64 << 10, 16 << 20
+// Bytes that a sender may have on their way. It starts with the least, and so learns how long the way takes when it is empty.
+const leastWindow, mostWindow = 64 << 10, 16 << 20
 
 // A way that is slow even at best, as with slow commits, also varies much. So that the move still ends, its window is
 // kept at what carries leastRate, in bytes a millisecond, up to slowWindow. Going by the latest time was rejected: on
@@ -12,8 +12,8 @@ const leastRate, slowWindow = 512, 1 << 20
 // the two batches by which that time varies without any load, or the window would shrink for nothing.
 const slack = 200
 
-// backlogTime is how long, in milliseconds, a sender must have been behind on its input to stop waiting for Acks. They
-// wait in that backlog, which may grow until the slots have left. Its results are late anyway.
+// backlogTime is how long, in milliseconds, a sender that is behind on its input waits for Acks. They may be in that
+// backlog, which can grow until the slots have left. So it then sends a further window, of twice the size.
 const backlogTime = 1000
 
 // flowControl finds how much state a sender can have on its way without holding up the keys that stay. Their rows take the
@@ -24,25 +24,21 @@ type flowControl struct {
 	best   int64 // the shortest way so far, or zero
 	// The state chunk that is being timed: when it was sent, and the bytes sent up to its end.
 	sentAt, upTo int64
-	// behindSince is zero unless the sender is behind, and unlimited says that it has been for backlogTime.
-	behindSince int64
-	unlimited   bool
+	// behindSince is zero unless the sender is behind and has no room. It no longer waits for the bytes up to unawaited.
+	behindSince, unawaited int64
 }
 
 func (p *flowControl) size() int64 { return max(p.window, leastWindow) }
 
 // observe takes the time and the totals so far.
 func (p *flowControl) observe(now, sent, acked int64) {
-	if p.window == 0 {
-		p.window = firstWindow
-	}
 	if p.upTo > 0 && acked >= p.upTo {
 		took := max(now-p.sentAt, 1)
 		if p.best == 0 || took < p.best {
 			p.best = took
 		}
 		allowed := p.best + max(slack, p.best/2)
-		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/4*5) // the time on the way grows with the bytes
+		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/2*3) // the time on the way grows with the bytes
 		p.window = min(max(fitting, leastWindow, min(p.best*leastRate, slowWindow)), mostWindow)
 		p.upTo = 0
 		p.best = p.best + 1 // so that one lucky measurement does not stand for good
@@ -53,13 +49,26 @@ func (p *flowControl) observe(now, sent, acked int64) {
 	}
 }
 
-func (p *flowControl) noteBacklog(now int64, behind bool) {
-	if !behind {
-		p.behindSince = 0
-	} else if p.behindSince == 0 {
-		p.behindSince = now
+// room returns how many bytes may be sent, given the totals so far.
+func (p *flowControl) room(sent, acked int64) int64 {
+	room := p.size() - (sent - max(acked, p.unawaited))
+	if room < p.size()/4 { // or state chunks would get ever smaller
+		return 0
 	}
-	p.unlimited = behind && now-p.behindSince >= backlogTime
+	return room
+}
+
+func (p *flowControl) noteBacklog(now, sent, acked int64, behind bool) {
+	switch {
+	case !behind || p.room(sent, acked) > 0:
+		p.behindSince = 0
+	case p.behindSince == 0:
+		p.behindSince = now
+	case now-p.behindSince >= backlogTime:
+		p.behindSince = 0
+		p.unawaited = sent
+		p.window = min(2*p.size(), mostWindow)
+	}
 }
 
 // Clock tells a sender the time, in milliseconds, and whether input is waiting. It is called in each turn, and again once
@@ -67,7 +76,7 @@ func (p *flowControl) noteBacklog(now int64, behind bool) {
 func (mv *Moving) Clock(now int64, behind bool) {
 	sent, acked := mv.totals()
 	mv.flowControl.observe(now, sent, acked)
-	mv.flowControl.noteBacklog(now, behind)
+	mv.flowControl.noteBacklog(now, sent, acked, behind)
 }
 
 func (mv *Moving) totals() (sent, acked int64) {

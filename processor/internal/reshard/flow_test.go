@@ -10,7 +10,7 @@ func TestTheWindowFindsWhatTheWayCarriesWithoutDelay(t *testing.T) {
 		"slow cores":   {80, 5 << 10, 700 << 10, 2 << 20},
 		"fast cores":   {20, 1 << 20, 8 << 20, mostWindow},
 		"slow commits": {2000, 5 << 10, 2 << 20, 8 << 20},
-		"no capacity":  {80, 100, leastWindow, 2 * firstWindow},
+		"no capacity":  {80, 100, leastWindow, 8 * leastWindow},
 	} {
 		var p flowControl
 		var now, sent int64
@@ -42,22 +42,26 @@ func TestAMoveGoesOnWhenCommitsAreSlowAndUneven(t *testing.T) {
 	}
 }
 
-func TestASenderWithABacklogDoesNotWaitForAcks(t *testing.T) {
+func TestASenderWithABacklogGoesOnWithoutAcks(t *testing.T) {
 	s := Shard{Shards: 2}
 	s.Begin(growth)
 	mv := s.Moving
-	s.Chunk(2, "s", filler)
 	for _, turn := range []struct {
-		now         int64
-		behind, may bool
-	}{{1000, true, false}, {1900, false, false}, {2000, true, false}, {2900, true, false}, {3000, true, true}, {3100, false, false}, {4000, true, false}, {5000, true, true}} {
+		now    int64
+		behind bool
+		room   int64
+	}{
+		{100, true, leastWindow}, {1000, true, 0}, {1900, false, 0}, {2000, true, 0}, {2900, true, 0},
+		{3000, true, 2 * leastWindow}, {3100, true, 0}, {4100, true, 4 * leastWindow},
+	} {
 		mv.Clock(turn.now, turn.behind)
-		if may := mv.Room() > 0; may != turn.may {
-			t.Errorf("%+v: it may send: %t", turn, may)
+		if mv.Room() != turn.room {
+			t.Errorf("%+v: it has room for %d bytes", turn, mv.Room())
 		}
+		s.Chunk(2, "s", filler[:mv.Room()])
 	}
 	mv.Scanned = true
-	if s.Phase() != Copied {
-		t.Errorf("at the end of its scan, it is %s", s.Phase())
+	if s.Phase() != Copying {
+		t.Errorf("without an Ack, it is %s", s.Phase())
 	}
 }
