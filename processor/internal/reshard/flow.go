@@ -3,6 +3,19 @@ package reshard
 // Bytes that a sender may have on their way. It starts with the least, and so learns how long the way takes when it is empty.
 const leastWindow, mostWindow = 64 << 10, 16 << 20
 
+// busyWindow is the most that is on its way to a shard with keys of its own. The time that a chunk takes shows only late
+// that the receiver has slowed down, and its rows wait meanwhile for all that was sent.
+const busyWindow = 512 << 10
+
+// mostWindow returns the limit of each sender's window. When shards retire, several may send to one that stays.
+func (m Move) mostWindow() int64 {
+	if m.To > m.From {
+		return mostWindow
+	}
+	senders := int64(m.From - m.To)
+	return busyWindow * min(int64(m.To), senders) / senders
+}
+
 // A way that is slow even at best, as with slow commits, also varies much. So that the move still ends, its window is
 // kept at what carries leastRate, in bytes a millisecond, up to slowWindow. Going by the latest time was rejected: on
 // busy cores the window would feed on the delay that it causes.
@@ -30,8 +43,8 @@ type flowControl struct {
 
 func (p *flowControl) size() int64 { return max(p.window, leastWindow) }
 
-// observe takes the time and the totals so far.
-func (p *flowControl) observe(now, sent, acked int64) {
+// observe takes the time, the totals so far, and the limit of the window.
+func (p *flowControl) observe(now, sent, acked, most int64) {
 	if p.upTo > 0 && acked >= p.upTo {
 		took := max(now-p.sentAt, 1)
 		if p.best == 0 || took < p.best {
@@ -39,7 +52,7 @@ func (p *flowControl) observe(now, sent, acked int64) {
 		}
 		allowed := p.best + max(slack, p.best/2)
 		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/2*3) // the time on the way grows with the bytes
-		p.window = min(max(fitting, leastWindow, min(p.best*leastRate, slowWindow)), mostWindow)
+		p.window = max(min(fitting, most), leastWindow, min(p.best*leastRate, slowWindow))
 		p.upTo = 0
 		p.best = p.best + 1 // so that one lucky measurement does not stand for good
 	}
@@ -75,7 +88,7 @@ func (p *flowControl) noteBacklog(now, sent, acked int64, behind bool) {
 // state chunks have been sent.
 func (mv *Moving) Clock(now int64, behind bool) {
 	sent, acked := mv.totals()
-	mv.flowControl.observe(now, sent, acked)
+	mv.flowControl.observe(now, sent, acked, mv.mostWindow())
 	mv.flowControl.noteBacklog(now, sent, acked, behind)
 }
 

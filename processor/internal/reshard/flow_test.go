@@ -17,9 +17,9 @@ func TestTheWindowFindsWhatTheWayCarriesWithoutDelay(t *testing.T) {
 		for range 100 {
 			acked := sent
 			sent += p.size()
-			p.observe(now, sent, acked)
+			p.observe(now, sent, acked, mostWindow)
 			now += c.empty + (sent-acked)/c.bytesPerMS
-			p.observe(now, sent, sent)
+			p.observe(now, sent, sent, mostWindow)
 		}
 		if p.size() < c.least || p.size() > c.most {
 			t.Errorf("%s: the window is %d", name, p.size())
@@ -33,9 +33,9 @@ func TestAMoveGoesOnWhenCommitsAreSlowAndUneven(t *testing.T) {
 	for round := range int64(100) {
 		acked := sent
 		sent += p.size()
-		p.observe(now, sent, acked)
+		p.observe(now, sent, acked, mostWindow)
 		now += 500 + 500*(round%3)
-		p.observe(now, sent, sent)
+		p.observe(now, sent, sent, mostWindow)
 	}
 	if rate := sent / now; rate < leastRate/2 {
 		t.Errorf("%d bytes a millisecond were moved", rate)
@@ -63,5 +63,20 @@ func TestASenderWithABacklogGoesOnWithoutAcks(t *testing.T) {
 	mv.Scanned = true
 	if s.Phase() != Copying {
 		t.Errorf("without an Ack, it is %s", s.Phase())
+	}
+}
+
+func TestShardsThatRetireShareTheWindowOfThoseThatStay(t *testing.T) {
+	s := Shard{Number: 5, Shards: 6}
+	s.Begin(Move{Epoch: 1, From: 6, To: 2})
+	mv := s.Moving
+	for now := int64(10); now < 1000; now += 10 {
+		s.Chunk(0, "s", filler[:mv.Room()])
+		mv.Clock(now, false)
+		mv.Out[0].Acked = mv.Out[0].Sent
+		mv.Clock(now+10, false)
+	}
+	if mv.Room() != busyWindow/2 {
+		t.Errorf("one of four senders to two shards has room for %d bytes", mv.Room())
 	}
 }

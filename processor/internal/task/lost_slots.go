@@ -102,8 +102,12 @@ func (l *lostSlots) step(s *store, at reshard.Cursor, visit func(*store, statest
 	return next
 }
 
-// deleteLost deletes state of the slots that have been handed over, for one turn.
+// deleteLost deletes state of the slots that have been handed over, once in a batch. More would make batches long.
 func (m *mover) deleteLost() {
+	if m.deleted {
+		return
+	}
+	m.deleted = true
 	lost := m.lostIn(*m.part.Deleting)
 	done := lost.scan(m.shard, lost.deleted, math.MaxInt64, func(s *store, item statestore.Item) {
 		item.Value = nil

@@ -35,6 +35,7 @@ type mover struct {
 	added   int               // rows that have begun to wait in this turn
 	lost    *lostSlots        // of the move that it is copying or deleting, once that has begun
 	copier  itemSender
+	deleted bool // some lost state, in this batch
 	hiding  bool // the stores hide timers
 	// unforwarded has the blocks that forwardBlocks has yet to look at, and is nil before its first call.
 	unforwarded []blockKey
@@ -298,6 +299,7 @@ func (m *mover) frozen() watermark.Progress {
 // note brings the position up to date, after the last flush barrier of a batch.
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
+	m.deleted = false
 	at.Finished = m.part.Finished()
 	at.Moving.Phase = m.part.Phase()
 	at.Moving.Waiting = 0
