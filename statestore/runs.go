@@ -79,7 +79,7 @@ func (f *runFile) fail(err error) error {
 // close drops all runs.
 func (f *runFile) close() {
 	if f.file != nil {
-		go f.file.Close() //nolint:errcheck // nothing in it is needed, and freeing a large file would hold up the task
+		go f.file.Close() // nothing in it is needed, and freeing a large file would hold up the task
 	}
 	*f = runFile{db: f.db}
 }
