@@ -55,6 +55,7 @@ func (l *lostSlots) scan(from *shard, cursors map[string]reshard.Cursor, most in
 	t := from.task
 	l.bytes = int(min(most, scanBytes+2*t.taken))
 	l.steps = scanSteps + 2*from.applied
+	from.applied = 0
 	for _, s := range t.stores {
 		name := t.Graph.StoredName(s.node)
 		at := cursors[name]

@@ -12,49 +12,74 @@ import (
 	"github.com/weirstream/weir/statestore"
 )
 
-// recorder keeps the values that are written to any topic.
+// recorder keeps the values that are written to the first partition of any topic.
 type recorder [][]byte
 
 func (*recorder) Place(int, []byte, int32) int32 { return 0 }
 
-func (r *recorder) Write(_ int, _ int32, m *record.Message) { *r = append(*r, bytes.Clone(m.Value)) }
-
-// Each row sets a timer that is later than all others, so ahead of the scan.
-func TestACopyEndsUnderABacklogOfNewTimers(t *testing.T) {
-	const rowsPerTurn, turns = scanSteps * 3 / 2, 4
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+func (r *recorder) Write(_ int, partition int32, m *record.Message) {
+	if partition == 0 {
+		*r = append(*r, bytes.Clone(m.Value))
 	}
-	source := newBench(t, `sources: {in: {time: t}}
+}
+
+// backlog is a source task and the first shard of a dedupe. Each row sets a timer that is later than all others, and so
+// ahead of any scan.
+type backlog struct {
+	relay
+	records int
+}
+
+func newBacklog(t *testing.T, shards int32) *backlog {
+	b := &backlog{relay: relay{t: t, bench: newBench(t, `sources: {in: {time: t}}
 steps: [{id: once, dedupe: {by: k, within: 1h}}]
-sinks: [{topic: out}]`)
-	source.Sharding.Shards = 1
-	segment := source.Graph.Segments[1]
-	source.Topics[source.Graph.ChangelogTopic(segment.Head)] = Topic{Index: len(source.Topics), MaxBytes: 1 << 20}
-	shard, err := New(source.Setup, segment, 0, []*statestore.Shard{openShard(t, slog.New(slog.DiscardHandler))}, Unstarted)
-	must(err)
-	shard.Observe(Context{Behind: true, Tasks: map[string]int32{source.segment.Name: 1}})
-	source.Sharding = source.Sharding.Begin(2, []string{source.Graph.InputTopic(segment)})
+sinks: [{topic: out}]`)}}
+	b.Sharding.Shards = shards
+	segment := b.Graph.Segments[1]
+	b.Topics[b.Graph.ChangelogTopic(segment.Head)] = Topic{Index: len(b.Topics), MaxBytes: 1 << 20}
+	var err error
+	b.shard, err = New(b.Setup, segment, 0, []*statestore.Shard{openShard(t, slog.New(slog.DiscardHandler))}, Unstarted)
+	b.must(err)
+	b.shard.Observe(Context{Behind: true, Tasks: map[string]int32{b.segment.Name: 1}})
+	return b
+}
 
-	for turn := range turns {
-		now := time.UnixMilli(relayClock).Add(time.Duration(turn) * time.Second)
-		var rows recorder
-		source.Begin(&rows, now)
-		for n := turn * rowsPerTurn; n < (turn+1)*rowsPerTurn; n++ {
-			must(source.Process(&record.Message{Value: fmt.Appendf(nil, `{"t":%d,"k":%d}`, 1700000000000+n, n)}))
-		}
-		must(source.EndBatch())
-		shard.Begin(new(recorder), now)
-		for _, block := range rows {
-			must(shard.Process(&record.Message{Value: block}))
-		}
-		must(shard.EndBatch())
-		if shard.Position().Moving.Phase == reshard.Copied {
-			return
-		}
+// give has the source read so many records, and begins the shard's turn with its share of them.
+func (b *backlog) give(records int) {
+	now := time.UnixMilli(relayClock)
+	var blocks recorder
+	b.Begin(&blocks, now)
+	for range records {
+		b.records++
+		b.must(b.Process(&record.Message{Value: fmt.Appendf(nil, `{"t":%d,"k":%d}`, 1700000000000+b.records, b.records)}))
 	}
-	t.Errorf("after %d turns the shard is at %+v", turns, shard.Position().Moving)
+	b.must(b.EndBatch())
+	b.shard.Begin(new(recorder), now)
+	for _, block := range blocks {
+		b.must(b.shard.Process(&record.Message{Value: block}))
+	}
+}
+
+func TestACopyGetsPastTheTimersOfABacklog(t *testing.T) {
+	b := newBacklog(t, 1)
+	b.Sharding = b.Sharding.Begin(2, []string{b.Graph.InputTopic(b.shard.segment)})
+	b.give(scanSteps * 3 / 2)
+	b.must(b.shard.EndBatch())
+	if at := b.shard.Position().Moving; at.Slots == 0 {
+		t.Errorf("a turn has set more timers than it has scanned: %+v", at)
+	}
+}
+
+func TestADeletionGetsPastTheTimersOfABacklog(t *testing.T) {
+	b := newBacklog(t, 2)
+	mover := b.shard.Resharding.mover
+	mover.part.Deleting = &reshard.Move{Epoch: 2, From: 1, To: 2}
+	b.give(3 * scanSteps)
+	mover.deleted = true // so these rows come after the batch's scan
+	b.must(b.shard.EndBatch())
+	b.give(0)
+	b.must(b.shard.EndBatch())
+	if at := mover.lost.deleted[b.Graph.StoredName(mover.head.node)]; !at.TimersDone {
+		t.Errorf("a batch has set more timers than the next has scanned: %+v", at)
+	}
 }

@@ -171,7 +171,9 @@ func (m *mover) exchange() (err error) {
 	case mv.MaySendLast():
 		err = m.handOver()
 	}
-	m.applied = 0
+	if m.part.Deleting == nil { // a deletion scans once in a batch, for the rows of all its turns
+		m.applied = 0
+	}
 	return err
 }
 

@@ -26,7 +26,7 @@ type shard struct {
 	untimed  []string // and those whose watermarks do not count
 	key      []byte
 	offset   int64 // of the message that is being read
-	applied  int   // rows in this turn
+	applied  int   // rows that a reshard's next scan must make up for
 }
 
 func newShard(t *Task) (*shard, error) {
