@@ -70,6 +70,9 @@ func (r *routes) tasksOf(segment *graph.Segment, slot uint16) (tasks []int32) {
 		topic := r.graph.InputTopic(segment)
 		if move, moving := r.sharding.Move(topic); moving {
 			from, to := move.Ends(slot)
+			if r.sharding.Copying {
+				return []int32{from}
+			}
 			return []int32{from, to}
 		}
 		return []int32{shuffle.Owner(slot, r.sharding.Count(topic))}

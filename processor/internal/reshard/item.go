@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weirstream/weir/internal/codec"
+	"github.com/weirstream/weir/processor/internal/shuffle"
 )
 
 // Item is an entry of state, or else a timer. Its key starts with its slot, and a nil Value stands for its deletion.
@@ -64,7 +65,7 @@ func ReadItems(items []byte, visit func(Item)) error {
 		case emptyTimerTag:
 			item.Value = []byte{}
 		}
-		if len(item.Key) < 2 || item.tag() != tag {
+		if len(item.Key) < 2 || binary.BigEndian.Uint16(item.Key) >= shuffle.Slots || item.tag() != tag {
 			in.Fail(codec.ErrBroken)
 		}
 		if in.Err() == nil {

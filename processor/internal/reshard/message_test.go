@@ -75,6 +75,14 @@ func TestItemsKeepTheirBytes(t *testing.T) {
 	}
 }
 
+func TestAnItemNeedsASlot(t *testing.T) {
+	for _, key := range []string{"k", "\x40\x00k"} {
+		if ReadItems(Item{Key: []byte(key), Timer: true}.Append(nil), func(Item) { t.Errorf("%q is visited", key) }) == nil {
+			t.Errorf("%q is accepted", key)
+		}
+	}
+}
+
 func TestAStoredShardKeepsItsBytes(t *testing.T) {
 	const want = `{"number":0,"epoch":0,"shards":2,"moving":{"epoch":7,"from":2,"to":3,"marked":{"in":[0,1]},"stands":[1],"stood":false,` +
 		`"cut":{"passed":-1,"stores":{"s":9}},"agreed":false,"out":[{"shard":2,"sent":0,"acked":0,"done":false}],"in":null,"emptied":false}}`

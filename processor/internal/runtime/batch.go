@@ -18,6 +18,9 @@ const (
 	markerTime = 5 * time.Millisecond
 	// maxBatchBytes bounds what a batch writes, and with that what its readers wait for and an abort throws away.
 	maxBatchBytes = 256 << 20
+	// overdueBytes is the output at which a batch that is past its limit stops taking input, even if it has to wait for the
+	// commit before it. A slow commit would otherwise make the next one larger and slower.
+	overdueBytes = 4 << 20
 )
 
 // batcher decides when the open batch ends.
@@ -87,6 +90,11 @@ func (ba *batcher) limit() time.Time {
 		return cut
 	}
 	return limit
+}
+
+// overdue reports whether the open batch is to take no more input.
+func (ba *batcher) overdue() bool {
+	return ba.batch.bytes >= overdueBytes && !ba.edge.Now().Before(ba.limit())
 }
 
 // batchEnd returns when the open batch is to be committed, as things stand.

@@ -30,7 +30,7 @@ func (sc *scheduler) giveTurns() (worked bool, err error) {
 	batch := &sc.batcher.batch
 	room := &sc.outputs.room
 	committing := sc.batcher.commit != nil
-	if committing && (room.full(0) || batch.bytes >= maxBatchBytes) {
+	if committing && (room.full(0) || batch.bytes >= maxBatchBytes) || sc.batcher.overdue() {
 		return false, nil
 	}
 	var ready []*activeTask
