@@ -1,10 +1,11 @@
 package reshard
 
-// Bytes that a sender may have on their way. It starts with the least, and so learns how long the way takes when it is empty.
+// The bounds of the window, which is the bytes that a sender may have in flight. It starts at the least, so that the sender
+// measures the round trip without load.
 const leastWindow, mostWindow = 64 << 10, 16 << 20
 
-// busyWindow is the most that is on its way to a shard with keys of its own. The time that a chunk takes shows only late
-// that the receiver has slowed down, and its rows wait meanwhile for all that was sent.
+// busyWindow bounds the bytes in flight to a shard that is serving keys of its own. Its rows queue behind those bytes, and
+// the sender learns that it has slowed down only a round trip later.
 const busyWindow = 512 << 10
 
 // mostWindow returns the limit of each sender's window. When shards retire, several may send to one that stays.
@@ -51,7 +52,7 @@ func (p *flowControl) observe(now, sent, acked, most int64) {
 			p.best = took
 		}
 		allowed := p.best + max(slack, p.best/2)
-		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/2*3) // the time on the way grows with the bytes
+		fitting := min(max(p.size()*allowed/took, p.size()/4), p.size()/2*3) // the round trip grows with the bytes in flight
 		p.window = max(min(fitting, most), leastWindow, min(p.best*leastRate, slowWindow))
 		p.upTo = 0
 		p.best = p.best + 1 // so that one lucky measurement does not stand for good

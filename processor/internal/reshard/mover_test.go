@@ -204,7 +204,7 @@ func (w *world) sendChanges(t *task) {
 
 func (w *world) deleteLost(t *task) {
 	for range w.flowControl {
-		c, ok := t.first(func(c cell) bool { return !t.part.Has(c.slot) })
+		c, ok := t.first(func(c cell) bool { return !t.part.HasCurrentState(c.slot) })
 		if !ok || w.without == deleting {
 			t.part.Deleting = nil
 			t.changed = true

@@ -192,8 +192,9 @@ func (s *Shard) Admit(slot uint16) (at Place, wait bool, err error) {
 	}
 }
 
-// Has reports whether the shard's state of a slot is the one that counts, and not a copy that is being made or has been left.
-func (s *Shard) Has(slot uint16) bool {
+// HasCurrentState reports whether the shard has the authoritative state of a slot. That passes from the old shard to the
+// new one with the last StateChunk. Holds is stricter: while a slot's rows wait in a handover, neither shard holds it.
+func (s *Shard) HasCurrentState(slot uint16) bool {
 	mv := s.Moving
 	if mv == nil {
 		return shuffle.Owner(slot, s.Shards) == s.Number

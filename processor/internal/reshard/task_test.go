@@ -322,7 +322,7 @@ func (w *world) sweep(t *task) {
 func (w *world) fire(t *task, step int) (passed int64, done bool) {
 	for n := 0; ; n++ {
 		due, ok := t.first(func(c cell) bool {
-			return c.kind == timer && c.step == step && c.end <= t.watermarks[step] && (t.part.Has(c.slot) || w.without == hiding)
+			return c.kind == timer && c.step == step && c.end <= t.watermarks[step] && (t.part.HasCurrentState(c.slot) || w.without == hiding)
 		})
 		if !ok {
 			return t.watermarks[step], true

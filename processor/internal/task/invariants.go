@@ -54,7 +54,7 @@ func (e *Epochs) checkInput(epoch int64) {
 func (s *shard) checkRow(row shuffle.Row) {
 	t := s.task
 	slot := binary.BigEndian.Uint16(row.Key)
-	if !t.Resharding.mover.part.Has(slot) {
+	if !t.Resharding.mover.part.HasCurrentState(slot) {
 		invariant.RowsReachTheirShard.Fail("%s/%d takes a row of slot %d, whose state it does not have", t.segment.Name, t.partition, slot)
 	}
 }
@@ -63,7 +63,7 @@ func (s *shard) checkRow(row shuffle.Row) {
 func (m *mover) checkChange(item statestore.Item) {
 	slot := slotOf(item)
 	gains := m.part.Moving != nil && len(m.part.Moving.In) > 0
-	if item.Value != nil && slot < shuffle.Slots && !gains && !m.part.Has(slot) {
+	if item.Value != nil && slot < shuffle.Slots && !gains && !m.part.HasCurrentState(slot) {
 		invariant.RowsReachTheirShard.Fail("%s/%d writes to slot %d, which it has handed over", m.task.segment.Name, m.task.partition, slot)
 	}
 }

@@ -25,22 +25,22 @@ type lostSlots struct {
 	owners *shuffle.Distribution // after the move
 
 	bytes, steps int // left in this turn
-	// deleted has the place of the deletion in each store. After a crash a new one passes quickly over what is gone.
-	deleted map[string]reshard.Cursor
+	// deleteCursors says how far the deletion has come in each store. It is not stored, so after a crash the scan starts again.
+	deleteCursors map[string]reshard.Cursor
 }
 
 func (m *mover) lostIn(move reshard.Move) *lostSlots {
 	if m.lost == nil || m.lost.move != move {
 		shard := m.part.Number
-		m.lost = &lostSlots{move: move, shard: shard, slots: move.Slots(shard), owners: m.task.distribution(move.To), deleted: map[string]reshard.Cursor{}}
+		m.lost = &lostSlots{move: move, shard: shard, slots: move.Slots(shard), owners: m.task.distribution(move.To), deleteCursors: map[string]reshard.Cursor{}}
 	}
 	return m.lost
 }
 
 func slotOf(item statestore.Item) uint16 { return binary.BigEndian.Uint16(item.Key) }
 
-// taker returns the shard that an item goes to, unless it stays. The task's own entries are under no slot, and stay.
-func (l *lostSlots) taker(item statestore.Item) (shard int32, leaves bool) {
+// receiverOf returns the shard that an item goes to, unless it stays. The task's own entries are under no slot, and stay.
+func (l *lostSlots) receiverOf(item statestore.Item) (shard int32, leaves bool) {
 	slot := slotOf(item)
 	if slot >= shuffle.Slots {
 		return 0, false
@@ -84,7 +84,7 @@ func (l *lostSlots) step(s *store, at reshard.Cursor, visit func(*store, statest
 			return false
 		}
 		l.steps--
-		if _, leaves := l.taker(item); leaves {
+		if _, leaves := l.receiverOf(item); leaves {
 			l.bytes -= len(item.Key) + len(item.Value)
 			visit(s, item)
 		}
@@ -105,12 +105,12 @@ func (l *lostSlots) step(s *store, at reshard.Cursor, visit func(*store, statest
 
 // deleteLost deletes state of the slots that have been handed over, once in a batch. More would make batches long.
 func (m *mover) deleteLost() {
-	if m.deleted {
+	if m.deletedInBatch {
 		return
 	}
-	m.deleted = true
+	m.deletedInBatch = true
 	lost := m.lostIn(*m.part.Deleting)
-	done := lost.scan(m.shard, lost.deleted, math.MaxInt64, func(s *store, item statestore.Item) {
+	done := lost.scan(m.shard, lost.deleteCursors, math.MaxInt64, func(s *store, item statestore.Item) {
 		item.Value = nil
 		s.Write(item)
 	})

@@ -75,11 +75,11 @@ func TestADeletionGetsPastTheTimersOfABacklog(t *testing.T) {
 	mover := b.shard.Resharding.mover
 	mover.part.Deleting = &reshard.Move{Epoch: 2, From: 1, To: 2}
 	b.give(3 * scanSteps)
-	mover.deleted = true // so these rows come after the batch's scan
+	mover.deletedInBatch = true // so these rows come after the batch's scan
 	b.must(b.shard.EndBatch())
 	b.give(0)
 	b.must(b.shard.EndBatch())
-	if at := mover.lost.deleted[b.Graph.StoredName(mover.head.node)]; !at.TimersDone {
+	if at := mover.lost.deleteCursors[b.Graph.StoredName(mover.head.node)]; !at.TimersDone {
 		t.Errorf("a batch has set more timers than the next has scanned: %+v", at)
 	}
 }

@@ -29,14 +29,14 @@ const releasesPerTurn = 2048
 // sends state after the turn's flush barrier, when nothing is under way.
 type mover struct {
 	*shard
-	part    reshard.Shard
-	changed bool              // part has, in this batch
-	chunks  []reshard.Message // that have come in this turn
-	added   int               // rows that have begun to wait in this turn
-	lost    *lostSlots        // of the move that it is copying or deleting, once that has begun
-	copier  itemSender
-	deleted bool // some lost state, in this batch
-	hiding  bool // the stores hide timers
+	part           reshard.Shard
+	changed        bool              // part has, in this batch
+	chunks         []reshard.Message // that have come in this turn
+	added          int               // rows that have begun to wait in this turn
+	lost           *lostSlots        // of the move that it is copying or deleting, once that has begun
+	copier         itemSender
+	deletedInBatch bool // deleteLost has had its one scan of this batch
+	hiding         bool // the stores hide timers
 	// unforwarded has the blocks that forwardBlocks has yet to look at, and is nil before its first call.
 	unforwarded []blockKey
 	key         []byte
@@ -209,7 +209,7 @@ func (m *mover) hideTimers() {
 	if m.hiding {
 		has := new([shuffle.Slots]bool) // since the stages of a pipeline may not read part
 		for slot := range has {
-			has[slot] = m.part.Has(uint16(slot))
+			has[slot] = m.part.HasCurrentState(uint16(slot))
 		}
 		slotless = !slices.Contains(has[:], true)
 		hidden = func(key []byte) bool { return !has[binary.BigEndian.Uint16(key)] }
@@ -301,7 +301,7 @@ func (m *mover) frozen() watermark.Progress {
 // note brings the position up to date, after the last flush barrier of a batch.
 func (m *mover) note(at *Position) {
 	mv := m.part.Moving
-	m.deleted = false
+	m.deletedInBatch = false
 	at.Finished = m.part.Finished()
 	at.Moving.Phase = m.part.Phase()
 	at.Moving.Waiting = 0

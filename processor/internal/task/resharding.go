@@ -29,7 +29,9 @@ func (r *Resharding) UnderWay() bool {
 	return r.mover != nil && (r.mover.part.Moving != nil || r.mover.part.Deleting != nil)
 }
 
-func (r *Resharding) busy() bool { return r.mover != nil && r.mover.part.Busy() && !r.mover.deleted }
+func (r *Resharding) busy() bool {
+	return r.mover != nil && r.mover.part.Busy() && !r.mover.deletedInBatch
+}
 
 // OwesBarrier reports whether the task's next batch ends with a barrier. A task that has yet to commit must be given no
 // input until then, since the shards may not be waiting for it.

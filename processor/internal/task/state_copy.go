@@ -22,7 +22,7 @@ type itemSender struct {
 }
 
 func (x *itemSender) add(item statestore.Item) {
-	to, leaves := x.lost.taker(item)
+	to, leaves := x.lost.receiverOf(item)
 	if !leaves {
 		return
 	}
@@ -36,7 +36,7 @@ func (x *itemSender) add(item statestore.Item) {
 }
 
 func (x *itemSender) send(to int32) {
-	x.buffer = x.stage.writeEnvelope(x.buffer, x.store.labelled(x.envelope(to, x.stage.Graph.StoredName(x.store.node), x.items[to])))
+	x.buffer = x.stage.writeEnvelope(x.buffer, x.store.withExpiryLabel(x.envelope(to, x.stage.Graph.StoredName(x.store.node), x.items[to])))
 	x.items[to] = x.items[to][:0]
 }
 
@@ -51,8 +51,8 @@ func (x *itemSender) flush() {
 	}
 }
 
-// labelled adds to a message the label under which the store's timers were set.
-func (s *store) labelled(e reshard.Envelope) reshard.Envelope {
+// withExpiryLabel adds to a message the label under which the store's timers were set.
+func (s *store) withExpiryLabel(e reshard.Envelope) reshard.Envelope {
 	e.Expiry = string(s.Peek(expiryKey))
 	return e
 }
@@ -106,7 +106,7 @@ func (m *mover) handOver() error {
 	m.unforwarded = nil
 	for _, s := range m.task.stores {
 		for _, out := range m.part.Moving.Out {
-			m.send(s.labelled(m.part.Chunk(out.Shard, m.task.Graph.StoredName(s.node), nil)))
+			m.send(s.withExpiryLabel(m.part.Chunk(out.Shard, m.task.Graph.StoredName(s.node), nil)))
 		}
 	}
 	m.send(m.part.LastChunks()...)
